@@ -1,0 +1,1 @@
+"""Every foreign format: where sessions come from and where lessons go."""

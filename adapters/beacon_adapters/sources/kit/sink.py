@@ -1,0 +1,109 @@
+from typing import Any
+
+from beacon_index.model import (
+    Event,
+    EventType,
+    Fact,
+    Note,
+    Origin,
+    Outcome,
+    Result,
+    Session,
+    fold_facts,
+    trace_id,
+)
+
+_ACTIONS = {
+    "user_message": "prompt.submitted",
+    "agent_message": "agent.message",
+    "agent_reasoning": "agent.reasoning",
+    "tool_call": "tool.invoked",
+    "tool_result": "tool.completed",
+    "command": "command.executed",
+    "mcp": "mcp.tool_invoked",
+    "token_usage": "token.usage",
+    "error": "session.error",
+    "read": "file.read",
+    "create": "file.created",
+    "file": "file.modified",
+}
+_CALLS = ("tool_call", "command", "file", "mcp")
+
+
+class Sink:
+    """Takes what a reader makes of each record, and adds where and when it came from."""
+
+    def __init__(self, notes: dict[Note, int], *, witness: bool = False) -> None:
+        self.sessions: dict[str, Session] = {}
+        self.notes = dict(notes)
+        self.origin = Origin(0, 0, 0)
+        self.position = 0
+        self.timestamp = 0
+        self.agent = ""
+        self._rank = int(witness)
+        self._session: Session | None = None
+
+    def enter(self, harness: str, session_id: str, *, owner: str = "") -> None:
+        """What follows belongs to this session. A sub-agent's names its parent as `owner`."""
+        self._session = self.sessions.setdefault(trace_id(harness, session_id), Session())
+        if owner:
+            self._session.owner = trace_id(harness, owner)
+
+    def describe(self, **facts: str) -> None:
+        """Report `cwd`, `branch`, `remote`, `version` or `parent`. The earliest report counts."""
+        order = self.timestamp or 1 << 62
+        claims = {name: Fact(self._rank, order, value) for name, value in facts.items() if value}
+        fold_facts(self._current.facts, claims)
+
+    def name(self, name: str, *, by_user: bool = False) -> None:
+        """Report the session's title. The latest counts, and the user's before the harness's."""
+        if name:
+            fold_facts(self._current.facts, {"name": Fact(not by_user, -self.position, name)})
+
+    def add(self, event_id: str, event_type: EventType, **fields: Any) -> Event:
+        """A call is running, and anything else is ok, unless `outcome` says otherwise."""
+        defaults = {
+            "timestamp": self.timestamp,
+            "outcome": "running" if event_type in _CALLS else "ok",
+            "action": _ACTIONS.get(fields.get("operation", "")) or _ACTIONS.get(event_type, ""),
+        }
+        event = Event(id=event_id, type=event_type, origins=(self.origin,), **defaults | fields)
+        if self.agent:
+            event.hand_to(self.agent)
+        self._append(event)
+        return event
+
+    def finish(self, event_id: str, outcome: Outcome, **fields: Any) -> None:
+        """Add a result to a call that was added earlier, in this read or another."""
+        fields.setdefault("timestamp", self.timestamp)
+        self._append(Result(id=event_id, outcome=outcome, origins=(self.origin,), **fields))
+
+    def unknown(self, event_id: str, kind: str) -> None:
+        self.note(Note.UNKNOWN)
+        self.add(event_id, "other", action=kind or "untyped record", outcome="unknown")
+
+    def note(self, note: Note) -> None:
+        self.notes[note] = self.notes.get(note, 0) + 1
+
+    def _append(self, entry: Event | Result) -> None:
+        self._current.entries.append((self.position, entry))
+        # A record is longer than the number of its parts, so positions stay in order.
+        self.position += 1
+
+    @property
+    def _current(self) -> Session:
+        if self._session is None:
+            raise LookupError("a record came before its session was named")
+        return self._session
+
+
+def exit_outcome(exit_code: int | None) -> Outcome:
+    return "unknown" if exit_code is None else "failed" if exit_code else "ok"
+
+
+def remember(recent: dict[str, Any], key: str, value: Any, most: int = 200) -> None:
+    """Keep a reader's state small: calls that never get a result are let go, oldest first."""
+    recent.pop(key, None)
+    recent[key] = value
+    if len(recent) > most:
+        del recent[next(iter(recent))]

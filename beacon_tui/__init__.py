@@ -1,0 +1,1 @@
+"""Turns coding agents' sessions into reviewed lessons, and gets them to the next agent."""

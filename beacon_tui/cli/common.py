@@ -1,0 +1,80 @@
+"""What all commands share: the global options, the workspace, and output."""
+
+import json
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, TypeVar
+
+import typer
+
+from beacon_tui.visible import visible
+
+if TYPE_CHECKING:
+    from beacon_tui.workspace import Places, Workspace
+
+T = TypeVar("T")
+
+AsJson = Annotated[bool, typer.Option("--json", help="Write JSON, and nothing else, to stdout.")]
+Page = Annotated[int, typer.Option(help="Which page, from 1.")]
+Query = Annotated[str, typer.Option("--query", "-q", help="Only those with all these words.")]
+
+
+@dataclass(frozen=True)
+class Options:
+    home: Path | None
+    data_dir: Path | None
+    log_path: Path | None
+    config: Path | None
+
+    def places(self) -> "Places":
+        from beacon_tui.workspace import Places
+
+        return Places.choose(self.home, self.data_dir, self.log_path, self.config)
+
+
+def group(summary: str) -> typer.Typer:
+    return typer.Typer(help=summary, no_args_is_help=True, rich_markup_mode=None)
+
+
+def open_workspace(context: typer.Context) -> "Workspace":
+    from beacon_tui.workspace import Workspace
+
+    options: Options = context.obj
+    return context.with_resource(Workspace(options.places()))
+
+
+def caught_up(context: typer.Context) -> "Workspace":
+    """The workspace, with what is new in the sources read unless another process is at it."""
+    from beacon_tui.ingest.ingestor import Ingestor
+    from beacon_tui.ingest.inspect import problems
+
+    workspace = open_workspace(context)
+    before = problems(workspace.history).all
+    Ingestor(workspace).catch_up()
+    for problem in problems(workspace.history).all:
+        if problem not in before or problem.note is None:
+            warn(problem)
+    return workspace
+
+
+def print_json(document: object) -> None:
+    print(json.dumps(document, indent=2))
+
+
+def print_row(*cells: object) -> None:
+    print("\t".join(visible(" ".join(str(cell).split())) for cell in cells))
+
+
+def print_block(text: str, indent: str = "    ") -> None:
+    for line in visible(text).splitlines():
+        print(f"{indent}{line}")
+
+
+def warn(message: object) -> None:
+    print(visible(str(message)), file=sys.stderr)
+
+
+def paged(items: list[T], page: int, limit: int) -> list[T]:
+    start = (max(page, 1) - 1) * limit
+    return items[start : start + limit]

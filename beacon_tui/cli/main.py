@@ -1,0 +1,186 @@
+import io
+import json
+import sqlite3
+import sys
+import threading
+import time
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from beacon_tui.cli import memory, traces
+from beacon_tui.cli.common import (
+    AsJson,
+    Options,
+    caught_up,
+    group,
+    open_workspace,
+    print_json,
+    print_row,
+    warn,
+)
+
+if TYPE_CHECKING:
+    from beacon_tui.workspace import Workspace
+
+app = typer.Typer(rich_markup_mode=None, pretty_exceptions_enable=False, add_completion=False)
+mcp = group("Serve lessons to agents.")
+app.add_typer(traces.app, name="traces")
+app.add_typer(memory.app, name="memory")
+app.add_typer(mcp, name="mcp")
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"beacon-tui {version('beacon-tui')}")
+        raise typer.Exit
+
+
+@app.callback(invoke_without_command=True)
+def workstation(
+    context: typer.Context,
+    home: Annotated[
+        Path | None,
+        typer.Option(
+            envvar="BEACON_TUI_SOURCE_HOME",
+            metavar="DIR",
+            help="Read this folder as the home directory, and nothing outside it.",
+        ),
+    ] = None,
+    data_dir: Annotated[
+        Path | None,
+        typer.Option(
+            envvar="BEACON_TUI_DATA_DIR", metavar="DIR", help="Keep history and lessons here."
+        ),
+    ] = None,
+    log_path: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Read this Beacon log.")
+    ] = None,
+    config: Annotated[
+        Path | None,
+        typer.Option(envvar="BEACON_TUI_CONFIG", metavar="FILE", help="Use this settings file."),
+    ] = None,
+    version: Annotated[
+        bool,
+        typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version."),
+    ] = False,
+) -> None:
+    """Learn from coding agents' sessions. With no command, opens the workstation."""
+    context.obj = Options(home, data_dir, log_path, config)
+    if context.invoked_subcommand is None:
+        _need_terminal()
+        from beacon_tui.ui.app import run_workstation
+
+        if run_workstation(open_workspace(context)) == "demo":
+            _run_demo()
+
+
+@app.command()
+def demo() -> None:
+    """Open the workstation on a sample, in a temporary directory."""
+    _need_terminal()
+    _run_demo()
+
+
+@app.command()
+def sync(
+    context: typer.Context,
+    watch: Annotated[bool, typer.Option("--watch", help="Keep tailing until stopped.")] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Read what is new in every source, and print the totals."""
+    from beacon_tui.ingest.ingestor import Ingestor
+    from beacon_tui.ingest.tail import follow
+
+    started = time.monotonic()
+    workspace = open_workspace(context)
+    ingestor = Ingestor(workspace)
+    if not ingestor.wait_until_current():
+        warn("Another beacon-tui process is ingesting; these totals are as far as it has got.")
+    _print_totals(workspace, started, as_json=as_json)
+    if watch:
+        revision = workspace.history.revision
+        for status in follow(ingestor, threading.Event()):
+            if status.role != "importing" and workspace.history.revision != revision:
+                revision = workspace.history.revision
+                _print_totals(workspace, started, as_json=as_json, explain=False)
+
+
+@app.command()
+def inbox(context: typer.Context, as_json: AsJson = False) -> None:
+    """List what waits for review, best first."""
+    from beacon_tui.cli.shapes import inbox_item
+    from beacon_tui.memory.queue import queue
+
+    entries = [entry for entry in queue(caught_up(context)) if not entry.later]
+    if as_json:
+        print_json({"items": [inbox_item(entry) for entry in entries]})
+        return
+    for entry in entries:
+        print_row(entry.id, entry.project.name, entry.content.title, entry.reason)
+    if not entries:
+        warn("Nothing is waiting for review.")
+
+
+@mcp.command()
+def serve(context: typer.Context) -> None:
+    """Answer MCP requests on stdin and stdout."""
+    from beacon_tui.mcp.server import build_server
+
+    build_server(open_workspace(context)).run("stdio")
+
+
+def _print_totals(
+    workspace: "Workspace", started: float, *, as_json: bool, explain: bool = True
+) -> None:
+    from beacon_tui.ingest.inspect import problems
+
+    found = problems(workspace.history)
+    for problem in found.all if explain else ():
+        warn(problem)
+    trace_count, events = workspace.history.totals()
+    seconds = round(time.monotonic() - started, 3)
+    totals = {"traces": trace_count, "events": events, "skipped": found.skipped, "seconds": seconds}
+    others = {"unknown": found.unknown, "unreadable": len(found.unreadable)}
+    told = (
+        f"{trace_count:,} traces, {events:,} events, {found.skipped:,} skipped in {seconds:.1f} s"
+    )
+    print(json.dumps(totals | others) if as_json else told, flush=True)
+
+
+def _need_terminal() -> None:
+    if not (sys.stdin.isatty() and sys.stdout.isatty()):
+        warn("The workstation needs a terminal; in a script, use `beacon-tui inbox --json`.")
+        raise typer.Exit(1)
+
+
+def _run_demo() -> None:
+    from beacon_tui.demo import demo_workspace
+    from beacon_tui.ui.app import run_workstation
+
+    with demo_workspace() as workspace:
+        run_workstation(workspace, demo=True)
+
+
+def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")
+    try:
+        sys.exit(app(prog_name="beacon-tui", standalone_mode=False))
+    except typer.Abort:
+        sys.exit(130)
+    except typer.TyperException as error:
+        message = error.format_message()
+        warn(message if message.startswith("Usage:") else f"{message.rstrip('.')}; try --help.")
+    except sqlite3.Error as error:
+        warn(f"The data directory cannot be used ({error}); check its space and permissions.")
+    except Exception as error:
+        from beacon_index.model import UserError
+
+        if not isinstance(error, UserError):
+            raise
+        warn(error)
+    sys.exit(1)

@@ -1,0 +1,312 @@
+import io
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+import typer
+
+from beacon_tui.cli.common import (
+    AsJson,
+    Page,
+    Query,
+    caught_up,
+    group,
+    open_workspace,
+    paged,
+    print_block,
+    print_json,
+    print_row,
+    warn,
+)
+
+if TYPE_CHECKING:
+    from beacon_index.model import Lesson, State
+    from beacon_tui.memory.queue import Entry
+    from beacon_tui.memory.review import Review
+
+app = group("Approved lessons, and the candidates for them.")
+candidates = group("Create and review candidates.")
+app.add_typer(candidates, name="candidates")
+
+Id = Annotated[str, typer.Argument(metavar="ID")]
+Project = Annotated[
+    str | None, typer.Option(metavar="DIR", help="The project; by default the current directory.")
+]
+AllProjects = Annotated[bool, typer.Option("--all-projects", help="Those of every project.")]
+Limit = Annotated[int, typer.Option(help="At most this many, up to 500; 0 means 50.")]
+Kind = Annotated[
+    Literal["workflow", "correction", "debugging_pattern", "gotcha", "convention"] | None,
+    typer.Option(case_sensitive=False, help="The kind of lesson."),
+]
+Title = Annotated[str, typer.Option(help="An instruction, in a line.")]
+Applicability = Annotated[str, typer.Option(help="When it applies.")]
+Tags = Annotated[list[str] | None, typer.Option("--tag", help="Repeat it, or use commas.")]
+Body = Annotated[str, typer.Option(help="What to do, and why.")]
+BodyFile = Annotated[Path | None, typer.Option(metavar="FILE", help="The body; - is stdin.")]
+Reason = Annotated[str, typer.Option(help="Kept with the decision.")]
+Personal = Annotated[bool, typer.Option("--personal", help="For all your projects.")]
+# Beacon's scripts pass --project to every command. An id is looked up in all projects.
+Ignored = Annotated[str | None, typer.Option("--project", hidden=True)]
+_MOST_CITED = 2000
+
+
+@app.command("list")
+def list_memories(
+    context: typer.Context,
+    query: Query = "",
+    kind: Kind = None,
+    project: Project = None,
+    all_projects: AllProjects = False,
+    limit: Limit = 25,
+    page: Page = 1,
+    as_json: AsJson = False,
+) -> None:
+    """List the lessons that agents are served."""
+    from beacon_tui.memory.documents import memory_document
+
+    lessons = _select(context, ["approved"], query, kind, project, all_projects)
+    _print_list([memory_document(x) for x in paged(lessons, page, _bounded(limit))], as_json)
+
+
+@app.command("show")
+def show_memory(
+    context: typer.Context, memory_id: Id, project: Ignored = None, as_json: AsJson = False
+) -> None:
+    """Show one live lesson."""
+    from beacon_index.model import UserError
+    from beacon_tui.memory.documents import memory_document
+
+    lesson = open_workspace(context).lessons.find(memory_id)
+    if lesson is None or not lesson.is_live:
+        raise UserError(f"memory not found: {memory_id}; `beacon-tui memory list` has the ids.")
+    _print_one(memory_document(lesson), as_json)
+
+
+@candidates.command("list")
+def list_candidates(
+    context: typer.Context,
+    query: Query = "",
+    state: Annotated[
+        Literal["candidate", "approved", "rejected", "superseded"] | None,
+        typer.Option(case_sensitive=False, help="Only those in this state."),
+    ] = None,
+    kind: Kind = None,
+    project: Project = None,
+    all_projects: AllProjects = False,
+    limit: Limit = 25,
+    page: Page = 1,
+    as_json: AsJson = False,
+) -> None:
+    """List candidates in any state. What nobody has acted on yet is in `inbox`."""
+    from beacon_tui.memory.documents import beacon_state, candidate_document
+
+    states: list[State] = ["candidate", "approved", "rejected", "superseded", "retired"]
+    lessons = _select(context, states, query, kind, project, all_projects)
+    lessons = [lesson for lesson in lessons if state in (None, beacon_state(lesson))]
+    _print_list([candidate_document(x) for x in paged(lessons, page, _bounded(limit))], as_json)
+
+
+@candidates.command("show")
+def show_candidate(
+    context: typer.Context, candidate_id: Id, project: Ignored = None, as_json: AsJson = False
+) -> None:
+    """Show a candidate, or the draft for an inbox item."""
+    from beacon_tui.memory.documents import candidate_document
+
+    review, entry = _find(context, candidate_id)
+    _print_one(candidate_document(entry.lesson or review.preview(entry)), as_json)
+
+
+@candidates.command()
+def create(
+    context: typer.Context,
+    title: Title = "",
+    kind: Kind = None,
+    body: Body = "",
+    body_file: BodyFile = None,
+    applicability: Applicability = "",
+    tags: Tags = None,
+    trace_id: Annotated[str, typer.Option("--trace", help="The session to cite.")] = "",
+    project: Project = None,
+    personal: Personal = False,
+    as_json: AsJson = False,
+) -> None:
+    """Propose a lesson. It waits in the inbox until a person approves it."""
+    from beacon_index.model import Content, UserError
+    from beacon_tui.memory.documents import candidate_document
+    from beacon_tui.memory.queue import copy_evidence
+    from beacon_tui.memory.review import Review
+    from beacon_tui.projects import absolute, project_at
+
+    edits = _edits(title, kind, body, body_file, applicability, tags, personal)
+    if not {"title", "body"} <= edits.keys():
+        raise UserError("A candidate needs a title and a body; give --title and --body.")
+    workspace = caught_up(context) if trace_id else open_workspace(context)
+    home, evidence = project_at(absolute(project)), []
+    if trace_id:
+        trace = workspace.history.trace(trace_id)
+        lines = workspace.history.lines(trace.id)
+        cited = [line.id for line in lines if line.type not in ("token_usage", "session", "other")]
+        evidence = [copy_evidence(workspace.history, trace.id, cited[:_MOST_CITED])]
+        home = home if project or not trace.cwd else trace.project
+    lesson = Review(workspace).create(Content(**edits), home, evidence)
+    _print_verdict(candidate_document(lesson), as_json)
+
+
+@candidates.command()
+def approve(
+    context: typer.Context,
+    candidate_id: Id,
+    title: Title = "",
+    kind: Kind = None,
+    body: Body = "",
+    body_file: BodyFile = None,
+    applicability: Applicability = "",
+    tags: Tags = None,
+    personal: Personal = False,
+    reason: Reason = "",
+    project: Ignored = None,
+    as_json: AsJson = False,
+) -> None:
+    """Approve a candidate or an inbox item, with any edits."""
+    from beacon_tui.memory.documents import candidate_document, memory_document
+
+    edits = _edits(title, kind, body, body_file, applicability, tags, personal)
+    review, entry = _find(context, candidate_id)
+    lesson = review.approve(entry, entry.content.model_copy(update=edits), reason)
+    if as_json:
+        print_json({"candidate": candidate_document(lesson), "memory": memory_document(lesson)})
+    else:
+        print_row(lesson.memory_id, lesson.state, lesson.content.title)
+
+
+@candidates.command()
+def reject(
+    context: typer.Context,
+    candidate_id: Id,
+    reason: Reason = "",
+    project: Ignored = None,
+    as_json: AsJson = False,
+) -> None:
+    """Reject a candidate or an inbox item."""
+    from beacon_tui.memory.documents import candidate_document
+
+    review, entry = _find(context, candidate_id)
+    _print_verdict(candidate_document(review.reject(entry, reason)), as_json)
+
+
+@candidates.command()
+def supersede(
+    context: typer.Context,
+    candidate_id: Id,
+    replacement: Annotated[
+        str, typer.Option(metavar="MEMORY", help="The lesson to serve instead.")
+    ],
+    reason: Reason = "",
+    project: Ignored = None,
+    as_json: AsJson = False,
+) -> None:
+    """File a candidate, and its lesson if it has one, as replaced by a live lesson."""
+    from beacon_tui.memory.documents import candidate_document
+
+    review, entry = _find(context, candidate_id)
+    _print_verdict(candidate_document(review.supersede(entry, replacement, reason)), as_json)
+
+
+def _find(context: typer.Context, any_id: str) -> "tuple[Review, Entry]":
+    from beacon_tui.memory.review import Review
+
+    review = Review(caught_up(context) if any_id.startswith("item_") else open_workspace(context))
+    return review, review.find(any_id)
+
+
+def _select(
+    context: typer.Context,
+    states: "list[State]",
+    query: str,
+    kind: str | None,
+    project: str | None,
+    all_projects: bool,
+) -> "list[Lesson]":
+    from beacon_tui.memory.recall import contains
+    from beacon_tui.projects import scope
+
+    store = open_workspace(context).lessons
+    lessons = store.select(states, None if all_projects else scope(project, store.projects()))
+    return [x for x in lessons if kind in (None, x.content.kind) and contains(x, query)]
+
+
+def _edits(
+    title: str,
+    kind: str | None,
+    body: str,
+    body_file: Path | None,
+    applicability: str,
+    tags: list[str] | None,
+    personal: bool,
+) -> dict[str, Any]:
+    """The fields that were given. A blank one is not an edit."""
+    from beacon_index.model import UserError
+    from beacon_tui.memory.documents import present
+
+    if body and body_file:
+        raise UserError("Give --body or --body-file, not both.")
+    return present(
+        title=title.strip(),
+        kind=kind,
+        body=(_read_body(body_file) if body_file else body).strip(),
+        applicability=applicability.strip(),
+        tags=[tag for tag in tags or () if tag.strip(", ")],
+        personal=personal,
+    )
+
+
+def _read_body(path: Path) -> str:
+    from beacon_index.model import UserError
+    from beacon_tui.memory.review import BODY_LIMIT
+
+    try:
+        file = sys.stdin.buffer if str(path) == "-" else path.open("rb")
+        with io.TextIOWrapper(file, "utf-8-sig") as text:
+            return text.read(BODY_LIMIT * 2)
+    except OSError as error:
+        raise UserError(f"Cannot read {path}: {error.strerror}; check --body-file.") from error
+    except UnicodeDecodeError as error:
+        raise UserError(f"{path} is not UTF-8; save it again as UTF-8.") from error
+
+
+def _bounded(limit: int) -> int:
+    return min(limit, 500) if limit > 0 else 50
+
+
+def _print_list(documents: list[dict[str, Any]], as_json: bool) -> None:
+    if as_json:
+        print_json(documents)
+        return
+    for document in documents:
+        state = [document["state"]] if "state" in document else []
+        print_row(document["id"], *state, document["kind"], document["title"])
+    if not documents:
+        warn("None found; --all-projects looks beyond this project.")
+
+
+def _print_verdict(document: dict[str, Any], as_json: bool) -> None:
+    if as_json:
+        print_json(document)
+    else:
+        print_row(document["id"], document["state"], document["title"])
+
+
+def _print_one(document: dict[str, Any], as_json: bool) -> None:
+    if as_json:
+        print_json(document)
+        return
+    for key in ("id", "state", "title", "kind", "applicability", "review_reason"):
+        if key in document:
+            print_row(key, document[key])
+    print_row("project", "personal" if document.get("personal") else document["project"]["id"])
+    print_row("tags", ", ".join(document.get("tags", ())))
+    for evidence in document["evidence"]:
+        print_row("evidence", evidence["trace_id"])
+    print()
+    print_block(document["body"], indent="")

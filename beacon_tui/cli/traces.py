@@ -1,0 +1,208 @@
+from bisect import bisect_left, bisect_right
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import typer
+
+from beacon_tui.cli.common import (
+    AsJson,
+    Page,
+    Query,
+    caught_up,
+    group,
+    paged,
+    print_block,
+    print_json,
+    print_row,
+    warn,
+)
+
+if TYPE_CHECKING:
+    from beacon_index.model import Line, Trace
+    from beacon_tui.workspace import Workspace
+
+app = group("List, search and show sessions.")
+
+Limit = Annotated[int, typer.Option(help="At most this many, up to 2000; 0 means 500.")]
+EventTypes = Annotated[
+    str,
+    typer.Option("--event-type", metavar="A,B", help="Only these types; error is all that failed."),
+]
+TraceId = Annotated[str, typer.Argument(metavar="TRACE")]
+_ALIASES = {"agent_text": "agent_message", "agent_thinking": "agent_reasoning"}
+
+
+@app.command("list")
+def list_traces(
+    context: typer.Context,
+    query: Query = "",
+    limit: Limit = 100,
+    page: Page = 1,
+    as_json: AsJson = False,
+) -> None:
+    """List sessions, the most recently active first."""
+    from beacon_tui.cli import shapes
+
+    limit, page = _bounded(limit), max(page, 1)
+    matched = _matching(caught_up(context), query)
+    shown = [shapes.summary(trace) for trace in paged(matched, page, limit)]
+    if as_json:
+        counts = {"total_matched": len(matched), "returned": len(shown), "limit": limit}
+        more = page * limit < len(matched)
+        print_json({"traces": shown, **counts, "page": page, "truncated": more})
+        return
+    for trace in shown:
+        updated, title = trace.get("updated_at", ""), trace.get("title", "")
+        print_row(trace["id"], trace["harness"]["name"], updated, title)
+    if not shown:
+        warn("No sessions found.")
+
+
+@app.command(context_settings={"ignore_unknown_options": True})
+def search(
+    context: typer.Context,
+    pattern: str,
+    result_level: Annotated[
+        Literal["trace", "event"],
+        typer.Option(case_sensitive=False, help="List sessions, or the events themselves."),
+    ] = "trace",
+    event_type: EventTypes = "",
+    limit: Limit = 100,
+    as_json: AsJson = False,
+) -> None:
+    """Search prompts, replies, commands, output, diffs and paths."""
+    from beacon_index.search import snippet
+    from beacon_tui.cli import shapes
+
+    limit, types, workspace = _bounded(limit), _types(event_type), caught_up(context)
+    history = workspace.history
+    rows: list[tuple[str, ...]]
+    if result_level == "trace":
+        matched = _matching(workspace, pattern)
+        total, found = len(matched), [shapes.summary(trace) for trace in matched[:limit]]
+        rows = [(t["id"], t["harness"]["name"], t.get("title", "")) for t in found]
+    else:
+        hits, total = workspace.search.search(pattern, limit=limit, types=types)
+        numbers = {
+            trace_id: {line.id: n for n, line in enumerate(history.lines(trace_id), start=1)}
+            for trace_id in {hit.trace_id for hit in hits}
+        }
+        found = [
+            {
+                "trace": shapes.summary(history.trace(trace_id)),
+                "event": shapes.event(event, numbers[trace_id].get(event.id, 0)),
+                "snippet": shapes.cut(snippet(event, pattern), 240),
+                "score": round(score, 3),
+            }
+            for trace_id, event, score in hits
+        ]
+        rows = [
+            (m["trace"]["id"], f"#{m['event']['number']}", m["event"]["type"], m["snippet"])
+            for m in found
+        ]
+    if as_json:
+        counts = {"total_matched": total, "returned": len(found), "limit": limit}
+        filters = {"result_level": result_level} | (
+            {"event_type": ",".join(types)} if types else {}
+        )
+        results = {f"{result_level}s": found, "result_level": result_level}
+        print_json({**results, **counts, "filters": filters})
+        return
+    for row in rows:
+        print_row(*row)
+    if not rows:
+        warn("Nothing matches.")
+
+
+@app.command()
+def show(
+    context: typer.Context,
+    trace_id: TraceId,
+    offset: Annotated[int, typer.Option(help="Start at this one of the selected events.")] = 1,
+    limit: Limit = 100,
+    event_type: EventTypes = "",
+    around_event: Annotated[int, typer.Option(help="Centre on the event with this number.")] = 0,
+    before: Annotated[int, typer.Option(help="Events before --around-event.")] = 3,
+    after: Annotated[int, typer.Option(help="Events after --around-event.")] = 3,
+    as_json: AsJson = False,
+) -> None:
+    """Show a session's events."""
+    from beacon_tui.cli import shapes
+    from beacon_tui.memory.documents import present
+
+    types, history = _types(event_type), caught_up(context).history
+    trace = history.trace(trace_id)
+    lines = history.lines(trace.id)
+    numbers = [n for n, line in enumerate(lines, start=1) if not types or _is_of(line, types)]
+    start = min(max(offset, 1) - 1, len(numbers))
+    end = start + _bounded(limit)
+    if around_event > 0:
+        before, after = (count if count > 0 else 3 for count in (before, after))
+        start = max(bisect_left(numbers, around_event) - before, 0)
+        end = bisect_right(numbers, around_event) + after if types else start + before + 1 + after
+    chosen = {lines[number - 1].id: number for number in numbers[start:end]}
+    events = [(chosen[e.id], e) for e in history.events(trace.id, chosen) if e.id in chosen]
+    if as_json:
+        span = {"total_events": len(numbers), "returned_events": len(events), "offset": start + 1}
+        print_json(
+            {
+                "trace": shapes.summary(trace),
+                "events": [shapes.event(event, number) for number, event in events],
+                "range": span | present(limit=len(events), around_event=max(around_event, 0)),
+            }
+        )
+        return
+    print_row(trace.id, trace.title)
+    for number, event in events:
+        unusual = [] if event.outcome in ("ok", "unknown") else [event.outcome]
+        title = event.action if event.title == event.text else event.line().title
+        print_row(f"#{number}", event.type, title, *unusual)
+        print_block(event.command or event.text)
+
+
+@app.command()
+def failures(
+    context: typer.Context,
+    trace_id: Annotated[str | None, typer.Argument(metavar="[TRACE]")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """List failed commands, each with its verdict and fix."""
+    from beacon_index.model import one_line
+    from beacon_tui.cli import shapes
+
+    history = caught_up(context).history
+    found = history.failures(history.trace(trace_id).id if trace_id else None)
+    if as_json:
+        print_json({"failures": [shapes.failure(failure) for failure in found]})
+        return
+    for failure in found:
+        commands = (one_line(failure.command), one_line(failure.fix_command or ""))
+        print_row(failure.trace_id, failure.verdict, *commands)
+    if not found:
+        warn("No failed commands found.")
+
+
+def _bounded(limit: int) -> int:
+    return min(limit, 2000) if limit > 0 else 500
+
+
+def _types(given: str) -> list[str]:
+    from beacon_index.model import EVENT_TYPES, UserError
+
+    names = [name.strip().lower() for name in given.split(",") if name.strip()]
+    types = [_ALIASES.get(name, name) for name in names]
+    if unknown := [name for name in types if name not in EVENT_TYPES]:
+        raise UserError(f"{unknown[0]} is not an event type; use {', '.join(EVENT_TYPES)}.")
+    # A call and its result are one event here.
+    return [*types, "tool_call"] if "tool_result" in types else types
+
+
+def _is_of(line: "Line", types: list[str]) -> bool:
+    return line.type in types or (line.outcome == "failed" and "error" in types)
+
+
+def _matching(workspace: "Workspace", query: str) -> "list[Trace]":
+    traces = workspace.history.traces()
+    if not query.strip():
+        return traces
+    by_events = workspace.search.matching_traces(query)
+    return [trace for trace in traces if trace.id in by_events or trace.mentions(query)]

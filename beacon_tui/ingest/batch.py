@@ -1,0 +1,97 @@
+"""One step of reading one store. It touches no database, so it can run in a worker process."""
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from beacon_adapters.sources.kit.source import Source, Store
+from beacon_index.history import Packed, pack
+from beacon_index.model import Cursor, Event, Fact, Result, Session, clip
+from beacon_tui.redaction import Redactor
+
+_UNREDACTED = frozenset({"id", "type", "outcome", "call_id", "agent"})
+
+
+class Task(NamedTuple):
+    source: Source
+    store: Store
+    row: int
+    cursor: Cursor
+    budget: int
+
+
+@dataclass
+class Changes:
+    """A session's new events, and results for calls that an earlier batch stored."""
+
+    owner: str
+    facts: dict[str, Fact]
+    events: list[Packed]
+    results: list[Result]
+
+
+@dataclass
+class Batch:
+    cursor: Cursor
+    sessions: dict[str, Changes] = field(default_factory=dict)
+    finished: bool = True
+    replaced: bool = False
+
+
+def read_batch(task: Task, redactor: Redactor) -> Batch:
+    source, cursor, stamp = task.source, task.cursor, ""
+    try:
+        stamp = source.stamp(task.store.path)
+        reading = source.read(task.store, task.row, cursor, task.budget)
+    except FileNotFoundError:
+        return Batch(cursor)
+    except Exception as error:  # One store that cannot be read must not stop the rest.
+        reason = error.strerror if isinstance(error, OSError) else None
+        problem = redactor.text(reason or str(error) or type(error).__name__)
+        return Batch(cursor.model_copy(update={"stamp": stamp, "error": problem}))
+    finished = reading.finished and not reading.replaced
+    marks = {"version": source.version, "stamp": stamp if finished else ""}
+    sessions = {name: _changes(session, redactor) for name, session in reading.sessions.items()}
+    return Batch(reading.cursor.model_copy(update=marks), sessions, finished, reading.replaced)
+
+
+def _changes(session: Session, redactor: Redactor) -> Changes:
+    events: dict[str, tuple[int, Event]] = {}
+    results = []
+    for position, entry in session.entries:
+        _make_safe(entry, redactor)
+        first_position, known = events.get(entry.id, (position, None))
+        if isinstance(entry, Event):
+            if known is None or known.outcome == "running" or entry.outcome != "running":
+                events[entry.id] = (first_position, entry)
+        elif known:
+            known.finish(entry)
+        else:
+            results.append(entry)
+    facts = {
+        name: fact._replace(value=redactor.text(fact.value)[:1000])
+        for name, fact in session.facts.items()
+    }
+    packed = [pack(event, position) for position, event in events.values()]
+    return Changes(session.owner, facts, packed, results)
+
+
+def _make_safe(entry: Event | Result, redactor: Redactor) -> None:
+    """Redact first: cutting first could leave half a secret that no rule knows."""
+    for name in entry.model_fields_set - _UNREDACTED:
+        value = getattr(entry, name)
+        if not (value and isinstance(value, str | dict | list)):
+            continue
+        redacted = redactor.value(value)
+        clipped = _clipped(redacted)
+        if clipped != value:
+            setattr(entry, name, clipped)
+            entry.redacted |= redacted != value
+            entry.truncated |= clipped != redacted
+
+
+def _clipped(value: object) -> object:
+    if isinstance(value, dict):
+        return {key: _clipped(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_clipped(item) for item in value]
+    return clip(value) if isinstance(value, str) else value

@@ -1,0 +1,62 @@
+"""Looking back at the stores: what could not be read, and the record behind an event."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from beacon_adapters.sources import all_sources
+from beacon_index.history import History
+from beacon_index.model import Event, Note
+from beacon_tui.workspace import Workspace
+
+
+class Problem(NamedTuple):
+    """An unreadable store, or a count of its records with one `note`."""
+
+    path: Path
+    note: Note | None
+    records: int
+    error: str = ""
+
+    def __str__(self) -> str:
+        if self.note is None:
+            return f"{self.path}: cannot be read: {self.error}"
+        what = f"{self.records:,} record{'' if self.records == 1 else 's'}"
+        return f"{self.path}: {what} {'skipped: ' if self.note.is_skip else ''}{self.note}"
+
+
+class Problems(NamedTuple):
+    all: list[Problem]
+
+    @property
+    def skipped(self) -> int:
+        return sum(p.records for p in self.all if p.note and p.note.is_skip)
+
+    @property
+    def unknown(self) -> int:
+        return sum(p.records for p in self.all if p.note is Note.UNKNOWN)
+
+    @property
+    def unreadable(self) -> list[Problem]:
+        return [problem for problem in self.all if problem.note is None]
+
+
+def problems(history: History) -> Problems:
+    found = []
+    for store in history.stores.troubled():
+        if store.cursor.error:
+            found.append(Problem(store.path, None, 0, store.cursor.error))
+        found += [Problem(store.path, note, n) for note, n in store.cursor.notes.items()]
+    return Problems([problem for problem in found if problem.note is not Note.NO_SESSION])
+
+
+def raw_records(workspace: Workspace, event: Event) -> Iterator[tuple[Path, object | None]]:
+    """Each record that the event was made from, redacted, or None where it no longer exists."""
+    sources = {source.name: source for source in all_sources()}
+    for origin in dict.fromkeys(event.origins):
+        store = workspace.history.stores.get(origin.store)
+        try:
+            record = sources[store.source].raw(store.path, origin)
+        except (OSError, LookupError, ValueError):
+            record = None
+        yield store.path, workspace.redactor.value(record)

@@ -1,0 +1,145 @@
+"""Decides which copies, from the harness's store and from Beacon's writers, are one event.
+
+It is a function of the set of copies alone, so the order in which they arrived cannot matter.
+"""
+
+from bisect import bisect_left
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+
+from beacon_index.history import Copy
+from beacon_index.model import SECOND
+
+Group = list[Copy]
+
+
+def merge(copies: Iterable[Copy]) -> list[tuple[int, Group]]:
+    """Each event's place in time and its copies, the leading one first."""
+    channels: dict[str, list[Copy]] = defaultdict(list)
+    for copy in sorted(copies, key=order):
+        channels[copy.channel].append(copy)
+    groups = [[copy] for copy in channels.pop("", [])]
+    for _, seen in sorted(channels.items()):
+        groups = _join(groups, _calls(seen))
+    for group in groups:
+        group.sort(key=lambda copy: (bool(copy.channel), order(copy)))
+    return _placed(groups)
+
+
+def order(copy: Copy) -> tuple[int, int, int, str]:
+    return copy.timestamp, copy.sequence, copy.position, copy.id
+
+
+def _calls(copies: Sequence[Copy]) -> list[Group]:
+    """Within one channel: join each call's approval, start and end, and fold repeated lines."""
+    groups: list[Group] = []
+    by_id: dict[str, Group] = {}
+    waiting: dict[str, list[Group]] = defaultdict(list)
+    repeats: dict[tuple[object, ...], Group] = {}
+    for copy in copies:
+        signature = (copy.timestamp, copy.subject, copy.phase, copy.outcome, copy.call_id)
+        group = by_id.get(copy.call_id)
+        if group is None or _is_new_call(group, copy):
+            group = _waiting_for(waiting[copy.subject], copy)
+        # A start is never taken for a repeat once its call has ended: it may be a quick rerun.
+        repeated = repeats.get(signature)
+        if repeated and copy.phase != "start" and (group is None or copy.phase == "whole"):
+            group = repeated
+        if group is None:
+            groups.append(group := [])
+            if copy.phase in ("approval", "start"):
+                waiting[copy.subject].append(group)
+        group.append(copy)
+        repeats[signature] = group
+        if copy.call_id:
+            by_id[copy.call_id] = group
+    return groups
+
+
+def _is_new_call(group: Group, copy: Copy) -> bool:
+    """Some models use one call id again and again."""
+    ends = [other for other in group if other.phase == "end"]
+    if not ends:
+        return False
+    if copy.phase == "start":
+        return copy.timestamp > ends[0].timestamp or copy.subject != _subject(group)
+    return (
+        copy.phase == "end"
+        and copy.subject.startswith("command")
+        and copy.subject != ends[0].subject
+    )
+
+
+def _waiting_for(waiting: list[Group], copy: Copy) -> Group | None:
+    while waiting and any(other.phase == "end" for other in waiting[-1]):
+        waiting.pop()
+    if not waiting or copy.phase == "whole":
+        return None
+    group = waiting[-1]
+    if copy.call_id and _call_id(group):
+        return None
+    second_start = copy.phase == "start" and any(
+        other.phase == "start" and other.timestamp != copy.timestamp for other in group
+    )
+    return None if second_start else group
+
+
+def _join(known: list[Group], seen: list[Group]) -> list[Group]:
+    """Across channels: match by call id, and what is left by subject and order."""
+    taken: set[int] = set()
+    for key in (_call_id, _subject):
+        candidates: dict[str, list[Group]] = defaultdict(list)
+        for group in known:
+            if id(group) not in taken:
+                candidates[key(group)].append(group)
+        arrivals: dict[str, list[Group]] = defaultdict(list)
+        for group in seen:
+            if id(group) not in taken and key(group) and not group[0].subject.startswith("usage"):
+                arrivals[key(group)].append(group)
+        for name, arrived in arrivals.items():
+            for group, match in _aligned(candidates[name], arrived):
+                if key is _call_id or not _are_different_calls(group, match):
+                    group += match
+                    taken |= {id(group), id(match)}
+    return sorted(known + [g for g in seen if id(g) not in taken], key=lambda g: order(g[0]))
+
+
+def _are_different_calls(one: Group, other: Group) -> bool:
+    """Two ids may name one call, as in Codex's scripts, but then the times agree."""
+    apart = min(abs(a.timestamp - b.timestamp) for a in one for b in other)
+    return bool(_call_id(one) and _call_id(other)) and apart > 2 * SECOND
+
+
+def _aligned(left: list[Group], right: list[Group]) -> Iterable[tuple[Group, Group]]:
+    """Pair in order. Where one witness missed some, each takes the nearest in time."""
+    if len(left) < len(right):
+        return [(one, other) for other, one in _aligned(right, left)]
+    times = [group[0].timestamp for group in left]
+    pairs, start = [], 0
+    for index, group in enumerate(right):
+        last, at = len(left) - (len(right) - index), group[0].timestamp
+        after = bisect_left(times, at, start, last)
+        nearest = min(max(after - 1, start), after, key=lambda i: abs(times[i] - at))
+        pairs.append((left[nearest], group))
+        start = nearest + 1
+    return pairs
+
+
+def _placed(groups: list[Group]) -> list[tuple[int, Group]]:
+    """A line with a whole-second time goes after the events of the lines before it."""
+    places = {id(group): group[0].timestamp for group in groups}
+    lines = sorted(((c, g) for g in groups for c in g if c.channel), key=lambda x: order(x[0]))
+    latest = 0
+    for copy, group in lines:
+        if copy is group[0] and copy.timestamp % SECOND == 0 and latest - copy.timestamp < SECOND:
+            places[id(group)] = max(copy.timestamp, latest)
+        latest = max(latest, places[id(group)])
+    return [(places[id(group)], group) for group in groups]
+
+
+def _call_id(group: Group) -> str:
+    return next((copy.call_id for copy in group if copy.call_id), "")
+
+
+def _subject(group: Group) -> str:
+    return group[0].subject

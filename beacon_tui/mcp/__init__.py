@@ -1,0 +1,1 @@
+"""The MCP face: approved lessons, served to agents."""

@@ -1,0 +1,1 @@
+"""Lessons: the review queue, verdicts, recall and export."""

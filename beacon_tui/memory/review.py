@@ -1,0 +1,241 @@
+"""The verdicts that a person can give, and the rules that each must pass."""
+
+import re
+from collections.abc import Sequence
+
+from beacon_index.lessons import Decision
+from beacon_index.model import SECOND, Content, Draft, Evidence, Lesson, Project, UserError, digest
+from beacon_tui.insight.drafts import PLACEHOLDER
+from beacon_tui.memory.queue import Entry, entry_for, evidence_for, queue
+from beacon_tui.workspace import Workspace
+
+LATER = 20 * 3600 * SECOND
+BODY_LIMIT = 20_000
+_LINE_LIMIT = 500
+_FILLER = re.compile(r"(?i)[\W_]*(?:(?:todo|tbd|fixme|xxx|placeholder|wip|n/a)[\W_]*)*")
+_STOCK_PHRASES = (PLACEHOLDER, "no lesson text was extracted", "Evaluation signals:")
+
+
+class Review:
+    """Each verdict is one transaction, and one step that `undo` takes back."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace = workspace
+        self._store = workspace.lessons
+
+    def find(self, any_id: str) -> Entry:
+        """By the id of a candidate, a memory or an inbox item."""
+        if lesson := self._store.find(any_id):
+            return entry_for(self._workspace, lesson)
+        for entry in queue(self._workspace):
+            if entry.id == any_id:
+                return entry
+        raise UserError(f"candidate not found: {any_id}; `beacon-tui inbox` lists what is waiting.")
+
+    def create(self, content: Content, project: Project, evidence: Sequence[Evidence]) -> Lesson:
+        """The same text and evidence a second time gives the same candidate, unchanged."""
+        content = self.cleaned(content)
+        cited = (f"{e.trace_id}|{','.join(event.id for event in e.events)}" for e in evidence)
+        parts = (project.id, content.kind, content.title, content.body, "|".join(cited))
+        lesson = self._candidate(digest(*parts, length=32), content, project, evidence)
+        with self._store.db.transaction():
+            return self._store.find(lesson.id) or self._record("create", lesson)
+
+    def preview(self, entry: Entry) -> Lesson:
+        """The candidate that an inbox item becomes when someone acts on it."""
+        evidence = evidence_for(self._workspace.history, entry)
+        lesson = self._candidate(
+            digest(entry.id, length=32), entry.content, entry.project, evidence
+        )
+        return lesson.model_copy(update={"item_id": entry.id})
+
+    def save_draft(self, entry: Entry, content: Content) -> None:
+        redacted = Content.model_validate(self._workspace.redactor.value(content.model_dump()))
+        self._store.save_draft(entry.id, Draft(content=redacted, revision=entry.draft.revision))
+
+    def approve(
+        self,
+        entry: Entry,
+        content: Content | None = None,
+        reason: str = "",
+        replacing: str | None = None,
+    ) -> Lesson:
+        """`replacing` names a lesson that this one supersedes in the same step."""
+        content = self._approvable(content or entry.content)
+        with self._store.db.transaction():
+            lesson = self._current(entry, "approved", "candidate")
+            memory_id = lesson.memory_id or f"memory_{digest(lesson.id, length=32)}"
+            approved = self._with(
+                lesson,
+                state="approved",
+                content=content,
+                memory_id=memory_id,
+                approved_at=self._workspace.clock(),
+                reason=reason,
+            )
+            changed = [approved]
+            if replacing:
+                changed.append(self._superseded(self._live(replacing), approved, reason))
+            self._store.discard_draft(entry.id)
+            return self._record("approve", *changed)
+
+    def revise(self, entry: Entry, content: Content) -> Lesson:
+        content = self._approvable(content)
+        with self._store.db.transaction():
+            lesson = self._current(entry, "edited", "approved")
+            self._store.discard_draft(entry.id)
+            if content == lesson.content:
+                return lesson
+            return self._record("edit", self._with(lesson, content=content, reason=lesson.reason))
+
+    def reject(self, entry: Entry, reason: str = "") -> Lesson:
+        with self._store.db.transaction():
+            lesson = self._current(entry, "rejected", "candidate")
+            return self._record("reject", self._closed(lesson, "rejected", reason))
+
+    def postpone(self, entry: Entry) -> Lesson:
+        with self._store.db.transaction():
+            lesson = self._current(entry, "put off", "candidate")
+            until = self._workspace.clock() + LATER
+            return self._record("later", self._with(lesson, later_until=until))
+
+    def retire(self, entry: Entry, reason: str = "") -> Lesson:
+        with self._store.db.transaction():
+            lesson = self._current(entry, "retired", "approved")
+            return self._record("retire", self._closed(lesson, "retired", reason))
+
+    def supersede(self, entry: Entry, replacement: str, reason: str = "") -> Lesson:
+        """File a candidate or a lesson as replaced by a live lesson."""
+        with self._store.db.transaction():
+            lesson = self._current(entry, "superseded", "candidate", "approved", "rejected")
+            return self._record(
+                "supersede", self._superseded(lesson, self._live(replacement), reason)
+            )
+
+    def undo(self) -> Decision:
+        with self._store.db.transaction():
+            last = self._store.last_undoable()
+            if last is None:
+                raise UserError("There is nothing to undo.")
+            decision, earlier = last
+            restored = [self._restored(lesson, decision) for lesson in earlier]
+            self._store.record("undo", restored, self._workspace.clock(), undoes=decision.id)
+            return decision
+
+    def cleaned(self, content: Content) -> Content:
+        """Trimmed, redacted and within the limits."""
+        lines = (content.title, content.applicability, ", ".join(content.tags))
+        if len(content.body) > BODY_LIMIT or max(map(len, lines)) > _LINE_LIMIT:
+            raise UserError(
+                f"A lesson's body holds {BODY_LIMIT:,} characters, and its other fields "
+                f"{_LINE_LIMIT}; shorten it."
+            )
+        redact = self._workspace.redactor.text
+        tags = (redact(tag.strip()) for given in content.tags for tag in given.split(","))
+        tidy = {
+            "title": redact(" ".join(content.title.split())),
+            "applicability": redact(" ".join(content.applicability.split())),
+            "body": redact("\n".join(content.body.strip().splitlines())),
+            "tags": list(dict.fromkeys(filter(None, tags))),
+        }
+        return content.model_copy(update=tidy)
+
+    def _approvable(self, content: Content) -> Content:
+        content = self.cleaned(content)
+        if not content.body:
+            raise UserError("The lesson has no body; write what the next agent should do.")
+        if _FILLER.fullmatch(content.body) or any(p in content.body for p in _STOCK_PHRASES):
+            raise UserError("The body still holds a placeholder; replace it with the lesson.")
+        if not content.title:
+            raise UserError("The lesson has no title; give it one.")
+        return content
+
+    def _candidate(
+        self, key: str, content: Content, project: Project, evidence: Sequence[Evidence]
+    ) -> Lesson:
+        now = self._workspace.clock()
+        return Lesson(
+            id=f"candidate_{key}",
+            project=project,
+            content=content,
+            proposed=content,
+            evidence=list(evidence),
+            created_at=now,
+            updated_at=now,
+        )
+
+    def _current(self, entry: Entry, becoming: str, *allowed: str) -> Lesson:
+        """The stored lesson, if it is still what the reviewer saw and may take this verdict."""
+        lesson = self._store.find(entry.id)
+        if lesson is None:
+            return self._record("create", self.preview(entry))
+        title = lesson.content.title
+        if lesson.state not in allowed:
+            state = "only a candidate" if lesson.state == "candidate" else f"already {lesson.state}"
+            raise UserError(f"“{title}” is {state}, so it cannot be {becoming}.")
+        if self._text_changed_since(lesson, entry.draft.revision) and becoming in (
+            "approved",
+            "edited",
+        ):
+            raise ChangedElsewhere(lesson)
+        return lesson
+
+    def _text_changed_since(self, lesson: Lesson, revision: int) -> bool:
+        seen = self._store.revisions(lesson.id)[max(revision, 1) - 1].lesson
+        return seen.content != lesson.content
+
+    def _live(self, any_id: str) -> Lesson:
+        lesson = self._store.find(any_id)
+        if lesson is None:
+            raise UserError(f"memory not found: {any_id}; `beacon-tui memory list` has the ids.")
+        if not lesson.is_live:
+            raise UserError(f"“{lesson.content.title}” is not live; choose an approved lesson.")
+        return lesson
+
+    def _superseded(self, old: Lesson, new: Lesson, reason: str) -> Lesson:
+        """`new` is live and is not `old`, so no chain can loop or be left without a live end."""
+        if old.id == new.id:
+            raise UserError("A lesson cannot supersede itself; choose another.")
+        if not can_replace(new.content, new.project, old.content, old.project):
+            raise UserError(
+                f"“{new.content.title}” is for {new.scope} and would not reach the agents "
+                f"that get “{old.content.title}”; choose a lesson of the same project."
+            )
+        return self._closed(old, "superseded", reason).model_copy(
+            update={"superseded_by": new.memory_id}
+        )
+
+    def _restored(self, earlier: Lesson, decision: Decision) -> Lesson:
+        now = self._store.find(earlier.id)
+        assert now is not None
+        # The memory id stays, so that destinations can withdraw it; so do the reviewer's words.
+        kept: dict[str, object] = {"revision": now.revision, "memory_id": now.memory_id}
+        if decision.action == "approve":
+            kept["content"] = now.content
+        return earlier.model_copy(update=kept)
+
+    def _closed(self, lesson: Lesson, state: str, reason: str) -> Lesson:
+        return self._with(lesson, state=state, closed_at=self._workspace.clock(), reason=reason)
+
+    def _with(self, lesson: Lesson, reason: str = "", **changes: object) -> Lesson:
+        reason = self._workspace.redactor.text(reason.strip())
+        return lesson.model_copy(update={"later_until": 0, "reason": reason, **changes})
+
+    def _record(self, action: str, *lessons: Lesson) -> Lesson:
+        return self._store.record(action, lessons, self._workspace.clock())[0]
+
+
+class ChangedElsewhere(UserError):
+    """Another editor saved first. `lesson` is their version."""
+
+    def __init__(self, lesson: Lesson) -> None:
+        super().__init__(f"“{lesson.content.title}” was edited elsewhere; look at it again.")
+        self.lesson = lesson
+
+
+def can_replace(new: Content, new_project: Project, old: Content, old_project: Project) -> bool:
+    """Whether every agent that is served the old lesson would be served the new one."""
+    same_folder = new_project.path and new_project.path == old_project.path
+    return new.personal or (
+        not old.personal and bool(same_folder or new_project.id == old_project.id)
+    )

@@ -1,0 +1,85 @@
+"""Which project a directory belongs to. Reads git's files; never runs git."""
+
+import re
+from collections.abc import Iterable
+from pathlib import Path
+from typing import NamedTuple
+
+from beacon_index.model import Project
+
+_REMOTE = re.compile(r"(?:[a-z+]+://)?(?:[^@/]+@)?([^:/]+)(?::\d+(?=/))?[:/]+(.+?)(?:\.git)?/*")
+_WORKTREE_FOLDER = re.compile(r"[/\\](?:\.claude[/\\]worktrees|\.worktrees)[/\\].*")
+
+
+class _Repository(NamedTuple):
+    root: str
+    remote: str
+
+
+def project_at(directory: str, recorded_remote: str = "") -> Project:
+    """`directory` may be on another machine, or gone; then only the record can tell."""
+    repository = _repository(directory)
+    root = repository.root if repository else _WORKTREE_FOLDER.sub("", directory)
+    remote = (repository.remote if repository else "") or recorded_remote
+    remote = re.sub(r"(?<=://)[^/]*@", "", remote.strip())
+    root = root.rstrip("/\\") or root
+    return Project(id=normalise_remote(remote) or root or "unknown", path=root, remote_url=remote)
+
+
+def normalise_remote(url: str) -> str:
+    """The same for the SSH and HTTPS addresses of one repository."""
+    parts = _REMOTE.fullmatch(url.lower())
+    return f"{parts[1]}/{parts[2]}" if parts else url
+
+
+def scope(named: str | None, known: Iterable[Project]) -> set[str]:
+    """The ids under which lessons of the named project may be filed.
+
+    `named` is a directory (by default the current one) or a project id.
+    """
+    projects = list(known)
+    directory = absolute(named)
+    here = project_at(directory)
+    ids = {here.id, here.path} | ({named, normalise_remote(named)} if named else set())
+    if _repository(directory) is None:
+        around = [p.path for p in projects if p.path and Path(here.path).is_relative_to(p.path)]
+        nearest = max(around, key=len, default=None)
+        ids |= {project.id for project in projects if project.path == nearest}
+    return ids
+
+
+def absolute(directory: str | None) -> str:
+    if directory and re.match(r"[A-Za-z]:[/\\]", directory):
+        return directory
+    path = Path(directory or ".").expanduser().absolute()
+    return str(path.resolve() if ".." in path.parts else path)
+
+
+def _repository(directory: str) -> _Repository | None:
+    path = Path(directory)
+    try:
+        if not (path.is_absolute() and path.is_dir()):
+            return None
+        root = next((p for p in (path, *path.parents) if (p / ".git").exists()), None)
+        if root is None:
+            return None
+        git = root / ".git"
+        if git.is_file():
+            git = root / _read(git).removeprefix("gitdir:").strip()
+        if (git / "commondir").is_file():
+            git = (git / _read(git / "commondir")).resolve()
+            root = git.parent if git.name == ".git" else git
+        return _Repository(str(root), _origin(_read(git / "config")))
+    except (OSError, ValueError):
+        return None
+
+
+def _read(path: Path) -> str:
+    return path.read_text("utf-8-sig", errors="replace").strip()
+
+
+def _origin(config: str) -> str:
+    remotes = dict(
+        re.findall(r'\[remote "(.+?)"\][^\[]*?^\s*url\s*=\s*(\S+)', config, re.MULTILINE)
+    )
+    return str(remotes.get("origin") or next(iter(remotes.values()), "")).strip('"')

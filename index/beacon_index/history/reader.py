@@ -1,0 +1,158 @@
+import json
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from beacon_index.database import Database
+from beacon_index.history.rows import LINE_COLUMNS, ORDER, USAGE_COLUMNS, unpack, usage_from
+from beacon_index.history.schema import MIGRATIONS
+from beacon_index.history.stores import Stores
+from beacon_index.model import Event, Failure, Line, Trace, UserError, combine
+
+_TRACE = "(SELECT coalesce(owner, row) FROM traces WHERE id = ?)"
+_IN_LIST = "IN (SELECT value FROM json_each(?))"
+
+
+class Indexable(NamedTuple):
+    row: int
+    trace: int
+    event: Event
+
+
+class History:
+    """Reads from any process. Writing is for the holder of the ingest lock."""
+
+    def __init__(self, path: Path) -> None:
+        self.db = Database(path, MIGRATIONS, precious=False)
+        self.stores = Stores(self.db)
+
+    @property
+    def identity(self) -> str:
+        return str(self.db.value("SELECT identity FROM meta"))
+
+    @property
+    def revision(self) -> int:
+        """Rises with every commit, so that other processes and the index can catch up."""
+        return int(self.db.value("SELECT revision FROM meta"))
+
+    def next_revision(self) -> int:
+        return int(self.db.value("UPDATE meta SET revision = revision + 1 RETURNING revision"))
+
+    def totals(self) -> tuple[int, int]:
+        """How many traces and events there are."""
+        sql = "SELECT count(summary), total(json_extract(summary, '$.events')) FROM traces"
+        traces, events = self.db.run(sql).fetchone()
+        return traces, int(events)
+
+    def traces(self, *, since: int = 0) -> list[Trace]:
+        rows = self.db.run(
+            """SELECT summary FROM traces WHERE summary NOT NULL AND updated_at >= ?
+            ORDER BY updated_at DESC, id""",
+            since,
+        )
+        return [Trace.model_validate_json(summary) for (summary,) in rows]
+
+    def find_trace(self, trace_id: str) -> Trace | None:
+        summary = self.db.value(f"SELECT summary FROM traces WHERE row = {_TRACE}", trace_id)
+        return Trace.model_validate_json(summary) if summary else None
+
+    def trace(self, trace_id: str) -> Trace:
+        trace = self.find_trace(trace_id)
+        if trace is None:
+            raise UserError(f"trace not found: {trace_id}; `beacon-tui traces list` has the ids.")
+        return trace
+
+    def trace_revision(self, trace_id: str) -> int:
+        return int(
+            self.db.value(f"SELECT revision FROM traces WHERE row = {_TRACE}", trace_id) or 0
+        )
+
+    def lines(self, trace_id: str) -> list[Line]:
+        sql = f"SELECT {LINE_COLUMNS} FROM events WHERE trace = {_TRACE} ORDER BY {ORDER}"
+        return list(map(Line._make, self.db.run(sql, trace_id)))
+
+    def latest_change(self) -> tuple[str, Line] | None:
+        """The newest event of the last commit, with its trace's id."""
+        found = self.db.run(
+            f"""SELECT (SELECT id FROM traces WHERE row = trace), {LINE_COLUMNS} FROM events
+            WHERE revision = (SELECT max(revision) FROM events) AND type != 'token_usage'
+            ORDER BY place DESC, position DESC LIMIT 1"""
+        ).fetchone()
+        return (found[0], Line._make(found[1:])) if found else None
+
+    def events(self, trace_id: str, ids: Iterable[str] | None = None) -> list[Event]:
+        """A trace's events in order. Any witness's id of an event finds it."""
+        if ids is None:
+            return self._events(f"trace = {_TRACE}", trace_id)
+        return self._events(
+            f"""row IN (SELECT coalesce(event, row) FROM copies
+            WHERE id {_IN_LIST} AND +trace = {_TRACE})""",
+            json.dumps(list(ids)),
+            trace_id,
+        )
+
+    def events_of_type(self, trace_id: str, types: Sequence[str]) -> list[Event]:
+        return self._events(f"trace = {_TRACE} AND type {_IN_LIST}", trace_id, json.dumps(types))
+
+    def event(self, trace_id: str, event_id: str) -> Event | None:
+        return next(iter(self.events(trace_id, [event_id])), None)
+
+    def failures(self, trace_id: str | None = None, *, min_score: float = 0) -> list[Failure]:
+        where, values = ("1", ()) if trace_id is None else (f"trace = {_TRACE}", (trace_id,))
+        rows = self.db.run(
+            f"""SELECT failure FROM failures JOIN traces ON trace = row
+            WHERE lesson_score >= ? AND {where} ORDER BY updated_at DESC, id, number""",
+            min_score,
+            *values,
+        )
+        return [Failure.model_validate_json(failure) for (failure,) in rows]
+
+    def changed_since(self, revision: int) -> Iterator[Indexable]:
+        rows = self.db.run(
+            """SELECT row, events.trace, body FROM events JOIN copies USING (row)
+            WHERE revision > ? AND type != 'token_usage'""",
+            revision,
+        )
+        for row, trace, body in rows:
+            yield Indexable(row, trace, self._combined(row, body))
+
+    def traces_from(self, store: int) -> list[str]:
+        sql = "SELECT id FROM traces WHERE row IN (SELECT trace FROM copies WHERE store = ?)"
+        return [trace_id for (trace_id,) in self.db.run(sql, store)]
+
+    def removed_since(self, revision: int) -> list[int]:
+        rows = self.db.run("SELECT row FROM removed WHERE revision > ?", revision)
+        return [row for (row,) in rows]
+
+    def trace_ids(self, rows: Iterable[int]) -> dict[int, str]:
+        sql = f"SELECT row, id FROM traces WHERE summary NOT NULL AND row {_IN_LIST}"
+        return dict(self.db.run(sql, json.dumps(list(rows))))
+
+    def event_at(self, row: int) -> tuple[str, Event] | None:
+        """The event that the search index knows as `row`, with its trace's id."""
+        sql = "SELECT traces.id FROM events JOIN traces ON trace = traces.row WHERE events.row = ?"
+        trace_id = self.db.value(sql, row)
+        events = self._events("row = ?", row)
+        return (trace_id, events[0]) if events else None
+
+    def _events(self, where: str, *values: object) -> list[Event]:
+        rows = self.db.run(
+            f"""SELECT row, (SELECT body FROM copies WHERE copies.row = events.row),
+            {", ".join(USAGE_COLUMNS)} FROM events WHERE {where} ORDER BY {ORDER}""",
+            *values,
+        )
+        events = []
+        for row, body, *counted in rows.fetchall():
+            event = self._combined(row, body)
+            if event.usage:
+                event.usage = usage_from(tuple(counted))
+            events.append(event)
+        return events
+
+    def _combined(self, row: int, body: bytes) -> Event:
+        others = self.db.run(
+            """SELECT body FROM copies WHERE event = ?
+            ORDER BY timestamp, sequence, position, id""",
+            row,
+        )
+        return combine([unpack(body), *(unpack(other) for (other,) in others)])

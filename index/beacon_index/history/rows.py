@@ -1,0 +1,113 @@
+"""Events as rows. Packing needs no database, so worker processes can do it."""
+
+import threading
+from enum import IntFlag
+from typing import NamedTuple
+
+import zstandard
+
+from beacon_index.model import CALL_TYPES, Event, Line, Outcome, Phase, Usage, digest, one_line
+
+ORDER = "place, turn, agent, position, id"
+LINE_COLUMNS = ", ".join(Line._fields)
+USAGE_COLUMNS = tuple(Usage.model_fields)
+_NO_USAGE = (None,) * len(USAGE_COLUMNS)
+
+
+class Flag(IntFlag):
+    TEXT = 1
+    WITHHELD = 2
+    REDACTED = 4
+    TRUNCATED = 8
+
+
+class Copy(NamedTuple):
+    """What merging needs to know of one witness's copy. The harness's own has no channel."""
+
+    row: int
+    event: int | None
+    position: int
+    id: str
+    timestamp: int
+    sequence: int
+    channel: str
+    phase: Phase
+    call_id: str
+    subject: str
+    outcome: Outcome
+
+
+class Packed(NamedTuple):
+    copy: Copy
+    columns: tuple[object, ...]
+    body: bytes
+
+
+class _Codec(threading.local):
+    def __init__(self) -> None:
+        self.compressor = zstandard.ZstdCompressor(level=3)
+        self.decompressor = zstandard.ZstdDecompressor()
+
+
+_codec = _Codec()
+
+
+def pack(event: Event, position: int) -> Packed:
+    seen = event.sighting
+    copy = Copy(
+        0,
+        None,
+        position,
+        event.id,
+        event.timestamp,
+        seen.sequence if seen else 0,
+        seen.channel if seen else "",
+        seen.phase if seen else "whole",
+        event.call_id,
+        _subject(event),
+        event.outcome,
+    )
+    body = event.model_dump_json(exclude_defaults=True).encode()
+    return Packed(copy, event_columns(event), _codec.compressor.compress(body))
+
+
+def unpack(body: bytes) -> Event:
+    return Event.model_validate_json(_codec.decompressor.decompress(body))
+
+
+def event_columns(event: Event) -> tuple[object, ...]:
+    """The columns of `events` from `id` on."""
+    flags = (
+        bool(event.text or event.command or event.output or event.diff) * Flag.TEXT.value
+        + (event.withheld is not None) * Flag.WITHHELD.value
+        + event.redacted * Flag.REDACTED.value
+        + event.truncated * Flag.TRUNCATED.value
+    )
+    return (*event.line(), event.model, flags, *usage_columns(event.usage))
+
+
+def usage_columns(usage: Usage | None) -> tuple[object, ...]:
+    return tuple(value for _, value in usage) if usage else _NO_USAGE
+
+
+def usage_from(columns: tuple[object, ...]) -> Usage:
+    return Usage.model_validate(dict(zip(USAGE_COLUMNS, columns, strict=True)))
+
+
+def _subject(event: Event) -> str:
+    """Equal for two witnesses' copies of one event, although one may have cut its text."""
+    kind: str
+    if event.usage:
+        kind, text = "usage", repr((event.usage, event.model, event.sighting))
+    elif event.command:
+        kind, text = "command", event.command
+    elif event.path:
+        kind, text = "read" if event.operation == "read" else "edit", event.path
+    elif event.type in CALL_TYPES or event.tool:
+        kind, text = "tool", event.mcp_tool or event.tool
+    else:
+        kind, text = event.type, event.text
+        if event.type in ("session", "other", "approval", "error"):
+            text = f"{event.action} {text}"
+    text = one_line(text).strip('"')
+    return f"{kind}:{digest(text, length=8) if text else ''}"

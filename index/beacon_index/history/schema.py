@@ -1,0 +1,95 @@
+MIGRATIONS = [
+    """
+    CREATE TABLE meta (identity TEXT NOT NULL, revision INTEGER NOT NULL);
+    INSERT INTO meta VALUES (hex(randomblob(8)), 0);
+
+    -- A file or database that a source reads. A store that has gone keeps its row.
+    CREATE TABLE stores (
+        row INTEGER PRIMARY KEY AUTOINCREMENT,
+        key TEXT UNIQUE,
+        source TEXT NOT NULL,
+        path TEXT NOT NULL,
+        present INTEGER NOT NULL DEFAULT 1,
+        cursor TEXT NOT NULL DEFAULT '{}'
+    );
+
+    -- Every session heard of. A sub-agent's has an owner and no summary.
+    CREATE TABLE traces (
+        row INTEGER PRIMARY KEY AUTOINCREMENT,
+        id TEXT NOT NULL UNIQUE,
+        owner INTEGER,
+        facts TEXT NOT NULL DEFAULT '{}',
+        updated_at INTEGER NOT NULL DEFAULT 0,
+        revision INTEGER NOT NULL DEFAULT 0,
+        summary TEXT
+    );
+
+    -- Each witness's own copy of an event. `event` is the copy that leads it, if another.
+    CREATE TABLE copies (
+        row INTEGER PRIMARY KEY AUTOINCREMENT,
+        trace INTEGER NOT NULL,
+        event INTEGER,
+        store INTEGER NOT NULL,
+        position INTEGER NOT NULL,
+        id TEXT NOT NULL,
+        timestamp INTEGER NOT NULL,
+        sequence INTEGER NOT NULL,
+        channel TEXT NOT NULL,
+        phase TEXT NOT NULL,
+        call_id TEXT NOT NULL,
+        subject TEXT NOT NULL,
+        outcome TEXT NOT NULL,
+        body BLOB NOT NULL,
+        UNIQUE (id, trace)
+    );
+    CREATE INDEX copies_by_trace ON copies (trace, channel);
+    CREATE INDEX copies_by_event ON copies (event) WHERE event NOT NULL;
+
+    -- The merged events, without payloads. Derived from copies.
+    CREATE TABLE events (
+        row INTEGER PRIMARY KEY,
+        trace INTEGER NOT NULL,
+        revision INTEGER NOT NULL,
+        place INTEGER NOT NULL,
+        turn INTEGER NOT NULL,
+        position INTEGER NOT NULL,
+        id TEXT NOT NULL,
+        type TEXT NOT NULL,
+        action TEXT NOT NULL,
+        timestamp INTEGER NOT NULL,
+        outcome TEXT NOT NULL,
+        agent TEXT NOT NULL,
+        label TEXT NOT NULL,
+        title TEXT NOT NULL,
+        exit_code INTEGER,
+        duration_ms INTEGER,
+        added INTEGER NOT NULL,
+        removed INTEGER NOT NULL,
+        model TEXT NOT NULL,
+        flags INTEGER NOT NULL,
+        input_tokens INTEGER,
+        output_tokens INTEGER,
+        cache_read_input_tokens INTEGER,
+        cache_creation_input_tokens INTEGER,
+        reasoning_output_tokens INTEGER,
+        cost_usd REAL
+    );
+    CREATE INDEX events_by_trace ON events (trace, place);
+    CREATE INDEX events_by_revision ON events (revision);
+
+    -- Tells the search index which events are gone. REPLACE does not fire the trigger.
+    CREATE TABLE removed (revision INTEGER NOT NULL, row INTEGER NOT NULL,
+        PRIMARY KEY (revision, row)) WITHOUT ROWID;
+    CREATE TRIGGER event_removed AFTER DELETE ON events BEGIN
+        INSERT OR IGNORE INTO removed SELECT revision, old.row FROM meta;
+    END;
+
+    CREATE TABLE failures (
+        trace INTEGER NOT NULL,
+        number INTEGER NOT NULL,
+        lesson_score REAL NOT NULL,
+        failure TEXT NOT NULL,
+        PRIMARY KEY (trace, number)
+    ) WITHOUT ROWID
+    """,
+]

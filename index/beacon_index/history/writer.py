@@ -1,0 +1,232 @@
+import json
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from beacon_index.database import Database
+from beacon_index.history.rows import (
+    ORDER,
+    USAGE_COLUMNS,
+    Copy,
+    Flag,
+    Packed,
+    event_columns,
+    pack,
+    unpack,
+    usage_columns,
+    usage_from,
+)
+from beacon_index.model import Event, Fact, Failure, Result, Trace, Usage, combine, fold_facts
+
+_STORE_SHIFT = 40
+_SUBAGENT_RANK = 10
+_OWN_FACTS = ("name", "parent")
+
+
+class TraceWriter:
+    """Changes one trace, inside the caller's transaction."""
+
+    def __init__(self, db: Database, trace_id: str, revision: int) -> None:
+        """For a sub-agent's session, this writes to the trace that owns it."""
+        self._db = db
+        self._revision = revision
+        db.run("INSERT OR IGNORE INTO traces (id) VALUES (?)", trace_id)
+        self.row, self.id = db.run(
+            """SELECT row, id FROM traces
+            WHERE row = (SELECT coalesce(owner, row) FROM traces WHERE id = ?)""",
+            trace_id,
+        ).fetchone()
+        self.touched: set[int] = set()
+        self.was_merged = any(self.channels)
+
+    @property
+    def facts(self) -> dict[str, Fact]:
+        stored = json.loads(self._db.value("SELECT facts FROM traces WHERE row = ?", self.row))
+        return {name: Fact(*fact) for name, fact in stored.items()}
+
+    def learn(self, session: str, claims: Mapping[str, Fact]) -> None:
+        if session != self.id:
+            claims = {
+                name: fact._replace(rank=fact.rank % _SUBAGENT_RANK + _SUBAGENT_RANK)
+                for name, fact in claims.items()
+                if name not in _OWN_FACTS
+            }
+        facts = self.facts
+        fold_facts(facts, claims)
+        self._db.run("UPDATE traces SET facts = ? WHERE row = ?", json.dumps(facts), self.row)
+
+    def put(self, session: str, store: int, packed: Packed) -> None:
+        if session != self.id:
+            packed = _handed_over(unpack(packed.body), session, packed.copy.position)
+        self._put(store, packed, (store << _STORE_SHIFT) + packed.copy.position)
+
+    def finish(self, result: Result) -> None:
+        found = self._db.run(
+            "SELECT store, position, body FROM copies WHERE id = ? AND trace = ?",
+            result.id,
+            self.row,
+        ).fetchone()
+        if found:
+            store, position, body = found
+            event = unpack(body)
+            event.finish(result)
+            self._put(store, pack(event, position), position, reopen=True)
+
+    def adopt(self, child: "TraceWriter") -> None:
+        """Take over a session that has turned out to be one of this trace's sub-agents."""
+        db = self._db
+        rows = db.run("SELECT store, position, body FROM copies WHERE trace = ?", child.row)
+        for store, position, body in rows.fetchall():
+            self._put(store, _handed_over(unpack(body), child.id, position), position)
+        self.learn(child.id, child.facts)
+        for table in ("copies", "events", "failures"):
+            db.run(f"DELETE FROM {table} WHERE trace = ?", child.row)
+        db.run(
+            "UPDATE traces SET owner = ?1, summary = NULL WHERE ?2 IN (row, owner)",
+            self.row,
+            child.row,
+        )
+
+    def drop_store(self, store: int) -> None:
+        """Remove what one store contributed, before reading it again."""
+        mine = "SELECT row FROM copies WHERE trace = ? AND store = ?"
+        self._db.run(f"DELETE FROM events WHERE row IN ({mine})", self.row, store)
+        self._db.run(f"DELETE FROM copies WHERE row IN ({mine})", self.row, store)
+        self.touched.update(copy.row for copy in self.copies())
+
+    @property
+    def channels(self) -> list[str]:
+        sql = "SELECT DISTINCT channel FROM copies WHERE trace = ? ORDER BY channel"
+        return [channel for (channel,) in self._db.run(sql, self.row)]
+
+    def copies(self) -> list[Copy]:
+        sql = f"SELECT {', '.join(Copy._fields)} FROM copies WHERE trace = ?"
+        return list(map(Copy._make, self._db.run(sql, self.row)))
+
+    def load(self, copy: Copy) -> Event:
+        return unpack(self._db.value("SELECT body FROM copies WHERE row = ?", copy.row))
+
+    def regroup(self, groups: Sequence[tuple[int, Sequence[Copy]]]) -> None:
+        """Store each group of copies as one event, led by its first copy, at the given place."""
+        places = dict(self._db.run("SELECT row, place FROM events WHERE trace = ?", self.row))
+        moved = {
+            row
+            for _, group in groups
+            for copy in group
+            if (copy.event or copy.row) != group[0].row or copy.row in self.touched
+            for row in (copy.event, group[0].row)
+        }
+        for place, group in groups:
+            leader = group[0]
+            if places.pop(leader.row, None) == place and leader.row not in moved:
+                continue
+            for copy in group:
+                sql = "UPDATE copies SET event = nullif(?, row) WHERE row = ?"
+                self._db.run(sql, leader.row, copy.row)
+            self._list(leader, place, event_columns(combine([self.load(c) for c in group])))
+        for row in places:
+            self._db.run("DELETE FROM events WHERE row = ?", row)
+
+    def count_usage(self, copy: Copy, usage: Usage) -> None:
+        """Set the part of a report that counts towards the totals."""
+        columns = ", ".join(USAGE_COLUMNS)
+        marks = ", ".join("?" * len(USAGE_COLUMNS))
+        sql = f"UPDATE events SET ({columns}) = ({marks}) WHERE row = ?"
+        self._db.run(sql, *usage_columns(usage), copy.row)
+
+    def own_usage(self) -> Usage:
+        """The totals that the harness's own store reports."""
+        return self._usage("turn = 0")
+
+    @property
+    def has_failed_command(self) -> bool:
+        sql = "SELECT 1 FROM events WHERE trace = ? AND type = 'command' AND outcome = 'failed'"
+        return bool(self._db.value(sql, self.row))
+
+    def measure(self) -> dict[str, Any]:
+        """The fields of the summary that follow from the events."""
+        count, messages, started, updated, models, flags = self._db.run(
+            """SELECT count(*), total(type IN ('user_message', 'agent_message')),
+            min(nullif(timestamp, 0)),
+            max(timestamp + min(coalesce(duration_ms, 0), 86400000) * 1000 * (turn = 0)),
+            json_group_array(DISTINCT model), json_group_array(DISTINCT flags)
+            FROM events WHERE trace = ?""",
+            self.row,
+        ).fetchone()
+        seen = {flag for bits in json.loads(flags) for flag in Flag(bits)}
+        opening = self._db.value(
+            f"""SELECT title FROM events WHERE trace = ?
+            ORDER BY type != 'user_message', type IN ('session', 'other', 'token_usage'), {ORDER}
+            LIMIT 1""",
+            self.row,
+        )
+        return {
+            "events": count,
+            "messages": int(messages),
+            "started_at": started or 0,
+            "updated_at": updated or 0,
+            "prompt": opening or "",
+            "models": sorted({name.lower().split("/")[-1] for name in json.loads(models) if name}),
+            "channels": [channel or "native" for channel in self.channels],
+            "usage": self._usage("1"),
+            "has_text": Flag.TEXT in seen,
+            "has_withheld": Flag.WITHHELD in seen,
+            "has_redactions": Flag.REDACTED in seen,
+            "has_truncations": Flag.TRUNCATED in seen,
+        }
+
+    def publish(self, trace: Trace, failures: Sequence[Failure]) -> None:
+        self._db.run(
+            "UPDATE traces SET summary = ?, updated_at = ?, revision = ? WHERE row = ?",
+            trace.model_dump_json() if trace.events else None,
+            trace.updated_at,
+            self._revision,
+            self.row,
+        )
+        self._db.run("DELETE FROM failures WHERE trace = ?", self.row)
+        self._db.connection.executemany(
+            "INSERT INTO failures VALUES (?, ?, ?, ?)",
+            [(self.row, n, f.lesson_score, f.model_dump_json()) for n, f in enumerate(failures)],
+        )
+
+    def _put(self, store: int, packed: Packed, position: int, *, reopen: bool = False) -> None:
+        copy = packed.copy
+        # A call that is read a second time must not lose the result that it already has.
+        stored = self._db.run(
+            """INSERT INTO copies (trace, store, position, id, timestamp, sequence, channel,
+                phase, call_id, subject, outcome, body) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
+            ON CONFLICT (id, trace) DO UPDATE SET
+                (store, position, timestamp, call_id, subject, outcome, body) = (excluded.store,
+                min(position, excluded.position), excluded.timestamp, excluded.call_id,
+                excluded.subject, excluded.outcome, excluded.body)
+            WHERE ? OR outcome = 'running' OR excluded.outcome != 'running'
+            RETURNING row, position""",
+            self.row,
+            store,
+            position,
+            *copy[3:],
+            packed.body,
+            reopen,
+        ).fetchone()
+        if stored is None:
+            return
+        row, position = stored
+        self.touched.add(row)
+        if not copy.channel:
+            self._list(copy._replace(row=row, position=position), copy.timestamp, packed.columns)
+
+    def _list(self, leader: Copy, place: int, columns: tuple[object, ...]) -> None:
+        # Within one instant the harness's own events come first, then a witness's in its order.
+        turn = leader.sequence + 1 if leader.channel else 0
+        values = (leader.row, self.row, self._revision, place, turn, leader.position, *columns)
+        self._db.run(f"REPLACE INTO events VALUES ({', '.join('?' * len(values))})", *values)
+
+    def _usage(self, where: str) -> Usage:
+        # Summed as floats, which cannot overflow on a hostile count.
+        sums = ", ".join(f"round(sum({column} * 1.0), 9)" for column in USAGE_COLUMNS)
+        sql = f"SELECT {sums} FROM events WHERE trace = ? AND {where}"
+        return usage_from(self._db.run(sql, self.row).fetchone())
+
+
+def _handed_over(event: Event, session: str, position: int) -> Packed:
+    event.hand_to(event.agent or session.split(":", 2)[2])
+    return pack(event, position)

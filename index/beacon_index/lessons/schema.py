@@ -1,0 +1,55 @@
+MIGRATIONS = [
+    """
+    CREATE TABLE lessons (
+        row INTEGER PRIMARY KEY,
+        id TEXT NOT NULL UNIQUE,
+        memory_id TEXT UNIQUE,
+        item_id TEXT UNIQUE,
+        state TEXT NOT NULL,
+        project_id TEXT NOT NULL,
+        project_path TEXT NOT NULL,
+        personal INTEGER NOT NULL,
+        revision INTEGER NOT NULL,
+        updated_at INTEGER NOT NULL,
+        lesson TEXT NOT NULL
+    );
+
+    -- Append-only. An undo is a further decision, which names the one that it takes back.
+    CREATE TABLE decisions (
+        id INTEGER PRIMARY KEY,
+        at INTEGER NOT NULL,
+        action TEXT NOT NULL,
+        title TEXT NOT NULL,
+        undoes INTEGER UNIQUE REFERENCES decisions
+    );
+
+    CREATE TABLE revisions (
+        lesson_id TEXT NOT NULL,
+        revision INTEGER NOT NULL,
+        decision INTEGER NOT NULL REFERENCES decisions,
+        lesson TEXT NOT NULL,
+        PRIMARY KEY (lesson_id, revision)
+    );
+    CREATE INDEX revisions_by_decision ON revisions (decision);
+
+    CREATE TABLE drafts (key TEXT PRIMARY KEY, draft TEXT NOT NULL);
+
+    -- The latest revision of each lesson that changed what agents should be told.
+    CREATE TABLE outbox (lesson_id TEXT PRIMARY KEY, revision INTEGER NOT NULL);
+
+    CREATE TABLE deliveries (
+        destination TEXT NOT NULL,
+        lesson_id TEXT NOT NULL,
+        revision INTEGER NOT NULL DEFAULT 0,
+        held INTEGER NOT NULL DEFAULT 0,
+        attempts INTEGER NOT NULL DEFAULT 0,
+        retry_at INTEGER NOT NULL DEFAULT 0,
+        error TEXT NOT NULL DEFAULT '',
+        PRIMARY KEY (destination, lesson_id)
+    );
+
+    CREATE VIRTUAL TABLE lesson_text USING fts5 (
+        title, applicability, body, tags, tokenize = 'porter unicode61 remove_diacritics 2'
+    )
+    """,
+]

@@ -1,0 +1,192 @@
+import json
+import re
+from collections.abc import Collection, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from beacon_index.database import Database
+from beacon_index.lessons.outbox import Outbox
+from beacon_index.lessons.schema import MIGRATIONS
+from beacon_index.model import Draft, Lesson, Project, State, UserError
+from beacon_index.model.text import spaced
+
+_IN_SCOPE = "(?1 IS NULL OR personal OR project_id IN (SELECT value FROM json_each(?1)))"
+
+
+class Decision(NamedTuple):
+    id: int
+    at: int
+    action: str
+    title: str
+
+
+class Revision(NamedTuple):
+    decision: Decision
+    lesson: Lesson
+
+
+class LessonStore:
+    """Keeps lessons and every change to them. The rules of review are not its business.
+
+    `projects` arguments are project ids; personal lessons always count, and None means all.
+    """
+
+    def __init__(self, path: Path) -> None:
+        self.db = Database(path, MIGRATIONS, precious=True)
+        self.outbox = Outbox(self.db)
+
+    @property
+    def revision(self) -> int:
+        """Rises with every decision, made in whichever process."""
+        return int(self.db.value("SELECT coalesce(max(id), 0) FROM decisions"))
+
+    def find(self, any_id: str) -> Lesson | None:
+        """By candidate id, memory id, or the id of the inbox item that it came from."""
+        sql = "SELECT lesson FROM lessons WHERE id = ?1 OR memory_id = ?1 OR item_id = ?1"
+        lesson = self.db.value(sql, any_id)
+        return Lesson.model_validate_json(lesson) if lesson else None
+
+    def select(
+        self, states: Collection[State], projects: Collection[str] | None = None
+    ) -> list[Lesson]:
+        rows = self.db.run(
+            f"""SELECT lesson FROM lessons WHERE {_IN_SCOPE}
+            AND state IN (SELECT value FROM json_each(?2)) ORDER BY updated_at DESC, row DESC""",
+            _as_json(projects),
+            _as_json(states),
+        )
+        return [Lesson.model_validate_json(lesson) for (lesson,) in rows]
+
+    def count(self, state: State) -> int:
+        return int(self.db.value("SELECT count(*) FROM lessons WHERE state = ?", state))
+
+    def settled_items(self) -> set[str]:
+        sql = "SELECT item_id FROM lessons WHERE item_id NOT NULL AND state != 'candidate'"
+        return {item_id for (item_id,) in self.db.run(sql)}
+
+    def projects(self) -> list[Project]:
+        rows = self.db.run("SELECT DISTINCT project_id, project_path FROM lessons")
+        return [Project(id=project_id, path=path) for project_id, path in rows]
+
+    def match(
+        self, terms: Sequence[str], projects: Collection[str] | None, limit: int
+    ) -> list[tuple[Lesson, int]]:
+        """Live lessons with any of the terms, best first, and how many of the terms each has."""
+        phrases = [f'"{words}"' for term in terms if (words := _words(term))]
+        if not phrases:
+            return []
+        rows = self.db.run(
+            f"""SELECT row, lesson FROM lesson_text JOIN lessons ON row = lesson_text.rowid
+            WHERE {_IN_SCOPE} AND lesson_text MATCH ?2
+            ORDER BY bm25(lesson_text, 3, 2, 1, 2) LIMIT ?3""",
+            _as_json(projects),
+            " OR ".join(phrases),
+            limit,
+        ).fetchall()
+        sql = "SELECT rowid FROM lesson_text WHERE lesson_text MATCH ?"
+        holders = [{row for (row,) in self.db.run(sql, phrase)} for phrase in phrases]
+        return [
+            (Lesson.model_validate_json(lesson), sum(row in held for held in holders))
+            for row, lesson in rows
+        ]
+
+    def record(
+        self, action: str, lessons: Sequence[Lesson], at: int, undoes: int | None = None
+    ) -> list[Lesson]:
+        """Store the next revision of each lesson as one decision."""
+        with self.db.transaction():
+            decision = self.db.value(
+                "INSERT INTO decisions VALUES (NULL, ?, ?, ?, ?) RETURNING id",
+                at,
+                action,
+                lessons[0].content.title,
+                undoes,
+            )
+            return [self._write(lesson, decision, at) for lesson in lessons]
+
+    def revisions(self, lesson_id: str) -> list[Revision]:
+        rows = self.db.run(
+            """SELECT id, at, action, title, lesson FROM revisions JOIN decisions ON decision = id
+            WHERE lesson_id = ? ORDER BY revision""",
+            lesson_id,
+        )
+        return [Revision(Decision(*row[:4]), Lesson.model_validate_json(row[4])) for row in rows]
+
+    def last_undoable(self) -> tuple[Decision, list[Lesson]] | None:
+        """The newest decision that still stands, and its lessons as they were before it."""
+        found = self.db.run(
+            """SELECT id, at, action, title FROM decisions WHERE undoes IS NULL
+            AND id NOT IN (SELECT undoes FROM decisions WHERE undoes NOT NULL)
+            AND id IN (SELECT decision FROM revisions WHERE revision > 1) ORDER BY id DESC"""
+        ).fetchone()
+        if found is None:
+            return None
+        rows = self.db.run(
+            """SELECT before.lesson FROM revisions AS after JOIN revisions AS before
+            ON before.lesson_id = after.lesson_id AND before.revision = after.revision - 1
+            WHERE after.decision = ? ORDER BY after.rowid""",
+            found[0],
+        )
+        return Decision(*found), [Lesson.model_validate_json(lesson) for (lesson,) in rows]
+
+    def draft(self, key: str) -> Draft | None:
+        draft = self.db.value("SELECT draft FROM drafts WHERE key = ?", key)
+        return Draft.model_validate_json(draft) if draft else None
+
+    def drafts(self) -> dict[str, Draft]:
+        rows = self.db.run("SELECT key, draft FROM drafts")
+        return {key: Draft.model_validate_json(draft) for key, draft in rows}
+
+    def save_draft(self, key: str, draft: Draft) -> None:
+        self.db.run("REPLACE INTO drafts VALUES (?, ?)", key, draft.model_dump_json())
+
+    def discard_draft(self, key: str) -> None:
+        self.db.run("DELETE FROM drafts WHERE key = ?", key)
+
+    def _write(self, lesson: Lesson, decision: int, at: int) -> Lesson:
+        before = self.find(lesson.id)
+        if (before.revision if before else 0) != lesson.revision:
+            raise UserError(f"“{lesson.content.title}” was changed elsewhere; look at it again.")
+        lesson = lesson.model_copy(update={"revision": lesson.revision + 1, "updated_at": at})
+        document, content = lesson.model_dump_json(exclude_defaults=True), lesson.content
+        row = self.db.value(
+            """REPLACE INTO lessons VALUES ((SELECT row FROM lessons WHERE id = ?1),
+            ?1, nullif(?2, ''), nullif(?3, ''), ?4, ?5, ?6, ?7, ?8, ?9, ?10) RETURNING row""",
+            lesson.id,
+            lesson.memory_id,
+            lesson.item_id,
+            lesson.state,
+            lesson.project.id,
+            lesson.project.path,
+            content.personal,
+            lesson.revision,
+            at,
+            document,
+        )
+        self.db.run(
+            "INSERT INTO revisions VALUES (?, ?, ?, ?)",
+            lesson.id,
+            lesson.revision,
+            decision,
+            document,
+        )
+        self.db.run("DELETE FROM lesson_text WHERE rowid = ?", row)
+        if lesson.is_live:
+            fields = (content.title, content.applicability, content.body, " ".join(content.tags))
+            self.db.run(
+                """INSERT INTO lesson_text (rowid, title, applicability, body, tags)
+                VALUES (?, ?, ?, ?, ?)""",
+                row,
+                *map(spaced, fields),
+            )
+        if lesson.is_live or (before and before.is_live):
+            self.outbox.enqueue(lesson)
+        return lesson
+
+
+def _words(term: str) -> str:
+    return " ".join(re.findall(r"[^\W_]+", spaced(term)))
+
+
+def _as_json(values: Collection[str] | None) -> str | None:
+    return None if values is None else json.dumps(list(values))

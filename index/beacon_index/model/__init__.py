@@ -1,0 +1,67 @@
+"""The vocabulary that every other package shares."""
+
+from beacon_index.model.errors import UserError
+from beacon_index.model.events import (
+    CALL_TYPES,
+    EVENT_TYPES,
+    Event,
+    EventType,
+    Line,
+    Origin,
+    Outcome,
+    Phase,
+    Result,
+    Sighting,
+    Usage,
+    Withheld,
+    combine,
+)
+from beacon_index.model.failures import Failure, Verdict
+from beacon_index.model.lessons import KINDS, Content, Draft, Evidence, Kind, Lesson, State
+from beacon_index.model.reading import Cursor, Fact, Note, Session, fold_facts
+from beacon_index.model.text import clip, digest, one_line, strip_escapes
+from beacon_index.model.times import SECOND, Clock, now, parse_time, rfc3339
+from beacon_index.model.traces import Project, Trace, trace_id
+
+__all__ = [
+    "CALL_TYPES",
+    "EVENT_TYPES",
+    "KINDS",
+    "SECOND",
+    "Clock",
+    "Content",
+    "Cursor",
+    "Draft",
+    "Event",
+    "EventType",
+    "Evidence",
+    "Fact",
+    "Failure",
+    "Kind",
+    "Lesson",
+    "Line",
+    "Note",
+    "Origin",
+    "Outcome",
+    "Phase",
+    "Project",
+    "Result",
+    "Session",
+    "Sighting",
+    "State",
+    "Trace",
+    "Usage",
+    "UserError",
+    "Verdict",
+    "Withheld",
+    "clip",
+    "combine",
+    "digest",
+    "fold_facts",
+    "now",
+    "one_line",
+    "parse_time",
+    "rfc3339",
+    "strip_escapes",
+    "trace_id",
+]

@@ -1,0 +1,65 @@
+from typing import Literal, get_args
+
+from pydantic import BaseModel
+
+from beacon_index.model.events import Event
+from beacon_index.model.traces import Project
+
+Kind = Literal["workflow", "correction", "debugging_pattern", "gotcha", "convention"]
+KINDS: tuple[Kind, ...] = get_args(Kind)
+State = Literal["candidate", "approved", "rejected", "superseded", "retired"]
+
+
+class Content(BaseModel):
+    """What a reviewer writes and an agent reads."""
+
+    title: str = ""
+    kind: Kind = "gotcha"
+    applicability: str = ""
+    body: str = ""
+    tags: list[str] = []
+    personal: bool = False
+
+
+class Evidence(BaseModel):
+    """Redacted copies of the events that back a lesson, so that it outlives the session."""
+
+    trace_id: str
+    summary: str = ""
+    events: list[Event] = []
+
+
+class Lesson(BaseModel):
+    """A candidate and, from its first approval, the memory that it became."""
+
+    id: str
+    memory_id: str = ""
+    item_id: str = ""
+    revision: int = 0
+    state: State = "candidate"
+    project: Project
+    content: Content
+    proposed: Content
+    evidence: list[Evidence] = []
+    reason: str = ""
+    superseded_by: str = ""
+    later_until: int = 0
+    created_at: int = 0
+    updated_at: int = 0
+    approved_at: int = 0
+    closed_at: int = 0
+
+    @property
+    def is_live(self) -> bool:
+        return self.state == "approved"
+
+    @property
+    def scope(self) -> str:
+        return "personal" if self.content.personal else self.project.name
+
+
+class Draft(BaseModel):
+    """Unapproved edits, and the revision that they started from."""
+
+    content: Content
+    revision: int = 0

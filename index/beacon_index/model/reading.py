@@ -1,0 +1,59 @@
+"""What reading a source yields, besides events."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import Any, NamedTuple
+
+from pydantic import BaseModel
+
+from beacon_index.model.events import Event, Result
+
+
+class Note(StrEnum):
+    """Why a record did not become the event that it might have been."""
+
+    MALFORMED = "not valid JSON"
+    NOT_UTF8 = "not UTF-8"
+    TOO_LARGE = "over the size limit"
+    MISSHAPEN = "not in the expected shape"
+    UNKNOWN = "of an unknown type, kept as other"
+    NO_SESSION = "outside any session"
+
+    @property
+    def is_skip(self) -> bool:
+        return self not in (Note.UNKNOWN, Note.NO_SESSION)
+
+
+class Cursor(BaseModel):
+    """How far a store has been read. It is not redacted, so it never holds transcript text."""
+
+    version: int = 0
+    stamp: str = ""
+    offset: int = 0
+    check: int = 0
+    state: dict[str, Any] = {}
+    notes: dict[Note, int] = {}
+    error: str = ""
+
+
+class Fact(NamedTuple):
+    """A claim about a session. The least one wins, so the order of reading does not matter."""
+
+    rank: int
+    order: int
+    value: str
+
+
+def fold_facts(known: dict[str, Fact], claims: Mapping[str, Fact]) -> None:
+    for name, claim in claims.items():
+        known[name] = min(claim, known.get(name, claim))
+
+
+@dataclass
+class Session:
+    """What one read found of one session. `owner` is set when it is a sub-agent's."""
+
+    owner: str = ""
+    facts: dict[str, Fact] = field(default_factory=dict)
+    entries: list[tuple[int, Event | Result]] = field(default_factory=list)

@@ -1,0 +1,68 @@
+import re
+
+from pydantic import BaseModel
+
+from beacon_index.model.events import Usage
+from beacon_index.model.times import SECOND
+
+LIVE_FOR = 120 * SECOND
+
+
+def trace_id(harness: str, session_id: str) -> str:
+    return f"session:{harness}:{session_id}"
+
+
+class Project(BaseModel, frozen=True):
+    """`id` is the normalised git remote, else the repository root, else the directory."""
+
+    id: str
+    path: str = ""
+    remote_url: str = ""
+
+    @property
+    def name(self) -> str:
+        return re.split(r"[/\\]", (self.id or self.path).rstrip("/\\"))[-1] or self.id
+
+
+class Trace(BaseModel):
+    """The summary of one session."""
+
+    id: str
+    harness: str
+    project: Project
+    parent_id: str = ""
+    name: str = ""
+    prompt: str = ""
+    cwd: str = ""
+    branch: str = ""
+    version: str = ""
+    started_at: int = 0
+    updated_at: int = 0
+    events: int = 0
+    messages: int = 0
+    failures: int = 0
+    fixed: int = 0
+    models: list[str] = []
+    channels: list[str] = []
+    usage: Usage = Usage()
+    has_text: bool = False
+    has_withheld: bool = False
+    has_redactions: bool = False
+    has_truncations: bool = False
+
+    @property
+    def session_id(self) -> str:
+        return self.id.split(":", 2)[2]
+
+    @property
+    def title(self) -> str:
+        return self.name or self.prompt or self.session_id
+
+    def mentions(self, query: str) -> bool:
+        """Whether each word of the query is somewhere in this summary."""
+        fields = (self.id, self.name, self.prompt, self.cwd, self.branch, self.project.id)
+        haystack = "\n".join(fields).lower()
+        return all(word in haystack for word in query.lower().split())
+
+    def is_live(self, now: int) -> bool:
+        return abs(now - self.updated_at) < LIVE_FOR

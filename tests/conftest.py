@@ -1,0 +1,35 @@
+import os
+import time
+
+import pytest
+
+from beacon_tui.workspace import Places, Workspace
+
+_HARNESS_VARIABLES = ("BEACON_", "CLAUDE_", "CODEX_", "XDG_")
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path, monkeypatch):
+    """A scratch home for every test, and for every process that a test starts."""
+    home = tmp_path / "home"
+    home.mkdir()
+    for name in os.environ:
+        if name.startswith(_HARNESS_VARIABLES) or name in ("NO_COLOR", "VISUAL", "EDITOR"):
+            monkeypatch.delenv(name)
+    for name in ("HOME", "USERPROFILE", "BEACON_TUI_SOURCE_HOME"):
+        monkeypatch.setenv(name, str(home))
+    monkeypatch.setenv("BEACON_TUI_DATA_DIR", str(tmp_path / "data"))
+    monkeypatch.setenv("TZ", "UTC")
+    time.tzset()
+    return home
+
+
+@pytest.fixture
+def places(home, tmp_path):
+    return Places.choose(home=home, data=tmp_path / "data")
+
+
+@pytest.fixture
+def workspace(places):
+    with Workspace(places) as workspace:
+        yield workspace
