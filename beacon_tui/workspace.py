@@ -37,7 +37,7 @@ class Places:
     ) -> Self:
         """A named home stands alone: it has its own data and settings, and no environment."""
         logs = (_absolute(log),) if log else ()
-        if log and logs[0].is_dir():
+        if any(path.is_dir() for path in logs):
             raise UserError(f"{log} is a folder; give --log-path the log file itself.")
         if settings and not settings.expanduser().exists():
             raise UserError(f"{settings} does not exist; give --config a settings file.")

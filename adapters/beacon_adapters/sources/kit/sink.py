@@ -62,7 +62,7 @@ class Sink:
 
     def add(self, event_id: str, event_type: EventType, **fields: Any) -> Event:
         """A call is running, and anything else is ok, unless `outcome` says otherwise."""
-        defaults = {
+        defaults: dict[str, Any] = {
             "timestamp": self.timestamp,
             "outcome": "running" if event_type in _CALLS else "ok",
             "action": _ACTIONS.get(fields.get("operation", "")) or _ACTIONS.get(event_type, ""),
