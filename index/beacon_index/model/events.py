@@ -1,3 +1,4 @@
+import re
 from collections.abc import Sequence
 from typing import Any, Literal, NamedTuple, get_args
 
@@ -24,6 +25,7 @@ EVENT_TYPES: tuple[EventType, ...] = get_args(EventType)
 CALL_TYPES = frozenset({"tool_call", "tool_result", "command", "file", "mcp"})
 Outcome = Literal["ok", "failed", "denied", "cancelled", "running", "unknown"]
 Phase = Literal["approval", "start", "end", "whole"]
+_DIFF_HEADER = re.compile(r"^--- .*\n\+\+\+ .*\n@@", re.MULTILINE)
 
 
 class Usage(BaseModel):
@@ -176,6 +178,7 @@ class Event(BaseModel):
             title = f"{self.usage.total:,} tokens {self.model}"
         elif self.withheld and title == self.action:
             title = "(text not recorded)"
+        changes = _DIFF_HEADER.sub("", self.diff)
         return Line(
             self.id,
             self.type,
@@ -187,8 +190,8 @@ class Event(BaseModel):
             one_line(title),
             self.exit_code,
             self.duration_ms,
-            self.diff.count("\n+") - self.diff.count("\n+++ "),
-            self.diff.count("\n-") - self.diff.count("\n--- "),
+            changes.count("\n+"),
+            changes.count("\n-"),
         )
 
 
@@ -209,6 +212,8 @@ def combine(copies: Sequence[Event]) -> Event:
             event.exit_code = copy.exit_code
         if event.type in _VAGUE_TYPES and copy.type not in ("approval", "tool_result"):
             event.type = copy.type
+        if event.decision == "requested":
+            event.decision = copy.decision or event.decision
         for name, value in copy:
             own = getattr(event, name)
             # The harness's own text is whole; a witness's is capped, so longer is richer there.

@@ -31,10 +31,9 @@ class BeaconLog(JsonlSource):
             try:
                 with path.open("rb") as file:
                     stores.append(Store(_identity(file), path))
-            except FileNotFoundError:
-                continue
-            except OSError:
-                stores.append(Store(f"beacon:{path}", path))
+            except OSError as error:
+                if not isinstance(error, FileNotFoundError) or path.is_symlink():
+                    stores.append(Store(f"beacon:{path}", path))
         return [store for store in stores if store.key]
 
     def is_store(self, store: Store, file: BinaryIO) -> bool:

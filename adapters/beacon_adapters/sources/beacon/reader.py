@@ -3,6 +3,7 @@
 import re
 
 from beacon_adapters.sources.beacon import names, outcomes
+from beacon_adapters.sources.kit import diffs
 from beacon_adapters.sources.kit.fields import Json, dig, integer, mapping, number, prose, text
 from beacon_adapters.sources.kit.jsonl import Reader, Record
 from beacon_adapters.sources.kit.prompts import typed_part
@@ -69,7 +70,7 @@ class BeaconReader(Reader):
             fields["note"] = text(line, "error", "type")
             fields["outcome"] = "failed" if event_type == "error" else "unknown"
         event = sink.add(record.digest, event_type, **fields)
-        kept = (event.text, event.command, event.output, event.diff)
+        kept = (event.text, event.command, event.output, text(line, "file", "diff"))
         event.truncated |= any(part.endswith("...[truncated]") for part in kept)
 
 
@@ -129,6 +130,7 @@ def _subject(line: Json, action: str) -> Json:
 
 def _call(line: Json, action: str, harness: str, sighting: Sighting) -> Json:
     output = outcomes.output_of(line)
+    diff = diffs.mended(text(line, "file", "diff"), text(line, "file", "path"))
     # Claude Code's hooks and telemetry log some results as `tool.invoked`.
     is_result = output or dig(line, "raw", "attributes", "success") is not None
     is_result = is_result or (
@@ -136,7 +138,7 @@ def _call(line: Json, action: str, harness: str, sighting: Sighting) -> Json:
     )
     if action.startswith(_STARTS) and not is_result:
         sighting.phase = "start"
-        return {"diff": text(line, "file", "diff")}
+        return {"diff": diff}
     sighting.phase = "end"
     shell = action.startswith("command.") or bool(line.get("command"))
     exit_code = outcomes.exit_code_of(line, output) if shell else None
@@ -146,7 +148,7 @@ def _call(line: Json, action: str, harness: str, sighting: Sighting) -> Json:
         ),
         "exit_code": exit_code,
         "output": output,
-        "diff": text(line, "file", "diff"),
+        "diff": diff,
         "duration_ms": integer(line, "command", "duration_ms")
         or integer(line, "tool", "duration_ms"),
         "note": text(line, "error", "type"),

@@ -99,6 +99,10 @@ class Calls(BaseModel):
             outcome = "running"
         elif outcome == "unknown" and call.kind != "command":
             outcome = "ok"
+        if outcome != "running":
+            # A poll that comes after the end must not set the command running again.
+            running = self.processes.items()
+            self.processes = {name: c for name, c in running if c.event_id != call.event_id}
         if call.settled:
             return
         shown = output.text
@@ -155,7 +159,7 @@ def _file_change(item: Json) -> Happened:
         content = text(change, "content")
         old, new = (content, "") if text(change, "type") == "delete" else ("", content)
         hunks = text(change, "unified_diff") or diffs.replacement(old, new)
-        patches.append(diffs.file_diff(path, [hunks]))
+        patches.append(diffs.mended(diffs.file_diff(path, [hunks]), path))
     path = next(iter(changes), "")
     operation = _OPERATIONS.get(text(changes, path, "type"), "modify")
     fields = {"tool": "apply_patch", "path": path, "operation": operation}

@@ -2,11 +2,18 @@
 
 import difflib
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+
+from unidiff.errors import UnidiffParseError
+from unidiff.patch import PatchSet
 
 # difflib is quadratic at worst; past this an edit is shown as all out, all in.
 _MOST_COMPARED_LINES = 2000
 _PATCH_FILE = re.compile(r"^\*\*\* (Add|Update|Delete) File: (.+)$", re.MULTILINE)
+_MARKS = ("+", "-", " ", "\\ No newline at end of file")
+_FILE_HEADER = re.compile(r"^--- (.*)\n\+\+\+ (.*)$", re.MULTILINE)
+_HUNK_HEADER = re.compile(r"^@@(?: -(\d{1,9})\S* \+(\d{1,9}))?.*$", re.MULTILINE)
 
 
 def file_diff(path: str, hunks: Iterable[str]) -> str:
@@ -37,11 +44,31 @@ def apply_patch(patch: str) -> dict[str, str]:
     files = list(zip(parts[::3], map(str.strip, parts[1::3]), parts[2::3], strict=True))
     diffs = []
     for _, path, body in files:
-        blocks = (_lines(block.strip("\n")) for block in re.split(r"(?m)^(?:@@|\*\*\* ).*$", body))
-        diffs.append(file_diff(path, map(hunk, blocks)))
+        diffs.append(file_diff(path, _recounted(re.sub(r"(?m)^\*\*\* .*$", "@@", body))))
     verb, path, _ = files[0] if files else ("Update", "", "")
     operation = {"Add": "create", "Update": "modify", "Delete": "delete"}[verb]
     return {"path": path, "operation": operation, "diff": "".join(diffs)}
+
+
+def mended(diff: str, path: str) -> str:
+    """A diff that parses, from one that lacks its headers or has lost some of its lines."""
+    if not diff.strip():
+        return ""
+    diff = diff.removesuffix("\n") + "\n"
+    with suppress(UnidiffParseError):
+        if (files := PatchSet(diff)) and all(files):
+            return diff
+    headless, *named = _FILE_HEADER.split(diff)
+    sections = zip(named[1::3], named[2::3], strict=True) if named else [(path, headless)]
+    return "".join(file_diff(name or "file", _recounted(body)) for name, body in sections)
+
+
+def _recounted(body: str) -> Iterator[str]:
+    parts = ["", "", *_HUNK_HEADER.split(body)]
+    for old, new, block in zip(parts[::3], parts[1::3], parts[2::3], strict=True):
+        lines = _lines(block.strip("\n"))
+        marked = [line if line.startswith(_MARKS) else f" {line}" for line in lines]
+        yield hunk(marked, int(old or 1), int(new or 1))
 
 
 def _lines(text: str) -> list[str]:

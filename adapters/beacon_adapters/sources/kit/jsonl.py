@@ -133,8 +133,11 @@ def _records(line: bytes | None, sink: Sink) -> Iterator[tuple[Json, bytes]]:
     elif line:
         try:
             yield from _salvage(line.decode(), sink)
-        except UnicodeDecodeError:
+        except UnicodeDecodeError as error:
             sink.note(Note.NOT_UTF8)
+            # A write that stopped in mid-character can have a whole record after it.
+            if (data := _whole(line[error.end :])) is not None:
+                yield data, line[error.end :]
 
 
 def _salvage(line: str, sink: Sink) -> Iterator[tuple[Json, bytes]]:

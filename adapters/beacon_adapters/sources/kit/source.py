@@ -76,6 +76,7 @@ class Source(ABC):
         errors: list[OSError] = []
         for folder, _, names in os.walk(root, onerror=errors.append):
             for name in names:
-                if any(fnmatchcase(name, pattern) for pattern in self.patterns):
+                # No harness writes a name that is not UTF-8, and SQLite could not hold it.
+                if name.isprintable() and any(fnmatchcase(name, p) for p in self.patterns):
                     yield Path(folder, name)
         yield from (Path(e.filename) for e in errors if isinstance(e, PermissionError))
