@@ -65,10 +65,11 @@ class SearchIndex:
         query = self._understand(searcher, text, types) if searcher else None
         if searcher is None or query is None:
             return Hits([], 0)
-        result = searcher.search(query, limit)
-        rows = searcher.fast_field_values("row", [address for _, address in result.hits])
+        result = searcher.search(query, max(limit, 1))  # Tantivy panics at 0.
+        best = result.hits[:limit]
+        rows = searcher.fast_field_values("row", [address for _, address in best])
         found = (self._history.event_at(int(row or 0)) for row in rows)
-        hits = [Hit(*at, score) for at, (score, _) in zip(found, result.hits, strict=True) if at]
+        hits = [Hit(*at, score) for at, (score, _) in zip(found, best, strict=True) if at]
         return Hits(hits, _count(result) - (len(rows) - len(hits)))
 
     def matching_traces(self, text: str) -> set[str]:
@@ -117,7 +118,9 @@ class SearchIndex:
         """Start again from nothing; the next `catch_up` indexes the whole history."""
         self.release()
         shutil.rmtree(self.path, ignore_errors=True)
-        self.path.mkdir(exist_ok=True)
+        if not self.path.is_dir():
+            self.path.unlink(missing_ok=True)
+            self.path.mkdir()
         self._index = _with_tokenizers(tantivy.Index(self._schema, str(self.path), reuse=False))
 
     def release(self) -> None:
@@ -141,11 +144,15 @@ class SearchIndex:
         try:
             index = self._index or _with_tokenizers(tantivy.Index.open(str(self.path)))
             index.reload()
+            searcher = index.searcher()
+            # Tantivy opens a field's files, and so finds them damaged, only when it is searched.
+            for field in ("words", "humps"):
+                searcher.search(Query.phrase_query(self._schema, field, ["-", "-"]), 1)
         except ValueError:
             self._index = None
             return None
         self._index = index
-        return index.searcher()
+        return searcher
 
     def _bookmark(self) -> _Bookmark | None:
         searcher = self._searcher()

@@ -19,10 +19,11 @@ def readings(schema: Schema, text: str) -> Iterator[Query]:
         return
     strict = [_term(schema, term) for term in terms]
     yield every(strict)
-    *stem, last = words(terms[-1])
-    if stem:
-        # Half-way through `DATABASE_UR`.
-        yield every([*strict[:-1], _phrase(schema, "words", stem), _prefix(schema, last)])
+    # Half-way through `DATABASE_UR` or `barBa`.
+    for field, tokens in (("words", words(terms[-1])), ("humps", _humps(terms[-1]))):
+        if len(tokens) > 1:
+            *stem, last = tokens
+            yield every([*strict[:-1], _phrase(schema, field, stem), _prefix(schema, field, last)])
     if len(terms) >= _PASTE_TERMS:
         # A pasted trace has its own paths and line numbers.
         yield Query.boolean_query(
@@ -38,11 +39,15 @@ def _term(schema: Schema, term: str) -> Query:
     tokens = words(term)
     options = [_phrase(schema, "words", tokens)]
     if len(tokens) == 1:
-        options.append(Query.boost_query(_prefix(schema, tokens[0]), 0.3))
-    if re.fullmatch(r"[A-Za-z][a-z]+(?:[A-Z][a-z]+)*", term):
-        humps = HUMPS.analyze(term[0].upper() + term[1:])
+        options.append(Query.boost_query(_prefix(schema, "words", tokens[0]), 0.3))
+    if humps := _humps(term):
         options.append(Query.boost_query(_phrase(schema, "humps", humps), 0.2))
     return Query.boolean_query([(Occur.Should, option) for option in options])
+
+
+def _humps(term: str) -> list[str]:
+    is_name = re.fullmatch(r"[A-Za-z][a-z]+(?:[A-Z][a-z]+)*", term)
+    return HUMPS.analyze(term[0].upper() + term[1:]) if is_name else []
 
 
 def _phrase(schema: Schema, field: str, tokens: list[str]) -> Query:
@@ -51,5 +56,5 @@ def _phrase(schema: Schema, field: str, tokens: list[str]) -> Query:
     return Query.phrase_query(schema, field, list(tokens))
 
 
-def _prefix(schema: Schema, token: str) -> Query:
-    return Query.fuzzy_term_query(schema, "words", token, distance=0, prefix=True)
+def _prefix(schema: Schema, field: str, token: str) -> Query:
+    return Query.fuzzy_term_query(schema, field, token, distance=0, prefix=True)

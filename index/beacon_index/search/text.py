@@ -20,7 +20,8 @@ HUMPS = TextAnalyzerBuilder(Tokenizer.regex("[A-Z][a-z]{1,30}")).filter(Filter.l
 
 
 def words(text: str) -> list[str]:
-    return WORDS.analyze(spaced(text))
+    # A command line that is not UTF-8 arrives with lone surrogates, which Tantivy refuses.
+    return WORDS.analyze(spaced(text.encode(errors="replace").decode()))
 
 
 def searchable(event: Event) -> str:
