@@ -1,8 +1,10 @@
 """One step of reading one store. It touches no database, so it can run in a worker process."""
 
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import NamedTuple
 
+from beacon_adapters.sources.kit.diffs import mended
 from beacon_adapters.sources.kit.source import Source, Store
 from beacon_index.history import Packed, pack
 from beacon_index.model import Cursor, Event, Fact, Result, Session, clip
@@ -42,9 +44,9 @@ def read_batch(task: Task, redactor: Redactor) -> Batch:
     try:
         stamp = source.stamp(task.store.path)
         reading = source.read(task.store, task.row, cursor, task.budget)
-    except FileNotFoundError:
-        return Batch(cursor)
     except Exception as error:  # One store that cannot be read must not stop the rest.
+        if isinstance(error, FileNotFoundError) and not _is_dangling(task.store.path):
+            return Batch(cursor)  # Moved or deleted since it was listed.
         reason = error.strerror if isinstance(error, OSError) else None
         problem = redactor.text(reason or str(error) or type(error).__name__)
         return Batch(cursor.model_copy(update={"stamp": stamp, "error": problem}))
@@ -52,6 +54,10 @@ def read_batch(task: Task, redactor: Redactor) -> Batch:
     marks = {"version": source.version, "stamp": stamp if finished else ""}
     sessions = {name: _changes(session, redactor) for name, session in reading.sessions.items()}
     return Batch(reading.cursor.model_copy(update=marks), sessions, finished, reading.replaced)
+
+
+def _is_dangling(path: Path) -> bool:
+    return path.is_symlink() and not path.exists()
 
 
 def _changes(session: Session, redactor: Redactor) -> Changes:
@@ -84,7 +90,8 @@ def _make_safe(entry: Event | Result, redactor: Redactor) -> None:
         redacted = redactor.value(value)
         clipped = _clipped(redacted)
         if clipped != value:
-            setattr(entry, name, clipped)
+            # A diff that has lost lines no longer agrees with its hunks' counts.
+            setattr(entry, name, mended(str(clipped), "") if name == "diff" else clipped)
             entry.redacted |= redacted != value
             entry.truncated |= clipped != redacted
 

@@ -1,3 +1,4 @@
+import os
 import time
 from collections import deque
 from collections.abc import Callable, Generator, Iterator, Sequence
@@ -121,7 +122,8 @@ class Ingestor:
         for store in stores:
             record = known[store.key]
             task = Task(source, store, record.row, record.cursor, self._batch_bytes)
-            if record.cursor.version not in (0, source.version):
+            # What cannot be read again is kept as the older version read it.
+            if record.cursor.version not in (0, source.version) and os.access(store.path, os.R_OK):
                 task = task._replace(cursor=Cursor())
                 forget_store(self._history, task)
             try:

@@ -5,7 +5,7 @@ It is a function of the set of copies alone, so the order in which they arrived 
 
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 from beacon_index.history import Copy
 from beacon_index.model import SECOND
@@ -85,9 +85,9 @@ def _waiting_for(waiting: list[Group], copy: Copy) -> Group | None:
 
 
 def _join(known: list[Group], seen: list[Group]) -> list[Group]:
-    """Across channels: match by call id, and what is left by subject and order."""
+    """Across channels: match by call id, what is left by subject and order, and then by time."""
     taken: set[int] = set()
-    for key in (_call_id, _subject):
+    for key, agree in _MATCHES:
         candidates: dict[str, list[Group]] = defaultdict(list)
         for group in known:
             if id(group) not in taken:
@@ -98,16 +98,24 @@ def _join(known: list[Group], seen: list[Group]) -> list[Group]:
                 arrivals[key(group)].append(group)
         for name, arrived in arrivals.items():
             for group, match in _aligned(candidates[name], arrived):
-                if key is _call_id or not _are_different_calls(group, match):
+                if agree(group, match):
                     group += match
                     taken |= {id(group), id(match)}
     return sorted(known + [g for g in seen if id(g) not in taken], key=lambda g: order(g[0]))
 
 
-def _are_different_calls(one: Group, other: Group) -> bool:
+def _may_be_one_call(one: Group, other: Group) -> bool:
     """Two ids may name one call, as in Codex's scripts, but then the times agree."""
-    apart = min(abs(a.timestamp - b.timestamp) for a in one for b in other)
-    return bool(_call_id(one) and _call_id(other)) and apart > 2 * SECOND
+    return not (_call_id(one) and _call_id(other)) or _coincide(one, other)
+
+
+def _may_be_one_message(one: Group, other: Group) -> bool:
+    """A witness that withholds a message's text leaves only its time to go by."""
+    return any(_subject(group).endswith(":") for group in (one, other)) and _coincide(one, other)
+
+
+def _coincide(one: Group, other: Group) -> bool:
+    return any(abs(a.timestamp - b.timestamp) <= 2 * SECOND for a in one for b in other)
 
 
 def _aligned(left: list[Group], right: list[Group]) -> Iterable[tuple[Group, Group]]:
@@ -143,3 +151,15 @@ def _call_id(group: Group) -> str:
 
 def _subject(group: Group) -> str:
     return group[0].subject
+
+
+def _message_type(group: Group) -> str:
+    kind = _subject(group).partition(":")[0]
+    return kind if kind in ("user_message", "agent_message", "agent_reasoning") else ""
+
+
+_MATCHES: tuple[tuple[Callable[[Group], str], Callable[[Group, Group], bool]], ...] = (
+    (_call_id, lambda one, other: True),
+    (_subject, _may_be_one_call),
+    (_message_type, _may_be_one_message),
+)

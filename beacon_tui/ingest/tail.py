@@ -71,7 +71,9 @@ def _changed_sources(ingestor: Ingestor, stop: threading.Event) -> Iterator[Sequ
                 force_polling=polling,
                 ignore_permission_denied=True,
             ):
-                if _existing_roots(ingestor) != roots:
+                # A folder that is made anew can get its old inode back, but not its watch.
+                gone = {Path(path) for kind, path in changes if kind == watchfiles.Change.deleted}
+                if _existing_roots(ingestor) != roots or any(root in gone for root, _ in roots):
                     break
                 if time.monotonic() >= rescan_at:
                     rescan_at = time.monotonic() + _RESCAN_SECONDS
