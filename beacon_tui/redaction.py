@@ -28,14 +28,20 @@ _VENDOR_KEYS = (
     r"AIza[\w-]{30,}",
     r"ya29\.[\w.-]{20,}",
     r"hv[sb]\.[\w-]{20,}",
-    r"SG\.[\w-]{16,}\.[\w-]{16,}",
     r"AGE-SECRET-KEY-1[A-Z0-9]{20,}",
-    r"eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*",
+)
+_DOTTED_KEYS = (r"SG\.[\w-]{16,}\.[\w-]{16,}", r"eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*")
+_PASSWORD_OPTIONS = (
+    r"(?:mysql\w*|mariadb)\b[^\n|;]*? -p",
+    r"sshpass +-p ?",
+    r"redis-cli\b[^\n|;]*? -a ",
+    r"(?:docker|podman) login\b[^\n|;]*? -p ",
 )
 _IS_SECRET_NAME = re.compile(f"(?i)(?:{_SECRET_NAME}|^authorization|^cookie)$")
 _PLACEHOLDER = re.compile(
-    r"(?i)\$[{(a-z_].*|[<{(\[].*|%[\w(].*|[*.x…•_=-]+|.*redacted.*|your[-_ ].*|[~.]*/[a-z_.]+/.*"
+    r"(?is)\$[{(a-z_].*|[<{(\[].*|%[\w(].*|[*.x…•_=-]+|.*redacted.*|your[-_ ].*|[~.]*/[a-z_.]+/.*"
     r"|true|false|null|nil|none|undefined|string|required|include|omit|same-origin"
+    r"|[\w-]{0,12}(?:\.\.\.|…)|[a-z]{2,8}[_-](?:[a-z]{2,8}[_-])?[x*]{3,}|urn:.*"
 )
 _NAMES_ITSELF = re.compile(r"(?i)pass|pwd|secret|token|key|cred")
 
@@ -68,6 +74,8 @@ def _is_assigned_secret(name: str, operator: str, written: str) -> bool:
             return value.lower() != name.lower() and not (value.isdigit() and len(value) < 6)
         if is_password and not _NAMES_ITSELF.search(value) and "." not in value:
             return True
+    if name.isupper() and is_password and re.fullmatch(r"[a-z]{7,}", value):
+        return value != name.lower()
     return _looks_random(value) or (len(value) >= 24 and value.isalpha() and value.islower())
 
 
@@ -77,6 +85,12 @@ def _is_flag_secret(operator: str, written: str) -> bool:
         operator != "=" and value == written and re.fullmatch(r"-.*|[a-z]{1,9}\W*|[A-Z_]+", value)
     )
     return _is_literal(value) and not prose
+
+
+def _is_service_key(service: str, value: str) -> bool:
+    """`MAPS_KEY` and the like, where the name alone does not say that it is secret."""
+    is_public = re.search("PUB|CACHE|SORT|PARTITION|IDEMPOTENCY|STORAGE|GPG", service)
+    return not is_public and bool(re.search(r"\d[A-Za-z]+\d", value))
 
 
 def _unquoted(value: str) -> str:
@@ -90,13 +104,18 @@ class _Rule(NamedTuple):
     confirm: Callable[..., bool] = lambda *groups: True
 
 
+# A pattern that may read far ahead and then fail is a rule of its own. As one branch of several,
+# it would read to the end again for each match of the others.
 _RULES = (
     _Rule(
         rf"(?s)({_KEY_HEADER}.*?-----END [A-Z0-9 ]*PRIVATE KEY(?: BLOCK)?-----)",
         lambda block: bool(re.search(r"[A-Za-z0-9+/]{16}", block)),
     ),
     _Rule(rf"({_KEY_HEADER}(?:(?:[\s+>→-]|\\[nr])+(?:\d+[\t→])?[A-Za-z0-9+/=]{{16,}})+)"),
-    _Rule(rf"(?:\b|\\n|_)({'|'.join(_VENDOR_KEYS)})"),
+    *(
+        _Rule(rf"(?:\b|\\[nrt]|_|\x1b\[[\d;]*m)({key})")
+        for key in ("|".join(_VENDOR_KEYS), *_DOTTED_KEYS)
+    ),
     _Rule(r"(?:hooks\.slack\.com/services|discord(?:app)?\.com/api/webhooks)/([\w/-]{20,})"),
     _Rule(r"""://[^\s:/@"']*:([^\s/"']+)@""", _is_literal),
     _Rule(r"https?://([A-Za-z0-9_-]{20,})@"),
@@ -108,11 +127,11 @@ _RULES = (
     _Rule(r"(?:\b[Bb]earer|(?i:authorization):) +([\w.~+/=-]{12,})", _looks_random),
     _Rule(r"""(?i)\bcookie: *([\w.-]+=[^\n"']{6,})""", _is_literal),
     _Rule(r"""\bcurl\b[^\n|;]*? (?:-u ?|--user[ =])["']?[^\s:"']+:([^\s"']+)""", _is_literal),
-    _Rule(
-        rf"(?:\b(?:mysql\w*|mariadb)\b[^\n|;]*? -p|\bsshpass +-p ?|\bredis-cli\b[^\n|;]*? -a "
-        rf"|\b(?:docker|podman) login\b[^\n|;]*? -p ){_VALUE}",
-        lambda value: _is_literal(_unquoted(value)),
+    *(
+        _Rule(rf"\b{option}{_VALUE}", lambda value: _is_literal(_unquoted(value)))
+        for option in _PASSWORD_OPTIONS
     ),
+    _Rule(r"""\b([A-Z0-9_]+)_KEY["']? ?[=:] ?["']?([\w+/=-]{20,})""", _is_service_key),
     _Rule(rf"(?i)--[\w-]*{_SECRET_NAME}(=| +){_VALUE}", _is_flag_secret),
     _Rule(rf"(?i)\b(?:aws_secret_access_key|aws_session_token) +{_VALUE}", _looks_random),
     _Rule(
