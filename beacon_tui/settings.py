@@ -41,7 +41,13 @@ def load_settings(path: Path) -> Settings:
 def _explained(error: ValidationError) -> str:
     problem = error.errors()[0]
     key = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in problem["loc"])
-    remedies = {"extra_forbidden": "is not a setting; remove it", "missing": "is missing; add it"}
+    is_table = isinstance(problem["input"], dict)
+    as_list = f"head it [[{key[1:]}]]" if is_table else 'write it in square brackets, as ["a", "b"]'
+    remedies = {
+        "extra_forbidden": "is not a setting; remove it",
+        "missing": "is missing; add it",
+        "list_type": f"is a list; {as_list}",
+    }
     message = problem["msg"].removeprefix("Value error, ")
     remedy = remedies.get(problem["type"], f"is wrong: {message[0].lower()}{message[1:]}")
     return f"`{key[1:]}` {remedy}"

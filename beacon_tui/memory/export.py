@@ -60,6 +60,8 @@ class Exporter:
             async with destination.connect() as send:
                 while due:
                     delivery = due.pop(0)
+                    if self._is_outdated(delivery):
+                        continue
                     self._outbox.starting(delivery)
                     try:
                         await send(delivery.lesson)
@@ -70,6 +72,10 @@ class Exporter:
         except Exception as error:  # Whatever a server does, it is shown and tried again.
             for delivery in due:
                 self._failed(delivery, error)
+
+    def _is_outdated(self, delivery: Delivery) -> bool:
+        """A server can take seconds to start, which is time enough to undo an approval."""
+        return self._workspace.lessons.find(delivery.lesson.id) != delivery.lesson
 
     def _failed(self, delivery: Delivery, error: BaseException) -> None:
         while isinstance(error, BaseExceptionGroup):

@@ -12,7 +12,9 @@ from beacon_tui.workspace import Workspace
 LATER = 20 * 3600 * SECOND
 BODY_LIMIT = 20_000
 _LINE_LIMIT = 500
-_FILLER = re.compile(r"(?i)[\W_]*(?:(?:todo|tbd|fixme|xxx|placeholder|wip|n/a)[\W_]*)*")
+_FILLER = re.compile(
+    r"(?i)[\W_]*(?:(?:todo|tbd|fixme|xxx|placeholder|wip|n/a|redacted)[\W_]*)*|(?:todo|tbd):.*"
+)
 _STOCK_PHRASES = (PLACEHOLDER, "no lesson text was extracted", "Evaluation signals:")
 
 
@@ -28,7 +30,7 @@ class Review:
         if lesson := self._store.find(any_id):
             return entry_for(self._workspace, lesson)
         for entry in queue(self._workspace):
-            if entry.id == any_id:
+            if any_id in (entry.id, _candidate_id(entry.id)):
                 return entry
         raise UserError(f"candidate not found: {any_id}; `beacon-tui inbox` lists what is waiting.")
 
@@ -37,16 +39,14 @@ class Review:
         content = self.cleaned(content)
         cited = (f"{e.trace_id}|{','.join(event.id for event in e.events)}" for e in evidence)
         parts = (project.id, content.kind, content.title, content.body, "|".join(cited))
-        lesson = self._candidate(digest(*parts, length=32), content, project, evidence)
+        lesson = self._candidate(_candidate_id(*parts), content, project, evidence)
         with self._store.db.transaction():
             return self._store.find(lesson.id) or self._record("create", lesson)
 
     def preview(self, entry: Entry) -> Lesson:
         """The candidate that an inbox item becomes when someone acts on it."""
         evidence = evidence_for(self._workspace.history, entry)
-        lesson = self._candidate(
-            digest(entry.id, length=32), entry.content, entry.project, evidence
-        )
+        lesson = self._candidate(_candidate_id(entry.id), entry.content, entry.project, evidence)
         return lesson.model_copy(update={"item_id": entry.id})
 
     def save_draft(self, entry: Entry, content: Content) -> None:
@@ -151,11 +151,11 @@ class Review:
         return content
 
     def _candidate(
-        self, key: str, content: Content, project: Project, evidence: Sequence[Evidence]
+        self, lesson_id: str, content: Content, project: Project, evidence: Sequence[Evidence]
     ) -> Lesson:
         now = self._workspace.clock()
         return Lesson(
-            id=f"candidate_{key}",
+            id=lesson_id,
             project=project,
             content=content,
             proposed=content,
@@ -166,9 +166,7 @@ class Review:
 
     def _current(self, entry: Entry, becoming: str, *allowed: str) -> Lesson:
         """The stored lesson, if it is still what the reviewer saw and may take this verdict."""
-        lesson = self._store.find(entry.id)
-        if lesson is None:
-            return self._record("create", self.preview(entry))
+        lesson = self._store.find(entry.id) or self._record("create", self.preview(entry))
         title = lesson.content.title
         if lesson.state not in allowed:
             state = "only a candidate" if lesson.state == "candidate" else f"already {lesson.state}"
@@ -210,7 +208,7 @@ class Review:
         assert now is not None
         # The memory id stays, so that destinations can withdraw it; so do the reviewer's words.
         kept: dict[str, object] = {"revision": now.revision, "memory_id": now.memory_id}
-        if decision.action == "approve":
+        if decision.action != "edit":
             kept["content"] = now.content
         return earlier.model_copy(update=kept)
 
@@ -231,6 +229,10 @@ class ChangedElsewhere(UserError):
     def __init__(self, lesson: Lesson) -> None:
         super().__init__(f"“{lesson.content.title}” was edited elsewhere; look at it again.")
         self.lesson = lesson
+
+
+def _candidate_id(*parts: str) -> str:
+    return f"candidate_{digest(*parts, length=32)}"
 
 
 def can_replace(new: Content, new_project: Project, old: Content, old_project: Project) -> bool:

@@ -3,7 +3,7 @@
 import sqlite3
 import threading
 from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +21,9 @@ class Database:
         self._precious = precious
         self._local = threading.local()
         self._connections: list[sqlite3.Connection] = []
+        # The folder may be one that others can read. SQLite gives its side files the same mode.
+        with suppress(FileExistsError):
+            path.touch(0o600, exist_ok=False)
         try:
             if self._version() != len(migrations):
                 # Switching to WAL ignores the busy timeout, so first starts take turns.

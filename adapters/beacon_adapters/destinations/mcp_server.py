@@ -1,5 +1,6 @@
 """Any MCP server with a tool that takes a lesson."""
 
+import asyncio
 import os
 import re
 from collections.abc import AsyncIterator
@@ -80,6 +81,10 @@ class McpServer(BaseModel, extra="forbid"):
     def _has_one_address(self) -> Self:
         if bool(self.command) == bool(self.url):
             raise ValueError("give either `command` or `url`")
+        if self.url and not self.url.lower().startswith(("http://", "https://")):
+            raise ValueError("start `url` with http:// or https://")
+        if self.withdraw_arguments and not self.withdraw_tool:
+            raise ValueError("give `withdraw_tool` along with `withdraw_arguments`")
         return self
 
     @asynccontextmanager
@@ -92,14 +97,19 @@ class McpServer(BaseModel, extra="forbid"):
         async with AsyncExitStack() as stack:
             server: Any = self.url
             if self.command:
-                program, *arguments = self.command
+                program, *arguments = map(os.path.expanduser, self.command)
                 launch = StdioServerParameters(command=program, args=arguments, env=self.env)
                 # The server's own log would be drawn over the screen.
                 log = stack.enter_context(Path(os.devnull).open("w"))  # noqa: SIM115
                 server = stdio_client(launch, log)
-            client = await stack.enter_async_context(
-                Client(server, read_timeout_seconds=self.timeout)
-            )
+            try:
+                # The SDK's first probe has a timeout of its own, and ignores ours.
+                async with asyncio.timeout(self.timeout):
+                    client = await stack.enter_async_context(
+                        Client(server, read_timeout_seconds=self.timeout)
+                    )
+            except TimeoutError:
+                raise TimeoutError(f"Connecting timed out after {self.timeout:g} s") from None
 
             async def send(lesson: Lesson) -> None:
                 tool, template = self.tool, self.arguments
