@@ -1,5 +1,6 @@
 """Which project a directory belongs to. Reads git's files; never runs git."""
 
+import os
 import re
 from collections.abc import Iterable
 from pathlib import Path
@@ -9,6 +10,8 @@ from beacon_index.model import Project
 
 _REMOTE = re.compile(r"(?:[a-z+]+://)?(?:[^@/]+@)?([^:/]+)(?::\d+(?=/))?[:/]+(.+?)(?:\.git)?/*")
 _WORKTREE_FOLDER = re.compile(r"[/\\](?:\.claude[/\\]worktrees|\.worktrees)[/\\].*")
+
+_DRIVE = re.compile(r"[A-Za-z]:[/\\]")
 
 
 class _Repository(NamedTuple):
@@ -35,12 +38,15 @@ def normalise_remote(url: str) -> str:
 def scope(named: str | None, known: Iterable[Project]) -> set[str]:
     """The ids under which lessons of the named project may be filed.
 
-    `named` is a directory (by default the current one) or a project id.
+    `named` is a directory (by default the current one), or a project's id, remote or name.
     """
     projects = list(known)
     directory = absolute(named)
+    if named and not _is_directory_name(named, directory):
+        namesakes = {project.id for project in projects if project.name == named}
+        return {named, normalise_remote(named)} | (namesakes if len(namesakes) == 1 else set())
     here = project_at(directory)
-    ids = {here.id, here.path} | ({named, normalise_remote(named)} if named else set())
+    ids = {here.id, here.path}
     if _repository(directory) is None:
         around = [p.path for p in projects if p.path and Path(here.path).is_relative_to(p.path)]
         nearest = max(around, key=len, default=None)
@@ -49,10 +55,17 @@ def scope(named: str | None, known: Iterable[Project]) -> set[str]:
 
 
 def absolute(directory: str | None) -> str:
-    if directory and re.match(r"[A-Za-z]:[/\\]", directory):
+    if directory and _DRIVE.match(directory):
         return directory
-    path = Path(directory or ".").expanduser().absolute()
+    # Path.expanduser raises for a user that this machine does not have.
+    path = Path(os.path.expanduser(directory or ".")).absolute()  # noqa: PTH111
     return str(path.resolve() if ".." in path.parts else path)
+
+
+def _is_directory_name(named: str, directory: str) -> bool:
+    """An id reads like a relative path, and must not be taken for a subfolder of this project."""
+    spelled_as_path = named.startswith(("/", "\\", ".", "~/")) or _DRIVE.match(named)
+    return bool(spelled_as_path) or os.path.exists(directory)  # noqa: PTH110
 
 
 def _repository(directory: str) -> _Repository | None:
@@ -60,6 +73,7 @@ def _repository(directory: str) -> _Repository | None:
     try:
         if not (path.is_absolute() and path.is_dir()):
             return None
+        path = path.resolve()
         root = next((p for p in (path, *path.parents) if (p / ".git").exists()), None)
         if root is None:
             return None

@@ -2,11 +2,12 @@
 
 import json
 import sys
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, TypeVar
+from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 
 import typer
+from typer.core import TyperCommand
 
 from beacon_tui.visible import visible
 
@@ -31,6 +32,33 @@ class Options:
         from beacon_tui.workspace import Places
 
         return Places.choose(self.home, self.data_dir, self.log_path, self.config)
+
+
+def _use_log(context: typer.Context, path: Path | None) -> None:
+    if path:
+        context.obj = replace(context.obj, log_path=path)
+
+
+_beacon_flags = typer.Typer(add_completion=False)
+
+
+@_beacon_flags.command()
+def _declare(
+    log_path: Annotated[
+        Path | None, typer.Option(callback=_use_log, hidden=True, expose_value=False)
+    ] = None,
+    user: Annotated[bool, typer.Option("--user", hidden=True, expose_value=False)] = False,
+    system: Annotated[bool, typer.Option("--system", hidden=True, expose_value=False)] = False,
+) -> None:
+    """--user and --system choose nothing here, since both logs are read."""
+
+
+class BeaconCommand(TyperCommand):
+    """Also takes the flags that Beacon's users give after every command."""
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.params += typer.main.get_command(_beacon_flags).params
 
 
 def group(summary: str) -> typer.Typer:

@@ -1,5 +1,7 @@
 import io
 import json
+import os
+import signal
 import sqlite3
 import sys
 import threading
@@ -130,6 +132,8 @@ def serve(context: typer.Context) -> None:
     """Answer MCP requests on stdin and stdout."""
     from beacon_tui.mcp.server import build_server
 
+    # The SDK would go on waiting for stdin after Ctrl+C, and this server has nothing to save.
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
     build_server(open_workspace(context)).run("stdio")
 
 
@@ -165,16 +169,28 @@ def _run_demo() -> None:
         run_workstation(workspace, demo=True)
 
 
+def _usage_error(message: str) -> str:
+    sentence = " ".join(message.split()).replace(". Did you", "; did you").rstrip(".")
+    return sentence if sentence.endswith("?") else f"{sentence}; try --help."
+
+
 def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")
     try:
-        sys.exit(app(prog_name="beacon-tui", standalone_mode=False))
-    except typer.Abort:
+        status = app(prog_name="beacon-tui", standalone_mode=False)
+        sys.stdout.flush()
+        sys.exit(status)
+    except (typer.Abort, KeyboardInterrupt):
         sys.exit(130)
+    except OSError as error:
+        # Python flushes stdout again on its way out, and would report the same failure.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        if not isinstance(error, BrokenPipeError):
+            warn(f"A file cannot be used ({error}); check its folder, space and permissions.")
     except typer.TyperException as error:
         message = error.format_message()
-        warn(message if message.startswith("Usage:") else f"{message.rstrip('.')}; try --help.")
+        warn(message if message.startswith("Usage:") else _usage_error(message))
     except sqlite3.Error as error:
         warn(f"The data directory cannot be used ({error}); check its space and permissions.")
     except Exception as error:

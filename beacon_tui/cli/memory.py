@@ -7,6 +7,7 @@ import typer
 
 from beacon_tui.cli.common import (
     AsJson,
+    BeaconCommand,
     Page,
     Query,
     caught_up,
@@ -50,7 +51,7 @@ Ignored = Annotated[str | None, typer.Option("--project", hidden=True)]
 _MOST_CITED = 2000
 
 
-@app.command("list")
+@app.command("list", cls=BeaconCommand)
 def list_memories(
     context: typer.Context,
     query: Query = "",
@@ -68,7 +69,7 @@ def list_memories(
     _print_list([memory_document(x) for x in paged(lessons, page, _bounded(limit))], as_json)
 
 
-@app.command("show")
+@app.command("show", cls=BeaconCommand)
 def show_memory(
     context: typer.Context, memory_id: Id, project: Ignored = None, as_json: AsJson = False
 ) -> None:
@@ -82,7 +83,7 @@ def show_memory(
     _print_one(memory_document(lesson), as_json)
 
 
-@candidates.command("list")
+@candidates.command("list", cls=BeaconCommand)
 def list_candidates(
     context: typer.Context,
     query: Query = "",
@@ -106,7 +107,7 @@ def list_candidates(
     _print_list([candidate_document(x) for x in paged(lessons, page, _bounded(limit))], as_json)
 
 
-@candidates.command("show")
+@candidates.command("show", cls=BeaconCommand)
 def show_candidate(
     context: typer.Context, candidate_id: Id, project: Ignored = None, as_json: AsJson = False
 ) -> None:
@@ -117,7 +118,7 @@ def show_candidate(
     _print_one(candidate_document(entry.lesson or review.preview(entry)), as_json)
 
 
-@candidates.command()
+@candidates.command(cls=BeaconCommand)
 def create(
     context: typer.Context,
     title: Title = "",
@@ -153,7 +154,7 @@ def create(
     _print_verdict(candidate_document(lesson), as_json)
 
 
-@candidates.command()
+@candidates.command(cls=BeaconCommand)
 def approve(
     context: typer.Context,
     candidate_id: Id,
@@ -180,7 +181,7 @@ def approve(
         print_row(lesson.memory_id, lesson.state, lesson.content.title)
 
 
-@candidates.command()
+@candidates.command(cls=BeaconCommand)
 def reject(
     context: typer.Context,
     candidate_id: Id,
@@ -195,7 +196,7 @@ def reject(
     _print_verdict(candidate_document(review.reject(entry, reason)), as_json)
 
 
-@candidates.command()
+@candidates.command(cls=BeaconCommand)
 def supersede(
     context: typer.Context,
     candidate_id: Id,

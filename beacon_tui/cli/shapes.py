@@ -4,6 +4,7 @@ from beacon_index.model import Event, Failure, Trace, rfc3339
 from beacon_tui.memory.documents import Document, content_document, present
 from beacon_tui.memory.queue import Entry
 
+SHARING = {"state": "local_only", "visibility": "private"}
 _ACTORS = {
     "user_message": "user",
     "agent_message": "assistant",
@@ -36,7 +37,7 @@ def summary(trace: Trace) -> Document:
             "has_redactions": trace.has_redactions,
             "has_truncations": trace.has_truncations,
         },
-        "sharing": {"state": "local_only", "visibility": "private"},
+        "sharing": SHARING,
         **present(
             title=cut(trace.prompt or trace.name, 80),
             preview=cut(trace.prompt, 160),

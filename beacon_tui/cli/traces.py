@@ -5,6 +5,7 @@ import typer
 
 from beacon_tui.cli.common import (
     AsJson,
+    BeaconCommand,
     Page,
     Query,
     caught_up,
@@ -31,24 +32,31 @@ TraceId = Annotated[str, typer.Argument(metavar="TRACE")]
 _ALIASES = {"agent_text": "agent_message", "agent_thinking": "agent_reasoning"}
 
 
-@app.command("list")
+@app.command("list", cls=BeaconCommand)
 def list_traces(
     context: typer.Context,
     query: Query = "",
     limit: Limit = 100,
     page: Page = 1,
+    state: Annotated[str, typer.Option(hidden=True)] = "",
+    visibility: Annotated[str, typer.Option(hidden=True)] = "",
     as_json: AsJson = False,
 ) -> None:
     """List sessions, the most recently active first."""
     from beacon_tui.cli import shapes
+    from beacon_tui.memory.documents import present
 
     limit, page = _bounded(limit), max(page, 1)
+    filters = present(state=state, visibility=visibility)
     matched = _matching(caught_up(context), query)
+    if not filters.items() <= shapes.SHARING.items():
+        matched = []
     shown = [shapes.summary(trace) for trace in paged(matched, page, limit)]
     if as_json:
         counts = {"total_matched": len(matched), "returned": len(shown), "limit": limit}
         more = page * limit < len(matched)
-        print_json({"traces": shown, **counts, "page": page, "truncated": more})
+        paging = {"page": page, "truncated": more}
+        print_json({"traces": shown, **counts, **paging, **present(filters=filters)})
         return
     for trace in shown:
         updated, title = trace.get("updated_at", ""), trace.get("title", "")
@@ -57,7 +65,7 @@ def list_traces(
         warn("No sessions found.")
 
 
-@app.command(context_settings={"ignore_unknown_options": True})
+@app.command(context_settings={"ignore_unknown_options": True}, cls=BeaconCommand)
 def search(
     context: typer.Context,
     pattern: str,
@@ -113,7 +121,7 @@ def search(
         warn("Nothing matches.")
 
 
-@app.command()
+@app.command(cls=BeaconCommand)
 def show(
     context: typer.Context,
     trace_id: TraceId,
@@ -159,7 +167,7 @@ def show(
         print_block(event.command or event.text)
 
 
-@app.command()
+@app.command(cls=BeaconCommand)
 def failures(
     context: typer.Context,
     trace_id: Annotated[str | None, typer.Argument(metavar="[TRACE]")] = None,

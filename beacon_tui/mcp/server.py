@@ -1,11 +1,12 @@
 """No tool here approves anything, and only live lessons are served."""
 
 from importlib.metadata import version
-from typing import Any
+from typing import Annotated, Any
 
 from mcp.server.mcpserver import MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import ToolAnnotations
+from pydantic import BeforeValidator
 
 from beacon_tui.memory import recall
 from beacon_tui.memory.documents import brief_document, memory_document
@@ -14,6 +15,9 @@ from beacon_tui.workspace import Workspace
 
 _DEFAULT_LIMIT = 5
 _READ_ONLY = ToolAnnotations(read_only_hint=True, open_world_hint=False)
+# Models often send null for an argument that they mean to leave out.
+Text = Annotated[str, BeforeValidator(lambda given: "" if given is None else given)]
+Limit = Annotated[int, BeforeValidator(lambda given: 0 if given is None else given)]
 
 
 def build_server(workspace: Workspace) -> MCPServer:
@@ -29,6 +33,7 @@ def build_server(workspace: Workspace) -> MCPServer:
         key: str, text: str, kind: str, project: str, limit: int, most: int, *, strict: bool
     ) -> dict[str, Any]:
         limit = min(limit if limit > 0 else _DEFAULT_LIMIT, most)
+        kind = kind.strip().lower()
         lessons = recall.search(store, text, scope(project, store.projects()), strict=strict)
         hits = [brief_document(x) for x in lessons if kind in ("", x.content.kind)][:limit]
         return {key: hits, "returned": len(hits), "limit": limit}
@@ -36,24 +41,24 @@ def build_server(workspace: Workspace) -> MCPServer:
     # The tools are coroutines so that they share one thread, and so one database connection.
     @server.tool(annotations=_READ_ONLY)
     async def search_memory(
-        q: str = "",
-        task: str = "",
-        kind: str = "",
-        project: str = "",
-        project_id: str = "",
-        limit: int = _DEFAULT_LIMIT,
+        q: Text = "",
+        task: Text = "",
+        kind: Text = "",
+        project: Text = "",
+        project_id: Text = "",
+        limit: Limit = _DEFAULT_LIMIT,
     ) -> dict[str, Any]:
         """Search approved lessons by keywords. project is a directory (default: this one)."""
         return find("memories", q or task, kind, project_id or project, limit, 20, strict=False)
 
     @server.tool(annotations=_READ_ONLY)
     async def get_memory_context(
-        q: str = "",
-        task: str = "",
-        kind: str = "",
-        project: str = "",
-        project_id: str = "",
-        limit: int = _DEFAULT_LIMIT,
+        q: Text = "",
+        task: Text = "",
+        kind: Text = "",
+        project: Text = "",
+        project_id: Text = "",
+        limit: Limit = _DEFAULT_LIMIT,
     ) -> dict[str, Any]:
         """Get the lessons that apply. Call before a task, or after a failure with the error."""
         return find("context", q or task, kind, project_id or project, limit, 5, strict=True)
