@@ -19,7 +19,7 @@ def draft_from_failure(failure: Failure, between: Sequence[Event] = ()) -> Conte
     stops = f"stops with {code(failure.error)}" if failure.error else "fails"
     if failure.verdict == "corrected":
         title = _correction_title(failure, fix)
-        body = [f"Run {code(fix)}.", f"Run as {code(failure.command)}, it {stops}."]
+        body = [f"Run {code(fix)}.", f"Plain {code(failure.command)} {stops}."]
     elif set_up:
         first = " and ".join(dict.fromkeys(step.goal for c in set_up for step in steps(c)))
         title = f"Run {first} before {goal}"

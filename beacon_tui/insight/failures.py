@@ -81,7 +81,7 @@ def _verdict(failed: Event, fix: Event, between: Sequence[Event]) -> tuple[Verdi
     edits = [event for event in between if event.is_edit]
     same_words = _essence(failed.command) == _essence(fix.command)
     # After an edit, other arguments are usually just another selection of the same tests.
-    if not same_words and not (edits and _setting(failed.command) == _setting(fix.command)):
+    if not same_words and not (edits and _setting(fix.command) <= _setting(failed.command)):
         return "corrected", []
     if edits:
         return "edited", edits

@@ -1,0 +1,1 @@
+"""The workstation. The only package that imports Textual."""

@@ -1,0 +1,1 @@
+"""Turns events and lessons into Rich renderables. Their text is never markup."""

@@ -1,0 +1,196 @@
+"""Events at full size, for the inspector and for evidence."""
+
+import json
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from rich.console import Group, RenderableType
+from rich.padding import Padding
+from rich.rule import Rule
+from rich.text import Text
+
+from beacon_index.model import Event, Evidence, Failure, Usage
+from beacon_tui.insight.commands import changed_words
+from beacon_tui.insight.errors import error_line
+from beacon_tui.ui.draw import text as draw
+from beacon_tui.visible import visible
+
+GLYPHS = {
+    "ok": ("✓", "ok"),
+    "failed": ("✗", "failed"),
+    "denied": ("⊘", "warning"),
+    "cancelled": ("⊘", "muted"),
+    "running": ("…", "warning"),
+    "unknown": ("?", "muted"),
+}
+VERDICTS = {
+    "corrected": "corrected by",
+    "prepared": "set up, then passed at",
+    "edited": "edited, then passed at",
+    "retried": "passed on a retry at",
+    "harmless": "harmless: the exit code was an answer",
+    "unresolved": "no fix seen",
+}
+_TOKEN_LABELS = ("Input", "Output", "Cache read", "Cache write", "Reasoning", "Cost (USD)")
+_TROUBLE = re.compile(r"(?m)^.{0,200}?\b(?:\w*Error|ERROR|error|FAIL(?:ED)?|fatal|panic)\b[: ].*$")
+_PRINTS_FILE = re.compile(r"(?:cat|head|tail|sed -n \S+) +([\w./-]+\.\w+)")
+_MOST_EVIDENCE = 30
+BLANK = Text()
+
+
+def event_in_full(event: Event, lines: int | None, root: str = "") -> RenderableType:
+    """`lines` bounds each long part; None shows everything."""
+    return Group(*_body(event, lines, root), *_footnotes(event))
+
+
+def pair(failure: Failure, failed: Event, fix: Event) -> RenderableType:
+    """Both commands with the changed words marked, and the error."""
+    before, after = _compared(failed, fix)
+    error = draw.hanging(Text(" "), draw.plain(failure.error or "(no output recorded)", "failed"))
+    return Group(_marked(failed, before), _marked(fix, after), BLANK, error)
+
+
+def evidence(shown: Sequence[Evidence]) -> RenderableType:
+    """Occurrences with the very same commands are told once, under all their sessions."""
+    alike: dict[tuple[str, ...], list[Evidence]] = {}
+    for one in shown:
+        alike.setdefault(tuple(event.title for event in one.events), []).append(one)
+    parts: list[RenderableType] = []
+    for first, *others in alike.values():
+        parts += [_session(first), BLANK, *_story(first.events[:_MOST_EVIDENCE]), BLANK]
+        if (rest := len(first.events) - _MOST_EVIDENCE) > 0:
+            parts.append(Text(f"… and {rest:,} more events", "muted"))
+        if others:
+            parts += [section("the same in"), *map(_session, others), BLANK]
+        parts.append(Rule(style="line"))
+    return Group(*parts[:-1]) if parts else Text("No session is cited.", "muted")
+
+
+def raw(records: Sequence[tuple[Path, object | None]], lines: int | None) -> RenderableType:
+    parts: list[RenderableType] = []
+    for path, record in records:
+        parts.append(draw.flat(str(path), "muted"))
+        if record is None:
+            parts += [Text("This record is no longer in its file."), BLANK]
+        else:
+            parts += [_json(record, lines), BLANK]
+    return Group(*parts)
+
+
+def section(title: str) -> Rule:
+    return Rule(draw.flat(title, "muted"), style="line", align="left")
+
+
+def _body(event: Event, lines: int | None, root: str) -> Iterator[RenderableType]:
+    if event.usage:
+        yield _tokens(event.usage)
+    elif event.type in ("user_message", "agent_message", "agent_reasoning"):
+        yield draw.markdown(draw.abridged(event.text, lines))
+    elif event.command:
+        if event.text:
+            yield draw.flat(f"# {event.text}", "muted")
+        yield draw.hanging(
+            Text("$", "accent"), draw.code(draw.abridged(event.command, lines), "bash")
+        )
+    elif event.diff:
+        yield draw.diff(event.diff, lines, root)
+    elif event.text:
+        language = "javascript" if event.action == "script" else "text"
+        yield draw.code(draw.abridged(event.text, lines), language)
+    else:
+        yield draw.flat(draw.relative(event.title, root), "bold")
+    if event.arguments:
+        yield _json(event.arguments, lines)
+    if event.output.strip() and not (event.diff and event.outcome == "ok"):
+        yield section("output" if event.command else "result")
+        yield output(event, lines)
+
+
+def _footnotes(event: Event) -> Iterator[RenderableType]:
+    notes = []
+    if event.decision:
+        notes.append(f"Approval: {event.decision}")
+    if event.note:
+        notes.append(draw.abridged(event.note, 20))
+    if event.withheld:
+        size = f" ({event.withheld.bytes:,} bytes)" if event.withheld.bytes else ""
+        notes.append(f"The source kept only a hash of this text{size}.")
+    if event.truncated:
+        notes.append("Part of this text was too long to keep.")
+    if event.agent:
+        notes.append(f"By sub-agent {event.agent}")
+    if notes:
+        yield BLANK
+        yield draw.plain("\n".join(notes), "muted")
+
+
+def output(event: Event, lines: int | None) -> Text:
+    output = draw.abridged(event.output, lines)
+    printed = _PRINTS_FILE.fullmatch(event.command)
+    language = event.path or (printed[1] if printed else "text")
+    if output.startswith(("diff --git", "--- a/")):
+        language = "diff"
+    elif output.startswith(("{", "[{")):
+        language = "json"
+    elif "Traceback (most recent call last):" in output and not event.path:
+        language = "pytb"
+    text = draw.code(output, language)
+    if event.outcome == "failed":
+        text.highlight_regex(_TROUBLE, "failed")
+    return text
+
+
+def _json(value: object, lines: int | None) -> Text:
+    written = value if isinstance(value, str) else json.dumps(value, indent=2, ensure_ascii=False)
+    return draw.code(draw.abridged(written, lines), "json")
+
+
+def _tokens(usage: Usage) -> Text:
+    rows = []
+    for label, (_, count) in zip(_TOKEN_LABELS, usage, strict=True):
+        shown = ("not recorded", "muted") if count is None else (f"{round(count, 4):,}", "")
+        rows.append(Text.assemble((f"{label:<13}", "muted"), shown))
+    return Text("\n").join(rows)
+
+
+def _compared(failed: Event, fix: Event) -> tuple[Text, Text]:
+    sources = [visible(draw.abridged(e.command, 8)).expandtabs(4) for e in (failed, fix)]
+    before, after = (draw.code(source, "bash") for source in sources)
+    removed, added = changed_words(*sources)
+    for text, spans, style in ((before, removed, "word.removed"), (after, added, "word.added")):
+        for span in spans:
+            text.stylize(style, span.start, span.stop)
+    return before, after
+
+
+def _marked(event: Event, body: RenderableType) -> RenderableType:
+    return draw.hanging(Text(*GLYPHS[event.outcome]), body)
+
+
+def _story(events: Sequence[Event]) -> Iterator[RenderableType]:
+    commands = {e.id: draw.code(draw.abridged(e.command, 8), "bash") for e in events if e.command}
+    run = [event for event in events if event.command]
+    if run and (run[0].outcome, run[-1].outcome) == ("failed", "ok"):
+        commands[run[0].id], commands[run[-1].id] = _compared(run[0], run[-1])
+    for index, event in enumerate(events):
+        if index:
+            yield BLANK
+        if event.command:
+            yield _marked(event, commands[event.id])
+            if event.outcome == "failed":
+                said = draw.plain(error_line(event.output) or "(no output recorded)", "failed")
+            else:
+                ending = [line[:200] for line in event.output.splitlines() if line.strip()][-2:]
+                said = draw.plain("\n".join(ending), "muted")
+            if said:
+                yield Padding(said, (0, 0, 0, 2))
+        else:
+            marker = Text("you", "user") if event.type == "user_message" else Text("·", "muted")
+            yield draw.hanging(marker, event_in_full(event, 12))
+
+
+def _session(cited: Evidence) -> Text:
+    source = draw.flat(draw.harness(cited.trace_id.split(":")[1]), "agent")
+    summary = draw.flat(cited.summary, "muted")
+    return Text.assemble(source, " ", summary, no_wrap=True, overflow="ellipsis")

@@ -1,0 +1,1 @@
+"""One module for each view and dialog, with its styles beside it."""

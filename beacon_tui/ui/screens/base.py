@@ -1,0 +1,115 @@
+import sqlite3
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, ClassVar, TypeVar, cast
+
+from textual.app import ComposeResult
+from textual.binding import Binding
+from textual.screen import ModalScreen, Screen
+from textual.widgets import Footer
+
+from beacon_index.model import Evidence, UserError
+from beacon_tui.ui.state import State
+from beacon_tui.ui.widgets.status_bar import StatusBar
+from beacon_tui.visible import visible
+
+if TYPE_CHECKING:
+    from beacon_tui.ui.app import Workstation
+
+T = TypeVar("T")
+WIDE = 110
+
+
+class Page(Screen[T]):
+    """What all of the workstation's screens have."""
+
+    PURPOSE: ClassVar[str] = ""
+
+    @property
+    def workstation(self) -> "Workstation":
+        return cast("Workstation", self.app)
+
+    @property
+    def state(self) -> State:
+        return self.workstation.state
+
+    def tell(self, message: str, *, title: str = "", trouble: bool = False) -> None:
+        self.app.clear_notifications()
+        self.app.notify(
+            visible(message),
+            title=title,
+            severity="error" if trouble else "information",
+            timeout=6 if trouble else 3,
+            markup=False,
+        )
+
+    @contextmanager
+    def refusals(self) -> Iterator[None]:
+        """Say why something could not be done, and carry on."""
+        try:
+            yield
+        except UserError as error:
+            self.tell(str(error), trouble=True)
+        except sqlite3.Error as error:
+            self.tell(f"Could not save: {error}.", trouble=True)
+
+
+class Dialog(Page[T], ModalScreen[T]):
+    BINDINGS = [
+        Binding("escape", "dismiss", "close", id="close"),
+        Binding("f1", "app.help", "help", show=False),
+    ]
+
+
+class View(Page[None]):
+    """One of the four numbered views."""
+
+    NAME: ClassVar[str]
+
+    def compose(self) -> ComposeResult:
+        yield StatusBar(self.state, self.NAME)
+        yield from self.panes()
+        yield footer()
+
+    def panes(self) -> ComposeResult:
+        raise NotImplementedError
+
+    def reload(self) -> None:
+        """Show what is stored now."""
+        raise NotImplementedError
+
+    def undone(self, title: str) -> None:
+        """A verdict on the lesson with this title has been taken back."""
+
+    async def open_evidence(self, evidence: Sequence[Evidence]) -> None:
+        history = self.state.workspace.history
+        for one in evidence:
+            if history.find_trace(one.trace_id):
+                await self.workstation.open_event(
+                    one.trace_id, one.events[0].id if one.events else ""
+                )
+                return
+        self.tell(
+            "The session is no longer in the history." if evidence else "No session is cited."
+        )
+
+    @property
+    def row_height(self) -> int:
+        return 2 if self.size.width >= WIDE else 1
+
+    def on_mount(self) -> None:
+        self.state.changed.subscribe(self, self._changed, immediate=True)
+        self.state.progressed.subscribe(self, lambda _: self.query_one(StatusBar).refresh())
+
+    def on_screen_resume(self) -> None:
+        self._changed(None)
+
+    def _changed(self, _: None) -> None:
+        if self.app.current_mode == self.NAME:
+            self.query_one(StatusBar).refresh()
+            self.reload()
+            self.refresh_bindings()
+
+
+def footer() -> Footer:
+    return Footer(show_command_palette=False, compact=True)

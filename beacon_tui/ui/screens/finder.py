@@ -1,0 +1,44 @@
+from typing import Any, TypeVar
+
+from textual import on
+from textual.app import ComposeResult
+from textual.binding import Binding
+from textual.containers import Container
+from textual.widgets import Input
+
+from beacon_tui.ui.screens.base import Dialog, footer
+from beacon_tui.ui.widgets.pane import Detail
+from beacon_tui.ui.widgets.rows import Rows
+
+T = TypeVar("T")
+
+
+class Finder(Dialog[T]):
+    """A text field over a list of what it finds, beside a preview. The field keeps the focus."""
+
+    AUTO_FOCUS = "Input"
+    BINDINGS = [
+        Binding("down", "move(1)", "down", show=False, id="down"),
+        Binding("up", "move(-1)", "up", show=False, id="up"),
+        Binding("pagedown", "move(8)", "page down", show=False, id="page-down"),
+        Binding("pageup", "move(-8)", "page up", show=False, id="page-up"),
+    ]
+
+    def __init__(self, rows: Rows[Any], field: Input) -> None:
+        super().__init__()
+        self.rows, self.field, self.preview = rows, field, Detail(id="preview")
+
+    def compose(self) -> ComposeResult:
+        yield self.field
+        yield Container(self.rows, self.preview, id="split")
+        yield footer()
+
+    def action_move(self, rows: int) -> None:
+        self.rows.action_move(rows)
+
+    def action_choose(self) -> None:
+        raise NotImplementedError
+
+    @on(Rows.DoubleClicked)
+    def _double_clicked(self) -> None:
+        self.action_choose()

@@ -1,0 +1,184 @@
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, Generic, TypeVar
+
+from rich.text import Text
+from textual.binding import Binding
+from textual.cache import LRUCache
+from textual.events import Click
+from textual.geometry import Region, Size
+from textual.message import Message
+from textual.strip import Strip
+
+from beacon_tui.ui.theme import styles
+from beacon_tui.ui.widgets.pane import Pane
+
+T = TypeVar("T")
+
+
+class Rows(Pane, Generic[T]):
+    """A list of any length. The cursor stays on its item, by key, when the items change."""
+
+    BINDINGS = [
+        Binding("down,j", "move(1)", "down", show=False, id="down"),
+        Binding("up,k", "move(-1)", "up", show=False, id="up"),
+        Binding("pagedown", "page(1)", "page down", show=False, id="page-down"),
+        Binding("pageup", "page(-1)", "page up", show=False, id="page-up"),
+        Binding("home,g", "first", "first", show=False, id="first"),
+        Binding("end,G", "last", "last", show=False, id="last"),
+    ]
+
+    @dataclass
+    class Changed(Message):
+        rows: "Rows[Any]"
+
+        @property
+        def control(self) -> "Rows[Any]":
+            return self.rows
+
+    class Highlighted(Changed):
+        """The cursor has moved, or the items have changed."""
+
+    class DoubleClicked(Changed):
+        pass
+
+    def __init__(
+        self,
+        key: Callable[[T], str],
+        draw: Callable[[T, int, int], list[Text]],
+        *,
+        id: str,
+        heading: Callable[[T], str] | None = None,
+    ) -> None:
+        """`draw` takes an item, a width and a number of lines, and returns those lines."""
+        super().__init__(id=id)
+        self.items: Sequence[T] = []
+        self.index = 0
+        self.moved = False
+        self.row_height = 1
+        self.placeholder = ""
+        self._key, self._draw, self._heading = key, draw, heading
+        self._indexes: dict[str, int] = {}
+        self._tops: list[int] = []
+        self._lines: list[int | str] = []
+        self._cache: LRUCache[tuple[int, bool, bool], list[Strip]] = LRUCache(512)
+
+    @property
+    def current(self) -> T | None:
+        return self.items[self.index] if self.items else None
+
+    def index_of(self, key: str | None) -> int | None:
+        return self._indexes.get(key or "")
+
+    def fill(self, items: Sequence[T], *, keep: bool = True) -> None:
+        """If the cursor's item is gone, the cursor lands on its neighbour."""
+        current, was = self.current, self.index
+        self.items = items
+        self._indexes = {self._key(item): index for index, item in enumerate(items)}
+        self._lay_out()
+        same = self._indexes.get(self._key(current), was) if current is not None and keep else 0
+        self._place(same, scroll=same != was or not keep)
+
+    def select(self, key: str, *, centre: bool = False) -> bool:
+        index = self.index_of(key)
+        if index is not None:
+            self.moved = True
+            self._place(index)
+            if centre:
+                self.call_after_refresh(self._lead_up_to_cursor)
+        return index is not None
+
+    def set_row_height(self, lines: int) -> None:
+        if lines != self.row_height:
+            self.row_height = lines
+            self._lay_out()
+
+    def redraw(self) -> None:
+        self._cache.clear()
+        self.refresh()
+
+    def on_resize(self) -> None:  # type: ignore[override]
+        self.call_after_refresh(self._scroll_to_cursor)
+
+    def on_click(self, click: Click) -> None:
+        offset = click.get_content_offset(self)
+        y = offset.y + self.scroll_offset.y if offset else len(self._lines)
+        if y < len(self._lines) and isinstance(index := self._lines[y], int):
+            self.action_move(index - self.index)
+            if click.chain == 2:
+                self.post_message(self.DoubleClicked(self))
+
+    def action_move(self, rows: int) -> None:
+        self.moved = True
+        self._place(self.index + rows)
+
+    def action_page(self, pages: int) -> None:
+        self.action_move(pages * max(self.size.height // self.row_height - 1, 1))
+
+    def action_first(self) -> None:
+        self.action_move(-self.index)
+
+    def action_last(self) -> None:
+        self.action_move(len(self.items))
+
+    def render_line(self, y: int) -> Strip:
+        y += self.scroll_offset.y
+        lines: list[Strip] = []
+        if y < len(self._lines):
+            index = self._lines[y]
+            if isinstance(index, str):
+                return self.strips(Text(f" {index}", "heading", no_wrap=True))[0]
+            lines, y = self._row(index), y - self._tops[index]
+        elif not self.items:
+            lines = self.strips(Text(self.placeholder, "muted"))
+        return lines[y] if y < len(lines) else Strip.blank(self.text_width, self.rich_style)
+
+    def _row(self, index: int) -> list[Strip]:
+        is_current = index == self.index
+        key = (index, is_current, is_current and self.has_focus)
+        if key not in self._cache:
+            named = styles(self.app.theme).styles
+            back = named["cursor" if self.has_focus else "cursor.idle"] if is_current else None
+            strips = []
+            for y, line in enumerate(
+                self._draw(self.items[index], self.text_width - 1, self.row_height)
+            ):
+                marker = Text(">" if is_current and not y else " ", "accent")
+                row = Text.assemble(marker, line)
+                row.truncate(self.text_width, overflow="ellipsis")
+                row.no_wrap = True
+                strips += self.strips(row, back)[:1]
+            self._cache[key] = strips
+        return self._cache[key]
+
+    def _lay_out(self) -> None:
+        self._lines, self._tops = [], []
+        last = ""
+        for index, item in enumerate(self.items):
+            if self._heading and (heading := self._heading(item)) != last:
+                self._lines.append(last := heading)
+            self._tops.append(len(self._lines))
+            self._lines += [index] * self.row_height
+        self.virtual_size = Size(0, len(self._lines))
+        self.redraw()
+
+    def _place(self, index: int, *, scroll: bool = True) -> None:
+        self.index = max(min(index, len(self.items) - 1), 0)
+        if scroll:
+            self._scroll_to_cursor()
+            # A list that has just grown cannot scroll into its new part until it is laid out.
+            self.call_after_refresh(self._scroll_to_cursor)
+        self.refresh()
+        self.post_message(self.Highlighted(self))
+
+    def _scroll_to_cursor(self) -> None:
+        if self.items:
+            top, height = self._tops[self.index], self.row_height
+            if top and isinstance(self._lines[top - 1], str) and self.size.height > height:
+                top, height = top - 1, height + 1
+            self.scroll_to_region(Region(0, top, 1, height), animate=False, immediate=True)
+
+    def _lead_up_to_cursor(self) -> None:
+        """Put the cursor near the top, since what follows a jump's target matters most."""
+        if self.items:
+            self.scroll_to(y=self._tops[self.index] - self.size.height // 4, animate=False)

@@ -1,0 +1,99 @@
+"""What surrounds the views: help, palette, themes, status, and other processes."""
+
+import pytest
+
+from beacon_index.model import UserError
+from beacon_tui.ingest.ingestor import Ingestor
+from beacon_tui.ui.app import Workstation
+from beacon_tui.workspace import Workspace
+from tests.ui.driver import NARROW, NOW, log_command, workstation
+
+
+async def test_an_empty_history_offers_the_demo(empty):
+    async with workstation(empty, NARROW) as user:
+        await user.sees("Press D to try the demo")
+        await user.pilot.press("a", "e", "r", "s", "z", "enter", "D")
+    assert user.app.return_value == "demo"
+
+
+async def test_help_lists_the_keys_of_the_view(demo):
+    async with workstation(demo) as user:
+        await user.press("question_mark")
+        await user.sees("put off until tomorrow", "command palette")
+        await user.press("escape", "2", "question_mark")
+        await user.sees("next failure that was fixed")
+        assert "put off" not in user.screen
+
+
+async def test_the_palette_runs_the_actions_of_the_view(demo):
+    async with workstation(demo) as user:
+        await user.press("ctrl+p")
+        await user.type("approve the")
+        await user.sees("Approve the draft as it is")
+        await user.until(lambda: "Next theme" not in user.screen)
+        await user.press("enter")
+        await user.sees("Lessons 1")
+
+
+async def test_q_quits_only_outside_a_text_field(demo):
+    async with workstation(demo) as user:
+        await user.press("slash", "q")
+        assert user.app.return_code is None
+        await user.press("escape")
+        await user.pilot.press("q")
+        assert user.app.return_code == 0
+
+
+async def test_the_theme_changes_what_is_already_drawn(demo):
+    async with workstation(demo) as user:
+        await user.press("t")
+        await user.until(lambda: "#fbfaf7" in user.svg and "#11151c" not in user.svg)
+        assert "#ff7b86" not in user.svg
+
+
+def test_an_unknown_theme_is_named_with_the_choices(places):
+    places.settings.parent.mkdir(parents=True)
+    places.settings.write_text('theme = "neon"')
+    with Workspace(places) as workspace, pytest.raises(UserError, match="beacon-light"):
+        Workstation(workspace)
+
+
+async def test_skips_and_unreadable_sources_are_counted_and_explained(home, demo):
+    with log_command(home, "s", "ls").open("ab") as log:
+        log.write(b"{broken\n\xff\xfe\n")
+    loop = home / ".claude/projects/demo/loop.jsonl"
+    loop.symlink_to(loop)
+    async with workstation(demo) as user:
+        await user.sees("1 unreadable", "2 skipped", "Inbox 3")
+        await user.press("exclamation_mark")
+        await user.sees("not valid JSON", "not UTF-8", "loop.jsonl: cannot be read")
+
+
+async def test_a_second_workstation_follows_the_first_and_then_takes_over(home, demo, places):
+    with Workspace(places) as other:
+        first = Ingestor(other)
+        turn = first.turn()
+        assert turn.__enter__()
+        async with workstation(demo) as user:
+            await user.sees("following")
+            list(first.steps(first.sources))
+            await user.sees("Inbox 3")
+            turn.__exit__(None, None, None)
+            log_command(home, "s", "echo taken over")
+            await user.sees("indexed", "echo taken over")
+
+
+async def test_approving_does_not_wait_for_an_export_that_fails(home, demo, places):
+    places.settings.parent.mkdir(parents=True)
+    places.settings.write_text(
+        f'[[export.mcp]]\nname = "notes"\ncommand = ["{home}/absent"]\ntool = "add"\n'
+        'arguments = { text = "{text}" }'
+    )
+    with Workspace(places, clock=lambda: NOW) as workspace:
+        async with workstation(workspace) as user:
+            await user.press("a")
+            await user.sees("Lessons 1", "export failing 1")
+            await user.press("exclamation_mark")
+            await user.sees("No such file", "attempt 1 failed")
+            await user.press("R")
+            await user.sees("attempt 2 failed")

@@ -1,0 +1,73 @@
+"""Pictures of each screen. `make snapshots` rewrites them; look at what changed."""
+
+import re
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+from syrupy.extensions.image import SVGImageSnapshotExtension
+from textual.widgets import Input, TextArea
+
+from tests.ui.driver import NARROW, WIDE, log_command, workstation
+
+SIZES = pytest.mark.parametrize("size", [WIDE, NARROW], ids=["wide", "narrow"])
+SCREENS = {
+    "inbox": [],
+    "editor": ["e"],
+    "reason": ["r"],
+    "picker": ["j", "a", "s"],
+    "traces": ["2", "j", "n"],
+    "live": ["3"],
+    "search": ["slash", *"profile"],
+    "lessons": ["a", "a", "4", "j"],
+    "help": ["question_mark"],
+    "light": ["t", "2", "j", "enter", "j", "j", "j"],
+    "cleared": ["a", "a", "a"],
+}
+
+
+class Picture(SVGImageSnapshotExtension):
+    @classmethod
+    def dirname(cls, *, test_location):
+        return str(Path(__file__).parents[2] / "snapshots" / test_location.basename)
+
+
+@pytest.fixture
+def picture(snapshot):
+    return snapshot.use_extension(Picture)
+
+
+async def photograph(user):
+    for field in user.app.screen.query("Input, TextArea"):
+        assert isinstance(field, Input | TextArea)
+        field.cursor_blink = False
+    await user.pilot.wait_for_scheduled_animations()
+    await user.settle()
+    return re.sub(r"terminal-\d+-", "terminal-", user.svg)
+
+
+@SIZES
+@pytest.mark.parametrize("screen", SCREENS)
+async def test_full(demo, picture, screen, size):
+    async with workstation(demo, size, notifications=False) as user:
+        await user.press(*SCREENS[screen])
+        assert await photograph(user) == picture
+
+
+@SIZES
+@pytest.mark.parametrize("view", "124")
+async def test_empty(empty, picture, view, size):
+    empty.places = replace(empty.places, home=replace(empty.places.home, path=Path("/demo/home")))
+    async with workstation(empty, size) as user:
+        await user.press(view)
+        assert await photograph(user) == picture
+
+
+@SIZES
+async def test_failed(home, empty, picture, size):
+    with log_command(home, "s", "ls").open("a") as log:
+        log.write("{broken\n")
+    empty.places = replace(empty.places, settings=Path("/demo/settings.toml"))
+    async with workstation(empty, size) as user:
+        await user.press("exclamation_mark")
+        assert await photograph(user) == picture
