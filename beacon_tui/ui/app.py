@@ -47,7 +47,7 @@ class Workstation(App[str]):
         Binding("u", "undo", "undo the last verdict", show=False, id="undo"),
         Binding("exclamation_mark", "status", "sources and exports", show=False, id="status"),
         Binding("t", "next_theme", "next theme", show=False, id="theme"),
-        Binding("D", "demo", "try the demo", id="demo"),
+        Binding("D", "demo", "try the demo", show=False, id="demo"),
         Binding("question_mark,f1", "help", "help", id="help"),
         Binding("q", "leave", "quit", show=False, id="quit"),
         Binding("ctrl+p", "command_palette", "command palette", show=False, priority=True),

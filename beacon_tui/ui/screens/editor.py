@@ -82,9 +82,7 @@ class EditorScreen(Dialog[None], inherit_bindings=False):
         pane.show(self._evidence)
         self._fill(entry.content)
         self._saved = self._content()
-        self._title.cursor_position = (
-            0 if len(entry.content.title) > 34 else len(entry.content.title)
-        )
+        self._title.cursor_position = len(self._title.value)
         self._say("draft saved" if entry.edited else "")
 
     def action_approve(self) -> None:

@@ -166,7 +166,7 @@ class InboxScreen(View):
         else:
             lines = [
                 "Inbox clear",
-                "When a command fails and another gets it right, the pair arrives here.",
+                "Commands that fail and are then put right arrive here.",
                 "Press 2 to browse your sessions, or 4 for your lessons.",
             ]
         title, *rest = (draw.plain(line) for line in lines)

@@ -64,7 +64,14 @@ class PickerScreen(Finder[Choice]):
     )
     BINDINGS = [
         Binding("enter", "choose", "replace the picked lesson", priority=True, id="replace"),
-        Binding("ctrl+k", "choose(True)", "keep the picked one instead", priority=True, id="keep"),
+        Binding(
+            "ctrl+k",
+            "choose(True)",
+            "keep the picked one instead",
+            key_display="ctrl+k",
+            priority=True,
+            id="keep",
+        ),
     ]
 
     def __init__(self, entry: Entry, others: list[Scored]) -> None:

@@ -238,7 +238,7 @@ class TracesScreen(View):
         title = draw.flat(trace.title)
         if height == 1:
             left = Text.assemble(
-                when, draw.flat(harness, "agent"), " " * max(9 - len(harness), 1), title
+                when, " ", draw.flat(harness, "agent"), " " * max(9 - len(harness), 1), title
             )
             return [draw.spread(left, Text.assemble(project, " ", _outcome(trace)), width)]
         about = Text.assemble(" " * 7, draw.flat(harness, "agent"), (" · ", "muted"), project)

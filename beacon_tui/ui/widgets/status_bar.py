@@ -53,7 +53,7 @@ class StatusBar(Pane, can_focus=False):
                     (f" {number} ", "accent" if active else "muted"),
                     (view.title(), "heading" if active else ""),
                     badge if count else "",
-                    " " if active or not tight else "",
+                    " ",
                     style="cursor" if active else "",
                 )
             )

@@ -140,6 +140,8 @@ class Timeline(Rows[Line]):
         harmless = failure is not None and failure.verdict == "harmless"
         root = self.loaded.trace.cwd if self.loaded else ""
         title = draw.relative(line.title, root) if line.type == "file" else line.title
+        if line.type in ("agent_message", "agent_reasoning"):
+            title = title.replace("**", "")
         index = self._indexes[line.id]
         digits = len(str(len(self.numbers)))
         left = Text.assemble(

@@ -25,7 +25,7 @@ def words(text: str) -> list[str]:
 
 
 def searchable(event: Event) -> str:
-    fields = (event.command, event.path, event.mcp_server, event.mcp_tool or event.tool)
+    fields = (event.command or event.path or event.mcp_tool or event.tool, event.mcp_server)
     payload = (event.text, event.note, event.output, event.diff, *_strings(event.arguments))
     return strip_escapes("\n".join(filter(None, (*fields, *payload))))
 
