@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from datetime import datetime
 from functools import lru_cache
 from pathlib import PurePath
-from typing import ClassVar, cast
+from typing import ClassVar
 
 from markdown_it import MarkdownIt
 from pygments.lexer import Lexer
-from pygments.lexers import TextLexer, get_lexer_by_name, get_lexer_for_filename
+from pygments.lexers import get_lexer_by_name, get_lexer_for_filename
 from pygments.token import Token, is_token_subtype
 from pygments.util import ClassNotFound
 from rich.console import Console, ConsoleOptions, Group, RenderableType, RenderResult
@@ -182,10 +182,10 @@ def _file_kind(path: str) -> str:
 def _lexer(language: str) -> Lexer:
     try:
         if "." in language:
-            return cast("Lexer", get_lexer_for_filename(language, stripnl=False))
+            return get_lexer_for_filename(language, stripnl=False)
         return get_lexer_by_name(language, stripnl=False)
     except ClassNotFound:
-        return TextLexer(stripnl=False)
+        return get_lexer_by_name("text", stripnl=False)
 
 
 class _Code(CodeBlock):
