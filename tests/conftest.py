@@ -5,7 +5,10 @@ import pytest
 
 from beacon_tui.workspace import Places, Workspace
 
-_HARNESS_VARIABLES = ("BEACON_", "CLAUDE_", "CODEX_", "XDG_")
+_HARNESS_VARIABLES = tuple(
+    f"{name}_"
+    for name in "BEACON CLAUDE CLINE CODEX COPILOT CURSOR GEMINI HERMES OPENCLAW PI XDG".split()
+)
 
 
 @pytest.fixture(autouse=True)

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from beacon_adapters.sources.kit.diffs import mended
-from beacon_adapters.sources.kit.source import Source, Store
+from beacon_adapters.sources.kit.source import Busy, Source, Store
 from beacon_index.history import Packed, pack
 from beacon_index.model import Cursor, Event, Fact, Result, Session, clip
 from beacon_tui.redaction import Redactor
@@ -49,6 +49,8 @@ def read_batch(task: Task, redactor: Redactor) -> Batch:
             return Batch(cursor)  # Moved or deleted since it was listed.
         reason = error.strerror if isinstance(error, OSError) else None
         problem = redactor.text(reason or str(error) or type(error).__name__)
+        # With its stamp recorded, a store is left alone until it changes.
+        stamp = "" if isinstance(error, Busy) else stamp
         return Batch(cursor.model_copy(update={"stamp": stamp, "error": problem}))
     finished = reading.finished and not reading.replaced
     marks = {"version": source.version, "stamp": stamp if finished else ""}

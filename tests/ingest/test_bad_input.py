@@ -164,7 +164,7 @@ def test_a_raised_version_rereads_the_files_that_still_exist(home, workspace, mo
     expired.unlink()
     unreadable.unlink()
     unreadable.symlink_to(unreadable)
-    monkeypatch.setattr("beacon_adapters.sources.claude_code.typed_part", lambda text: "fresh")
+    monkeypatch.setattr("beacon_adapters.sources.kit.sink.typed_part", lambda text: "fresh")
     assert "fresh" not in said(ingest(workspace))
     monkeypatch.setattr(ClaudeCode, "version", ClaudeCode.version + 1)
     assert said(ingest(workspace)) == ["a", "b", "fresh", "witnessed"]

@@ -1,10 +1,13 @@
-"""One module per harness, saying where its stores are and what its records mean."""
+"""One module per harness. Its `SOURCES` say where its stores are and what their records mean."""
 
-from beacon_adapters.sources.beacon import BeaconLog
-from beacon_adapters.sources.claude_code import ClaudeCode
-from beacon_adapters.sources.codex import Codex
+import pkgutil
+from importlib import import_module
+
+from beacon_adapters import plugins
 from beacon_adapters.sources.kit.source import Source
 
 
 def all_sources() -> list[Source]:
-    return [ClaudeCode(), Codex(), BeaconLog()]
+    harnesses = [module.name for module in pkgutil.iter_modules(__path__) if module.name != "kit"]
+    own = [kind for name in harnesses for kind in import_module(f"{__name__}.{name}").SOURCES]
+    return [kind() for kind in (*own, *plugins.load(plugins.SOURCES, Source).loaded.values())]

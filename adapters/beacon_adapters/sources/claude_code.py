@@ -5,9 +5,10 @@ from pathlib import Path
 from typing import Any
 
 from beacon_adapters.sources.kit import diffs
+from beacon_adapters.sources.kit.calls import describe_call
 from beacon_adapters.sources.kit.fields import Json, dig, integer, mapping, objects, prose, text
 from beacon_adapters.sources.kit.jsonl import JsonlSource, Reader, Record
-from beacon_adapters.sources.kit.prompts import tagged, typed_part
+from beacon_adapters.sources.kit.prompts import tagged
 from beacon_adapters.sources.kit.sink import Sink, exit_outcome, remember
 from beacon_adapters.sources.kit.source import Home
 from beacon_index.model import EventType, Outcome, Usage, parse_time
@@ -93,7 +94,7 @@ class ClaudeReader(Reader):
             event_id = f"{record_id}.{index}" if index else record_id
             kind = text(block, "type")
             if kind == "tool_use":
-                event_type, fields = _call(text(block, "name"), mapping(block, "input"))
+                event_type, fields = describe_call(text(block, "name"), mapping(block, "input"))
                 call_id = text(block, "id")
                 sink.add(event_id, event_type, call_id=call_id, cwd=text(data, "cwd"), **fields)
                 remember(self.calls, call_id, (event_id, event_type))
@@ -150,10 +151,8 @@ class ClaudeReader(Reader):
         elif message.startswith("<bash-input>"):
             typed = f"! {tagged(message, 'bash-input')}"
             sink.add(record_id, "session", action="session.command", text=typed)
-        elif not injected and (typed := typed_part(message)):
-            sink.add(record_id, "user_message", text=typed)
-        elif message:
-            sink.add(record_id, "session", action="session.context", text=message)
+        else:
+            sink.prompt(record_id, message, injected=bool(injected))
 
     def _result(self, orphan_id: str, block: Json, data: Json, sink: Sink) -> None:
         call_id = text(block, "tool_use_id")
@@ -197,6 +196,10 @@ class ClaudeCode(JsonlSource):
     label = "Claude Code"
     patterns = ("*.jsonl",)
     reader = ClaudeReader
+    forks_by_copying = True
+
+    def claims(self, record: Json) -> bool:
+        return "sessionId" in record and "uuid" in record and "type" in record
 
     def roots(self, home: Home) -> list[Path]:
         folders = (home.folder("CLAUDE_CONFIG_DIR", ".claude"), home.path / ".config/claude")
@@ -222,27 +225,6 @@ def _hunks(details: Json) -> list[str]:
     ]
 
 
-def _call(tool: str, arguments: Json) -> tuple[EventType, Json]:
-    path = text(arguments, "file_path")
-    if tool in ("Bash", "PowerShell"):
-        purpose = text(arguments, "description")
-        return "command", {"tool": tool, "command": text(arguments, "command"), "text": purpose}
-    if tool == "Read":
-        return "file", {"tool": tool, "path": path, "operation": "read"}
-    if tool in ("Edit", "MultiEdit", "Write"):
-        hunks = (
-            diffs.replacement(text(e, "old_string"), text(e, "new_string") or text(e, "content"))
-            for e in objects(arguments, "edits") or [arguments]
-        )
-        operation = "create" if tool == "Write" else "modify"
-        diff = diffs.file_diff(path, hunks)
-        return "file", {"tool": tool, "path": path, "operation": operation, "diff": diff}
-    if tool.startswith("mcp__"):
-        server, _, name = tool.removeprefix("mcp__").partition("__")
-        return "mcp", {"tool": tool, "mcp_server": server, "mcp_tool": name, "arguments": arguments}
-    return "tool_call", {"tool": tool, "arguments": arguments}
-
-
 def _error(output: str, data: Json, event_type: EventType) -> tuple[Outcome, Json]:
     """`is_error` also covers calls that were refused or called off."""
     code = _EXIT_CODE.match(output)
@@ -265,3 +247,6 @@ def _system(record_id: str, data: Json, sink: Sink) -> None:
     elif subtype == "api_error":
         detail = text(data, "content") or prose(data.get("error"))
         sink.add(record_id, "error", text=detail, outcome="failed")
+
+
+SOURCES = (ClaudeCode,)

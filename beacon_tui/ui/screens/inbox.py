@@ -157,7 +157,7 @@ class InboxScreen(View):
                 "The newest come first, and appear as they are read.",
             ]
         elif not overview.traces:
-            names = ", ".join(source.label for source in all_sources())
+            names = ", ".join(dict.fromkeys(source.label for source in all_sources()))
             lines = [
                 "No sessions found yet",
                 f"Watching {state.workspace.places.home.path} for:\n{names}.",

@@ -11,7 +11,7 @@ from beacon_tui.ui.draw.events import GLYPHS
 from beacon_tui.ui.widgets.rows import Rows
 
 _QUIET_TYPES = ("token_usage", "session", "other")
-_WORTH_A_ROW = ("session.compacted", "session.interrupted", "subagent.task")
+_WORTH_A_ROW = ("session.compacted", "session.interrupted", "session.rewound", "subagent.task")
 _KINDS = {
     "user_message": ("you", "user"),
     "agent_message": ("agent", "agent"),

@@ -198,7 +198,8 @@ class TraceWriter:
                 (store, position, timestamp, call_id, subject, outcome, body) = (excluded.store,
                 min(position, excluded.position), excluded.timestamp, excluded.call_id,
                 excluded.subject, excluded.outcome, excluded.body)
-            WHERE ? OR outcome = 'running' OR excluded.outcome != 'running'
+            WHERE (? OR outcome = 'running' OR excluded.outcome != 'running')
+                AND body != excluded.body
             RETURNING row, position""",
             self.row,
             store,

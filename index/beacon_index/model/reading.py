@@ -15,6 +15,7 @@ class Note(StrEnum):
 
     MALFORMED = "not valid JSON"
     NOT_UTF8 = "not UTF-8"
+    BROKEN_ARCHIVE = "in a damaged or unfinished archive"
     TOO_LARGE = "over the size limit"
     MISSHAPEN = "not in the expected shape"
     UNKNOWN = "of an unknown type, kept as other"

@@ -1,14 +1,14 @@
 """Beacon's runtime log: `runtime.jsonl`, and the archives that it is renamed to."""
 
 import os
-import re
 import sys
 import zlib
 from pathlib import Path
 from typing import BinaryIO
 
 from beacon_adapters.sources.beacon.reader import BeaconReader
-from beacon_adapters.sources.kit.fields import parse_json, text
+from beacon_adapters.sources.kit.fields import Json, parse_json, text
+from beacon_adapters.sources.kit.files import is_compressed, with_archives
 from beacon_adapters.sources.kit.jsonl import JsonlSource, bare
 from beacon_adapters.sources.kit.source import Home, Store
 
@@ -21,20 +21,28 @@ class BeaconLog(JsonlSource):
     patterns = ("runtime.jsonl", "runtime.jsonl.[1-9]*")
     reader = BeaconReader
     witness = True
+    recursive = False
 
     def roots(self, home: Home) -> list[Path]:
         return [log.parent for log in _logs(home)]
 
+    def claims(self, record: Json) -> bool:
+        return bool(text(record, "event", "action") and text(record, "harness", "name"))
+
     def stores(self, home: Home) -> list[Store]:
-        stores = []
-        for path in (path for log in _logs(home) for path in _oldest_first(log)):
-            try:
-                with path.open("rb") as file:
-                    stores.append(Store(_identity(file), path))
-            except OSError as error:
-                if not isinstance(error, FileNotFoundError) or path.is_symlink():
-                    stores.append(Store(f"beacon:{path}", path))
+        stores = (self.store_at(path) for log in _logs(home) for path in with_archives(log))
         return [store for store in stores if store.key]
+
+    def store_at(self, path: Path) -> Store:
+        """The key is empty while there is nothing to read."""
+        if is_compressed(path):
+            return super().store_at(path)
+        try:
+            with path.open("rb") as file:
+                return Store(_identity(file), path)
+        except OSError as error:
+            absent = isinstance(error, FileNotFoundError) and not path.is_symlink()
+            return Store("", path) if absent else super().store_at(path)
 
     def is_store(self, store: Store, file: BinaryIO) -> bool:
         return _identity(file) == store.key
@@ -46,16 +54,6 @@ def _identity(file: BinaryIO) -> str:
     if not line.endswith((b"\n", b"}")) and len(line) < _FIRST_LINE_LIMIT:
         return ""
     return f"beacon:{os.fstat(file.fileno()).st_ino}:{zlib.crc32(bare(line))}"
-
-
-def _oldest_first(log: Path) -> list[Path]:
-    try:
-        names = [path.name for path in log.parent.iterdir()]
-    except OSError:
-        return [log]
-    archive = re.compile(re.escape(log.name) + r"\.([1-9][0-9]*)")
-    numbers = sorted((int(m[1]) for m in map(archive.fullmatch, names) if m), reverse=True)
-    return [*(log.with_name(f"{log.name}.{number}") for number in numbers), log]
 
 
 def _logs(home: Home) -> list[Path]:
@@ -82,3 +80,6 @@ def _configured(folder: Path, home: Home) -> Path | None:
     except (OSError, ValueError):
         return None
     return home.path / named.removeprefix("~/") if named else None
+
+
+SOURCES = (BeaconLog,)

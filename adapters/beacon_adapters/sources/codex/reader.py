@@ -3,7 +3,6 @@ import re
 from beacon_adapters.sources.codex.calls import SETTLING, Calls
 from beacon_adapters.sources.kit.fields import Json, dig, integer, mapping, prose, text
 from beacon_adapters.sources.kit.jsonl import Reader, Record
-from beacon_adapters.sources.kit.prompts import typed_part
 from beacon_adapters.sources.kit.sink import Sink
 from beacon_index.model import SECOND, Usage, parse_time, trace_id
 
@@ -105,11 +104,7 @@ class CodexReader(Reader):
         elif kind in SETTLING:
             self.calls.settle(event_id, kind, payload, sink)
         elif kind in ("user_message", "UserMessage"):
-            message = text(payload, "message") or prose(payload.get("content"))
-            if typed := typed_part(message):
-                sink.add(event_id, "user_message", text=typed)
-            elif message:
-                sink.add(event_id, "session", action="session.context", text=message)
+            sink.prompt(event_id, text(payload, "message") or prose(payload.get("content")))
         elif kind == "message":
             said = prose(payload.get("content"))
             if text(payload, "role") == "assistant" and said:

@@ -6,6 +6,7 @@ import re
 import zlib
 from abc import abstractmethod
 from collections.abc import Iterator
+from itertools import islice
 from pathlib import Path
 from typing import BinaryIO, ClassVar, NamedTuple
 
@@ -13,11 +14,18 @@ from pydantic import BaseModel
 from pydantic_core import from_json
 
 from beacon_adapters.sources.kit.fields import Json, parse_json
-from beacon_adapters.sources.kit.sink import Sink
+from beacon_adapters.sources.kit.files import (
+    BROKEN_STREAM,
+    RECORD_LIMIT,
+    is_compressed,
+    open_store,
+    skip_to,
+)
+from beacon_adapters.sources.kit.sink import MISSHAPEN, Sink
 from beacon_adapters.sources.kit.source import Reading, Source, Store
 from beacon_index.model import Cursor, Note, Origin
 
-RECORD_LIMIT = 128 * 1024 * 1024
+_SNIFFED_RECORDS = 60
 _CHECKED_BYTES = 256
 _SALVAGE_TRIES = 100
 _BOUNDARIES = json.JSONDecoder(parse_int=str)
@@ -46,39 +54,50 @@ class JsonlSource(Source):
     witness: ClassVar[bool] = False
     """Whether this is another program's account of sessions, not the harness's own."""
 
+    @abstractmethod
+    def claims(self, record: Json) -> bool:
+        """Whether only one of this source's files would hold this record."""
+
+    def recognises(self, path: Path) -> bool:
+        return any(map(self.claims, first_records(path)))
+
     def is_store(self, store: Store, file: BinaryIO) -> bool:
         """False if the path has come to hold another store since it was listed."""
         return True
 
     def read(self, store: Store, row: int, cursor: Cursor, budget: int) -> Reading:
-        with store.path.open("rb") as file:
-            if not self.is_store(store, file):
+        compressed = is_compressed(store.path)
+        with open_store(store.path) as file:
+            if not (compressed or self.is_store(store, file)):
                 raise FileNotFoundError(store.path)
-            if cursor.offset and _check(file, cursor.offset) != cursor.check:
+            if cursor.offset and _check(store.path, file, cursor.offset) != cursor.check:
                 return Reading(Cursor(), replaced=True)
+            if compressed:
+                # Each step unpacks all that came before it, so the steps grow.
+                budget = max(budget, min(cursor.offset // 2, RECORD_LIMIT))
             reader = self.reader.model_validate(cursor.state)
             sink = Sink(cursor.notes, witness=self.witness)
             offset, finished = cursor.offset, True
-            file.seek(offset)
-            for line, end in _lines(file):
+            skip_to(file, offset)
+            for line, length in _lines(file, sink):
                 sink.position = offset
                 sink.origin = Origin(row, offset, zlib.crc32(line or b""))
                 for data, piece in _records(line, sink):
                     try:
                         reader.read(Record(data, piece, store.path), sink)
-                    except (LookupError, TypeError, ValueError):
+                    except MISSHAPEN:
                         sink.note(Note.MISSHAPEN)
-                offset = end
+                offset += length
                 if offset - cursor.offset >= budget:
                     finished = False
                     break
-            check = _check(file, offset)
+            check = _check(store.path, file, offset)
         after = Cursor(offset=offset, check=check, state=reader.model_dump(), notes=sink.notes)
         return Reading(after, sink.sessions, finished)
 
     def raw(self, path: Path, origin: Origin) -> object | None:
-        with path.open("rb") as file:
-            file.seek(int(origin.place))
+        with open_store(path) as file:
+            skip_to(file, int(origin.place))
             line = bare(file.readline(RECORD_LIMIT))
         if zlib.crc32(line) != origin.check:
             return None
@@ -86,13 +105,31 @@ class JsonlSource(Source):
         return records[0] if len(records) == 1 else records
 
 
+def read_records(path: Path, sink: Sink) -> Iterator[Json]:
+    """Every record of a file, for a log whose later lines rewrite its earlier ones."""
+    with open_store(path) as file:
+        for line, _ in _lines(file, sink):
+            yield from (data for data, _ in _records(line, sink))
+
+
+def first_records(path: Path) -> Iterator[Json]:
+    """Enough of a file's start to tell whose it is."""
+    with open_store(path) as file:
+        for line, _ in islice(_lines(file, Sink({})), _SNIFFED_RECORDS):
+            if line and (data := _whole(line)):
+                yield data
+
+
 def bare(line: bytes) -> bytes:
     # A crash can leave a run of NUL bytes where a write was lost.
     return line.removeprefix(b"\xef\xbb\xbf").strip(b" \t\r\n\0")
 
 
-def _check(file: BinaryIO, offset: int) -> int:
+def _check(path: Path, file: BinaryIO, offset: int) -> int:
     """A checksum of the start of the file and of what lies just before `offset`."""
+    if is_compressed(path):
+        stat = path.stat()
+        return zlib.crc32(f"{stat.st_size} {stat.st_mtime_ns}".encode())
     length = min(offset, _CHECKED_BYTES)
     file.seek(0)
     head = file.read(length)
@@ -100,21 +137,25 @@ def _check(file: BinaryIO, offset: int) -> int:
     return zlib.crc32(head + file.read(length))
 
 
-def _lines(file: BinaryIO) -> Iterator[tuple[bytes | None, int]]:
-    """Each finished line, or None for one that is too long, and the offset after it."""
-    while line := file.readline(RECORD_LIMIT + 1):
-        if line.endswith(b"\n"):
-            yield bare(line), file.tell()
-        elif len(line) > RECORD_LIMIT:
-            while line and not line.endswith(b"\n"):
-                line = file.readline(1 << 20)
-            if line:
-                yield None, file.tell()
-        else:
-            # Without its newline, only a whole object is known to be finished.
-            if _whole(bare(line)) is not None:
-                yield bare(line), file.tell()
-            return
+def _lines(file: BinaryIO, sink: Sink) -> Iterator[tuple[bytes | None, int]]:
+    """Each finished line, or None for one that is too long, and the bytes that it took."""
+    try:
+        while line := file.readline(RECORD_LIMIT + 1):
+            length = len(line)
+            if line.endswith(b"\n"):
+                yield bare(line), length
+            elif length > RECORD_LIMIT:
+                while line and not line.endswith(b"\n"):
+                    length += len(line := file.readline(1 << 20))
+                if line:
+                    yield None, length
+            else:
+                # Without its newline, only a whole object is known to be finished.
+                if _whole(bare(line)) is not None:
+                    yield bare(line), length
+                return
+    except BROKEN_STREAM:
+        sink.note(Note.BROKEN_ARCHIVE)
 
 
 def _whole(line: bytes) -> Json | None:

@@ -1,5 +1,8 @@
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
+from beacon_adapters.sources.kit.prompts import typed_part
 from beacon_index.model import (
     Event,
     EventType,
@@ -28,20 +31,39 @@ _ACTIONS = {
     "file": "file.modified",
 }
 _CALLS = ("tool_call", "command", "file", "mcp")
+MISSHAPEN = (AttributeError, LookupError, TypeError, ValueError)
+"""What a reader raises when a record is not what it expects."""
 
 
 class Sink:
     """Takes what a reader makes of each record, and adds where and when it came from."""
 
-    def __init__(self, notes: dict[Note, int], *, witness: bool = False) -> None:
+    def __init__(self, notes: dict[Note, int], *, store: int = 0, witness: bool = False) -> None:
         self.sessions: dict[str, Session] = {}
         self.notes = dict(notes)
-        self.origin = Origin(0, 0, 0)
+        self.records: dict[str, object] = {}
+        self.origin = Origin(store, 0, 0)
         self.position = 0
         self.timestamp = 0
         self.agent = ""
         self._rank = int(witness)
         self._session: Session | None = None
+        self._prefix = ""
+
+    def begin(self, prefix: str) -> None:
+        """Start afresh on the next part of a store, whose records' keys get this prefix."""
+        self.notes, self._session, self._prefix = {}, None, prefix
+        self.position, self.timestamp, self.agent = 0, 0, ""
+
+    @contextmanager
+    def record(self, key: str, record: object) -> Iterator[None]:
+        """What is added inside comes from `record`. If it is misshapen, only it is skipped."""
+        self.origin = self.origin._replace(place=self._prefix + key)
+        self.records[self._prefix + key] = record
+        try:
+            yield
+        except MISSHAPEN:
+            self.note(Note.MISSHAPEN)
 
     def enter(self, harness: str, session_id: str, *, owner: str = "") -> None:
         """What follows belongs to this session. A sub-agent's names its parent as `owner`."""
@@ -77,6 +99,17 @@ class Sink:
         """Add a result to a call that was added earlier, in this read or another."""
         fields.setdefault("timestamp", self.timestamp)
         self._append(Result(id=event_id, outcome=outcome, origins=(self.origin,), **fields))
+
+    def prompt(self, event_id: str, message: str, *, injected: bool = False) -> None:
+        """Add something sent in the user's name: a prompt if a person typed it, else context."""
+        if not injected and (typed := typed_part(message)):
+            self.add(event_id, "user_message", text=typed)
+        elif message.strip():
+            self.add(event_id, "session", action="session.context", text=message)
+
+    def rewound(self, event_id: str, detail: str) -> None:
+        """The user went back. What was undone did happen, so it stays, with this after it."""
+        self.add(event_id, "session", action="session.rewound", text=f"Rewound: {detail}")
 
     def unknown(self, event_id: str, kind: str) -> None:
         self.note(Note.UNKNOWN)

@@ -22,6 +22,14 @@ class Home:
         named = (self.environment or {}).get(variable)
         return Path(named).expanduser() if named else self.path / default
 
+    def app_folders(self) -> list[Path]:
+        """Where editors keep their data, on each system: a synced home may be from any."""
+        return [
+            self.folder("XDG_CONFIG_HOME", ".config"),
+            self.path / "Library/Application Support",
+            self.folder("APPDATA", "AppData/Roaming"),
+        ]
+
 
 class Store(NamedTuple):
     """A file or database of sessions. `key` stays the same for as long as it is the same store."""
@@ -40,6 +48,10 @@ class Reading:
     replaced: bool = False
 
 
+class Busy(Exception):
+    """A store cannot be read just now, and is worth trying again."""
+
+
 class Source(ABC):
     """Finds and reads one program's stores. It never writes to them."""
 
@@ -48,7 +60,11 @@ class Source(ABC):
     version: ClassVar[int] = 1
     """Raise it to have the stores that still exist read again."""
     patterns: ClassVar[tuple[str, ...]]
-    """The names of store files, at any depth below the roots."""
+    """The names of store files below the roots."""
+    recursive: ClassVar[bool] = True
+    """False keeps searching and watching to the roots themselves."""
+    forks_by_copying: ClassVar[bool] = False
+    """Whether a fork repeats its parent's records, ids and all, without saying so."""
 
     @abstractmethod
     def roots(self, home: Home) -> list[Path]:
@@ -57,12 +73,23 @@ class Source(ABC):
     def stores(self, home: Home) -> list[Store]:
         """A folder that cannot be listed is a store too: reading it says what is wrong."""
         paths = {path for root in self.roots(home) for path in self._walk(root)}
-        return [Store(f"{self.name}:{path}", path) for path in sorted(paths)]
+        return [self.store_at(path) for path in sorted(paths)]
+
+    def store_at(self, path: Path) -> Store:
+        return Store(f"{self.name}:{path}", path)
+
+    @abstractmethod
+    def recognises(self, path: Path) -> bool:
+        """Whether a file with any name, in any place, is one of this source's stores."""
+
+    def files(self, path: Path) -> list[Path]:
+        """The store's own file, then any others that reading it depends on."""
+        return [path]
 
     def stamp(self, path: Path) -> str:
         """Changes whenever the store may have something new."""
-        stat = path.stat()
-        return f"{stat.st_ino}:{stat.st_size}:{stat.st_mtime_ns}:{stat.st_mode}"
+        stats = [file.stat() for file in self.files(path) if file == path or file.exists()]
+        return " ".join(f"{s.st_ino}:{s.st_size}:{s.st_mtime_ns}:{s.st_mode}" for s in stats)
 
     @abstractmethod
     def read(self, store: Store, row: int, cursor: Cursor, budget: int) -> Reading:
@@ -74,7 +101,9 @@ class Source(ABC):
 
     def _walk(self, root: Path) -> Iterator[Path]:
         errors: list[OSError] = []
-        for folder, _, names in os.walk(root, onerror=errors.append):
+        for folder, below, names in os.walk(root, onerror=errors.append):
+            if not self.recursive:
+                below.clear()
             for name in names:
                 # No harness writes a name that is not UTF-8, and SQLite could not hold it.
                 if name.isprintable() and any(fnmatchcase(name, p) for p in self.patterns):

@@ -1,0 +1,60 @@
+"""Harnesses give the same few tools slightly different names and arguments."""
+
+from typing import Any
+
+from beacon_adapters.sources.kit import diffs
+from beacon_adapters.sources.kit.fields import Json, objects, text
+from beacon_index.model import EventType
+
+_SHELLS = frozenset(
+    "bash powershell shell exec terminal run_shell_command execute_command run_terminal_cmd "
+    "run_terminal_command_v2".split()
+)
+_READERS = frozenset({"read", "view", "read_file", "read_file_v2"})
+_EDITORS = frozenset("edit multiedit replace patch editor strreplace search_replace".split())
+_WRITERS = frozenset({"write", "create", "write_file", "write_to_file"})
+_PATH = ("file_path", "filePath", "path", "absolute_path", "target_file", "targetFile")
+_OLD = ("old_string", "oldString", "old_str", "oldText", "old_text")
+_NEW = ("new_string", "newString", "new_str", "newText", "new_text")
+_CONTENT = ("content", "contents", "file_text")
+
+
+def describe_call(
+    tool: str, arguments: Any, mcp: tuple[str, str] | None = None
+) -> tuple[EventType, Json]:
+    """The type and fields of the event for a call.
+
+    `mcp` is its server and tool, where the harness says so other than as `mcp__server__tool`.
+    """
+    name, path = tool.lower(), first_text(arguments, _PATH)
+    if mcp is None and tool.startswith("mcp__"):
+        server, _, own_name = tool.removeprefix("mcp__").partition("__")
+        mcp = (server, own_name)
+    if mcp:
+        return "mcp", {
+            "tool": tool,
+            "mcp_server": mcp[0],
+            "mcp_tool": mcp[1],
+            "arguments": arguments,
+        }
+    if name in _SHELLS:
+        purpose = first_text(arguments, ("description", "explanation"))
+        return "command", {"tool": tool, "command": text(arguments, "command"), "text": purpose}
+    if name in ("apply_patch", "applypatch"):
+        patch = text(arguments) or first_text(arguments, ("input", "patch", "patchText"))
+        return "file", {"tool": tool, **diffs.apply_patch(patch)}
+    if path and name in _READERS:
+        return "file", {"tool": tool, "path": path, "operation": "read"}
+    if path and name in _EDITORS | _WRITERS:
+        hunks = (
+            diffs.replacement(first_text(edit, _OLD), first_text(edit, _NEW + _CONTENT))
+            for edit in objects(arguments, "edits") or [arguments]
+        )
+        operation = "create" if name in _WRITERS else "modify"
+        diff = diffs.file_diff(path, hunks)
+        return "file", {"tool": tool, "path": path, "operation": operation, "diff": diff}
+    return "tool_call", {"tool": tool, "arguments": arguments}
+
+
+def first_text(value: Any, keys: tuple[str, ...]) -> str:
+    return next(filter(None, (text(value, key) for key in keys)), "")

@@ -1,0 +1,123 @@
+"""Stores in SQLite, whose rows change in place. A session is read whole when it has changed."""
+
+import sqlite3
+from abc import abstractmethod
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import Any
+
+from beacon_adapters.sources.kit.fields import Json
+from beacon_adapters.sources.kit.sink import Sink
+from beacon_adapters.sources.kit.source import Busy, Reading, Source, Store
+from beacon_index.model import Cursor, Note, Origin, digest
+
+_MAGIC = b"SQLite format 3\0"
+_BUSY_SECONDS = 0.5
+_BYTES_A_RECORD = 2000
+
+
+class Tables:
+    """A source's database, open for reading."""
+
+    def __init__(self, connection: sqlite3.Connection, path: Path) -> None:
+        self._connection = connection
+        self.path = path
+
+    def rows(self, sql: str, *values: object) -> Iterator[Json]:
+        """Blobs come back as text, like everything else."""
+        cursor = self._connection.execute(sql, values)
+        names = [column[0] for column in cursor.description]
+        for row in cursor:
+            yield dict(zip(names, map(_as_text, row), strict=True))
+
+    def columns(self, table: str) -> set[str]:
+        """Empty if there is no such table."""
+        return {row["name"] for row in self.rows("SELECT name FROM pragma_table_info(?)", table)}
+
+
+class DatabaseSource(Source):
+    @abstractmethod
+    def claims(self, tables: Tables) -> bool:
+        """Whether a database that was found in any place is one of this source's."""
+
+    @abstractmethod
+    def sessions(self, tables: Tables) -> Iterable[tuple[str, object]]:
+        """Each session's key, newest first, with any value that changes when the session does."""
+
+    @abstractmethod
+    def read_session(self, tables: Tables, key: str, sink: Sink) -> None:
+        """Give one session its meaning, each row inside `with sink.record(key, row)`."""
+
+    def recognises(self, path: Path) -> bool:
+        if not _header(path).startswith(_MAGIC):
+            return False
+        with _opened(path) as tables:
+            return self.claims(tables)
+
+    def files(self, path: Path) -> list[Path]:
+        return [path, _log_of(path)]
+
+    def read(self, store: Store, row: int, cursor: Cursor, budget: int) -> Reading:
+        sink, finished = Sink({}, store=row), True
+        before: dict[str, Any] = cursor.state
+        after = {}
+        with _opened(store.path) as tables:
+            if not self.claims(tables):
+                raise ValueError("it has none of the tables that this version knows")
+            for key, marker in self.sessions(tables):
+                mark = digest(repr(marker), length=8)
+                changed = key not in before or before[key][0] != mark
+                if changed and len(sink.records) * _BYTES_A_RECORD < budget:
+                    self._read_session(tables, key, sink)
+                    after[key] = (mark, sink.notes)
+                    continue
+                finished &= not changed
+                if key in before:
+                    after[key] = before[key]
+        notes = sum((Counter[Note](notes) for _, notes in after.values()), Counter[Note]())
+        return Reading(Cursor(state=after, notes=notes), sink.sessions, finished)
+
+    def raw(self, path: Path, origin: Origin) -> object | None:
+        sink = Sink({})
+        with _opened(path) as tables:
+            self._read_session(tables, str(origin.place).partition("\n")[0], sink)
+        return sink.records.get(str(origin.place))
+
+    def _read_session(self, tables: Tables, key: str, sink: Sink) -> None:
+        sink.begin(f"{key}\n")
+        with sink.record("", None):
+            self.read_session(tables, key, sink)
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[Tables]:
+    # Opening an idle WAL database in the ordinary way would leave two new files beside it.
+    is_idle = _header(path)[18:19] == b"\2" and not _log_of(path).exists()
+    address = f"{path.absolute().as_uri()}?{'immutable=1' if is_idle else 'mode=ro'}"
+    modified = path.stat().st_mtime_ns
+    try:
+        with closing(sqlite3.connect(address, _BUSY_SECONDS, uri=True)) as connection:
+            connection.text_factory = bytes
+            connection.execute("BEGIN")
+            yield Tables(connection, path)
+    except sqlite3.Error as error:
+        if "locked" in str(error):
+            raise Busy("its owner has it locked") from error
+        raise ValueError(str(error)) from error
+    if is_idle and path.stat().st_mtime_ns != modified:
+        raise Busy("it was written while being read")
+
+
+def _header(path: Path) -> bytes:
+    with path.open("rb") as file:
+        return file.read(20)
+
+
+def _log_of(path: Path) -> Path:
+    return path.with_name(f"{path.name}-wal")
+
+
+def _as_text(value: object) -> object:
+    return value.decode(errors="replace") if isinstance(value, bytes) else value
