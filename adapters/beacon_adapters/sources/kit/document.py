@@ -10,6 +10,9 @@ from beacon_adapters.sources.kit.sink import Sink
 from beacon_adapters.sources.kit.source import Reading, Source, Store
 from beacon_index.model import Cursor, Note, Origin
 
+POSITIONS = 4096
+"""Room for one record's events, so that a record which grows does not move those after it."""
+
 
 class DocumentSource(Source):
     """Event ids must stay the same from one rewrite to the next. Events that go are kept."""
@@ -47,24 +50,48 @@ class DocumentSource(Source):
 
 def load_text(path: Path, sink: Sink) -> str | None:
     """None, with the reason noted, if the file cannot be used."""
+    content = _load_bytes(path, sink)
     try:
-        with open_store(path) as file:
-            content = file.read(RECORD_LIMIT + 1)
-        if len(content) <= RECORD_LIMIT:
-            return content.decode("utf-8-sig")
-        sink.note(Note.TOO_LARGE)
+        return None if content is None else content.decode("utf-8-sig")
     except UnicodeDecodeError:
         sink.note(Note.NOT_UTF8)
-    except BROKEN_STREAM:
-        sink.note(Note.BROKEN_ARCHIVE)
-    return None
+        return None
 
 
 def load_json(path: Path, sink: Sink) -> Any:
     """A file caught half-written is noted, and read again when its writer has finished."""
-    content = load_text(path, sink)
+    content = _load_bytes(path, sink) or b""
+    problem = Note.MALFORMED
     try:
-        return parse_json(content) if content and content.strip() else None
+        source = content.decode("utf-8-sig")
+    except UnicodeDecodeError:
+        # One bad byte should cost a character, not the session.
+        source, problem = content.decode("utf-8-sig", "replace"), Note.NOT_UTF8
+    try:
+        document = parse_json(source) if source.strip() else None
     except ValueError:
-        sink.note(Note.MALFORMED)
+        sink.note(problem)
         return None
+    if problem is Note.NOT_UTF8:
+        sink.note(problem)
+    return document
+
+
+def load_side(path: Path) -> Any:
+    """A JSON file that only adds to a store, which is worth reading without it."""
+    try:
+        return load_json(path, Sink({}))
+    except OSError:
+        return None
+
+
+def _load_bytes(path: Path, sink: Sink) -> bytes | None:
+    try:
+        with open_store(path) as file:
+            content = file.read(RECORD_LIMIT + 1)
+        if len(content) <= RECORD_LIMIT:
+            return content
+        sink.note(Note.TOO_LARGE)
+    except BROKEN_STREAM:
+        sink.note(Note.BROKEN_ARCHIVE)
+    return None

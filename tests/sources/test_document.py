@@ -1,0 +1,163 @@
+"""The mechanism for stores that are rewritten whole, and helpers for the sources built on it."""
+
+import gzip
+import json
+import os
+import shutil
+
+import pytest
+from unidiff import PatchSet
+
+from beacon_adapters.sources import all_sources
+from beacon_adapters.sources.kit.document import DocumentSource, load_side
+from beacon_index.model import Cursor, Note
+from beacon_tui.ingest.inspect import problems, raw_records
+from beacon_tui.workspace import Places, Workspace
+from tests.records import CORPUS, ingest
+
+
+def rewrite(path, content):
+    """Replace a file, and be sure that its time changes however coarse the clock is."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    before = path.stat().st_mtime_ns if path.exists() else 0
+    path.write_bytes(content if isinstance(content, bytes) else json.dumps(content).encode())
+    os.utime(path, ns=(before, max(before + 1000, path.stat().st_mtime_ns)))
+    return path
+
+
+def commands(history, trace):
+    found = history.events_of_type(trace, ["command"])
+    return [(event.command, event.outcome, event.exit_code) for event in found]
+
+
+def claimants(path):
+    return [source.name for source in all_sources() if source.recognises(path)]
+
+
+def assert_same_as_one_reading(workspace, home):
+    def contents(history):
+        return {
+            trace.id: (trace, [e.model_dump(exclude={"origins"}) for e in history.events(trace.id)])
+            for trace in history.traces()
+        }
+
+    with Workspace(Places.choose(home=home, data=home.parent / "afresh")) as afresh:
+        assert contents(ingest(workspace)) == contents(ingest(afresh))
+
+
+def load_corpus(name, folder, home, workspace):
+    if not (CORPUS / name).is_dir():
+        pytest.skip("the corpora are not beside this checkout")
+    shutil.copytree(CORPUS / name / "home" / folder, home / folder)
+    history = ingest(workspace)
+    assert problems(history).all == []
+    for trace in history.traces():
+        events = history.events(trace.id)
+        assert all(len(PatchSet(event.diff)) for event in events if event.is_edit)
+        assert all(record for _, record in raw_records(workspace, events[-1]))
+    return history
+
+
+def assert_true_story(history, name, *, unrecorded_output=0):
+    sessions = json.loads((CORPUS / "recorded/truth.json").read_text())["sessions"]
+    truth = next(session for session in sessions if session["name"] == name)
+    (trace,) = history.traces()
+    events = history.events(trace.id)
+    assert (trace.session_id, trace.cwd) == (truth["session_id"], "/home/dev/shop")
+    assert [e.text for e in events if e.type == "user_message"] == truth["prompts"]
+    assert [(e.command, e.exit_code, e.outcome, e.agent) for e in events if e.command] == [
+        (
+            ran["command"],
+            ran["exit_code"],
+            "failed" if ran["exit_code"] else "ok",
+            truth["subagent_id"] if ran["thread"] == "subagent" else "",
+        )
+        for ran in truth["commands"]
+    ]
+    assert [e.path for e in events if e.is_edit] == [f"{trace.cwd}/{p}" for p in truth["edits"]]
+    assert [(e.mcp_server, e.mcp_tool) for e in events if e.type == "mcp"] == [("notes", "recall")]
+    usage = trace.usage
+    assert [
+        usage.input_tokens,
+        usage.output_tokens + unrecorded_output,
+        usage.cache_read_input_tokens,
+        usage.cache_creation_input_tokens or 0,
+    ] == [
+        sum(thread[kind] for thread in truth["tokens"].values())
+        for kind in ("input", "output", "cache_read", "cache_write")
+    ]
+    assert trace.fixed == 1
+
+
+def assert_labelled_failures(history, harness, total):
+    labels = map(json.loads, (CORPUS / "labels/failures.jsonl").read_text().splitlines())
+    ran = [e for trace in history.traces() for e in history.events_of_type(trace.id, ["command"])]
+    assert (len(history.traces()), len(ran)) == (3, total)
+    assert {event.call_id for event in ran if event.outcome == "failed"} == {
+        label["call_id"] for label in labels if label["harness"] == harness
+    }
+
+
+class Notes(DocumentSource):
+    name = label = "notes"
+    patterns = ("*.json",)
+
+    def roots(self, home):
+        return [home.path]
+
+    def claims(self, document, path):
+        return "notes" in document
+
+    def read_document(self, document, path, sink):
+        sink.enter("notes", "one")
+        for index, note in enumerate(document["notes"]):
+            with sink.record(str(index), note):
+                sink.prompt(str(index), note["text"])
+
+
+def read(path):
+    reading = Notes().read(Notes().store_at(path), 1, Cursor(), 1)
+    events = [event for session in reading.sessions.values() for _, event in session.entries]
+    return events, reading.cursor.notes
+
+
+@pytest.mark.parametrize(
+    ("content", "texts", "notes"),
+    [
+        (b'\xef\xbb\xbf{"notes": [{"text": "a"}]}\r\n', ["a"], {}),
+        (
+            b'{"notes": [{"text": "caf\xe9"}, {"text": "b"}]}',
+            ["caf\ufffd", "b"],
+            {Note.NOT_UTF8: 1},
+        ),
+        ('{"notes": []}'.encode("utf-16"), [], {Note.NOT_UTF8: 1}),
+        (b'{"notes": [{"text": "a"}, {"te', [], {Note.MALFORMED: 1}),
+        (b"", [], {}),
+        (b'{"notes": [{"text": "a"}, 7, {"text": "c"}]}', ["a", "c"], {Note.MISSHAPEN: 1}),
+        (b"[1]", [], {Note.MISSHAPEN: 1}),
+        (b"[" * 5000, [], {Note.MALFORMED: 1}),
+        (b'{"notes": [{"text": "cut \\ud83d"}]}', ["cut \ufffd"], {}),
+    ],
+    ids="bom latin-1 utf-16 half-written empty one-bad-record wrong-shape deep surrogate".split(),
+)
+def test_damage_costs_as_little_as_it_can_and_is_noted(home, content, texts, notes):
+    events, noted = read(rewrite(home / "a.json", content))
+    assert ([event.text for event in events], noted) == (texts, notes)
+
+
+def test_a_compressed_document_is_read_unless_it_is_cut_short(home):
+    packed = gzip.compress(b'{"notes": [{"text": "a"}]}')
+    assert Notes().recognises(rewrite(home / "a.json.gz", packed))
+    assert read(rewrite(home / "a.json.gz", packed[:-9])) == ([], {Note.BROKEN_ARCHIVE: 1})
+
+
+def test_the_raw_record_shows_while_it_is_there(home):
+    path = rewrite(home / "a.json", {"notes": [{"text": "a"}, {"text": "b"}]})
+    (origin,) = read(path)[0][1].origins
+    assert Notes().raw(path, origin) == {"text": "b"}
+    assert Notes().raw(rewrite(path, {"notes": []}), origin) is None
+
+
+def test_a_side_file_may_be_missing_or_broken(home):
+    assert load_side(home / "absent.json") is None
+    assert load_side(rewrite(home / "a.json", b"{")) is None
