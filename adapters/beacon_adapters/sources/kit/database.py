@@ -1,21 +1,26 @@
 """Stores in SQLite, whose rows change in place. A session is read whole when it has changed."""
 
+import os
 import sqlite3
+import zlib
 from abc import abstractmethod
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 from beacon_adapters.sources.kit.fields import Json
 from beacon_adapters.sources.kit.sink import Sink
 from beacon_adapters.sources.kit.source import Busy, Reading, Source, Store
-from beacon_index.model import Cursor, Note, Origin, digest
+from beacon_index.model import Cursor, Note, Origin, digest, now
 
+RECENT = 5
+"""How many of the newest sessions are worth a checksum. Counts and times watch the rest."""
 _MAGIC = b"SQLite format 3\0"
 _BUSY_SECONDS = 0.5
 _BYTES_A_RECORD = 2000
+_LOCKLESS = "win32-none" if os.name == "nt" else "unix-none"
 
 
 class Tables:
@@ -31,6 +36,18 @@ class Tables:
         names = [column[0] for column in cursor.description]
         for row in cursor:
             yield dict(zip(names, map(_as_text, row), strict=True))
+
+    def row(self, sql: str, *values: object) -> Json:
+        """The first row; empty if there is none."""
+        return next(self.rows(sql, *values), {})
+
+    def checksum(self, sql: str, *values: object) -> int:
+        """Notices a row that changed in place and left no other sign."""
+        check = 0
+        for row in self._connection.execute(sql, values):
+            for value in row:
+                check = zlib.crc32(value if isinstance(value, bytes) else b"%a" % value, check)
+        return check
 
     def columns(self, table: str) -> set[str]:
         """Empty if there is no such table."""
@@ -50,6 +67,10 @@ class DatabaseSource(Source):
     def read_session(self, tables: Tables, key: str, sink: Sink) -> None:
         """Give one session its meaning, each row inside `with sink.record(key, row)`."""
 
+    def understands(self, tables: Tables) -> bool:
+        """Whether a database below the roots can be read, though it may hold nothing to claim."""
+        return self.claims(tables)
+
     def recognises(self, path: Path) -> bool:
         if not _header(path).startswith(_MAGIC):
             return False
@@ -64,7 +85,7 @@ class DatabaseSource(Source):
         before: dict[str, Any] = cursor.state
         after = {}
         with _opened(store.path) as tables:
-            if not self.claims(tables):
+            if not self.understands(tables):
                 raise ValueError("it has none of the tables that this version knows")
             for key, marker in self.sessions(tables):
                 mark = digest(repr(marker), length=8)
@@ -81,7 +102,7 @@ class DatabaseSource(Source):
 
     def raw(self, path: Path, origin: Origin) -> object | None:
         sink = Sink({})
-        with _opened(path) as tables:
+        with suppress(Busy), _opened(path) as tables:
             self._read_session(tables, str(origin.place).partition("\n")[0], sink)
         return sink.records.get(str(origin.place))
 
@@ -91,15 +112,29 @@ class DatabaseSource(Source):
             self.read_session(tables, key, sink)
 
 
+def retitle(sink: Sink, title: str, changed_at: int | None = None) -> None:
+    """Report a title that is changed in place: the one read last counts, wherever it stands."""
+    position, sink.position = sink.position, now() if changed_at is None else changed_at
+    sink.name(title)
+    sink.position = position
+
+
 @contextmanager
 def _opened(path: Path) -> Iterator[Tables]:
-    # Opening an idle WAL database in the ordinary way would leave two new files beside it.
-    is_idle = _header(path)[18:19] == b"\2" and not _log_of(path).exists()
-    address = f"{path.absolute().as_uri()}?{'immutable=1' if is_idle else 'mode=ro'}"
+    # Opening an idle WAL database in the ordinary way would leave new files beside it.
+    real = path.resolve()
+    is_wal, has_log = _header(path)[18:19] == b"\2", _size(_log_of(path)) > 0
+    is_shared = _log_of(path).exists() and real.with_name(f"{real.name}-shm").exists()
+    is_idle = is_wal and not is_shared
+    mode = "mode=ro" if not is_idle else f"mode=ro&vfs={_LOCKLESS}" if has_log else "immutable=1"
     modified = path.stat().st_mtime_ns
     try:
+        address = f"{real.as_uri()}?{mode}"
         with closing(sqlite3.connect(address, _BUSY_SECONDS, uri=True)) as connection:
             connection.text_factory = bytes
+            if is_idle:
+                # A copied log has no index file, and this keeps the index in memory.
+                connection.execute("PRAGMA locking_mode = EXCLUSIVE")
             connection.execute("BEGIN")
             yield Tables(connection, path)
     except sqlite3.Error as error:
@@ -110,13 +145,22 @@ def _opened(path: Path) -> Iterator[Tables]:
         raise Busy("it was written while being read")
 
 
+def _size(path: Path) -> int:
+    try:
+        return path.stat().st_size
+    except FileNotFoundError:
+        return 0
+
+
 def _header(path: Path) -> bytes:
     with path.open("rb") as file:
         return file.read(20)
 
 
 def _log_of(path: Path) -> Path:
-    return path.with_name(f"{path.name}-wal")
+    """SQLite keeps the log beside the real file, not beside a link to it."""
+    real = path.resolve() if path.is_symlink() else path
+    return real.with_name(f"{real.name}-wal")
 
 
 def _as_text(value: object) -> object:
