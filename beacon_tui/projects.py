@@ -29,6 +29,10 @@ def project_at(directory: str, recorded_remote: str = "") -> Project:
     return Project(id=normalise_remote(remote) or root or "unknown", path=root, remote_url=remote)
 
 
+def is_checked_out(directory: str) -> bool:
+    return _repository(directory) is not None
+
+
 def normalise_remote(url: str) -> str:
     """The same for the SSH and HTTPS addresses of one repository."""
     parts = _REMOTE.fullmatch(url.lower())
@@ -71,7 +75,7 @@ def _is_directory_name(named: str, directory: str) -> bool:
 def _repository(directory: str) -> _Repository | None:
     path = Path(directory)
     try:
-        if not (path.is_absolute() and path.is_dir()):
+        if not path.is_absolute():
             return None
         path = path.resolve()
         root = next((p for p in (path, *path.parents) if (p / ".git").exists()), None)

@@ -144,6 +144,7 @@ _RULES = (
 class Redactor:
     def __init__(self, own_patterns: Sequence[str] = ()) -> None:
         """Whatever one of the user's own patterns matches is a secret, whole."""
+        self.own_patterns = tuple(own_patterns)
         options = re2.Options()
         options.max_mem = 32 << 20
         self._gate = re2.Set.SearchSet(options)

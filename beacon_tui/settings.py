@@ -1,31 +1,124 @@
+"""The settings file. A mistake in it is reported with the file, the key and the remedy."""
+
+import difflib
 import tomllib
 from pathlib import Path
+from types import GenericAlias
+from typing import Annotated, Any, Self
 
-from pydantic import BaseModel, ValidationError, field_validator
+import re2
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    Field,
+    StringConstraints,
+    ValidationError,
+    ValidationInfo,
+    create_model,
+    model_validator,
+)
 
+from beacon_adapters import plugins
+from beacon_adapters.destinations.base import Destination
 from beacon_adapters.destinations.mcp_server import McpServer
 from beacon_index.model import UserError
+from beacon_themes import bundled
+
+Words = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
 
 
-class Export(BaseModel, extra="forbid"):
+def _known_theme(name: str) -> str:
+    if name.lower() not in bundled():
+        raise ValueError(f"use one of {', '.join(bundled())}")
+    return name.lower()
+
+
+def _usable_pattern(pattern: str) -> str:
+    options = re2.Options()
+    options.log_errors = False
+    try:
+        compiled = re2.compile(pattern, options)
+    except re2.error as error:
+        reason = error.args[0].decode(errors="replace")
+        raise ValueError(f"{reason}; write it for RE2, which has no look-around") from None
+    if compiled.search(""):
+        raise ValueError("it matches empty text; make it need at least one character")
+    return pattern
+
+
+def _located(path: str, info: ValidationInfo) -> str:
+    """`~` is the home directory being read, and a relative path starts at the settings file."""
+    home, folder = info.context or (Path.home(), Path())
+    return str(home / path[2:] if path == "~" or path.startswith("~/") else folder / path)
+
+
+Located = Annotated[Words, AfterValidator(_located)]
+
+
+class Section(BaseModel, extra="forbid"):
+    pass
+
+
+class Machine(Section):
+    label: Words
+    home: Located | None = None
+    logs: list[Located] = []
+
+    @model_validator(mode="after")
+    def _has_something_to_read(self) -> Self:
+        if not (self.home or self.logs):
+            raise ValueError("give it a `home`, or `logs`")
+        return self
+
+
+class Retention(Section):
+    """Zero means no limit."""
+
+    max_age_days: int = Field(default=0, ge=0, le=100_000)
+    max_size_mb: float = Field(default=0, ge=0)
+
+
+class Exclude(Section):
+    projects: list[Words] = []
+    paths: list[Words] = []
+
+
+class Redact(Section):
+    patterns: list[Annotated[str, AfterValidator(_usable_pattern)]] = []
+
+
+class Export(Section):
+    """Gains a further list for each kind of destination that a plug-in adds."""
+
     mcp: list[McpServer] = []
 
-    @field_validator("mcp")
-    @classmethod
-    def _have_own_names(cls, servers: list[McpServer]) -> list[McpServer]:
-        if len({server.name for server in servers}) < len(servers):
-            raise ValueError("give each server a name of its own")
-        return servers
+    @property
+    def destinations(self) -> list[Destination]:
+        return [destination for _, configured in self for destination in configured]
+
+    @model_validator(mode="after")
+    def _have_own_names(self) -> Self:
+        if len({destination.name for destination in self.destinations}) < len(self.destinations):
+            raise ValueError("give each destination a name of its own")
+        return self
 
 
-class Settings(BaseModel, extra="forbid"):
-    theme: str = "beacon-dark"
+class Settings(Section):
+    theme: Annotated[Words, AfterValidator(_known_theme)] = "beacon-dark"
+    machines: list[Machine] = []
+    history: Retention = Retention()
+    exclude: Exclude = Exclude()
+    redact: Redact = Redact()
     export: Export = Export()
 
 
-def load_settings(path: Path) -> Settings:
+def load_settings(path: Path, home: Path | None = None) -> Settings:
+    model = Settings
     try:
-        return Settings.model_validate(tomllib.loads(path.read_text("utf-8-sig")))
+        written = tomllib.loads(path.read_text("utf-8-sig"))
+        if "export" in written:
+            model = _with_destinations()
+        return model.model_validate(written, context=(home or Path.home(), path.parent))
     except FileNotFoundError:
         return Settings()
     except OSError as error:
@@ -33,21 +126,59 @@ def load_settings(path: Path) -> Settings:
     except UnicodeDecodeError as error:
         raise UserError(f"{path} is not UTF-8; save it again as UTF-8.") from error
     except tomllib.TOMLDecodeError as error:
-        raise UserError(f"{path} is not valid TOML: {error}; correct that line.") from error
+        remedy = "correct that line"
+        if "'\\'" in str(error) or "hex value" in str(error):
+            remedy = "put a Windows path or a pattern in 'single quotes'"
+        raise UserError(f"{path} is not valid TOML: {error}; {remedy}.") from error
     except ValidationError as error:
-        raise UserError(f"{path}: {_explained(error)}.") from error
+        raise UserError(f"{path}: {_explained(error, model)}.") from error
 
 
-def _explained(error: ValidationError) -> str:
-    problem = error.errors()[0]
-    key = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in problem["loc"])
+def save_retention(path: Path, limits: dict[str, int]) -> None:
+    """Change only these keys, keeping the user's comments and layout."""
+    import tomlkit
+
+    path = path.resolve()
+    document = tomlkit.parse(path.read_text("utf-8-sig") if path.exists() else "")
+    document.setdefault("history", tomlkit.table()).update(limits)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    fresh = path.with_name(f".{path.name}.new")
+    fresh.touch(mode=0o600)
+    fresh.write_text(tomlkit.dumps(document), "utf-8")
+    fresh.replace(path)
+
+
+def _with_destinations() -> type[Settings]:
+    kinds = plugins.load(plugins.DESTINATIONS, Destination).loaded
+    lists: dict[str, Any] = {name: (GenericAlias(list, kind), []) for name, kind in kinds.items()}
+    export = create_model("Export", __base__=Export, **lists)
+    return create_model("Settings", __base__=Settings, export=(export, ...))
+
+
+def _explained(error: ValidationError, model: type[BaseModel]) -> str:
+    # A misspelt key also leaves the right one missing, and the misspelling is the cause.
+    problem = min(error.errors(), key=lambda found: found["type"] != "extra_forbidden")
+    place = problem["loc"]
+    key = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in place)[1:]
+    if problem["type"] == "extra_forbidden":
+        known = _keys_beside(place, model)
+        if alike := difflib.get_close_matches(str(place[-1]).lower(), known, n=1):
+            return f"`{key}` is not a setting; write `{alike[0]}`"
+        return f"`{key}` is not a setting; remove it, or use one of {', '.join(known)}"
     is_table = isinstance(problem["input"], dict)
-    as_list = f"head it [[{key[1:]}]]" if is_table else 'write it in square brackets, as ["a", "b"]'
+    as_list = f"head it [[{key}]]" if is_table else 'write it in square brackets, as ["a", "b"]'
     remedies = {
-        "extra_forbidden": "is not a setting; remove it",
         "missing": "is missing; add it",
         "list_type": f"is a list; {as_list}",
+        "model_type": "is a section; give its keys under a [heading]",
     }
     message = problem["msg"].removeprefix("Value error, ")
-    remedy = remedies.get(problem["type"], f"is wrong: {message[0].lower()}{message[1:]}")
-    return f"`{key[1:]}` {remedy}"
+    return f"`{key}` " + remedies.get(
+        problem["type"], f"is wrong: {message[0].lower()}{message[1:]}"
+    )
+
+
+def _keys_beside(place: tuple[int | str, ...], model: Any) -> list[str]:
+    for part in place[:-1]:
+        model = model.__args__[0] if isinstance(part, int) else model.model_fields[part].annotation
+    return list(model.model_fields)

@@ -13,7 +13,7 @@ from beacon_index.history import History
 from beacon_index.lessons import LessonStore
 from beacon_index.model import Clock, UserError, now
 from beacon_tui.redaction import Redactor
-from beacon_tui.settings import load_settings
+from beacon_tui.settings import Exclude, Retention, load_settings
 
 if TYPE_CHECKING:
     from beacon_index.search import SearchIndex
@@ -26,6 +26,14 @@ class Places:
     home: Home
     data: Path
     settings: Path
+    opened: tuple[Path, ...] = ()
+    """Files and folders to read instead of the home directory."""
+    scratch: Path | None = None
+    """Where their history goes, so that the user's own is left alone."""
+
+    @property
+    def history(self) -> Path:
+        return self.scratch or self.data
 
     @classmethod
     def choose(
@@ -62,13 +70,16 @@ class Workspace:
     def __init__(self, places: Places, clock: Clock = now) -> None:
         self.places = places
         self.clock = clock
-        self.settings = load_settings(places.settings)
+        self.settings = load_settings(places.settings, places.home.path)
+        if places.opened:
+            # What the user has asked to see is neither too old nor excluded.
+            self.settings.history, self.settings.exclude = Retention(), Exclude()
         try:
             places.data.mkdir(mode=0o700, parents=True, exist_ok=True)
             if not any(places.data.iterdir()):
                 places.data.chmod(0o700)
             self.lessons = LessonStore(places.data / "lessons.db")
-            self.history = History(places.data / "history.db")
+            self.history = History(places.history / "history.db")
         except OSError as error:
             raise UserError(
                 f"Cannot keep data in {places.data}: {error.strerror}; "
@@ -79,11 +90,11 @@ class Workspace:
     def search(self) -> "SearchIndex":
         from beacon_index.search import SearchIndex
 
-        return SearchIndex(self.places.data / "search", self.history)
+        return SearchIndex(self.places.history / "search", self.history)
 
     @cached_property
     def redactor(self) -> Redactor:
-        return Redactor()
+        return Redactor(self.settings.redact.patterns)
 
     def close(self) -> None:
         self.lessons.db.close()

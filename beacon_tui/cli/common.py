@@ -81,7 +81,7 @@ def caught_up(context: typer.Context) -> "Workspace":
     before = problems(workspace.history).all
     Ingestor(workspace).catch_up()
     for problem in problems(workspace.history).all:
-        if problem not in before or problem.note is None:
+        if problem not in before:
             warn(problem)
     return workspace
 

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from beacon_tui.cli import memory, traces
+from beacon_tui.cli import doctor, history, memory, traces
 from beacon_tui.cli.common import (
     AsJson,
     Options,
@@ -28,9 +28,11 @@ if TYPE_CHECKING:
 
 app = typer.Typer(rich_markup_mode=None, pretty_exceptions_enable=False, add_completion=False)
 mcp = group("Serve lessons to agents.")
+traces.app.add_typer(history.app)
 app.add_typer(traces.app, name="traces")
 app.add_typer(memory.app, name="memory")
 app.add_typer(mcp, name="mcp")
+app.command()(doctor.doctor)
 
 
 def _print_version(asked: bool) -> None:
@@ -87,6 +89,20 @@ def demo() -> None:
     _run_demo()
 
 
+@app.command("open")
+def open_paths(
+    context: typer.Context, paths: Annotated[list[Path], typer.Argument(metavar="PATH...")]
+) -> None:
+    """Open the workstation on session files, logs or folders. Your history is left alone."""
+    from beacon_tui.ingest.discovery import opened_workspace
+
+    with opened_workspace(context.obj.places(), paths) as workspace:
+        _need_terminal()
+        from beacon_tui.ui.app import run_workstation
+
+        run_workstation(workspace)
+
+
 @app.command()
 def sync(
     context: typer.Context,
@@ -100,6 +116,8 @@ def sync(
     started = time.monotonic()
     workspace = open_workspace(context)
     ingestor = Ingestor(workspace)
+    for log in (log for log in workspace.places.home.logs if not log.exists()):
+        warn(f"{log} does not exist; it will be read if it appears.")
     if not ingestor.wait_until_current():
         warn("Another beacon-tui process is ingesting; these totals are as far as it has got.")
     _print_totals(workspace, started, as_json=as_json)
@@ -170,7 +188,11 @@ def _run_demo() -> None:
 
 
 def _usage_error(message: str) -> str:
-    sentence = " ".join(message.split()).replace(". Did you", "; did you").rstrip(".")
+    sentence = (
+        " ".join(message.replace("Value error, ", "").split())
+        .replace(". Did you", "; did you")
+        .rstrip(".")
+    )
     return sentence if sentence.endswith("?") else f"{sentence}; try --help."
 
 

@@ -99,10 +99,10 @@ def list_candidates(
     as_json: AsJson = False,
 ) -> None:
     """List candidates in any state. What nobody has acted on yet is in `inbox`."""
+    from beacon_index.model.lessons import STATES
     from beacon_tui.memory.documents import beacon_state, candidate_document
 
-    states: list[State] = ["candidate", "approved", "rejected", "superseded", "retired"]
-    lessons = _select(context, states, query, kind, project, all_projects)
+    lessons = _select(context, list(STATES), query, kind, project, all_projects)
     lessons = [lesson for lesson in lessons if state in (None, beacon_state(lesson))]
     _print_list([candidate_document(x) for x in paged(lessons, page, _bounded(limit))], as_json)
 

@@ -42,6 +42,7 @@ def summary(trace: Trace) -> Document:
             title=cut(trace.prompt or trace.name, 80),
             preview=cut(trace.prompt, 160),
             name=trace.name,
+            machine=trace.machine,
             parent_id=trace.parent_id,
             started_at=trace.started_at and rfc3339(trace.started_at),
             ended_at=updated,

@@ -40,6 +40,9 @@ def list_traces(
     page: Page = 1,
     state: Annotated[str, typer.Option(hidden=True)] = "",
     visibility: Annotated[str, typer.Option(hidden=True)] = "",
+    machine: Annotated[
+        str, typer.Option(metavar="LABEL", help="Only this machine's; this one is local.")
+    ] = "",
     as_json: AsJson = False,
 ) -> None:
     """List sessions, the most recently active first."""
@@ -49,6 +52,7 @@ def list_traces(
     limit, page = _bounded(limit), max(page, 1)
     filters = present(state=state, visibility=visibility)
     matched = _matching(caught_up(context), query)
+    matched = [trace for trace in matched if not machine or trace.is_from(machine)]
     if not filters.items() <= shapes.SHARING.items():
         matched = []
     shown = [shapes.summary(trace) for trace in paged(matched, page, limit)]
@@ -60,7 +64,13 @@ def list_traces(
         return
     for trace in shown:
         updated, title = trace.get("updated_at", ""), trace.get("title", "")
-        print_row(trace["id"], trace["harness"]["name"], updated, title)
+        print_row(
+            trace["id"],
+            trace["harness"]["name"],
+            updated,
+            title,
+            *filter(None, [trace.get("machine")]),
+        )
     if not shown:
         warn("No sessions found.")
 

@@ -5,9 +5,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from beacon_adapters.sources.kit.diffs import mended
-from beacon_adapters.sources.kit.source import Busy, Source, Store
+from beacon_adapters.sources.kit.source import Busy, Reading, Source, Store
 from beacon_index.history import Packed, pack
-from beacon_index.model import Cursor, Event, Fact, Result, Session, clip
+from beacon_index.model import Cursor, Event, Fact, Note, Result, Session, clip
 from beacon_tui.redaction import Redactor
 
 _UNREDACTED = frozenset({"id", "type", "outcome", "call_id", "agent"})
@@ -43,6 +43,7 @@ def read_batch(task: Task, redactor: Redactor) -> Batch:
     source, cursor, stamp = task.source, task.cursor, ""
     try:
         stamp = source.stamp(task.store.path)
+        size = task.store.path.stat().st_size
         reading = source.read(task.store, task.row, cursor, task.budget)
     except Exception as error:  # One store that cannot be read must not stop the rest.
         if isinstance(error, FileNotFoundError) and not _is_dangling(task.store.path):
@@ -53,9 +54,24 @@ def read_batch(task: Task, redactor: Redactor) -> Batch:
         stamp = "" if isinstance(error, Busy) else stamp
         return Batch(cursor.model_copy(update={"stamp": stamp, "error": problem}))
     finished = reading.finished and not reading.replaced
-    marks = {"version": source.version, "stamp": stamp if finished else ""}
+    marks: dict[str, object] = {"version": source.version, "stamp": stamp if finished else ""}
+    marks |= _health(cursor, reading, reading.cursor.offset or size)
     sessions = {name: _changes(session, redactor) for name, session in reading.sessions.items()}
     return Batch(reading.cursor.model_copy(update=marks), sessions, finished, reading.replaced)
+
+
+def _health(before: Cursor, reading: Reading, size: int) -> dict[str, int]:
+    """Keeps count of growth that gives nothing, which is how a changed format shows."""
+    entries = (entry for session in reading.sessions.values() for _, entry in session.entries)
+    if any(not isinstance(entry, Event) or entry.type != "other" for entry in entries):
+        return {"size": size}
+    was, now = (
+        sum(count for note, count in cursor.notes.items() if note is not Note.NO_SESSION)
+        for cursor in (before, reading.cursor)
+    )
+    grown = max(size - before.size, 0)
+    puzzles = before.puzzles + max(now - was, 0)
+    return {"size": size, "barren": before.barren + grown, "puzzles": puzzles}
 
 
 def _is_dangling(path: Path) -> bool:

@@ -1,39 +1,24 @@
 """Writes batches to the history: events, summaries and cursors in one transaction."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 
 from beacon_adapters.sources.beacon.tokens import Report, counted
 from beacon_index.history import History, TraceWriter
-from beacon_index.model import Trace
+from beacon_index.model import Project, Trace
 from beacon_tui.ingest.batch import Batch, Changes, Task
+from beacon_tui.ingest.exclusions import Exclusions
+from beacon_tui.ingest.forks import lineages
 from beacon_tui.ingest.merge import merge, order
 from beacon_tui.insight.failures import EVENT_TYPES_READ, find_failures
-from beacon_tui.projects import project_at
+from beacon_tui.projects import is_checked_out, project_at
 
 
-def commit(history: History, batches: Sequence[tuple[Task, Batch]]) -> None:
-    with history.db.transaction():
-        change = _Change(history)
-        for task, batch in batches:
-            for session, changes in batch.sessions.items():
-                change.apply(session, changes, task.row)
-            history.stores.advance(task.row, batch.cursor)
-        change.settle()
+class Change:
+    """One transaction. Each trace that it touches is merged and summarised once, at the end."""
 
-
-def forget_store(history: History, task: Task) -> None:
-    """Remove what an older version of a source made of a store, to read it afresh."""
-    with history.db.transaction():
-        change = _Change(history)
-        for trace_id in history.traces_from(task.row):
-            change.writer(trace_id).drop_store(task.row)
-        history.stores.advance(task.row, task.cursor)
-        change.settle()
-
-
-class _Change:
-    def __init__(self, history: History) -> None:
-        self._history = history
+    def __init__(self, history: History, exclusions: Exclusions) -> None:
+        self._history, self._exclusions = history, exclusions
         self._revision = history.next_revision()
         self._writers: dict[str, TraceWriter] = {}
 
@@ -41,39 +26,109 @@ class _Change:
         writer = TraceWriter(self._history.db, session, self._revision)
         return self._writers.setdefault(writer.id, writer)
 
-    def apply(self, session: str, changes: Changes, store: int) -> None:
+    def add(self, batches: Sequence[tuple[Task, Batch]]) -> None:
+        for task, batch in batches:
+            for session, changes in batch.sessions.items():
+                self._apply(session, changes, task)
+            self._history.stores.advance(task.row, batch.cursor)
+
+    def reread(self, task: Task) -> None:
+        """Remove what an older version of a source made of a store, to read it afresh."""
+        for trace_id in self._history.traces_from(task.row):
+            self.writer(trace_id).drop_store(task.row)
+        self._history.stores.advance(task.row, task.cursor)
+
+    def apply_exclusions(self) -> None:
+        """After the settings have changed: hide what they now cover, and bring back the rest."""
+        for trace_id in self._history.sessions():
+            writer = TraceWriter(self._history.db, trace_id, self._revision)
+            if self._is_excluded(writer) != writer.is_hidden:
+                self.writer(trace_id)
+        self._history.stores.rewind_passed_over()
+        self._history.exclusions = self._exclusions.digest
+
+    def settle(self) -> None:
+        for writer in list(self._writers.values()):
+            self._note_project(_facts(writer))
+        parents = self._share_out_forks()
+        for writer in self._writers.values():
+            if self._is_excluded(writer):
+                writer.hide()
+                continue
+            if writer.needs_regrouping:
+                _merge_witnesses(writer)
+            self._summarise(writer, parents.get(writer.id, ""))
+
+    def _apply(self, session: str, changes: Changes, task: Task) -> None:
+        removal = self._history.removal
+        if removal.is_forgotten(session) or removal.is_forgotten(changes.owner):
+            removal.never_import(session)
+            return
         writer = self.writer(session)
         if changes.owner and writer.id == session:
             owner = self.writer(changes.owner)
             if owner is not writer:
                 owner.adopt(self._writers.pop(session))
                 writer = owner
+        # The name is transcript text, which an excluded session must not leave behind.
+        writer.learn(session, {key: fact for key, fact in changes.facts.items() if key != "name"})
+        if self._is_excluded(writer):
+            self._history.stores.pass_over(task.row)
+            return
         writer.learn(session, changes.facts)
+        writer.heard_from(task.row)
         for result in changes.results:
             writer.finish(result)
         for packed in changes.events:
-            writer.put(session, store, packed)
+            writer.put(session, task.row, packed)
+        if task.source.forks_by_copying:
+            writer.look_for_kin([packed.copy for packed in changes.events])
 
-    def settle(self) -> None:
-        for writer in self._writers.values():
-            if any(writer.channels) or writer.was_merged:
-                _merge_witnesses(writer)
-            self._summarise(writer)
+    def _share_out_forks(self) -> dict[str, str]:
+        parents: dict[str, str] = {}
+        for writer in list(self._writers.values()):
+            if writer.id not in parents and len(kin := writer.kin()) > 1:
+                family = {member: self.writer(member) for member in kin}
+                records = {name: member.own_records() for name, member in family.items()}
+                for name, (parent, inherited) in lineages(records).items():
+                    family[name].inherit(inherited)
+                    parents[name] = parent
+        return parents
 
-    def _summarise(self, writer: TraceWriter) -> None:
+    def _note_project(self, facts: dict[str, str]) -> None:
+        cwd = facts.get("cwd", "")
+        if cwd and (facts.get("remote") or is_checked_out(cwd)):
+            project = self._project(facts)
+            for directory in {cwd, project.path}:
+                for trace_id in self._history.note_project(directory, project):
+                    self.writer(trace_id)
+
+    def _project(self, facts: dict[str, str]) -> Project:
+        cwd = facts.get("cwd", "")
+        project = project_at(cwd, facts.get("remote", ""))
+        if project.remote_url or is_checked_out(cwd):
+            return project
+        return self._history.project_in(cwd) or self._history.project_in(project.path) or project
+
+    def _is_excluded(self, writer: TraceWriter) -> bool:
+        if not self._exclusions:
+            return False
+        facts = _facts(writer)
+        return self._exclusions.covers(self._project(facts), facts.get("cwd", ""))
+
+    def _summarise(self, writer: TraceWriter, copied_from: str) -> None:
         failures = []
         if writer.has_failed_command:
             events = self._history.events_of_type(writer.id, EVENT_TYPES_READ)
             failures = find_failures(writer.id, events)
-        facts = {name: fact.value for name, fact in writer.facts.items()}
-        cwd = facts.get("cwd", "")
+        facts = _facts(writer)
         trace = Trace(
             id=writer.id,
             harness=writer.id.split(":")[1],
-            project=project_at(cwd, facts.get("remote", "")),
-            parent_id=facts.get("parent", ""),
+            project=self._project(facts),
+            parent_id=facts.get("parent") or copied_from,
             name=facts.get("name", ""),
-            cwd=cwd,
+            cwd=facts.get("cwd", ""),
             branch=facts.get("branch", ""),
             version=facts.get("version", ""),
             failures=sum(failure.verdict != "harmless" for failure in failures),
@@ -81,6 +136,18 @@ class _Change:
             **writer.measure(),
         )
         writer.publish(trace, failures)
+
+
+@contextmanager
+def changing(history: History, exclusions: Exclusions) -> Iterator[Change]:
+    with history.db.transaction():
+        change = Change(history, exclusions)
+        yield change
+        change.settle()
+
+
+def _facts(writer: TraceWriter) -> dict[str, str]:
+    return {name: fact.value for name, fact in writer.facts.items()}
 
 
 def _merge_witnesses(writer: TraceWriter) -> None:

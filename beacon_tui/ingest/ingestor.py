@@ -7,11 +7,12 @@ from typing import NamedTuple
 
 from filelock import FileLock, Timeout
 
-from beacon_adapters.sources import all_sources
 from beacon_adapters.sources.kit.source import Source
 from beacon_index.model import Cursor
 from beacon_tui.ingest.batch import Batch, Task
-from beacon_tui.ingest.commit import commit, forget_store
+from beacon_tui.ingest.commit import changing
+from beacon_tui.ingest.discovery import Discovery, Found
+from beacon_tui.ingest.upkeep import apply_retention, exclusions_of
 from beacon_tui.ingest.workers import Readers
 from beacon_tui.workspace import Workspace
 
@@ -38,10 +39,12 @@ class Ingestor:
 
     def __init__(self, workspace: Workspace, batch_bytes: int = BATCH_BYTES) -> None:
         self.workspace = workspace
-        self.sources = all_sources()
+        self.discovery = Discovery(workspace)
+        self.sources = self.discovery.sources
+        self._exclusions = exclusions_of(workspace)
         self._history = workspace.history
         self._batch_bytes = batch_bytes
-        self._lock = FileLock(workspace.places.data / "ingest.lock")
+        self._lock = FileLock(workspace.places.history / "ingest.lock")
 
     @contextmanager
     def turn(self) -> Iterator[bool]:
@@ -80,13 +83,23 @@ class Ingestor:
 
     def steps(self, sources: Sequence[Source]) -> Generator[Progress, None, None]:
         """Read what is new, newest store first, yielding after each commit. Needs the lock."""
-        backlog = [item for source in sources for item in self._backlog(source)]
+        if self._history.exclusions != self._exclusions.digest:
+            with changing(self._history, self._exclusions) as change:
+                change.apply_exclusions()
+        backlog = [item for found in self._found(sources) for item in self._backlog(*found)]
         backlog.sort(key=lambda item: item.modified, reverse=True)
         total = sum(item.size for item in backlog)
         if backlog:
             yield Progress(0, total)
             yield from self._read(backlog, total)
         self.workspace.search.catch_up()
+        if apply_retention(self.workspace):
+            self.workspace.search.catch_up()
+
+    def _found(self, sources: Sequence[Source]) -> Iterator[tuple[Source, list[Found]]]:
+        covers = self._exclusions.covers_path
+        for source, found in self.discovery.stores(sources).items():
+            yield source, [one for one in found if not covers(str(one.store.path))]
 
     def _read(self, backlog: list[_Backlog], total: int) -> Iterator[Progress]:
         waiting = deque(item.task for item in backlog)
@@ -107,25 +120,28 @@ class Ingestor:
                 done += read
                 ready.append((task, batch))
                 if commit_due() or not (waiting or readers.is_busy):
-                    commit(self._history, ready)
+                    with changing(self._history, self._exclusions) as change:
+                        change.add(ready)
                     ready.clear()
                     yield Progress(done, total)
                     if index_due():
                         self.workspace.search.catch_up()
 
-    def _backlog(self, source: Source) -> Iterator[_Backlog]:
-        stores = source.stores(self.workspace.places.home)
-        if self._history.stores.register(source.name, stores):
-            with self._history.db.transaction():
-                self._history.next_revision()
+    def _backlog(self, source: Source, found: list[Found]) -> Iterator[_Backlog]:
+        listing = [(store.key, str(store.path), machine) for store, machine in found]
+        if (relabelled := self._history.stores.register(source.name, listing)) is not None:
+            with changing(self._history, self._exclusions) as change:
+                for trace_id in {t for row in relabelled for t in self._history.traces_from(row)}:
+                    change.writer(trace_id)
         known = self._history.stores.known(source.name)
-        for store in stores:
+        for store, _ in found:
             record = known[store.key]
             task = Task(source, store, record.row, record.cursor, self._batch_bytes)
             # What cannot be read again is kept as the older version read it.
             if record.cursor.version not in (0, source.version) and os.access(store.path, os.R_OK):
                 task = task._replace(cursor=Cursor())
-                forget_store(self._history, task)
+                with changing(self._history, self._exclusions) as change:
+                    change.reread(task)
             try:
                 if source.stamp(store.path) != task.cursor.stamp:
                     stat = store.path.stat()
@@ -136,9 +152,9 @@ class Ingestor:
                     yield _Backlog(0, 0, task)
 
     def _is_behind(self) -> bool:
-        for source in self.sources:
+        for source, found in self._found(self.sources):
             known = self._history.stores.known(source.name)
-            for key, path in source.stores(self.workspace.places.home):
+            for (key, path), _ in found:
                 with suppress(OSError):
                     if key not in known or known[key].cursor.stamp != source.stamp(path):
                         return True

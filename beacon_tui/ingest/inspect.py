@@ -1,12 +1,13 @@
 """Looking back at the stores: what could not be read, and the record behind an event."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
 from beacon_adapters.sources import all_sources
-from beacon_index.history import History
+from beacon_index.history import History, StoreRecord
 from beacon_index.model import Event, Note
+from beacon_index.model.text import counted
 from beacon_tui.workspace import Workspace
 
 
@@ -21,7 +22,7 @@ class Problem(NamedTuple):
     def __str__(self) -> str:
         if self.note is None:
             return f"{self.path}: cannot be read: {self.error}"
-        what = f"{self.records:,} record{'' if self.records == 1 else 's'}"
+        what = counted(self.records, "record")
         return f"{self.path}: {what} {'skipped: ' if self.note.is_skip else ''}{self.note}"
 
 
@@ -42,12 +43,16 @@ class Problems(NamedTuple):
 
 
 def problems(history: History) -> Problems:
+    return Problems(problems_of(history.stores.troubled()))
+
+
+def problems_of(stores: Iterable[StoreRecord]) -> list[Problem]:
     found = []
-    for store in history.stores.troubled():
+    for store in stores:
         if store.cursor.error:
             found.append(Problem(store.path, None, 0, store.cursor.error))
         found += [Problem(store.path, note, n) for note, n in store.cursor.notes.items()]
-    return Problems([problem for problem in found if problem.note is not Note.NO_SESSION])
+    return [problem for problem in found if problem.note is not Note.NO_SESSION]
 
 
 def raw_records(workspace: Workspace, event: Event) -> Iterator[tuple[Path, object | None]]:
@@ -57,6 +62,6 @@ def raw_records(workspace: Workspace, event: Event) -> Iterator[tuple[Path, obje
         store = workspace.history.stores.get(origin.store)
         try:
             record = sources[store.source].raw(store.path, origin)
-        except (OSError, LookupError, ValueError):
+        except Exception:  # Whatever has become of the store, the record is not to be had.
             record = None
         yield store.path, workspace.redactor.value(record)

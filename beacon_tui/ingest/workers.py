@@ -5,6 +5,7 @@ import os
 import signal
 import threading
 from collections import deque
+from collections.abc import Sequence
 from concurrent.futures import Future, ProcessPoolExecutor
 from typing import Self
 
@@ -27,7 +28,9 @@ class Readers:
         if backlog >= _WORTH_A_POOL:
             workers = min(os.cpu_count() or 1, _MOST_WORKERS)
             context = multiprocessing.get_context("spawn")
-            self._pool = ProcessPoolExecutor(workers, context, _start_worker)
+            self._pool = ProcessPoolExecutor(
+                workers, context, _start_worker, (redactor.own_patterns,)
+            )
             self._room = workers * 2
 
     @property
@@ -53,9 +56,9 @@ class Readers:
             self._pool.shutdown(cancel_futures=True)
 
 
-def _start_worker() -> None:
+def _start_worker(own_patterns: Sequence[str]) -> None:
     global _redactor
-    _redactor = Redactor()
+    _redactor = Redactor(own_patterns)
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=_exit_with_parent, daemon=True).start()
 

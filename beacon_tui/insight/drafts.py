@@ -16,7 +16,7 @@ def draft_from_failure(failure: Failure, between: Sequence[Event] = ()) -> Conte
     goal, fix = failure.goal, failure.fix_command or ""
     set_up = [event.command for event in between if event.command]
     edited = list(dict.fromkeys(event.path for event in between if event.path))
-    stops = f"stops with {code(failure.error)}" if failure.error else "fails"
+    stops = f"fails with {code(failure.error)}" if failure.error else "fails"
     if failure.verdict == "corrected":
         title = _correction_title(failure, fix)
         body = [f"Run {code(fix)}.", f"Plain {code(failure.command)} {stops}."]

@@ -28,7 +28,7 @@ class Exporter:
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
         self._outbox = workspace.lessons.outbox
-        self.destinations: list[Destination] = list(workspace.settings.export.mcp)
+        self.destinations = workspace.settings.export.destinations
 
     def states(self) -> list[DestinationState]:
         return [

@@ -35,13 +35,20 @@ class Review:
         raise UserError(f"candidate not found: {any_id}; `beacon-tui inbox` lists what is waiting.")
 
     def create(self, content: Content, project: Project, evidence: Sequence[Evidence]) -> Lesson:
-        """The same text and evidence a second time gives the same candidate, unchanged."""
+        with self._store.db.transaction():
+            lesson = self.sketch(content, project, evidence)
+            return lesson if lesson.revision else self._record("create", lesson)
+
+    def sketch(self, content: Content, project: Project, evidence: Sequence[Evidence]) -> Lesson:
+        """A candidate that is stored only once it is edited or judged.
+
+        The same text and evidence a second time gives the same candidate, unchanged.
+        """
         content = self.cleaned(content)
         cited = (f"{e.trace_id}|{','.join(event.id for event in e.events)}" for e in evidence)
         parts = (project.id, content.kind, content.title, content.body, "|".join(cited))
         lesson = self._candidate(_candidate_id(*parts), content, project, evidence)
-        with self._store.db.transaction():
-            return self._store.find(lesson.id) or self._record("create", lesson)
+        return self._store.find(lesson.id) or lesson
 
     def preview(self, entry: Entry) -> Lesson:
         """The candidate that an inbox item becomes when someone acts on it."""
@@ -51,7 +58,10 @@ class Review:
 
     def save_draft(self, entry: Entry, content: Content) -> None:
         redacted = Content.model_validate(self._workspace.redactor.value(content.model_dump()))
-        self._store.save_draft(entry.id, Draft(content=redacted, revision=entry.draft.revision))
+        with self._store.db.transaction():
+            if entry.lesson and self._store.find(entry.id) is None:
+                self._record("create", entry.lesson)
+            self._store.save_draft(entry.id, Draft(content=redacted, revision=entry.draft.revision))
 
     def approve(
         self,
@@ -166,7 +176,9 @@ class Review:
 
     def _current(self, entry: Entry, becoming: str, *allowed: str) -> Lesson:
         """The stored lesson, if it is still what the reviewer saw and may take this verdict."""
-        lesson = self._store.find(entry.id) or self._record("create", self.preview(entry))
+        lesson = self._store.find(entry.id) or self._record(
+            "create", entry.lesson or self.preview(entry)
+        )
         title = lesson.content.title
         if lesson.state not in allowed:
             state = "only a candidate" if lesson.state == "candidate" else f"already {lesson.state}"

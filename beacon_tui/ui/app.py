@@ -6,9 +6,9 @@ from pathlib import Path
 
 from textual.app import App, SystemCommand
 from textual.binding import Binding
+from textual.command import CommandPalette
 from textual.screen import Screen
 
-from beacon_index.model import UserError
 from beacon_tui.ui.draw.lessons import PAST_TENSE
 from beacon_tui.ui.screens.base import View
 from beacon_tui.ui.screens.help import HelpScreen, described_keys
@@ -45,9 +45,11 @@ class Workstation(App[str]):
         Binding("4", "view('lessons')", "lessons", show=False, id="lessons"),
         Binding("slash", "search", "search all sessions", show=False, id="search"),
         Binding("u", "undo", "undo the last verdict", show=False, id="undo"),
-        Binding("exclamation_mark", "status", "sources and exports", show=False, id="status"),
+        Binding(
+            "exclamation_mark", "status", "doctor: sources and exports", show=False, id="status"
+        ),
         Binding("t", "next_theme", "next theme", show=False, id="theme"),
-        Binding("D", "demo", "try the demo", show=False, id="demo"),
+        Binding("d,D", "demo", "try the demo", show=False, id="demo"),
         Binding("question_mark,f1", "help", "help", id="help"),
         Binding("q", "leave", "quit", show=False, id="quit"),
         Binding("ctrl+p", "command_palette", "command palette", show=False, priority=True),
@@ -55,14 +57,9 @@ class Workstation(App[str]):
 
     def __init__(self, workspace: Workspace, *, demo: bool = False) -> None:
         super().__init__()
-        theme = workspace.settings.theme.lower()
-        if theme not in THEMES:
-            raise UserError(
-                f"{workspace.places.settings}: `theme` is wrong: use one of {', '.join(THEMES)}."
-            )
         for colours in THEMES.values():
             self.register_theme(textual_theme(colours))
-        self.theme = theme
+        self.theme = workspace.settings.theme
         self.state = State(self, workspace, demo=demo)
 
     def get_theme_variable_defaults(self) -> dict[str, str]:
@@ -80,7 +77,9 @@ class Workstation(App[str]):
             return True
         if action == "demo" and (self.state.overview.traces or self.state.is_demo):
             return False
-        return isinstance(self.screen, View)
+        # The palette offers what can be done on the screen beneath it.
+        screens = [screen for screen in self.screen_stack if not isinstance(screen, CommandPalette)]
+        return isinstance(screens[-1], View)
 
     def on_mount(self) -> None:
         self.state.start()

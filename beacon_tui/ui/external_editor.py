@@ -25,6 +25,8 @@ def edit(content: Content) -> tuple[Content, str]:
             return from_text(path.read_text("utf-8-sig"), content)
         except UnicodeDecodeError as error:
             raise UserError("The file was not saved as UTF-8; the draft is as it was.") from error
+        except FileNotFoundError as error:
+            raise UserError(f"`{command}` was not found; the draft is as it was.") from error
         except (OSError, ValueError, subprocess.CalledProcessError) as error:
             raise UserError(f"`{command}` failed; the draft is as it was.") from error
 

@@ -25,7 +25,7 @@ with filelock.FileLock(sys.argv[1]):
 @pytest.fixture
 def until(workspace, monkeypatch):
     """Runs `follow` until a condition holds. Periodic rescans would hide a lost notification."""
-    monkeypatch.setattr(tail, "_TICK_MS", 30)
+    monkeypatch.setattr(tail, "_TICK_SECONDS", 0.03)
     monkeypatch.setattr(tail, "_RESCAN_SECONDS", 3600)
 
     def until(condition, role="current"):
@@ -110,9 +110,9 @@ def test_the_newest_session_comes_first(home, workspace, monkeypatch):
 def test_worker_processes_read_and_redact(home, workspace, monkeypatch):
     monkeypatch.setattr(workers, "_WORTH_A_POOL", 0)
     monkeypatch.setattr(workers, "read_batch", None)  # In this process only.
-    for name in "abc":
-        failed = r.claude_run(1, "make", "ghp_" + "a1" * 12, 2, sessionId=name)
-        append(claude_file(home, name), *failed, *r.claude_run(3, "CC=cc make", sessionId=name))
+    for at, name in enumerate("abc"):
+        failed = r.claude_run(at, "make", "ghp_" + "a1" * 12, 2, sessionId=name)
+        append(claude_file(home, name), *failed, *r.claude_run(9, "CC=cc make", sessionId=name))
     history = r.ingest(workspace, batch_bytes=1)
     assert [(trace.events, trace.fixed) for trace in history.traces()] == [(2, 1)] * 3
     assert history.events("session:claude_code:a")[0].output == "[REDACTED]"

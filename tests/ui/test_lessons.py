@@ -9,7 +9,7 @@ async def test_an_edit_is_a_new_revision_in_the_history(demo):
         await user.sees("unapproved edits")
         assert demo.lessons.select(["approved"])[0].content.title == TOP_ITEM
         await user.press("e", "ctrl+s", "h")
-        await user.sees("revision 3", "r3 edited", "r2 approved", f"- {TOP_ITEM}")
+        await user.sees("r3 edited", "r2 approved", f"- {TOP_ITEM}")
 
 
 async def test_a_retired_lesson_is_filed_and_can_be_brought_back(demo):

@@ -4,15 +4,14 @@ import pytest
 
 from beacon_index.model import UserError
 from beacon_tui.ingest.ingestor import Ingestor
-from beacon_tui.ui.app import Workstation
 from beacon_tui.workspace import Workspace
 from tests.ui.driver import NARROW, NOW, log_command, workstation
 
 
 async def test_an_empty_history_offers_the_demo(empty):
     async with workstation(empty, NARROW) as user:
-        await user.sees("Press D to try the demo")
-        await user.pilot.press("a", "e", "r", "s", "z", "enter", "D")
+        await user.sees("Press d to try the demo")
+        await user.pilot.press("a", "e", "r", "s", "z", "enter", "d")
     assert user.app.return_value == "demo"
 
 
@@ -33,6 +32,11 @@ async def test_the_palette_runs_the_actions_of_the_view(demo):
         await user.until(lambda: "Next theme" not in user.screen)
         await user.press("enter")
         await user.sees("Lessons 1")
+        await user.press("ctrl+p")
+        await user.type("undo the")
+        await user.sees("Undo the last verdict")
+        await user.press("enter")
+        await user.sees("Inbox 3")
 
 
 async def test_q_quits_only_outside_a_text_field(demo):
@@ -54,8 +58,8 @@ async def test_the_theme_changes_what_is_already_drawn(demo):
 def test_an_unknown_theme_is_named_with_the_choices(places):
     places.settings.parent.mkdir(parents=True)
     places.settings.write_text('theme = "neon"')
-    with Workspace(places) as workspace, pytest.raises(UserError, match="beacon-light"):
-        Workstation(workspace)
+    with pytest.raises(UserError, match=r"`theme`.*beacon-light"):
+        Workspace(places)
 
 
 async def test_skips_and_unreadable_sources_are_counted_and_explained(home, demo):
@@ -75,7 +79,7 @@ async def test_a_second_workstation_follows_the_first_and_then_takes_over(home, 
         turn = first.turn()
         assert turn.__enter__()
         async with workstation(demo) as user:
-            await user.sees("following")
+            await user.sees("shared index")
             list(first.steps(first.sources))
             await user.sees("Inbox 3")
             turn.__exit__(None, None, None)

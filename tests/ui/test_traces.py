@@ -1,8 +1,10 @@
 import pytest
 from textual.events import Paste
 
+from beacon_tui.demo import write_demo
 from beacon_tui.insight.drafts import PLACEHOLDER
-from tests.ui.driver import NARROW, WIDE, log, log_command, workstation
+from tests.ingest.helpers import configured
+from tests.ui.driver import NARROW, NOW, WIDE, log, log_command, workstation
 
 
 async def test_the_list_is_by_day_with_harness_project_outcome_and_live_mark(demo):
@@ -90,6 +92,14 @@ async def test_marked_events_become_a_draft_that_needs_a_real_body(demo):
     assert [event.type for event in lesson.evidence[0].events] == ["user_message", "file"]
 
 
+async def test_a_draft_is_kept_only_once_it_is_touched(demo):
+    async with workstation(demo) as user:
+        await user.press("2", "d", "escape")
+        assert demo.lessons.count("candidate") == 0
+        await user.press("d", "x", "escape", "1")
+        await user.sees("Inbox 4", "drafted by hand")
+
+
 async def test_appended_lines_appear_with_no_key_pressed(home, empty):
     async with workstation(empty) as user:
         await user.sees("No sessions found yet")
@@ -146,3 +156,23 @@ async def test_the_mouse_picks_views_and_rows(demo):
         rows = user.screen.splitlines()
         await user.pilot.click(offset=(12, rows.index(user.row("The checkout tests"))))
         await user.sees("Timeline · codex_cli · storefront")
+
+
+async def test_the_list_shows_machines_and_filters_by_them(home, places):
+    write_demo(home, NOW)
+    log_command(home / "sync", "far", "make remote")
+    with configured(places, '[[machines]]\nlabel = "laptop"\nhome = "~/sync"') as workspace:
+        async with workstation(workspace) as user:
+            await user.press("2")
+            await user.sees("Traces 6", "kiosk @laptop")
+            await user.press("M")
+            await user.sees("Traces 5 · local")
+            await user.press("M")
+            await user.sees("Traces 1 · laptop", "make remote")
+
+
+async def test_trap_22_a_title_with_a_closing_tag_is_only_text(home, empty):
+    log(home, "s", "prompt.submitted", prompt={"text": "see [/tmp/x] now"})
+    async with workstation(empty) as user:
+        await user.press("2", "slash", "n")
+        await user.sees("─ see [/tmp/x] now")

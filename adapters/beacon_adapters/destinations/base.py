@@ -1,6 +1,8 @@
+from abc import abstractmethod
 from collections.abc import Awaitable, Callable
 from contextlib import AbstractAsyncContextManager
-from typing import Protocol
+
+from pydantic import BaseModel, Field
 
 from beacon_index.model import Lesson
 
@@ -8,8 +10,10 @@ Send = Callable[[Lesson], Awaitable[None]]
 """Delivers a live lesson, or withdraws one that is no longer live. Raises if it could not."""
 
 
-class Destination(Protocol):
-    @property
-    def name(self) -> str: ...
+class Destination(BaseModel, extra="forbid"):
+    """A place that lessons go. Its fields are its settings."""
 
+    name: str = Field(min_length=1)
+
+    @abstractmethod
     def connect(self) -> AbstractAsyncContextManager[Send]: ...

@@ -8,9 +8,9 @@ from contextlib import AsyncExitStack, asynccontextmanager
 from pathlib import Path
 from typing import Annotated, Any, Self
 
-from pydantic import AfterValidator, BaseModel, Field, model_validator
+from pydantic import AfterValidator, Field, model_validator
 
-from beacon_adapters.destinations.base import Send
+from beacon_adapters.destinations.base import Destination, Send
 from beacon_index.model import Content, Lesson, Project
 
 _PLACEHOLDER = re.compile(r"\{(\w+)\}")
@@ -66,8 +66,7 @@ class ToolFailed(Exception):
     pass
 
 
-class McpServer(BaseModel, extra="forbid"):
-    name: str = Field(min_length=1)
+class McpServer(Destination):
     command: list[str] = []
     url: str = ""
     env: dict[str, str] = {}

@@ -60,7 +60,7 @@ def history(revisions: Sequence[Revision], now: int) -> RenderableType:
         # One decision both approves a lesson and supersedes the one that it replaces.
         what = "superseded" if after.superseded_by else PAST_TENSE[decision.action]
         when = f"{draw.day(decision.at, now)} {draw.clock(decision.at)}"
-        reason = draw.flat(f" “{after.reason}”" if after.reason and what != "edited" else "")
+        reason = draw.plain(f" “{after.reason}”" if after.reason and what != "edited" else "")
         parts.append(
             Text.assemble((f"r{after.revision} ", "accent"), what, reason, (f"  {when}", "muted"))
         )

@@ -27,7 +27,7 @@ class EditorScreen(Dialog[None], inherit_bindings=False):
     AUTO_FOCUS = "#title"
     BINDINGS = [
         Binding("ctrl+s", "approve", "approve", key_display="ctrl+s", priority=True, id="approve"),
-        Binding("escape", "dismiss", "keep as draft", id="close"),
+        Binding("escape", "close", "keep as draft", id="close"),
         Binding("ctrl+o", "external", "$EDITOR", key_display="ctrl+o", priority=True, id="editor"),
         Binding("tab", "app.focus_next", "next field"),
         Binding("shift+tab", "app.focus_previous", "previous field", show=False),
@@ -49,7 +49,7 @@ class EditorScreen(Dialog[None], inherit_bindings=False):
             kinds, value=entry.content.kind, allow_blank=False, compact=True, id="kind"
         )
         scopes = [
-            (draw.flat(entry.project.name), False),
+            (draw.flat(entry.project.id), False),
             (draw.flat("personal: all projects"), True),
         ]
         self._scope = Select(
@@ -99,6 +99,10 @@ class EditorScreen(Dialog[None], inherit_bindings=False):
             self.tell(lesson.content.title, title=f"{done} · u undoes")
             self.state.decided(entry)
             self.dismiss()
+
+    def action_close(self) -> None:
+        self.app.clear_notifications()
+        self.dismiss()
 
     def action_external(self) -> None:
         with self.refusals():

@@ -125,11 +125,13 @@ class InboxScreen(View):
         if not (entry := queue.current):
             return
         waiting = sum(not other.later for other in queue.items)
-        queue.label(f"Inbox {waiting}", f"{queue.index + 1} of {len(queue.items)}")
+        queue.label(
+            f"Inbox {waiting}", "later" if entry.later else f"{queue.index + 1} of {waiting}"
+        )
         evidence, draft = self.query_one("#evidence", Detail), self.query_one("#draft", Detail)
         evidence.label(f"Evidence · {entry.reason.partition(';')[0]}")
         evidence.show(events.evidence(evidence_for(workspace.history, entry)), entry.id)
-        parts = [lessons.lesson(entry.content, entry.project.name)]
+        parts = [lessons.lesson(entry.content, entry.project.id)]
         for other, score in recall.similar(workspace.lessons, entry.content)[:1]:
             if score >= _ALIKE and (other.content.personal or other.project.id == entry.project.id):
                 note = draw.flat(other.content.title, "warning")
@@ -161,7 +163,7 @@ class InboxScreen(View):
             lines = [
                 "No sessions found yet",
                 f"Watching {state.workspace.places.home.path} for:\n{names}.",
-                "Press D to try the demo.",
+                "Press d to try the demo.",
             ]
         else:
             lines = [

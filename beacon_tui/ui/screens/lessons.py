@@ -144,8 +144,8 @@ class LessonsScreen(View):
             notes.append(draw.flat(f"{lesson.state.title()}: {lesson.reason}", "warning"))
         elif lesson.is_live and entry_for(workspace, lesson).content != lesson.content:
             notes.append(Text("You have unapproved edits; e opens them.", "warning"))
-        pane.label(f"Lesson · {lesson.state} · revision {lesson.revision}")
-        text = lessons.lesson(lesson.content, lesson.project.name)
+        pane.label(f"Lesson · {lesson.state}")
+        text = lessons.lesson(lesson.content, lesson.project.id)
         pane.show(Group(text, events.BLANK, *notes, Text(lesson.memory_id, "muted")), lesson.id)
         if self._shows_history:
             shown = lessons.history(workspace.lessons.revisions(lesson.id), workspace.clock())

@@ -54,7 +54,7 @@ def supersede(page: Page[None], entry: Entry) -> None:
     if others:
         page.app.push_screen(PickerScreen(entry, others), chosen)
     else:
-        page.tell(f"{entry.project.name} has no other lesson to supersede.")
+        page.tell(f"{entry.project.id} has no other lesson to supersede.")
 
 
 class PickerScreen(Finder[Choice]):

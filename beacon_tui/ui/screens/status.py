@@ -1,3 +1,4 @@
+import re
 from collections.abc import Iterator
 
 from rich.console import Group, RenderableType
@@ -6,6 +7,7 @@ from textual.app import ComposeResult
 from textual.binding import Binding
 
 from beacon_index.model import SECOND
+from beacon_tui.ingest.doctor import Report, examine
 from beacon_tui.ui.draw import text as draw
 from beacon_tui.ui.draw.events import BLANK, section
 from beacon_tui.ui.screens.base import Dialog
@@ -20,19 +22,29 @@ _ROLES = {
 
 class StatusScreen(Dialog[None]):
     AUTO_FOCUS = "Detail"
-    PURPOSE = "What could not be read, and which lessons have not reached a destination."
+    PURPOSE = "What each source found and skipped, and which lessons have yet to be exported."
     BINDINGS = [
         Binding("R", "retry", "retry exports now", id="retry"),
         Binding("exclamation_mark,q", "dismiss", "close", show=False),
     ]
 
+    _report: Report | None = None
+
     def compose(self) -> ComposeResult:
         yield Detail(id="status")
 
     def on_mount(self) -> None:
-        for signal in (self.state.changed, self.state.progressed):
-            signal.subscribe(self, lambda _: self._show())
-        self._show()
+        self.state.changed.subscribe(self, lambda _: self._examine())
+        self.state.progressed.subscribe(self, lambda _: self._show())
+        self._examine()
+
+    def _examine(self) -> None:
+        def show(report: Report) -> None:
+            self._report = report
+            if self.is_active:
+                self._show()
+
+        self.state.loader("doctor").request(lambda: examine(self.state.workspace), show)
 
     def action_retry(self) -> None:
         self.state.retry_exports()
@@ -40,9 +52,9 @@ class StatusScreen(Dialog[None]):
     def _show(self) -> None:
         pane = self.query_one(Detail)
         failing = any(destination.failing for destination in self.state.exports)
-        pane.label("Status", "R retry now · esc close" if failing else "esc close")
+        pane.label("Doctor", "R retry now · esc close" if failing else "esc close")
         pane.show(
-            Group(section("Sources"), *self._sources(), BLANK, section("Export"), *self._exports())
+            Group(section("Export"), *self._exports(), BLANK, section("Sources"), *self._sources())
         )
 
     def _sources(self) -> Iterator[RenderableType]:
@@ -53,11 +65,26 @@ class StatusScreen(Dialog[None]):
             )
         else:
             yield Text(_ROLES[state.status.role])
-        for problem in state.overview.problems.all:
-            told = draw.relative(str(problem), str(state.workspace.places.home.path))
-            yield draw.hanging(Text("!", "warning"), draw.plain(told))
-        if not state.overview.problems.all:
-            yield Text("Every record was understood.", "muted")
+        if self._report is None:
+            return
+        home = re.escape(str(state.workspace.places.home.path))
+
+        def told(thing: object, style: str = "") -> Text:
+            return draw.plain(re.sub(rf"(?<!\S){home}(?=[/\\])", "~", str(thing)), style)
+
+        for warning in self._report.warnings:
+            yield draw.hanging(Text("!", "warning"), told(warning))
+        for source in self._report.sources:
+            troubles = [*source.problems, *source.warnings]
+            mark = (
+                ("!", "warning") if troubles else ("✓", "ok") if source.stores else ("·", "muted")
+            )
+            yield BLANK
+            yield Text.assemble(mark, " ", draw.flat(source.label, "bold"), f"  {source.summary}")
+            for place in (place for place in source.places if place.found or not source.stores):
+                yield draw.hanging(Text(" "), told(place, "muted"))
+            for trouble in troubles:
+                yield draw.hanging(Text(" "), told(trouble, "warning"))
 
     def _exports(self) -> Iterator[RenderableType]:
         workspace = self.state.workspace

@@ -5,6 +5,7 @@ from textual.binding import Binding
 from textual.containers import Container, Vertical
 
 from beacon_index.model import SECOND, Trace
+from beacon_index.model.traces import THIS_MACHINE
 from beacon_tui.memory.queue import draft_for, entry_for
 from beacon_tui.ui.draw import text as draw
 from beacon_tui.ui.screens.base import View
@@ -48,6 +49,7 @@ class TracesScreen(View):
         Binding("m,space", "mark", "mark", tooltip="mark the event as evidence", id="mark"),
         Binding("slash", "app.search", "search", tooltip="search all sessions", id="search"),
         Binding("w", "raw", "raw", tooltip="show or hide the raw record", id="raw"),
+        Binding("M", "machine", "machine", tooltip="show one machine's sessions", id="machine"),
         Binding("f", "follow", "follow", tooltip="go to the end and follow it", id="follow"),
         Binding(
             "full_stop", "everything", "show or hide tokens and bookkeeping", show=False, id="all"
@@ -66,6 +68,7 @@ class TracesScreen(View):
         self._target: tuple[str, str] | None = None
         self._origin = self.NAME
         self._unseen = 0
+        self._machine = ""
 
     def panes(self) -> ComposeResult:
         yield Container(self._traces, Vertical(self._timeline, self._inspector), id="panes")
@@ -84,6 +87,8 @@ class TracesScreen(View):
         event = history.event(trace_id, event_id)
         self._target = (history.trace(trace_id).id, event.id if event else "")
         self._origin = origin or self._origin
+        if origin:
+            self._machine = ""
         self._timeline.focus()
         self.reload()
 
@@ -105,6 +110,15 @@ class TracesScreen(View):
         else:
             self.tell("No more failures that way in this session.")
 
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
+        return action != "machine" or bool(self.state.workspace.settings.machines)
+
+    def action_machine(self) -> None:
+        labels = (machine.label for machine in self.state.workspace.settings.machines)
+        choices = list(dict.fromkeys(["", THIS_MACHINE, *labels]))
+        self._machine = choices[(choices.index(self._machine) + 1) % len(choices)]
+        self.reload()
+
     def action_mark(self) -> None:
         timeline = self._timeline
         if line := timeline.current:
@@ -121,7 +135,7 @@ class TracesScreen(View):
         trace, chosen = timeline.loaded.trace, list(timeline.marked) or [timeline.current.id]
         with self.refusals():
             content, evidence = draft_for(workspace.history, trace.id, chosen)
-            lesson = self.state.review.create(content, trace.project, [evidence])
+            lesson = self.state.review.sketch(content, trace.project, [evidence])
             if lesson.state not in ("candidate", "approved"):
                 self.tell(
                     f"The lesson from these events was {lesson.state}; mark others with them."
@@ -171,7 +185,12 @@ class TracesScreen(View):
     def _list(self, traces: list[Trace]) -> None:
         rows = self._traces
         rows.placeholder = "Reading your sessions…" if self.state.importing else self.EMPTY
-        rows.label(f"{self.NAME.title()} {len(traces):,}")
+        if self._machine:
+            traces = [trace for trace in traces if trace.is_from(self._machine)]
+            rows.placeholder = f"No sessions from {self._machine}. M shows the next machine."
+        rows.label(
+            " · ".join(filter(None, [f"{self.NAME.title()} {len(traces):,}", self._machine]))
+        )
         # Until the user chooses, the most recently active session is the one shown.
         rows.fill(traces, keep=rows.moved or self._timeline.moved)
         if self._target:
@@ -235,6 +254,8 @@ class TracesScreen(View):
         live = Text("●" if trace.is_live(self.state.workspace.clock()) else " ", "ok")
         when = Text.assemble((draw.clock(trace.updated_at), "muted"), live)
         harness, project = draw.harness(trace.harness), draw.flat(trace.project.name, "muted")
+        if trace.machine:
+            project = Text.assemble(project, " ", draw.flat(f"@{trace.machine}", "user"))
         title = draw.flat(trace.title)
         if height == 1:
             left = Text.assemble(
@@ -260,6 +281,8 @@ def _headline(trace: Trace) -> str:
         "Timeline",
         trace.harness,
         trace.project.name,
+        trace.machine,
+        "fork" if trace.parent_id else "",
         draw.duration((trace.updated_at - trace.started_at) / 1000) if trace.started_at else "",
         f"{draw.amount(trace.usage.total)} tokens" if trace.usage.total else "",
     ]

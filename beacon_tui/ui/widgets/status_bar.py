@@ -23,7 +23,7 @@ class StatusBar(Pane, can_focus=False):
         self._state, self._view = state, view
 
     def render_line(self, y: int) -> Strip:
-        tabs, status = Text.assemble(*self._tabs(self.text_width < 100)), self._status()
+        tabs, status = Text.assemble(*self._tabs()), self._status()
         room = self.text_width - tabs.cell_len
         activity = self._activity() if room - status.cell_len > 14 else Text()
         line = Text.assemble(
@@ -33,17 +33,17 @@ class StatusBar(Pane, can_focus=False):
 
     async def on_click(self, click: Click) -> None:
         end = 0
-        for view, tab in zip(VIEWS, self._tabs(self.text_width < 100), strict=True):
+        for view, tab in zip(VIEWS, self._tabs(), strict=True):
             end += tab.cell_len
             if click.x < end:
                 await self.app.run_action(f"view('{view}')")
                 return
         await self.app.run_action("status")
 
-    def _tabs(self, tight: bool) -> list[Text]:
+    def _tabs(self) -> list[Text]:
         overview = self._state.overview
         waiting = sum(not entry.later for entry in overview.queue)
-        counts = (waiting, 0 if tight else overview.traces, overview.live, overview.lessons)
+        counts = (waiting, overview.traces, overview.live, overview.lessons)
         tabs = []
         for number, (view, count) in enumerate(zip(VIEWS, counts, strict=True), start=1):
             badge = (f" ●{count}", "ok") if view == "live" else (f" {count:,}", "muted")
@@ -97,4 +97,4 @@ class StatusBar(Pane, can_focus=False):
         return Text.assemble(Text(" · ", "muted").join(parts), " ")
 
 
-_ROLES = {"importing": "indexing", "current": "indexed", "reading": "following"}
+_ROLES = {"importing": "indexing", "current": "indexed", "reading": "shared index"}

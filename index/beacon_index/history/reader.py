@@ -4,10 +4,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from beacon_index.database import Database
+from beacon_index.history.removal import Removal
 from beacon_index.history.rows import LINE_COLUMNS, ORDER, USAGE_COLUMNS, unpack, usage_from
 from beacon_index.history.schema import MIGRATIONS
 from beacon_index.history.stores import Stores
-from beacon_index.model import Event, Failure, Line, Trace, UserError, combine
+from beacon_index.model import Event, Failure, Line, Project, Trace, UserError, combine
 
 _TRACE = "(SELECT coalesce(owner, row) FROM traces WHERE id = ?)"
 _IN_LIST = "IN (SELECT value FROM json_each(?))"
@@ -25,6 +26,7 @@ class History:
     def __init__(self, path: Path) -> None:
         self.db = Database(path, MIGRATIONS, precious=False)
         self.stores = Stores(self.db)
+        self.removal = Removal(self.db)
 
     @property
     def identity(self) -> str:
@@ -34,6 +36,41 @@ class History:
     def revision(self) -> int:
         """Rises with every commit, so that other processes and the index can catch up."""
         return int(self.db.value("SELECT revision FROM meta"))
+
+    @property
+    def exclusions(self) -> str:
+        """A digest of the exclusions that the history now obeys."""
+        return str(self.db.value("SELECT exclusions FROM meta"))
+
+    @exclusions.setter
+    def exclusions(self, digest: str) -> None:
+        self.db.run("UPDATE meta SET exclusions = ?", digest)
+
+    def disown_index(self) -> None:
+        """The index no longer belongs to this history, so whoever ingests builds a new one."""
+        self.db.run("UPDATE meta SET identity = hex(randomblob(8)), revision = revision + 1")
+
+    def sessions(self) -> list[str]:
+        """The id of every trace, those hidden by the settings included."""
+        return [name for (name,) in self.db.run("SELECT id FROM traces WHERE owner IS NULL")]
+
+    def note_project(self, directory: str, project: Project) -> list[str]:
+        """Remember whose a directory is. If that is news, returns the traces that ran there."""
+        sql = "INSERT OR IGNORE INTO directories VALUES (?, ?, ?)"
+        if not self.db.run(sql, directory, project.id, project.model_dump_json()).rowcount:
+            return []
+        rows = self.db.run(
+            """SELECT id FROM traces
+            WHERE ? IN (json_extract(summary, '$.cwd'), json_extract(summary, '$.project.path'))""",
+            directory,
+        )
+        return [trace_id for (trace_id,) in rows]
+
+    def project_in(self, directory: str) -> Project | None:
+        """None unless just one project is known there: `/app` can be anybody's."""
+        sql = "SELECT project FROM directories WHERE directory = ?"
+        known = self.db.run(sql, directory).fetchall()
+        return Project.model_validate_json(known[0][0]) if len(known) == 1 else None
 
     def next_revision(self) -> int:
         return int(self.db.value("UPDATE meta SET revision = revision + 1 RETURNING revision"))
@@ -117,7 +154,7 @@ class History:
             yield Indexable(row, trace, self._combined(row, body))
 
     def traces_from(self, store: int) -> list[str]:
-        sql = "SELECT id FROM traces WHERE row IN (SELECT trace FROM copies WHERE store = ?)"
+        sql = "SELECT id FROM traces WHERE row IN (SELECT trace FROM heard WHERE store = ?)"
         return [trace_id for (trace_id,) in self.db.run(sql, store)]
 
     def removed_since(self, revision: int) -> list[int]:

@@ -1,7 +1,7 @@
 MIGRATIONS = [
     """
-    CREATE TABLE meta (identity TEXT NOT NULL, revision INTEGER NOT NULL);
-    INSERT INTO meta VALUES (hex(randomblob(8)), 0);
+    CREATE TABLE meta (identity TEXT NOT NULL, revision INTEGER NOT NULL, exclusions TEXT NOT NULL);
+    INSERT INTO meta VALUES (hex(randomblob(8)), 0, '');
 
     -- A file or database that a source reads. A store that has gone keeps its row.
     CREATE TABLE stores (
@@ -9,7 +9,9 @@ MIGRATIONS = [
         key TEXT UNIQUE,
         source TEXT NOT NULL,
         path TEXT NOT NULL,
+        machine TEXT NOT NULL,
         present INTEGER NOT NULL DEFAULT 1,
+        passed_over INTEGER NOT NULL DEFAULT 0,
         cursor TEXT NOT NULL DEFAULT '{}'
     );
 
@@ -21,8 +23,21 @@ MIGRATIONS = [
         facts TEXT NOT NULL DEFAULT '{}',
         updated_at INTEGER NOT NULL DEFAULT 0,
         revision INTEGER NOT NULL DEFAULT 0,
+        hidden INTEGER NOT NULL DEFAULT 0,
         summary TEXT
     );
+
+    CREATE TABLE heard (trace INTEGER, store INTEGER, PRIMARY KEY (trace, store)) WITHOUT ROWID;
+
+    -- Traces that hold the very same records, because one is a fork of the other. Both ways.
+    CREATE TABLE kin (trace INTEGER, other INTEGER, PRIMARY KEY (trace, other)) WITHOUT ROWID;
+
+    -- What a directory was seen to be, for sessions that cannot tell: it is gone, or elsewhere.
+    CREATE TABLE directories (
+        directory TEXT, project_id TEXT, project TEXT NOT NULL, PRIMARY KEY (directory, project_id)
+    ) WITHOUT ROWID;
+
+    CREATE TABLE forgotten (digest TEXT PRIMARY KEY) WITHOUT ROWID;
 
     -- Each witness's own copy of an event. `event` is the copy that leads it, if another.
     CREATE TABLE copies (
@@ -39,6 +54,7 @@ MIGRATIONS = [
         call_id TEXT NOT NULL,
         subject TEXT NOT NULL,
         outcome TEXT NOT NULL,
+        inherited INTEGER NOT NULL DEFAULT 0,
         body BLOB NOT NULL,
         UNIQUE (id, trace)
     );

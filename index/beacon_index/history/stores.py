@@ -1,3 +1,4 @@
+import json
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -29,6 +30,26 @@ class Stores:
             for key, row, path, cursor in rows
         }
 
+    def present(self) -> list[StoreRecord]:
+        return self._select("present ORDER BY path")
+
+    def yield_of(self, sources: Sequence[str]) -> tuple[int, int]:
+        """How many traces came from these sources, and when the newest was last active."""
+        count, newest = self._db.run(
+            """SELECT count(*), max(updated_at) FROM traces WHERE summary NOT NULL AND row IN (
+            SELECT trace FROM heard JOIN stores ON store = stores.row
+            WHERE source IN (SELECT value FROM json_each(?)))""",
+            json.dumps(sources),
+        ).fetchone()
+        return count, newest or 0
+
+    def pass_over(self, row: int) -> None:
+        """Some of the store was left out, as the settings ask."""
+        self._db.run("UPDATE stores SET passed_over = 1 WHERE row = ?", row)
+
+    def rewind_passed_over(self) -> None:
+        self._db.run("UPDATE stores SET passed_over = 0, cursor = '{}' WHERE passed_over")
+
     def troubled(self) -> list[StoreRecord]:
         """The stores that cannot be read, or that hold records which could not be."""
         return self._select(
@@ -39,34 +60,41 @@ class Stores:
     def get(self, row: int) -> StoreRecord:
         return self._select("row = ?", row)[0]
 
-    def register(self, source: str, found: Sequence[tuple[str, Path]]) -> bool:
-        """Record what a source has now, oldest first, and say whether anything changed.
+    def register(self, source: str, found: Sequence[tuple[str, str, str]]) -> list[int] | None:
+        """Record the key, path and machine of each store that a source has now, oldest first.
 
         Rows are numbered in that order, which breaks ties between records of one instant.
+        Returns None if nothing has changed, and otherwise the stores that changed machine.
         """
-        rows = self._db.run("SELECT key, path FROM stores WHERE source = ? AND present", source)
-        before = set(rows)
-        after = [(key, str(path)) for key, path in found]
-        if before == set(after):
-            return False
+        sql = "SELECT key, path, machine FROM stores WHERE source = ? AND present"
+        before = set(self._db.run(sql, source))
+        if before == set(found):
+            return None
+        relabelled = []
         with self._db.transaction():
-            for key, _ in before.difference(after):
+            for key, _, _ in before.difference(found):
                 self._db.run("UPDATE stores SET present = 0 WHERE key = ?", key)
-            self._db.connection.executemany(
-                """INSERT INTO stores (source, key, path) VALUES (?, ?, ?)
-                ON CONFLICT (key) DO UPDATE SET path = excluded.path, present = 1""",
-                [(source, *store) for store in after if store not in before],
-            )
-        return True
+            for key, path, machine in (store for store in found if store not in before):
+                sql = "SELECT row FROM stores WHERE key = ? AND machine != ?"
+                relabelled += [row for (row,) in self._db.run(sql, key, machine)]
+                self._db.run(
+                    """INSERT INTO stores (source, key, path, machine) VALUES (?1, ?2, ?3, ?4)
+                    ON CONFLICT (key) DO UPDATE SET path = ?3, machine = ?4, present = 1""",
+                    source,
+                    key,
+                    path,
+                    machine,
+                )
+        return relabelled
 
     def replace(self, row: int) -> int:
         """The file holds something else now. Its old events stay, under the old row."""
         with self._db.transaction():
-            identity = self._db.run("SELECT key, source, path FROM stores WHERE row = ?", row)
-            key, source, path = identity.fetchone()
+            key = self._db.value("SELECT key FROM stores WHERE row = ?", row)
             self._db.run("UPDATE stores SET key = NULL, present = 0 WHERE row = ?", row)
-            sql = "INSERT INTO stores (key, source, path) VALUES (?, ?, ?) RETURNING row"
-            return int(self._db.value(sql, key, source, path))
+            sql = """INSERT INTO stores (key, source, path, machine)
+                SELECT ?, source, path, machine FROM stores WHERE row = ? RETURNING row"""
+            return int(self._db.value(sql, key, row))
 
     def advance(self, row: int, cursor: Cursor) -> None:
         self._db.run("UPDATE stores SET cursor = ? WHERE row = ?", cursor.model_dump_json(), row)

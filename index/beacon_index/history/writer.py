@@ -1,5 +1,5 @@
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 from beacon_index.database import Database
@@ -30,13 +30,15 @@ class TraceWriter:
         self._db = db
         self._revision = revision
         db.run("INSERT OR IGNORE INTO traces (id) VALUES (?)", trace_id)
-        self.row, self.id = db.run(
-            """SELECT row, id FROM traces
+        self.row, self.id, self.is_hidden = db.run(
+            """SELECT row, id, hidden FROM traces
             WHERE row = (SELECT coalesce(owner, row) FROM traces WHERE id = ?)""",
             trace_id,
         ).fetchone()
         self.touched: set[int] = set()
-        self.was_merged = any(self.channels)
+        sql = "SELECT 1 FROM copies WHERE trace = ? AND channel > ''"
+        self.needs_regrouping = bool(self.is_hidden or db.value(sql, self.row))
+        """False while each copy is simply its own event."""
 
     @property
     def facts(self) -> dict[str, Fact]:
@@ -59,6 +61,54 @@ class TraceWriter:
             packed = _handed_over(unpack(packed.body), session, packed.copy.position)
         self._put(store, packed, (store << _STORE_SHIFT) + packed.copy.position)
 
+    def heard_from(self, store: int) -> None:
+        self._db.run("INSERT OR IGNORE INTO heard VALUES (?, ?)", self.row, store)
+
+    def look_for_kin(self, copies: Sequence[Copy]) -> None:
+        """Note the other traces that hold any of these very records."""
+        own = [(c.id, c.timestamp, c.subject) for c in copies if not c.subject.startswith("usage")]
+        others = self._db.run(
+            """SELECT DISTINCT trace FROM json_each(?) AS new CROSS JOIN copies
+            ON copies.id = json_extract(new.value, '$[0]') WHERE trace != ?
+            AND timestamp = json_extract(new.value, '$[1]')
+            AND subject = json_extract(new.value, '$[2]')""",
+            json.dumps(own),
+            self.row,
+        )
+        for (other,) in others.fetchall():
+            self._db.run("INSERT OR IGNORE INTO kin VALUES (?1, ?2), (?2, ?1)", self.row, other)
+
+    def kin(self) -> list[str]:
+        """This trace, and all that share records with it, however indirectly."""
+        rows = self._db.run(
+            """WITH RECURSIVE family (row) AS (
+                VALUES (?) UNION SELECT other FROM kin JOIN family ON trace = family.row
+            ) SELECT id FROM traces JOIN family USING (row)""",
+            self.row,
+        )
+        return [trace_id for (trace_id,) in rows]
+
+    def own_records(self) -> set[tuple[int, str, str]]:
+        """The time, id and subject of each record of the harness's own, inherited or not."""
+        sql = "SELECT timestamp, id, subject FROM copies WHERE trace = ? AND channel = ''"
+        return set(self._db.run(sql, self.row))
+
+    def inherit(self, ids: Collection[str]) -> None:
+        """These records are another trace's events, and the rest are this one's."""
+        self.needs_regrouping = True
+        self._db.run(
+            """UPDATE copies SET inherited = NOT inherited WHERE trace = ?
+            AND inherited != (id IN (SELECT value FROM json_each(?)))""",
+            self.row,
+            json.dumps(list(ids)),
+        )
+
+    def hide(self) -> None:
+        """Show nothing of the trace. Its copies stay, so that this can be taken back."""
+        for table in ("events", "failures"):
+            self._db.run(f"DELETE FROM {table} WHERE trace = ?", self.row)
+        self._db.run("UPDATE traces SET summary = NULL, hidden = 1 WHERE row = ?", self.row)
+
     def finish(self, result: Result) -> None:
         found = self._db.run(
             "SELECT store, position, body FROM copies WHERE id = ? AND trace = ?",
@@ -78,7 +128,8 @@ class TraceWriter:
         for store, position, body in rows.fetchall():
             self._put(store, _handed_over(unpack(body), child.id, position), position)
         self.learn(child.id, child.facts)
-        for table in ("copies", "events", "failures"):
+        db.run("UPDATE OR IGNORE heard SET trace = ? WHERE trace = ?", self.row, child.row)
+        for table in ("copies", "events", "failures", "heard"):
             db.run(f"DELETE FROM {table} WHERE trace = ?", child.row)
         db.run(
             "UPDATE traces SET owner = ?1, summary = NULL WHERE ?2 IN (row, owner)",
@@ -99,7 +150,7 @@ class TraceWriter:
         return [channel for (channel,) in self._db.run(sql, self.row)]
 
     def copies(self) -> list[Copy]:
-        sql = f"SELECT {', '.join(Copy._fields)} FROM copies WHERE trace = ?"
+        sql = f"SELECT {', '.join(Copy._fields)} FROM copies WHERE trace = ? AND NOT inherited"
         return list(map(Copy._make, self._db.run(sql, self.row)))
 
     def load(self, copy: Copy) -> Event:
@@ -159,7 +210,13 @@ class TraceWriter:
             LIMIT 1""",
             self.row,
         )
+        machines = self._db.run(
+            """SELECT DISTINCT machine FROM heard JOIN stores ON store = row
+            WHERE trace = ? ORDER BY machine""",
+            self.row,
+        )
         return {
+            "machines": [machine for (machine,) in machines],
             "events": count,
             "messages": int(messages),
             "started_at": started or 0,
@@ -176,7 +233,7 @@ class TraceWriter:
 
     def publish(self, trace: Trace, failures: Sequence[Failure]) -> None:
         self._db.run(
-            "UPDATE traces SET summary = ?, updated_at = ?, revision = ? WHERE row = ?",
+            "UPDATE traces SET summary = ?, updated_at = ?, revision = ?, hidden = 0 WHERE row = ?",
             trace.model_dump_json() if trace.events else None,
             trace.updated_at,
             self._revision,
@@ -212,7 +269,9 @@ class TraceWriter:
             return
         row, position = stored
         self.touched.add(row)
-        if not copy.channel:
+        if copy.channel:
+            self.needs_regrouping = True
+        else:
             self._list(copy._replace(row=row, position=position), copy.timestamp, packed.columns)
 
     def _list(self, leader: Copy, place: int, columns: tuple[object, ...]) -> None:

@@ -8,6 +8,7 @@ from beacon_index.model.traces import Project
 Kind = Literal["workflow", "correction", "debugging_pattern", "gotcha", "convention"]
 KINDS: tuple[Kind, ...] = get_args(Kind)
 State = Literal["candidate", "approved", "rejected", "superseded", "retired"]
+STATES: tuple[State, ...] = get_args(State)
 
 
 class Content(BaseModel):

@@ -36,6 +36,16 @@ class Cursor(BaseModel):
     state: dict[str, Any] = {}
     notes: dict[Note, int] = {}
     error: str = ""
+    size: int = 0
+    barren: int = 0
+    """How many bytes the store has grown by since it last gave an event."""
+    puzzles: int = 0
+    """How many records were not understood in that time."""
+
+    @property
+    def is_barren(self) -> bool:
+        """Harnesses write long runs of bookkeeping, so a quiet stretch alone must be a long one."""
+        return self.barren > 500_000 or (self.barren > 0 and self.puzzles >= 3)
 
 
 class Fact(NamedTuple):

@@ -31,3 +31,7 @@ def spaced(text: str) -> str:
 
 def digest(*parts: str, length: int = 16) -> str:
     return hashlib.sha256("\0".join(parts).encode(errors="replace")).hexdigest()[:length]
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

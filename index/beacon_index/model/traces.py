@@ -6,6 +6,7 @@ from beacon_index.model.events import Usage
 from beacon_index.model.times import SECOND
 
 LIVE_FOR = 120 * SECOND
+THIS_MACHINE = "local"
 
 
 def trace_id(harness: str, session_id: str) -> str:
@@ -42,6 +43,8 @@ class Trace(BaseModel):
     messages: int = 0
     failures: int = 0
     fixed: int = 0
+    machines: list[str] = []
+    """The label of each machine that it was read from; this machine's is empty."""
     models: list[str] = []
     channels: list[str] = []
     usage: Usage = Usage()
@@ -58,10 +61,18 @@ class Trace(BaseModel):
     def title(self) -> str:
         return self.name or self.prompt or self.session_id
 
+    @property
+    def machine(self) -> str:
+        """Empty if this machine has the session too."""
+        return self.machines[0] if self.machines else ""
+
+    def is_from(self, machine: str) -> bool:
+        return machine.lower() in {label.lower() or THIS_MACHINE for label in self.machines}
+
     def mentions(self, query: str) -> bool:
         """Whether each word of the query is somewhere in this summary."""
         fields = (self.id, self.name, self.prompt, self.cwd, self.branch, self.project.id)
-        haystack = "\n".join(fields).lower()
+        haystack = "\n".join([*fields, *self.machines]).lower()
         return all(word in haystack for word in query.lower().split())
 
     def is_live(self, now: int) -> bool:

@@ -1,5 +1,6 @@
 import shutil
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -91,9 +92,18 @@ class SearchIndex:
         searcher = self._searcher()
         return max(searcher.num_docs - 1, 0) if searcher else 0
 
+    @property
+    def bytes(self) -> int:
+        total = 0
+        for file in self.path.glob("*"):
+            with suppress(FileNotFoundError):  # Merged away meanwhile.
+                total += file.stat().st_size
+        return total
+
     def catch_up(self) -> None:
+        # In this order, so that a history disowned meanwhile is never taken for indexed.
+        edition, revision = self._edition, self._history.revision
         bookmark = self._bookmark()
-        revision = self._history.revision
         if bookmark is None or bookmark.revision > revision:
             self.clear()
             bookmark = _Bookmark()
@@ -109,7 +119,7 @@ class SearchIndex:
             last_row = max(last_row, row)
             writer.add_document(_document(row, trace, event))
         writer.delete_documents_by_query(Query.term_query(self._schema, "row", _BOOKMARK_ROW))
-        mark = Document(bookmark=f"{self._edition} {revision} {last_row}")
+        mark = Document(bookmark=f"{edition} {revision} {last_row}")
         mark.add_integer("row", _BOOKMARK_ROW)
         writer.add_document(mark)
         writer.commit()

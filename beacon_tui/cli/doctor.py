@@ -1,0 +1,73 @@
+from typing import TYPE_CHECKING, Any
+
+import typer
+
+from beacon_tui.cli.common import AsJson, open_workspace, print_block, print_json
+
+if TYPE_CHECKING:
+    from beacon_tui.ingest.doctor import SourceReport
+
+
+def doctor(context: typer.Context, as_json: AsJson = False) -> None:
+    """Show what each source looked for, found, understood and skipped."""
+    from beacon_tui.ingest.doctor import examine
+    from beacon_tui.ingest.ingestor import Ingestor
+    from beacon_tui.memory.export import Exporter
+
+    workspace = open_workspace(context)
+    Ingestor(workspace).catch_up()
+    report, places = examine(workspace), workspace.places
+    destinations = Exporter(workspace).states()
+    if as_json:
+        exports = [
+            {
+                "name": state.name,
+                "delivered": state.delivered,
+                "waiting": len(state.owed),
+                "errors": sorted({delivery.error for delivery in state.failing}),
+            }
+            for state in destinations
+        ]
+        own = {"settings": str(places.settings), "data_dir": str(places.data)}
+        sources = [_document(source) for source in report.sources]
+        print_json(
+            {**own, "sources": sources, "destinations": exports, "warnings": report.warnings}
+        )
+        return
+    lines = [
+        f"Settings  {places.settings}{'' if places.settings.exists() else ' (none yet)'}",
+        f"Data      {places.data}",
+    ]
+    for source in report.sources:
+        lines += ["", f"{source.label}: {source.summary}"]
+        lines += [f"  {place}" for place in source.places if place.found or not source.stores]
+        lines += [f"  ! {trouble}" for trouble in (*source.problems, *source.warnings)]
+    for state in destinations:
+        lines += [
+            "",
+            f"Export to {state.name}: {state.delivered} delivered, {len(state.owed)} waiting",
+        ]
+        lines += [f"  ! {error}" for error in sorted({failed.error for failed in state.failing})]
+    lines += [f"\n! {warning}" for warning in report.warnings]
+    print_block("\n".join(lines), indent="")
+
+
+def _document(source: "SourceReport") -> dict[str, Any]:
+    from beacon_index.model import rfc3339
+
+    return {
+        "name": source.name,
+        "label": source.label,
+        "found": source.stores > 0,
+        "places": [place.model_dump(mode="json") for place in source.places],
+        "stores": source.stores,
+        "sessions": source.sessions,
+        "newest_record": rfc3339(source.newest) if source.newest else None,
+        "skipped": source.count(skipped=True),
+        "unknown": source.count(skipped=False),
+        "problems": [
+            {"path": str(p.path), "records": p.records, "reason": p.error or str(p.note)}
+            for p in source.problems
+        ],
+        "warnings": source.warnings,
+    }

@@ -1,0 +1,35 @@
+"""Sessions that began as a copy of another's records, with nothing to say which came first."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+
+class Lineage(NamedTuple):
+    parent: str
+    inherited: set[str]
+
+
+def lineages(family: Mapping[str, set[tuple[int, str, str]]]) -> dict[str, Lineage]:
+    """Give each shared record, which is a time, an id and a subject, to one session.
+
+    Of sessions that begin alike, the one that first did something of its own is taken to be the
+    older. One that has done nothing of its own is older still: the others went on from it.
+    """
+    common = set.intersection(*family.values())
+
+    def seniority(session: str) -> tuple[int, int, int, str]:
+        records = family[session]
+        began, parted = (min(some, default=(0,))[0] for some in (records, records - common))
+        return began, parted, len(records), session
+
+    result: dict[str, Lineage] = {}
+    seen: set[tuple[int, str, str]] = set()
+    for session in sorted(family, key=seniority):
+        records = family[session]
+        if min(records, default=None) in seen:
+            parent = max(result, key=lambda older: len(records & family[older]))
+            result[session] = Lineage(parent, {event_id for _, event_id, _ in records & seen})
+        else:
+            result[session] = Lineage("", set())
+        seen |= records
+    return result
