@@ -8,6 +8,7 @@ import pytest
 
 from beacon_index.model import SECOND, parse_time, rfc3339
 from beacon_tui.ingest.ingestor import Ingestor
+from beacon_tui.workspace import Places, Workspace
 
 CWD = "/srv/till"
 SESSION = "0198c0de-0000-7000-8000-000000000001"
@@ -183,3 +184,42 @@ def codex_run(at, command, output="", code=0):
 def codex_tokens(at, sent, cached, output):
     total = {"input_tokens": sent, "cached_input_tokens": cached, "output_tokens": output}
     return codex(at, "event_msg", "token_count", info={"total_token_usage": total})
+
+
+def pi_header(at=0, session=SESSION, **fields):
+    return {"type": "session", "id": session, "timestamp": stamp(at), "cwd": CWD} | fields
+
+
+def pi_message(at, role, content=None, **fields):
+    message = {"role": role, "content": content, "timestamp": _START // 1000 + round(at * 1000)}
+    return {"type": "message", "timestamp": stamp(at), "message": message | fields}
+
+
+def pi_call(at, call, tool, arguments, **fields):
+    block = {"type": "toolCall", "id": call, "name": tool, "arguments": arguments}
+    return pi_message(at, "assistant", [block], **fields)
+
+
+def pi_result(at, call, output, *, error=False, **fields):
+    content = [{"type": "text", "text": output}]
+    return pi_message(at, "toolResult", content, toolCallId=call, isError=error, **fields)
+
+
+def pi_chain(*entries, after=None):
+    """Format 3: each entry gets an id, and the one before it as its parent."""
+    chained = []
+    for entry in entries:
+        chained.append(entry | {"id": entry["timestamp"], "parentId": after})
+        after = entry["timestamp"]
+    return chained
+
+
+def read_in_steps(folder, place, records):
+    """Every trace's events when read whole, and when read one record at a time."""
+    append(place(folder / "home"), *records)
+    found = []
+    for size in (1 << 20, 1):
+        with Workspace(Places.choose(home=folder / "home", data=folder / str(size))) as workspace:
+            history = ingest(workspace, batch_bytes=size)
+            found.append([event for t in history.traces() for event in history.events(t.id)])
+    return found

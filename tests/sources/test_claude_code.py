@@ -159,7 +159,7 @@ def test_a_reply_counts_once_at_its_largest(read, workspace):
 
 
 @pytest.mark.parametrize("place", [f"{SESSION}/subagents/agent-a1.jsonl", "agent-a1.jsonl"])
-def test_a_sub_agent_belongs_to_its_parent(read, home, workspace, place):
+def test_trap_5_a_sub_agent_belongs_to_its_parent(read, home, workspace, place):
     append(claude_file(home).parent / place, claude(2, "user", "look"), *claude_run(3, "ls"))
     events = read(claude(1, "user", "delegate"))
     expected = [("user_message", ""), ("session", "a1"), ("command", "a1")]

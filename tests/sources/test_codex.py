@@ -37,7 +37,7 @@ def read(home, workspace):
     return read
 
 
-def test_each_message_is_taken_from_one_stream(read):
+def test_trap_11_each_message_is_taken_from_one_stream(read):
     def message(at, role, text):
         return codex(at, "response_item", "message", role=role, content=[{"text": text}])
 
@@ -173,7 +173,7 @@ def test_an_mcp_call_that_failed(read):
     assert (event.type, event.title, event.outcome) == ("mcp", "wiki get", "failed")
 
 
-def test_resent_totals_count_once_and_input_leaves_out_the_cache(read, workspace):
+def test_trap_9_resent_totals_count_once_and_input_leaves_out_the_cache(read, workspace):
     read(
         codex(1, "event_msg", "token_count", info=None),
         codex_tokens(2, 100, 60, 5),
@@ -189,7 +189,7 @@ def test_resent_totals_count_once_and_input_leaves_out_the_cache(read, workspace
 
 
 @pytest.mark.parametrize("child_first", [True, False])
-def test_a_sub_agent_belongs_to_its_parent(read, home, workspace, child_first):
+def test_trap_5_a_sub_agent_belongs_to_its_parent(read, home, workspace, child_first):
     source = {"subagent": {"thread_spawn": {"parent_thread_id": SESSION}}}
     child = [codex_meta(2, CHILD, source=source), codex_prompt(3, "look"), *codex_run(4, "ls")]
     if not child_first:
@@ -202,7 +202,7 @@ def test_a_sub_agent_belongs_to_its_parent(read, home, workspace, child_first):
     assert [trace.id for trace in workspace.history.traces()] == [CODEX_TRACE]
 
 
-def test_a_fork_holds_only_what_is_new(home, workspace):
+def test_trap_10_a_fork_holds_only_what_is_new(home, workspace):
     append(
         codex_file(home, CHILD),
         codex_meta(60, CHILD, forked_from_id=SESSION),

@@ -2,24 +2,58 @@
 
 from pathlib import Path
 
-from beacon_adapters.sources.codex.reader import HARNESS, CodexReader
-from beacon_adapters.sources.kit.fields import Json
-from beacon_adapters.sources.kit.jsonl import JsonlSource
-from beacon_adapters.sources.kit.source import Home
+from beacon_adapters.sources.codex.reader import HARNESS, CodexReader, is_bare_header
+from beacon_adapters.sources.kit.fields import Json, text
+from beacon_adapters.sources.kit.jsonl import JsonlSource, Reader, Record
+from beacon_adapters.sources.kit.sink import Sink
+from beacon_adapters.sources.kit.source import Home, Store
 
 
 class Codex(JsonlSource):
     name = HARNESS
     label = "Codex"
-    patterns = ("rollout-*.jsonl", "rollout-*.jsonl.zst")
+    version = 2
+    patterns = ("rollout-*.jsonl", "rollout-*.jsonl.zst", "rollout-*.jsonl.gz")
     reader = CodexReader
 
     def claims(self, record: Json) -> bool:
-        return record.get("type") in ("session_meta", "response_item") and "payload" in record
+        if "payload" in record:
+            return record.get("type") in ("session_meta", "response_item")
+        return record == {"record_type": "state"} or (
+            is_bare_header(record) and "instructions" in record
+        )
 
     def roots(self, home: Home) -> list[Path]:
         folder = home.folder("CODEX_HOME", ".codex")
         return [folder / "sessions", folder / "archived_sessions"]
 
+    def stores(self, home: Home) -> list[Store]:
+        """While a file is being packed or unpacked both forms exist, and the plain one is read."""
+        stores = super().stores(home)
+        paths = {store.path for store in stores}
+        return [store for store in stores if store.path.with_suffix("") not in paths]
 
-SOURCES = (Codex,)
+
+class TitleReader(Reader):
+    def read(self, record: Record, sink: Sink) -> None:
+        sink.enter(HARNESS, record.data["id"].strip())
+        sink.name(text(record.data, "thread_name"))
+
+
+class CodexTitles(JsonlSource):
+    """Names for sessions, and no events."""
+
+    name = "codex_titles"
+    label = "Codex"
+    patterns = ("session_index.jsonl",)
+    recursive = False
+    reader = TitleReader
+
+    def claims(self, record: Json) -> bool:
+        return {"id", "thread_name", "updated_at"} <= record.keys()
+
+    def roots(self, home: Home) -> list[Path]:
+        return [home.folder("CODEX_HOME", ".codex")]
+
+
+SOURCES = (Codex, CodexTitles)

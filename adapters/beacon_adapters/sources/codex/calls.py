@@ -1,5 +1,6 @@
 """Following Codex's tool calls from their start to their result."""
 
+import re
 from typing import Any
 from urllib.parse import unquote
 
@@ -9,7 +10,7 @@ from beacon_adapters.sources.codex import shell
 from beacon_adapters.sources.kit import diffs
 from beacon_adapters.sources.kit.fields import Json, dig, embedded, integer, mapping, prose, text
 from beacon_adapters.sources.kit.sink import Sink, exit_outcome, remember
-from beacon_index.model import EventType, Outcome
+from beacon_index.model import EventType, Outcome, digest
 
 _SHELL_TOOLS = ("exec_command", "shell_command", "shell", "local_shell", "container.exec")
 _OPERATIONS = {"add": "create", "delete": "delete"}
@@ -22,6 +23,7 @@ class Call(BaseModel):
     kind: str
     polls: bool = False
     settled: bool = False
+    command_digest: str = ""
     inner: list["Call"] = []
 
 
@@ -30,6 +32,7 @@ class Calls(BaseModel):
 
     open: dict[str, Call] = {}
     processes: dict[str, Call] = {}
+    answered: dict[str, str] = {}
 
     def start(self, event_id: str, payload: Json, sink: Sink, *, itemised: bool) -> None:
         tool = text(payload, "name") or text(payload, "type").removesuffix("_call")
@@ -60,19 +63,27 @@ class Calls(BaseModel):
             call = Call(event_id=orphan_id, kind="command")
         if output.outcome != "running" or call.polls:
             self.open.pop(call_id, None)
+            if not call.polls:
+                # The record of what happened can come after the output.
+                remember(self.answered, call_id, call.event_id, most=50)
         self._apply(call, output, sink)
 
     def settle(self, event_id: str, kind: str, item: Json, sink: Sink) -> None:
         """Take the record of what happened. Inside a script, it is the call's only record."""
         call_id = text(item, "call_id") or text(item, "id")
         event_type, fields, outcome, result = _HAPPENED[kind](item)
-        call = self.open.get(call_id)
-        if call is None:
-            sink.add(event_id, event_type, call_id=call_id, **fields)
-        else:
+        inner = [each for script in self.open.values() for each in script.inner]
+        command = digest(fields.get("command", ""), length=8)
+        spelled_out = (c for c in inner if c.command_digest == command and not c.settled)
+        if call := self.open.get(call_id) or next(spelled_out, None):
             event_id = call.event_id
-            for waiting in (*self.open.values(), *self.processes.values()):
+            scripts = (each for script in self.processes.values() for each in script.inner)
+            for waiting in (*self.open.values(), *self.processes.values(), *inner, *scripts):
                 waiting.settled |= waiting.event_id == event_id
+        elif call_id in self.answered:
+            event_id = self.answered.pop(call_id)
+        else:
+            sink.add(event_id, event_type, call_id=call_id, **fields)
         sink.finish(event_id, outcome, **result)
 
     def _inner(self, script_id: str, script: str, sink: Sink) -> list[Call]:
@@ -81,19 +92,20 @@ class Calls(BaseModel):
             if command:
                 event_id = f"{script_id}.{index}"
                 sink.add(event_id, "command", tool="exec_command", command=command)
-                inner.append(Call(event_id=event_id, kind="command"))
+                mark = digest(command, length=8)
+                inner.append(Call(event_id=event_id, kind="command", command_digest=mark))
             elif polled := self._poll(process):
                 inner.append(polled)
         return inner
 
     def _poll(self, process: str) -> Call | None:
         call = self.processes.get(process)
-        return call.model_copy(update={"polls": True}) if call else None
+        return call.model_copy(update={"polls": True}, deep=True) if call else None
 
     def _apply(self, call: Call, output: shell.Output, sink: Sink) -> None:
         outcome = output.outcome
         if outcome == "running":
-            remember(self.processes, output.process, call.model_copy(), most=50)
+            remember(self.processes, output.process, call.model_copy(deep=True), most=50)
         elif call.polls and output.exit_code is None and call.kind == "command":
             # The poll failed or was interrupted, which says nothing about the command.
             outcome = "running"
@@ -140,11 +152,17 @@ def _outcome(item: Json, otherwise: Outcome) -> Outcome:
     return "denied" if text(item, "status") == "declined" else otherwise
 
 
+def _folder(cwd: str) -> str:
+    if not cwd.startswith("file://"):
+        return cwd
+    return re.sub(r"^/(?=[A-Za-z]:)", "", unquote(cwd.removeprefix("file://")))
+
+
 def _command(item: Json) -> Happened:
     fields = {
         "tool": "exec_command",
         "command": shell.command_line(item.get("command")),
-        "cwd": unquote(text(item, "cwd").removeprefix("file://")),
+        "cwd": _folder(text(item, "cwd")),
     }
     code = integer(item, "exit_code")
     failed = code is None and text(item, "status") == "failed"

@@ -1,20 +1,22 @@
 import re
 
 from beacon_adapters.sources.codex.calls import SETTLING, Calls
-from beacon_adapters.sources.kit.fields import Json, dig, integer, mapping, prose, text
+from beacon_adapters.sources.kit.fields import Json, dig, integer, mapping, objects, prose, text
 from beacon_adapters.sources.kit.jsonl import Reader, Record
+from beacon_adapters.sources.kit.prompts import tagged, typed_part
 from beacon_adapters.sources.kit.sink import Sink
-from beacon_index.model import SECOND, Usage, parse_time, trace_id
+from beacon_index.model import SECOND, Usage, digest, parse_time, trace_id
 
 HARNESS = "codex_cli"
 _CALLS = ("function_call", "custom_tool_call", "local_shell_call")
 _OUTPUTS = ("function_call_output", "custom_tool_call_output")
 # These repeat what another record holds, or describe the harness rather than the session.
 _BOOKKEEPING = re.compile(
-    "world_state|token_usage_record|inter_agent_.*|additional_tools|task_started|task_complete"
-    "|thread_settings_applied|thread_name_updated|agent_message|agent_reasoning.*|collab_.*"
-    "|context_compacted|web_search_end|(entered|exited)_review_mode|ghost_snapshot|tool_search_.*"
+    "world_state|token_usage_record|inter_agent_.*|additional_tools|task_started"
+    "|thread_settings_applied|agent_message|agent_reasoning.*|collab_.*"
+    "|context_compacted|web_search_end|exited_review_mode|ghost_snapshot|tool_search_.*"
     "|AgentMessage|Reasoning|SubAgentActivity|CollabAgentToolCall|ContextCompaction|WebSearch"
+    "|compaction|plan_update|view_image_tool_call|ImageView|turn_diff|.*_begin"
 )
 _COUNTS = (
     "input_tokens",
@@ -26,16 +28,29 @@ _COUNTS = (
 _UUID = r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
 
 
+def is_bare_header(data: Json) -> bool:
+    """The first line of a file from before records had a wrapper."""
+    return "type" not in data and "id" in data and "timestamp" in data
+
+
 class CodexReader(Reader):
     session: str = ""
     owner: str = ""
-    began: int = 0
+    forked: bool = False
+    bare: bool = False
     timestamp: int = 0
     model: str = ""
     itemised: bool = False
     inheriting: bool = False
+    has_turn_ids: bool = False
     own_ordinal: int | None = None
+    copied_until: int = 0
+    has_worked: bool = False
     totals: tuple[int, ...] = ()
+    earlier_totals: list[tuple[int, ...]] = []
+    shows_prompts: bool = False
+    guessed_prompts: list[str] = []
+    last_reply: tuple[str, int, str] | None = None
     calls: Calls = Calls()
 
     def read(self, record: Record, sink: Sink) -> None:
@@ -44,8 +59,11 @@ class CodexReader(Reader):
         stream = text(data, "type")
         kind = text(payload, "type") if stream in ("response_item", "event_msg") else stream
         self.timestamp = sink.timestamp = parse_time(data.get("timestamp")) or self.timestamp
-        if kind == "session_meta":
+        self.bare |= "record_type" in data or is_bare_header(data)
+        if kind == "session_meta" or is_bare_header(data):
             self._meta(payload, sink)
+            return
+        if "record_type" in data:
             return
         if not self.session:
             # The first line was lost; the file's name also has the session's id.
@@ -61,21 +79,32 @@ class CodexReader(Reader):
             if kind == "item_completed":
                 payload = mapping(payload, "item")
                 kind = text(payload, "type")
-            self._event(record, kind, payload, sink)
+            # Records with no wrapper have no time either, so two can be the same.
+            event_id = record.digest if "timestamp" in data else f"{record.digest}-{sink.position}"
+            if kind == "message":
+                # Codex repeats its summary in the `compacted` record that follows.
+                if not dig(data, "metadata", "compaction_output"):
+                    self._message(event_id, payload, sink)
+            elif kind == "agent_message" and stream == "response_item":
+                said = "\n".join(text(part, "text") for part in objects(payload, "content"))
+                sink.prompt(event_id, said, injected=True)
+            else:
+                self._event(event_id, kind, payload, sink)
 
     def _meta(self, meta: Json, sink: Sink) -> None:
         if self.session:
             # A resumed session repeats its own header; a fork repeats its parent's.
             self.inheriting |= text(meta, "id") != self.session
             return
-        self.session, self.began = meta["id"].strip(), self.timestamp
-        self.itemised = text(meta, "history_mode") == "paginated"
+        self.session, self.copied_until = meta["id"].strip(), self.timestamp
+        self.itemised = self.shows_prompts = text(meta, "history_mode") == "paginated"
         self.own_ordinal = integer(meta, "subagent_history_start_ordinal")
         if dig(meta, "source", "subagent"):
             spawned_by = text(meta, "source", "subagent", "thread_spawn", "parent_thread_id")
             self.owner = spawned_by or text(meta, "parent_thread_id")
         sink.enter(HARNESS, self.session, owner=self.owner)
         forked_from = text(meta, "forked_from_id")
+        self.forked = bool(forked_from)
         sink.describe(
             cwd=text(meta, "cwd"),
             version=text(meta, "cli_version"),
@@ -92,23 +121,60 @@ class CodexReader(Reader):
         turn = text(payload, "turn_id")
         if kind == "task_started" and turn[14:15] == self.session[14:15] == "7":
             # Version 7 UUIDs begin with the time at which they were made.
+            self.has_turn_ids = True
             return turn[:13] >= self.session[:13]
-        return self.timestamp - self.began >= SECOND
+        # Copies are written in one burst, however long that takes.
+        pause = self.timestamp - self.copied_until
+        self.copied_until = max(self.copied_until, self.timestamp)
+        return pause >= SECOND and not self.has_turn_ids
 
-    def _event(self, record: Record, kind: str, payload: Json, sink: Sink) -> None:
-        event_id = record.digest
+    def _message(self, event_id: str, message: Json, sink: Sink) -> None:
+        said, role = prose(message.get("content")), text(message, "role")
+        if role == "assistant" and said:
+            self._worked()
+            self.last_reply = (event_id, len(said.strip()), digest(said.strip(), length=8))
+            sink.add(event_id, "agent_message", text=said, model=self.model)
+        elif role == "user" and not self.shows_prompts:
+            # Old files have prompts only among what the model saw, mixed with injected text.
+            if self.bare and said.startswith("<environment_context>"):
+                sink.describe(cwd=tagged(said, "cwd"))
+            if typed_part(said):
+                self.guessed_prompts = [*self.guessed_prompts[-9:], event_id]
+                sink.prompt(event_id, said)
+
+    def _prompt(self, event_id: str, shown: Json, sink: Sink) -> None:
+        """What the interface showed as typed takes the place of any guess at it."""
+        *injected, event_id = self.guessed_prompts or [event_id]
+        for guess in injected:
+            sink.add(guess, "session", action="session.context")
+        self.shows_prompts, self.guessed_prompts, self.last_reply = True, [], None
+        sink.prompt(event_id, text(shown, "message") or prose(shown.get("content")))
+
+    def _worked(self) -> None:
+        self.has_worked, self.guessed_prompts, self.last_reply = True, [], None
+
+    def _compacted(self, event_id: str, summary: str, sink: Sink) -> None:
+        """Older builds store the summary first as a reply like any other. This replaces it."""
+        if self.last_reply:
+            reply_id, length, mark = self.last_reply
+            ending = f"\n{summary.strip()}"[-length - 1 :]
+            if ending.startswith("\n") and digest(ending[1:], length=8) == mark:
+                event_id = reply_id
+        self.last_reply = None
+        sink.add(event_id, "session", action="session.compacted", text=summary)
+
+    def _event(self, event_id: str, kind: str, payload: Json, sink: Sink) -> None:
         if kind in _CALLS:
+            self._worked()
             self.calls.start(event_id, payload, sink, itemised=self.itemised)
         elif kind in _OUTPUTS:
             self.calls.answer(event_id, payload, sink)
         elif kind in SETTLING:
             self.calls.settle(event_id, kind, payload, sink)
         elif kind in ("user_message", "UserMessage"):
-            sink.prompt(event_id, text(payload, "message") or prose(payload.get("content")))
-        elif kind == "message":
-            said = prose(payload.get("content"))
-            if text(payload, "role") == "assistant" and said:
-                sink.add(event_id, "agent_message", text=said, model=self.model)
+            self._prompt(event_id, payload, sink)
+        elif kind == "task_complete":
+            self.last_reply = None
         elif kind == "reasoning":
             if thought := prose(payload.get("summary") or payload.get("content"), "\n\n"):
                 sink.add(event_id, "agent_reasoning", text=thought, model=self.model)
@@ -116,7 +182,15 @@ class CodexReader(Reader):
             action = payload.get("action")
             sink.add(event_id, "tool_call", tool="web_search", arguments=action, outcome="ok")
         elif kind == "compacted":
-            sink.add(event_id, "session", action="session.compacted", text=text(payload, "message"))
+            self._compacted(event_id, text(payload, "message"), sink)
+        elif kind == "thread_rolled_back":
+            turns = integer(payload, "num_turns") or 1
+            sink.rewound(event_id, f"{turns} turn{'s' * (turns != 1)} undone")
+        elif kind == "thread_name_updated":
+            sink.name(text(payload, "thread_name"))
+        elif kind == "entered_review_mode":
+            typed = f"/review {text(payload, 'user_facing_hint')}".strip()
+            sink.add(event_id, "session", action="session.command", text=typed)
         elif kind == "turn_aborted":
             sink.add(event_id, "session", action="session.interrupted", outcome="cancelled")
         elif kind in ("error", "stream_error"):
@@ -127,10 +201,12 @@ class CodexReader(Reader):
     def _usage(self, record: Record, info: Json, sink: Sink) -> None:
         """Counts are sent again unchanged, so only a total that moves is new."""
         totals = tuple(integer(info, "total_token_usage", name) or 0 for name in _COUNTS)
-        if not any(totals) or totals == self.totals:
+        if not any(totals) or totals in self.earlier_totals:
             return
         before, self.totals = self.totals, totals
-        if self.inheriting:
+        self.earlier_totals = [*self.earlier_totals[-7:], totals]
+        # A fork starts from its parent's totals, even where it copies none of its records.
+        if self.inheriting or (self.forked and not before and not self.has_worked):
             return
         if before and totals[0] >= before[0]:
             counts = [max(new - old, 0) for new, old in zip(totals, before, strict=True)]

@@ -12,6 +12,10 @@ _HEADER_START = ("Command: ", "Chunk ID:", "Exit code:", "Wall time", "Process "
 _EXIT_CODE = re.compile(r"^(?:Exit code:|Process exited with code) (-?\d{1,10})\s*$", re.MULTILINE)
 _RUNNING = re.compile(r"^(?:Process|Script) running with (?:session|cell) ID (\w+)", re.MULTILINE)
 _REFUSED = re.compile(r"Rejected\(|rejected by user")
+_NOT_RUN = re.compile(
+    r"(exec[_ ]command|apply_patch|patch|shell\w*|write_stdin|collab) (\w+ )?(failed|rejected)"
+    r"|failed to parse function arguments|unsupported (custom tool )?call"
+)
 _SANDBOX_CODE = re.compile(r"exit_code: (-?\d{1,10})")
 _SANDBOX_OUTPUT = re.compile(r'aggregated_output: StreamOutput \{ text: \\"(.*?)\\", truncated_')
 _SCRIPT_CALL = re.compile(r"tools\.(exec_command|shell_command|write_stdin)\(")
@@ -61,9 +65,9 @@ def read_output(content: Any) -> Output:
         return Output("running", body, process=running[1])
     if header.startswith("Script failed"):
         return Output("failed", body)
-    if "aborted by user" in whole[:80]:
+    if "aborted by user" in whole[:80] or header.startswith("Script terminated"):
         return Output("cancelled", whole)
-    if re.match(r"(exec[_ ]command|apply_patch|patch|shell\w*) (\w+ )?(failed|rejected)", whole):
+    if _NOT_RUN.match(whole):
         return _refusal(whole)
     return Output("unknown", body or whole)
 

@@ -96,13 +96,18 @@ class JsonlSource(Source):
         return Reading(after, sink.sessions, finished)
 
     def raw(self, path: Path, origin: Origin) -> object | None:
-        with open_store(path) as file:
-            skip_to(file, int(origin.place))
-            line = bare(file.readline(RECORD_LIMIT))
-        if zlib.crc32(line) != origin.check:
-            return None
-        records = [data for data, _ in _records(line, Sink({}))]
-        return records[0] if len(records) == 1 else records
+        records = records_at(path, origin)
+        return records[0] if len(records) == 1 else records or None
+
+
+def records_at(path: Path, origin: Origin) -> list[Json]:
+    """The records on one line, if it is still the same line."""
+    with open_store(path) as file:
+        skip_to(file, int(origin.place))
+        line = bare(file.readline(RECORD_LIMIT))
+    if zlib.crc32(line) != origin.check:
+        return []
+    return [data for data, _ in _records(line, Sink({}))]
 
 
 def read_records(path: Path, sink: Sink) -> Iterator[Json]:
@@ -116,8 +121,7 @@ def first_records(path: Path) -> Iterator[Json]:
     """Enough of a file's start to tell whose it is."""
     with open_store(path) as file:
         for line, _ in islice(_lines(file, Sink({})), _SNIFFED_RECORDS):
-            if line and (data := _whole(line)):
-                yield data
+            yield from (data for data, _ in _records(line, Sink({})))
 
 
 def bare(line: bytes) -> bytes:
@@ -150,12 +154,17 @@ def _lines(file: BinaryIO, sink: Sink) -> Iterator[tuple[bytes | None, int]]:
                 if line:
                     yield None, length
             else:
-                # Without its newline, only a whole object is known to be finished.
-                if _whole(bare(line)) is not None:
+                # Without its newline, only whole objects are known to be finished.
+                if _is_finished(bare(line)):
                     yield bare(line), length
                 return
     except BROKEN_STREAM:
         sink.note(Note.BROKEN_ARCHIVE)
+
+
+def _is_finished(line: bytes) -> bool:
+    trial = Sink({})
+    return line.endswith(b"}") and bool(list(_records(line, trial))) and not trial.notes
 
 
 def _whole(line: bytes) -> Json | None:

@@ -1,10 +1,32 @@
-"""Telling what a person typed from what a harness sent in the user's name."""
+"""Telling what a person typed from what a harness sent in the user's name.
+
+Harnesses keep inventing wrappers, and people paste markup, so a tag is judged by its name.
+"""
 
 import re
 
-_EDITOR_REQUEST = re.compile(r"^## My request for \w+:\s*$", re.MULTILINE)
-# Harnesses name their wrappers like_this or like-this; HTML that a person pastes has neither.
-_WRAPPER = re.compile(r"\s*<([a-z]+(?:[-_][a-z]+)+|skill)(?:\s[^<>]*)?>")
+_EDITOR_REQUEST = re.compile(r"^## My request(?: for \w+)?:\s*$", re.MULTILINE)
+_OPENING = re.compile(r"\s*<([A-Za-z][\w-]*)((?:\s[^<>]*)?/?)>")
+_CLOSING = re.compile(r"</([\w-]+)>\Z")
+_TYPED = ("user_query", "user_input")
+_KNOWN = re.compile(
+    "(?:ide|system|environment|editor|hook|local-command|subagent|teammate|turn)[-_].+"
+    "|.+[-_](?:reminder|notification|notice|hook|caveat)s?"
+    "|(?:user|apps|skills|plugins|developer|permissions)[-_]instructions"
+    "|bash-(?:input|stdout|stderr)|command-(?:name|message|args)|session_context|state_snapshot"
+    "|user_(?:action|info|shell_command)|recommended_plugins|skill|INSTRUCTIONS"
+)
+_COMPOUND = re.compile(r"[a-z][a-z0-9]*(?:[-_][a-z0-9]+)+", re.IGNORECASE)
+_HARNESS_WORDS = re.compile(
+    r"(?:^|[-_])(?:context|instructions|memory|memories|metadata|mode|plugins|skills)(?:$|[-_])"
+)
+# What people call the things that they paste, and the prefixes of web components.
+_PEOPLES_WORDS = re.compile(
+    r"(?:^|[-_])(?:my|our|pasted|errors?|logs?|output|trace|traceback|examples?|code|snippet|spec"
+    r"|requirements|criteria|description|report|format|bug|issue|question|results?|data)(?:$|[-_])"
+    r"|^(?:app|el|ion|mat|md|ng|router|sl|v)-"
+)
+_MARKUP = frozenset("a body button div form head html li p script span style svg table ul".split())
 _NOTICES = (
     "[Request interrupted by user",
     "Caveat: The messages below were generated",
@@ -22,16 +44,46 @@ def tagged(text: str, tag: str) -> str:
 
 def typed_part(text: str) -> str:
     """The text without the wrappers before and reminders after it; empty if nobody typed any."""
-    at = 0
-    while wrapper := _WRAPPER.match(text, at):
-        closing = f"</{wrapper[1]}>"
-        end = text.find(closing, wrapper.end())
+    text = text.strip()
+    at = start = 0
+    while opening := _OPENING.match(text, at):
+        name, closing = opening[1], f"</{opening[1]}>"
+        end = opening.end() if opening[2].endswith("/") else text.find(closing, opening.end())
         if end < 0:
+            # A wrapper that a log cut short, as against a question about the tag.
+            if _KNOWN.fullmatch(name) and text.startswith("\n", opening.end()):
+                return ""
             break
-        at = end + len(closing)
-    text = text[at:].strip()
-    if text.startswith(_NOTICES):
+        if name in _TYPED:
+            return text[opening.end() : end].strip()
+        if name in _MARKUP or (_PEOPLES_WORDS.search(name) and not _KNOWN.fullmatch(name)):
+            break
+        first, at = at == start, end + len(closing) * text.startswith(closing, end)
+        # A tag that says nothing by itself is the harness's if one of the harness's follows it.
+        if name == "system-reminder" and not first and at == len(text):
+            break
+        if _is_wrapper(name, opening[2], alone=at == len(text)):
+            start = at
+    if text[at:].lstrip().startswith(_NOTICES):
         return ""
-    if text.endswith("</system-reminder>"):
-        text = text.partition("<system-reminder>")[0]
+    text = _without_reminders(text[start:].strip())
     return _EDITOR_REQUEST.split(text, maxsplit=1)[-1].strip()
+
+
+def _is_wrapper(name: str, attributes: str, *, alone: bool) -> bool:
+    if _KNOWN.fullmatch(name):
+        return True
+    if not _COMPOUND.fullmatch(name):
+        return False
+    # No markup language has names like_this, but web components have them like-this.
+    return "_" in name or bool(_HARNESS_WORDS.search(name)) or (alone and not attributes)
+
+
+def _without_reminders(text: str) -> str:
+    while (closing := _CLOSING.search(text[-80:])) and _KNOWN.fullmatch(closing[1]):
+        start = text.rfind(f"<{closing[1]}>")
+        own_line = start > 0 and text[start - 1] == "\n"
+        if start < 0 or not (own_line or closing[1] == "system-reminder"):
+            break
+        text = text[:start].rstrip()
+    return text

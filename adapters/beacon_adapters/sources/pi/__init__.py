@@ -1,0 +1,28 @@
+"""pi: `sessions/--<folder>--/<time>_<session>.jsonl`."""
+
+from pathlib import Path
+
+from beacon_adapters.sources.kit.fields import Json
+from beacon_adapters.sources.kit.jsonl import JsonlSource
+from beacon_adapters.sources.kit.source import Home
+from beacon_adapters.sources.pi.kinship import is_header, is_openclaws
+from beacon_adapters.sources.pi.reader import PiReader
+
+
+class Pi(JsonlSource):
+    name = PiReader.harness
+    label = "pi"
+    patterns = ("*.jsonl", "*.jsonl.gz", "*.jsonl.zst")
+    reader = PiReader
+
+    def claims(self, record: Json) -> bool:
+        return is_header(record)
+
+    def recognises(self, path: Path) -> bool:
+        return super().recognises(path) and not is_openclaws(path)
+
+    def roots(self, home: Home) -> list[Path]:
+        return [home.folder("PI_CODING_AGENT_DIR", ".pi/agent") / "sessions"]
+
+
+SOURCES = (Pi,)

@@ -1,0 +1,189 @@
+import re
+from pathlib import PureWindowsPath
+from typing import ClassVar
+
+from beacon_adapters.sources.kit.calls import describe_call, first_text
+from beacon_adapters.sources.kit.fields import Json, integer, mapping, number, objects, prose, text
+from beacon_adapters.sources.kit.jsonl import Reader, Record
+from beacon_adapters.sources.kit.sink import Sink, exit_outcome, remember
+from beacon_adapters.sources.pi import results
+from beacon_index.model import Outcome, Usage, digest, parse_time, trace_id
+
+_BOOKKEEPING = ("model_change", "thinking_level_change", "custom", "label", "leaf", "system")
+_INJECTED = ("custom_message", "hookMessage")
+_COMPACTIONS = ("compaction", "compactionSummary")
+_BRANCH_SUMMARIES = ("branch_summary", "branchSummary")
+_UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
+
+
+class PiReader(Reader):
+    harness: ClassVar[str] = "pi_cli"
+
+    session: str = ""
+    forked_at: int = 0
+    timestamp: int = 0
+    alike: dict[str, int] = {}
+    leaf: str = ""
+    noted: int = 0
+    calls: dict[str, tuple[str, str]] = {}
+
+    def read(self, record: Record, sink: Sink) -> None:
+        if not self.session:
+            named = text(record.data, "id") if record.data.get("type") == "session" else ""
+            self.session = named or session_named(record.path.name)
+        self.entry(record.data, sink)
+
+    def entry(self, entry: Json, sink: Sink, stored_at: int = 0) -> None:
+        kind, message = text(entry, "type"), mapping(entry, "message")
+        sent_at = parse_time(message.get("timestamp"))
+        moment = parse_time(entry.get("timestamp")) or sent_at or stored_at or self.timestamp
+        if moment != self.timestamp:
+            self.alike = {}
+        self.timestamp = sink.timestamp = moment
+        sink.enter(self.harness, self.session)
+        if kind == "session":
+            self._header(entry, sink)
+            return
+        event_id = self._identify(sent_at or moment, kind, message or entry)
+        went_back = self._goes_back(entry, sink)
+        # A fork's copies keep their times, which are before its header's.
+        if (sent_at or moment) < self.forked_at:
+            return
+        if went_back:
+            sink.rewound(f"{event_id}.rewound", "back to an earlier message")
+        if kind == "message":
+            role = entry["message"]["role"]
+            self._event(event_id, "custom_message" if role == "custom" else role, message, sink)
+        else:
+            self._event(event_id, kind, entry, sink)
+
+    def _header(self, header: Json, sink: Sink) -> None:
+        sink.describe(cwd=text(header, "cwd"))
+        parent = session_named(first_text(header, ("parentSession", "branchedFrom")))
+        if parent and parent != self.session:
+            self.forked_at = self.timestamp
+            sink.describe(parent=trace_id(self.harness, parent))
+
+    def _identify(self, moment: int, kind: str, body: Json) -> str:
+        """Not the entry's own id: format 1 has none, and an upgrade makes them up at random."""
+        said = [body.get(key) for key in ("content", "command", "summary", "toolCallId")]
+        mark = digest(f"{moment} {kind} {said!r}", length=20)
+        earlier = self.alike.get(mark, 0)
+        remember(self.alike, mark, earlier + 1, most=50)
+        return f"{mark}-{earlier}" if earlier else mark
+
+    def _goes_back(self, entry: Json, sink: Sink) -> bool:
+        leaf, noted = self.leaf, self.noted
+        self.leaf = text(entry, "id")
+        self.noted = sum(sink.notes.values())
+        # After a line that could not be read, the parent may have been that line.
+        known = leaf and "parentId" in entry and noted == self.noted
+        return bool(known) and entry["parentId"] != leaf
+
+    def _event(self, event_id: str, kind: str, body: Json, sink: Sink) -> None:
+        if kind == "user":
+            self._user(event_id, body, sink)
+        elif kind == "assistant":
+            self._assistant(event_id, body, sink)
+        elif kind == "toolResult":
+            self._result(event_id, body, sink)
+        elif kind == "bashExecution":
+            _human_command(event_id, body, sink)
+        elif kind in _INJECTED:
+            sink.prompt(event_id, prose(body.get("content")), injected=True)
+        elif kind in _COMPACTIONS + _BRANCH_SUMMARIES:
+            action = "session.compacted" if kind in _COMPACTIONS else "session.summary"
+            sink.add(event_id, "session", action=action, text=text(body, "summary"))
+            _usage(event_id, body, sink)
+        elif kind == "session_info":
+            sink.name(text(body, "name"), by_user=True)
+        elif kind not in _BOOKKEEPING:
+            sink.unknown(event_id, kind)
+
+    def _user(self, event_id: str, message: Json, sink: Sink) -> None:
+        sink.prompt(event_id, prose(message["content"]))
+
+    def _assistant(self, event_id: str, message: Json, sink: Sink) -> None:
+        model, stop = text(message, "model"), text(message, "stopReason")
+        blocks = objects(message, "content") or [{"type": "text", "text": text(message, "content")}]
+        for index, block in enumerate(blocks):
+            part_id, kind = f"{event_id}.{index}", text(block, "type")
+            if kind == "toolCall":
+                # The calls of a reply that broke off are never run.
+                outcome: Outcome = "cancelled" if stop in ("aborted", "error") else "running"
+                self._call(part_id, block, outcome, sink)
+            elif kind in ("text", "thinking") and text(block, kind).strip():
+                if kind == "text":
+                    sink.add(part_id, "agent_message", text=block[kind], model=model)
+                else:
+                    sink.add(part_id, "agent_reasoning", text=block[kind], model=model)
+        if stop == "aborted":
+            sink.add(event_id, "session", action="session.interrupted", outcome="cancelled")
+        elif stop == "error":
+            sink.add(event_id, "error", text=text(message, "errorMessage"), outcome="failed")
+        _usage(event_id, message, sink)
+
+    def _call(self, event_id: str, block: Json, outcome: Outcome, sink: Sink) -> None:
+        arguments = mapping(block, "arguments")
+        event_type, fields = describe_call(text(block, "name"), arguments)
+        call_id, cwd = text(block, "id"), text(arguments, "workdir")
+        sink.add(event_id, event_type, call_id=call_id, cwd=cwd, outcome=outcome, **fields)
+        if outcome == "running":
+            remember(self.calls, call_id, (event_id, event_type))
+
+    def _result(self, orphan_id: str, message: Json, sink: Sink) -> None:
+        call_id = text(message, "toolCallId")
+        event_id, kind = self.calls.pop(call_id, (orphan_id, "tool_result"))
+        if event_id == orphan_id:
+            sink.add(event_id, "tool_result", call_id=call_id, tool=text(message, "toolName"))
+        outcome, fields = self._outcome(event_id, kind, message)
+        sink.finish(event_id, outcome, duration_ms=integer(message, "durationMs"), **fields)
+
+    def _outcome(self, event_id: str, kind: str, message: Json) -> tuple[Outcome, Json]:
+        output = prose(message.get("content"))
+        if message.get("isError") is True:
+            return results.error(output, kind)
+        fields: Json = {"output": output}
+        if kind == "file":
+            fields["diff"] = results.edit_diff(mapping(message, "details"), output)
+        elif kind == "command":
+            if message.get("isError") is not False:
+                return "unknown", fields
+            fields["exit_code"] = 0
+        return "ok", fields
+
+
+def session_named(path: str) -> str:
+    """The id in the name of a session's file, which may be on another system."""
+    stem = PureWindowsPath(path).name.partition(".jsonl")[0]
+    found = _UUID.search(stem)
+    return found[0] if found else stem.rpartition("Z_")[2]
+
+
+def _human_command(event_id: str, message: Json, sink: Sink) -> None:
+    """Not a `command`: those are the agent's, and its failures and fixes are found among them."""
+    code = integer(message, "exitCode")
+    sink.add(
+        event_id,
+        "session",
+        action="session.command",
+        text=f"! {text(message, 'command')}",
+        output=text(message, "output"),
+        exit_code=code,
+        outcome="cancelled" if message.get("cancelled") else exit_outcome(code),
+        truncated=message.get("truncated") is True,
+    )
+
+
+def _usage(event_id: str, body: Json, sink: Sink) -> None:
+    counts = mapping(body, "usage")
+    usage = Usage(
+        input_tokens=integer(counts, "input"),
+        output_tokens=integer(counts, "output"),
+        cache_read_input_tokens=integer(counts, "cacheRead"),
+        cache_creation_input_tokens=integer(counts, "cacheWrite"),
+        reasoning_output_tokens=integer(counts, "reasoning") or None,
+        cost_usd=number(counts, "cost", "total") or None,
+    )
+    if usage.total:
+        sink.add(f"{event_id}.usage", "token_usage", usage=usage, model=text(body, "model"))
