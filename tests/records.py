@@ -53,9 +53,7 @@ def found(workspace, query, **options):
 def copy_corpus(name, home):
     if not (CORPUS / name).is_dir():
         pytest.skip("the corpora are not beside this checkout")
-    for folder in (".beacon", ".claude", ".codex"):
-        if (CORPUS / name / "home" / folder).is_dir():
-            shutil.copytree(CORPUS / name / "home" / folder, home / folder)
+    shutil.copytree(CORPUS / name / "home", home, dirs_exist_ok=True)
     return home
 
 

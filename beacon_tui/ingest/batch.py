@@ -63,7 +63,8 @@ def read_batch(task: Task, redactor: Redactor) -> Batch:
 def _health(before: Cursor, reading: Reading, size: int) -> dict[str, int]:
     """Keeps count of growth that gives nothing, which is how a changed format shows."""
     entries = (entry for session in reading.sessions.values() for _, entry in session.entries)
-    if any(not isinstance(entry, Event) or entry.type != "other" for entry in entries):
+    named = any("name" in session.facts for session in reading.sessions.values())
+    if named or any(not isinstance(entry, Event) or entry.type != "other" for entry in entries):
         return {"size": size}
     was, now = (
         sum(count for note, count in cursor.notes.items() if note is not Note.NO_SESSION)

@@ -66,14 +66,15 @@ class Change:
             return
         writer = self.writer(session)
         if changes.owner and writer.id == session:
-            owner = self.writer(changes.owner)
-            if owner is not writer:
-                owner.adopt(self._writers.pop(session))
-                writer = owner
+            writer.wait_for(changes.owner)
+            self._gather(self.writer(changes.owner))
+            writer = self.writer(session)
         # The name is transcript text, which an excluded session must not leave behind.
         writer.learn(session, {key: fact for key, fact in changes.facts.items() if key != "name"})
         if self._is_excluded(writer):
             self._history.stores.pass_over(task.row)
+            writer.is_hidden = True
+            self._gather(writer)
             return
         writer.learn(session, changes.facts)
         writer.heard_from(task.row)
@@ -83,6 +84,13 @@ class Change:
             writer.put(session, task.row, packed)
         if task.source.forks_by_copying:
             writer.look_for_kin([packed.copy for packed in changes.events])
+        self._gather(writer)
+
+    def _gather(self, writer: TraceWriter) -> None:
+        while writer.is_known and (children := writer.awaited_by()):
+            for child in children:
+                writer.adopt(self.writer(child))
+                del self._writers[child]
 
     def _share_out_forks(self) -> dict[str, str]:
         parents: dict[str, str] = {}
@@ -126,7 +134,7 @@ class Change:
             id=writer.id,
             harness=writer.id.split(":")[1],
             project=self._project(facts),
-            parent_id=facts.get("parent") or copied_from,
+            parent_id=writer.awaits or facts.get("parent") or copied_from,
             name=facts.get("name", ""),
             cwd=facts.get("cwd", ""),
             branch=facts.get("branch", ""),

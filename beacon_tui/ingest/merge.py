@@ -94,14 +94,19 @@ def _join(known: list[Group], seen: list[Group]) -> list[Group]:
                 candidates[key(group)].append(group)
         arrivals: dict[str, list[Group]] = defaultdict(list)
         for group in seen:
-            if id(group) not in taken and key(group) and not group[0].subject.startswith("usage"):
+            if id(group) not in taken and key(group):
                 arrivals[key(group)].append(group)
         for name, arrived in arrivals.items():
             for group, match in _aligned(candidates[name], arrived):
-                if agree(group, match):
+                if agree(group, match) and _may_join_usage(key, group):
                     group += match
                     taken |= {id(group), id(match)}
     return sorted(known + [g for g in seen if id(g) not in taken], key=lambda g: order(g[0]))
+
+
+def _may_join_usage(key: Callable[[Group], str], group: Group) -> bool:
+    """Witnesses report different parts of a request's usage; the token rules weigh those."""
+    return not _subject(group).startswith("usage") or (key is _call_id and not group[0].channel)
 
 
 def _may_be_one_call(one: Group, other: Group) -> bool:

@@ -89,3 +89,19 @@ def test_one_harness_record_of_the_remote_serves_the_others(home, workspace, cod
         write()
         history = r.ingest(workspace)
     assert [trace.project.id for trace in history.traces()] == ["example.com/acme/till"] * 2
+
+
+def test_a_sub_agent_stands_alone_until_its_parent_is_seen(home, workspace):
+    def thread(name, at, parent=None):
+        spawned = {"subagent": {"thread_spawn": {"parent_thread_id": parent}}} if parent else "cli"
+        meta = r.codex_meta(at, session=name, source=spawned)
+        r.append(r.codex_file(home, name), meta, r.codex_prompt(at + 1, f"task of {name}"))
+        return r.ingest(workspace)
+
+    (alone,) = thread("grandchild", 20, "child").traces()
+    assert (alone.title, alone.parent_id) == ("task of grandchild", "session:codex_cli:child")
+    thread("root", 0)
+    history = thread("child", 10, "root")
+    (trace,) = history.traces()
+    assert [event.agent for event in history.events(trace.id)] == ["", "child", "grandchild"]
+    assert r.said(history, trace.id) == ["task of root"]

@@ -8,10 +8,8 @@ from beacon_tui.ingest.inspect import problems
 from tests.records import CWD, ingest, said
 from tests.sources.test_document import (
     assert_same_as_one_reading,
-    assert_true_story,
     claimants,
     commands,
-    load_corpus,
     rewrite,
 )
 
@@ -54,12 +52,6 @@ def conversation(*results):
         content = [{"type": "text", "text": text} for text in blocks]
         messages += [{"role": "assistant", "content": "…"}, {"role": "user", "content": content}]
     return messages
-
-
-def test_the_recorded_session(home, workspace):
-    # Cline's own counts leave out the model's reasoning.
-    history = load_corpus("recorded", ".cline", home, workspace)
-    assert_true_story(history, "cline", unrecorded_output=32)
 
 
 def test_each_command_of_a_call_has_its_own_outcome(home, workspace):

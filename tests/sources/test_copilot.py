@@ -5,12 +5,9 @@ import pytest
 from beacon_tui.ingest.inspect import problems
 from tests.records import CWD, append, ingest, said, stamp
 from tests.sources.test_document import (
-    assert_labelled_failures,
     assert_same_as_one_reading,
-    assert_true_story,
     claimants,
     commands,
-    load_corpus,
 )
 
 TRACE = "session:copilot_cli:p1"
@@ -46,14 +43,6 @@ def background(command, shell):
 def shutdown(sent, output, cached=0):
     usage = {"inputTokens": sent, "outputTokens": output, "cacheReadTokens": cached}
     return record("session.shutdown", modelMetrics={"m": {"usage": usage}})
-
-
-def test_the_recorded_session(home, workspace):
-    assert_true_story(load_corpus("recorded", ".copilot", home, workspace), "copilot")
-
-
-def test_the_public_sessions(home, workspace):
-    assert_labelled_failures(load_corpus("public", ".copilot", home, workspace), "copilot_cli", 200)
 
 
 def test_trap_14_a_failure_marked_as_a_success_is_paired_with_its_fix(home, workspace):

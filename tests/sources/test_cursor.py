@@ -1,6 +1,5 @@
 import json
 import re
-from collections import Counter
 
 import pytest
 
@@ -10,7 +9,6 @@ from tests.sources.test_database import (
     assert_sound,
     claimants,
     contents,
-    copy_folders,
     execute,
     insert,
 )
@@ -200,22 +198,6 @@ def test_trap_20_the_disk_and_beacon_outrank_a_guess(home, workspace):
     append(beacon_log(home), beacon_prompt(1, "hello", harness="cursor", session="c1"))
     assert {trace.cwd for trace in ingest(workspace).traces()} == {str(folder), CWD}
     assert said(workspace.history, TRACE) == ["hello"]
-
-
-def test_the_public_sessions(home, workspace):
-    copy_folders("public", home, ".config", ".cursor")
-    history = ingest(workspace)
-    counts = {
-        trace.project.name: Counter(e.type for e in history.events(trace.id))
-        for trace in history.traces()
-    }
-    assert {
-        name: (n["user_message"], n["file"] + n["tool_call"]) for name, n in counts.items()
-    } == {
-        "git-ai": (2, 19),
-        "testing-gitflows-git-ai": (1, 10),
-    }
-    assert_sound(workspace)
 
 
 def test_a_duplicated_chat_holds_only_what_is_new(db, workspace):

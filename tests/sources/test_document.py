@@ -3,17 +3,14 @@
 import gzip
 import json
 import os
-import shutil
 
 import pytest
-from unidiff import PatchSet
 
 from beacon_adapters.sources import all_sources
 from beacon_adapters.sources.kit.document import DocumentSource, load_side
 from beacon_index.model import Cursor, Note
-from beacon_tui.ingest.inspect import problems, raw_records
 from beacon_tui.workspace import Places, Workspace
-from tests.records import CORPUS, ingest
+from tests.records import ingest
 
 
 def rewrite(path, content):
@@ -43,59 +40,6 @@ def assert_same_as_one_reading(workspace, home):
 
     with Workspace(Places.choose(home=home, data=home.parent / "afresh")) as afresh:
         assert contents(ingest(workspace)) == contents(ingest(afresh))
-
-
-def load_corpus(name, folder, home, workspace):
-    if not (CORPUS / name).is_dir():
-        pytest.skip("the corpora are not beside this checkout")
-    shutil.copytree(CORPUS / name / "home" / folder, home / folder)
-    history = ingest(workspace)
-    assert problems(history).all == []
-    for trace in history.traces():
-        events = history.events(trace.id)
-        assert all(len(PatchSet(event.diff)) for event in events if event.is_edit)
-        assert all(record for _, record in raw_records(workspace, events[-1]))
-    return history
-
-
-def assert_true_story(history, name, *, unrecorded_output=0):
-    sessions = json.loads((CORPUS / "recorded/truth.json").read_text())["sessions"]
-    truth = next(session for session in sessions if session["name"] == name)
-    (trace,) = history.traces()
-    events = history.events(trace.id)
-    assert (trace.session_id, trace.cwd) == (truth["session_id"], "/home/dev/shop")
-    assert [e.text for e in events if e.type == "user_message"] == truth["prompts"]
-    assert [(e.command, e.exit_code, e.outcome, e.agent) for e in events if e.command] == [
-        (
-            ran["command"],
-            ran["exit_code"],
-            "failed" if ran["exit_code"] else "ok",
-            truth["subagent_id"] if ran["thread"] == "subagent" else "",
-        )
-        for ran in truth["commands"]
-    ]
-    assert [e.path for e in events if e.is_edit] == [f"{trace.cwd}/{p}" for p in truth["edits"]]
-    assert [(e.mcp_server, e.mcp_tool) for e in events if e.type == "mcp"] == [("notes", "recall")]
-    usage = trace.usage
-    assert [
-        usage.input_tokens,
-        usage.output_tokens + unrecorded_output,
-        usage.cache_read_input_tokens,
-        usage.cache_creation_input_tokens or 0,
-    ] == [
-        sum(thread[kind] for thread in truth["tokens"].values())
-        for kind in ("input", "output", "cache_read", "cache_write")
-    ]
-    assert trace.fixed == 1
-
-
-def assert_labelled_failures(history, harness, total):
-    labels = map(json.loads, (CORPUS / "labels/failures.jsonl").read_text().splitlines())
-    ran = [e for trace in history.traces() for e in history.events_of_type(trace.id, ["command"])]
-    assert (len(history.traces()), len(ran)) == (3, total)
-    assert {event.call_id for event in ran if event.outcome == "failed"} == {
-        label["call_id"] for label in labels if label["harness"] == harness
-    }
 
 
 class Notes(DocumentSource):

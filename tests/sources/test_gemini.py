@@ -6,12 +6,9 @@ from beacon_adapters.sources.kit.source import Home
 from beacon_tui.ingest.inspect import problems
 from tests.records import CWD, append, encode, ingest, said, stamp
 from tests.sources.test_document import (
-    assert_labelled_failures,
     assert_same_as_one_reading,
-    assert_true_story,
     claimants,
     commands,
-    load_corpus,
     rewrite,
 )
 
@@ -43,14 +40,6 @@ def result(**response):
 def shell(command, status="success", shown="", **response):
     call = {"id": "c", "name": "run_shell_command", "args": {"command": command}, "status": status}
     return call | ({"result": result(**response), "resultDisplay": shown} if response else {})
-
-
-def test_the_recorded_session(home, workspace):
-    assert_true_story(load_corpus("recorded", ".gemini", home, workspace), "gemini")
-
-
-def test_the_public_sessions(home, workspace):
-    assert_labelled_failures(load_corpus("public", ".gemini", home, workspace), "gemini_cli", 39)
 
 
 def test_trap_19_messages_inside_set_are_read_once(home, workspace):

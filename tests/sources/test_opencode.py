@@ -1,17 +1,15 @@
 import json
 import sqlite3
-from collections import Counter
 from contextlib import closing
 
 import pytest
 
 from beacon_tui.ingest.inspect import problems
-from tests.records import CORPUS, CWD, append, ingest, said
+from tests.records import CWD, append, ingest, said
 from tests.sources.test_database import (
     assert_as_one_reading,
     assert_sound,
     claimants,
-    copy_folders,
     execute,
     insert,
 )
@@ -219,33 +217,3 @@ def test_a_bad_part_costs_only_itself(db, workspace):
     found = problems(ingest(workspace))
     assert (found.skipped, found.unknown) == (1, 1)
     assert workspace.history.events(TRACE)[-1].text == "cut \ufffd"
-
-
-def test_the_recorded_session_is_one_trace_with_beacons_account(home, workspace):
-    copy_folders("recorded", home, FOLDER, ".beacon")
-    sessions = json.loads((CORPUS / "recorded/truth.json").read_text())["sessions"]
-    truth = next(session for session in sessions if session["name"] == "opencode")
-    history = ingest(workspace)
-    [trace] = [trace for trace in history.traces() if trace.harness == "opencode"]
-    events = history.events(trace.id)
-    assert (trace.session_id, said(history, trace.id)) == (truth["session_id"], truth["prompts"])
-    assert [(e.command, e.exit_code, bool(e.agent)) for e in events if e.type == "command"] == [
-        (c["command"], c["exit_code"], c["thread"] != "main") for c in truth["commands"]
-    ]
-    assert [e.path.removeprefix(f"{trace.cwd}/") for e in events if e.is_edit] == truth["edits"]
-    assert [e.mcp_tool for e in events if e.type == "mcp"] == truth["mcp_calls"]
-    threads = [truth["tokens"][name] for name in ("main", "subagent")]
-    kinds = ("input", "output", "cache_read", "cache_write")
-    assert trace.usage.total == sum(thread[kind] for thread in threads for kind in kinds)
-
-
-def test_the_public_sessions_agree_with_their_labels(home, workspace):
-    copy_folders("public", home, FOLDER)
-    history = ingest(workspace)
-    ran = [(t, e) for t in history.traces() for e in history.events_of_type(t.id, ["command"])]
-    assert Counter(event.outcome for _, event in ran) == {"ok": 44, "failed": 20, "cancelled": 1}
-    labels = map(json.loads, (CORPUS / "labels/failures.jsonl").read_text().splitlines())
-    assert sorted((t.session_id, e.call_id) for t, e in ran if e.outcome == "failed") == sorted(
-        (row["session_id"], row["call_id"]) for row in labels if row["harness"] == "opencode"
-    )
-    assert_sound(workspace)

@@ -1,6 +1,4 @@
-import json
 import shutil
-from collections import Counter
 
 import pytest
 from unidiff import PatchSet
@@ -8,7 +6,7 @@ from unidiff import PatchSet
 from beacon_adapters.sources.pi import Pi
 from beacon_tui.ingest.inspect import problems
 from tests import records as r
-from tests.records import SESSION, append, ingest, pi_call, pi_chain, pi_message, pi_result, said
+from tests.records import SESSION, append, ingest, pi_call, pi_chain, pi_message, pi_result
 
 TRACE = f"session:pi_cli:{SESSION}"
 USAGE = {"input": 10, "output": 5, "cacheRead": 100, "cacheWrite": 20}
@@ -118,30 +116,3 @@ def load(name, home, workspace):
     assert problems(history).all == []
     assert all(map(Pi().recognises, home.rglob("*.jsonl")))
     return history
-
-
-def test_the_recorded_session(home, workspace):
-    history = load("recorded", home, workspace)
-    sessions = json.loads((r.CORPUS / "recorded/truth.json").read_bytes())["sessions"]
-    truth = next(session for session in sessions if session["name"] == "pi")
-    [trace] = history.traces()
-    events = history.events(f"session:pi_cli:{truth['session_id']}")
-    assert said(history, trace.id) == truth["prompts"]
-    ran = [(event.command, event.exit_code) for event in events if event.type == "command"]
-    assert ran == [(command["command"], command["exit_code"]) for command in truth["commands"]]
-    assert [e.path.removeprefix(f"{trace.cwd}/") for e in events if e.is_edit] == truth["edits"]
-    assert [event.mcp_tool for event in events if event.type == "mcp"] == truth["mcp_calls"]
-    spent = truth["tokens"]["main"]
-    assert (trace.usage.input_tokens, trace.usage.output_tokens) == (
-        spent["input"],
-        spent["output"],
-    )
-    assert trace.usage.total == sum(spent[k] for k in "input output cache_read cache_write".split())
-
-
-def test_the_public_sessions(home, workspace):
-    history = load("public", home, workspace)
-    events = [event for trace in history.traces() for event in history.events(trace.id)]
-    outcomes = Counter(event.outcome for event in events if event.type == "command")
-    assert outcomes == {"ok": 247, "failed": 25, "cancelled": 2, "running": 1}
-    assert all(all(PatchSet(event.diff)) for event in events if event.is_edit)

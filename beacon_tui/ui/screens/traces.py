@@ -282,7 +282,7 @@ def _headline(trace: Trace) -> str:
         trace.harness,
         trace.project.name,
         trace.machine,
-        "fork" if trace.parent_id else "",
+        "from another session" if trace.parent_id else "",
         draw.duration((trace.updated_at - trace.started_at) / 1000) if trace.started_at else "",
         f"{draw.amount(trace.usage.total)} tokens" if trace.usage.total else "",
     ]

@@ -15,17 +15,21 @@ MIGRATIONS = [
         cursor TEXT NOT NULL DEFAULT '{}'
     );
 
-    -- Every session heard of. A sub-agent's has an owner and no summary.
+    -- Every session heard of. A sub-agent's has an owner and no summary; until its parent has
+    -- been seen, it awaits that and stands alone.
     CREATE TABLE traces (
         row INTEGER PRIMARY KEY AUTOINCREMENT,
         id TEXT NOT NULL UNIQUE,
         owner INTEGER,
+        awaits TEXT,
         facts TEXT NOT NULL DEFAULT '{}',
         updated_at INTEGER NOT NULL DEFAULT 0,
         revision INTEGER NOT NULL DEFAULT 0,
         hidden INTEGER NOT NULL DEFAULT 0,
         summary TEXT
     );
+
+    CREATE INDEX traces_awaiting ON traces (awaits) WHERE awaits NOT NULL;
 
     CREATE TABLE heard (trace INTEGER, store INTEGER, PRIMARY KEY (trace, store)) WITHOUT ROWID;
 

@@ -30,8 +30,8 @@ class TraceWriter:
         self._db = db
         self._revision = revision
         db.run("INSERT OR IGNORE INTO traces (id) VALUES (?)", trace_id)
-        self.row, self.id, self.is_hidden = db.run(
-            """SELECT row, id, hidden FROM traces
+        self.row, self.id, self.is_hidden, self.awaits = db.run(
+            """SELECT row, id, hidden, awaits FROM traces
             WHERE row = (SELECT coalesce(owner, row) FROM traces WHERE id = ?)""",
             trace_id,
         ).fetchone()
@@ -57,7 +57,7 @@ class TraceWriter:
         self._db.run("UPDATE traces SET facts = ? WHERE row = ?", json.dumps(facts), self.row)
 
     def put(self, session: str, store: int, packed: Packed) -> None:
-        if session != self.id:
+        if session != self.id or self.awaits:
             packed = _handed_over(unpack(packed.body), session, packed.copy.position)
         self._put(store, packed, (store << _STORE_SHIFT) + packed.copy.position)
 
@@ -107,7 +107,13 @@ class TraceWriter:
         """Show nothing of the trace. Its copies stay, so that this can be taken back."""
         for table in ("events", "failures"):
             self._db.run(f"DELETE FROM {table} WHERE trace = ?", self.row)
-        self._db.run("UPDATE traces SET summary = NULL, hidden = 1 WHERE row = ?", self.row)
+        # A name is transcript text, so it stays only with events that were stored earlier.
+        self._db.run(
+            """UPDATE traces SET summary = NULL, hidden = 1, facts = iif(
+            EXISTS (SELECT 1 FROM copies WHERE trace = ?1), facts, json_remove(facts, '$.name'))
+            WHERE row = ?1""",
+            self.row,
+        )
 
     def finish(self, result: Result) -> None:
         found = self._db.run(
@@ -121,6 +127,25 @@ class TraceWriter:
             event.finish(result)
             self._put(store, pack(event, position), position, reopen=True)
 
+    @property
+    def is_known(self) -> bool:
+        """Whether any of the session itself has been seen."""
+        sql = "SELECT 1 FROM copies WHERE trace = ?"
+        return bool(self.is_hidden or self._db.value(sql, self.row))
+
+    def wait_for(self, owner: str) -> None:
+        self.awaits = owner
+        self._db.run("UPDATE traces SET awaits = ? WHERE row = ?", owner, self.row)
+
+    def awaited_by(self) -> list[str]:
+        """The sub-agents that were read before this trace, or before one of its sub-agents."""
+        rows = self._db.run(
+            """SELECT id FROM traces WHERE row != ?1 AND awaits NOT NULL AND ?1 = (
+            SELECT coalesce(owner, row) FROM traces AS parent WHERE parent.id = traces.awaits)""",
+            self.row,
+        )
+        return [trace_id for (trace_id,) in rows]
+
     def adopt(self, child: "TraceWriter") -> None:
         """Take over a session that has turned out to be one of this trace's sub-agents."""
         db = self._db
@@ -132,7 +157,7 @@ class TraceWriter:
         for table in ("copies", "events", "failures", "heard"):
             db.run(f"DELETE FROM {table} WHERE trace = ?", child.row)
         db.run(
-            "UPDATE traces SET owner = ?1, summary = NULL WHERE ?2 IN (row, owner)",
+            "UPDATE traces SET owner = ?1, awaits = NULL, summary = NULL WHERE ?2 IN (row, owner)",
             self.row,
             child.row,
         )
@@ -206,7 +231,8 @@ class TraceWriter:
         seen = {flag for bits in json.loads(flags) for flag in Flag(bits)}
         opening = self._db.value(
             f"""SELECT title FROM events WHERE trace = ?
-            ORDER BY type != 'user_message', type IN ('session', 'other', 'token_usage'), {ORDER}
+            ORDER BY type != 'user_message', action != 'subagent.task',
+            type IN ('session', 'other', 'token_usage'), {ORDER}
             LIMIT 1""",
             self.row,
         )

@@ -8,6 +8,7 @@ from beacon_adapters.sources.kit.fields import Json, dig, integer, mapping, numb
 from beacon_adapters.sources.kit.jsonl import Reader, Record
 from beacon_adapters.sources.kit.prompts import typed_part
 from beacon_adapters.sources.kit.sink import Sink
+from beacon_adapters.sources.opencode.messages import unquoted
 from beacon_index.model import CALL_TYPES, Note, Sighting, Usage, Withheld, parse_time
 
 _STARTS = ("tool.invoked", "tool.started", "command.invoked")
@@ -60,6 +61,7 @@ class BeaconReader(Reader):
             fields |= _subject(line, action) | _approval(line, action, sighting)
         elif event_type == "user_message":
             said = text(line, "prompt", "text") or prose(dig(line, "gen_ai", "input", "messages"))
+            said = unquoted(said) if harness == "opencode" else said
             fields["text"] = typed_part(said) or said
             if said and not typed_part(said):
                 event_type, fields["action"] = "session", "session.context"

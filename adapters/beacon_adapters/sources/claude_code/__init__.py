@@ -11,7 +11,6 @@ from beacon_adapters.sources.kit.source import Home
 class ClaudeCode(JsonlSource):
     name = HARNESS
     label = "Claude Code"
-    version = 2
     patterns = ("*.jsonl", "*.jsonl.gz", "*.jsonl.zst")
     reader = ClaudeReader
     forks_by_copying = True

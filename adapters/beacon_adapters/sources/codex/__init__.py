@@ -12,7 +12,6 @@ from beacon_adapters.sources.kit.source import Home, Store
 class Codex(JsonlSource):
     name = HARNESS
     label = "Codex"
-    version = 2
     patterns = ("rollout-*.jsonl", "rollout-*.jsonl.zst", "rollout-*.jsonl.gz")
     reader = CodexReader
 
