@@ -38,7 +38,7 @@ def reindex(
     rebuild: Annotated[bool, typer.Option("--rebuild", hidden=True)] = False,
     as_json: AsJson = False,
 ) -> None:
-    """Build the search index again from the history. No session is lost."""
+    """Build the search index again from the history."""
     from beacon_tui.ingest.upkeep import apply_retention
     from beacon_tui.memory.documents import present
     from beacon_tui.settings import save_retention
@@ -47,7 +47,10 @@ def reindex(
     if limits := present(max_age_days=retention_days, max_size_mb=max_size_mb):
         save_retention(workspace.places.settings, limits)
         workspace = open_workspace(context)
+        before = workspace.history.totals()[0]
         apply_retention(workspace)
+        removed = before - workspace.history.totals()[0]
+        warn(f"Saved the limits in {workspace.places.settings}; sessions removed: {removed}.")
     workspace.history.disown_index()
     _wait_for_index(workspace)
     _print_status(workspace, as_json)

@@ -11,15 +11,12 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from beacon_tui.cli import doctor, history, memory, traces
+from beacon_tui.cli import doctor, history, inbox, memory, traces
 from beacon_tui.cli.common import (
     AsJson,
     Options,
-    caught_up,
     group,
     open_workspace,
-    print_json,
-    print_row,
     warn,
 )
 
@@ -33,6 +30,7 @@ app.add_typer(traces.app, name="traces")
 app.add_typer(memory.app, name="memory")
 app.add_typer(mcp, name="mcp")
 app.command()(doctor.doctor)
+app.command()(inbox.inbox)
 
 
 def _print_version(asked: bool) -> None:
@@ -127,22 +125,6 @@ def sync(
             if status.role != "importing" and workspace.history.revision != revision:
                 revision = workspace.history.revision
                 _print_totals(workspace, started, as_json=as_json, explain=False)
-
-
-@app.command()
-def inbox(context: typer.Context, as_json: AsJson = False) -> None:
-    """List what waits for review, best first."""
-    from beacon_tui.cli.shapes import inbox_item
-    from beacon_tui.memory.queue import queue
-
-    entries = [entry for entry in queue(caught_up(context)) if not entry.later]
-    if as_json:
-        print_json({"items": [inbox_item(entry) for entry in entries]})
-        return
-    for entry in entries:
-        print_row(entry.id, entry.project.name, entry.content.title, entry.reason)
-    if not entries:
-        warn("Nothing is waiting for review.")
 
 
 @mcp.command()

@@ -5,6 +5,10 @@ from beacon_tui.memory.documents import Document, content_document, present
 from beacon_tui.memory.queue import Entry
 
 SHARING = {"state": "local_only", "visibility": "private"}
+_FAILURE_KEYS = set(
+    "kind trace_id event_id call_id command part error_lines signature verdict fix_event_id "
+    "fix_call_id fix_command steps cause reverted_by by_hand lesson_score".split()
+)
 _ACTORS = {
     "user_message": "user",
     "agent_message": "assistant",
@@ -60,7 +64,8 @@ def summary(trace: Trace) -> Document:
     }
 
 
-def event(source: Event, number: int) -> Document:
+def event(source: Event, number: int, finding: str = "") -> Document:
+    """`finding` is the kind of failure that the event is, if any."""
     command = present(
         command=source.command,
         duration_ms=source.duration_ms,
@@ -80,6 +85,8 @@ def event(source: Event, number: int) -> Document:
         "outcome": source.outcome,
         **present(
             agent=source.agent,
+            likely_failure=finding == "hidden",
+            correction=finding == "correction" or (finding == "denial" and bool(source.note)),
             category=_CATEGORIES.get(source.type, source.type),
             tool_call_id=source.type != "token_usage" and source.call_id,
             actor=_ACTORS.get(source.type, "runtime"),
@@ -109,8 +116,10 @@ def event(source: Event, number: int) -> Document:
 
 
 def failure(source: Failure) -> Document:
-    document = source.model_dump(exclude={"timestamp", "goal", "steps"})
-    return document | {name: document[name] or None for name in ("call_id", "fix_call_id")}
+    document = source.model_dump(include=_FAILURE_KEYS) | {"error": source.error}
+    return document | {
+        name: document[name] or None for name in ("call_id", "fix_call_id", "reverted_by")
+    }
 
 
 def inbox_item(entry: Entry) -> Document:
@@ -121,6 +130,8 @@ def inbox_item(entry: Entry) -> Document:
         seen = [(e.trace_id, first.id, first.call_id) for e in evidence for first in e.events[:1]]
     return {
         "id": entry.id,
+        "kind": entry.item.best.kind if entry.item else "draft",
+        "unsolved": bool(entry.item and entry.item.is_unsolved),
         "score": entry.score,
         "reason": entry.reason,
         "project": present(**entry.project.model_dump()),

@@ -29,6 +29,14 @@ EventTypes = Annotated[
     typer.Option("--event-type", metavar="A,B", help="Only these types; error is all that failed."),
 ]
 TraceId = Annotated[str, typer.Argument(metavar="TRACE")]
+_LISTS = {
+    "command": "failures",
+    "hidden": "likely_failures",
+    "call": "failed_calls",
+    "correction": "corrections",
+    "denial": "denials",
+    "instruction": "instructions",
+}
 _ALIASES = {"agent_text": "agent_message", "agent_thinking": "agent_reasoning"}
 
 
@@ -39,6 +47,7 @@ def list_traces(
     limit: Limit = 100,
     page: Page = 1,
     state: Annotated[str, typer.Option(hidden=True)] = "",
+    event_type: Annotated[str, typer.Option(hidden=True)] = "",
     visibility: Annotated[str, typer.Option(hidden=True)] = "",
     machine: Annotated[
         str, typer.Option(metavar="LABEL", help="Only this machine's; this one is local.")
@@ -51,7 +60,11 @@ def list_traces(
 
     limit, page = _bounded(limit), max(page, 1)
     filters = present(state=state, visibility=visibility)
-    matched = _matching(caught_up(context), query)
+    workspace = caught_up(context)
+    labels = ["local", *(one.label for one in workspace.settings.machines)]
+    if machine and machine.lower() not in map(str.lower, labels):
+        warn(f"The settings have no machine {machine}; they have {', '.join(labels)}.")
+    matched = _matching(workspace, query)
     matched = [trace for trace in matched if not machine or trace.is_from(machine)]
     if not filters.items() <= shapes.SHARING.items():
         matched = []
@@ -159,19 +172,21 @@ def show(
         end = bisect_right(numbers, around_event) + after if types else start + before + 1 + after
     chosen = {lines[number - 1].id: number for number in numbers[start:end]}
     events = [(chosen[e.id], e) for e in history.events(trace.id, chosen) if e.id in chosen]
+    findings = {found.event_id: found.kind for found in history.failures(trace.id, kinds=None)}
     if as_json:
         span = {"total_events": len(numbers), "returned_events": len(events), "offset": start + 1}
         print_json(
             {
                 "trace": shapes.summary(trace),
-                "events": [shapes.event(event, number) for number, event in events],
+                "events": [shapes.event(e, number, findings.get(e.id, "")) for number, e in events],
                 "range": span | present(limit=len(events), around_event=max(around_event, 0)),
             }
         )
         return
     print_row(trace.id, trace.title)
     for number, event in events:
-        unusual = [] if event.outcome in ("ok", "unknown") else [event.outcome]
+        unusual: list[str] = [] if event.outcome in ("ok", "unknown") else [event.outcome]
+        unusual += ["likely failed"] * (findings.get(event.id) == "hidden")
         title = event.action if event.title == event.text else event.line().title
         print_row(f"#{number}", event.type, title, *unusual)
         print_block(event.command or event.text)
@@ -188,10 +203,14 @@ def failures(
     from beacon_tui.cli import shapes
 
     history = caught_up(context).history
-    found = history.failures(history.trace(trace_id).id if trace_id else None)
+    found = history.failures(history.trace(trace_id).id if trace_id else None, kinds=None)
     if as_json:
-        print_json({"failures": [shapes.failure(failure) for failure in found]})
+        lists: dict[str, list[object]] = {name: [] for name in _LISTS.values()}
+        for failure in found:
+            lists[_LISTS[failure.kind]].append(shapes.failure(failure))
+        print_json(lists)
         return
+    found = [failure for failure in found if failure.kind == "command"]
     for failure in found:
         commands = (one_line(failure.command), one_line(failure.fix_command or ""))
         print_row(failure.trace_id, failure.verdict, *commands)

@@ -4,22 +4,24 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 from beacon_adapters.sources.beacon.tokens import Report, counted
-from beacon_index.history import History, TraceWriter
+from beacon_index.history import TraceWriter
 from beacon_index.model import Project, Trace
 from beacon_tui.ingest.batch import Batch, Changes, Task
-from beacon_tui.ingest.exclusions import Exclusions
+from beacon_tui.ingest.exclusions import exclusions_of
 from beacon_tui.ingest.forks import lineages
 from beacon_tui.ingest.merge import merge, order
 from beacon_tui.insight.failures import EVENT_TYPES_READ, find_failures
 from beacon_tui.projects import is_checked_out, project_at
+from beacon_tui.workspace import Workspace
 
 
 class Change:
     """One transaction. Each trace that it touches is merged and summarised once, at the end."""
 
-    def __init__(self, history: History, exclusions: Exclusions) -> None:
-        self._history, self._exclusions = history, exclusions
-        self._revision = history.next_revision()
+    def __init__(self, workspace: Workspace) -> None:
+        self._history, self._lessons = workspace.history, workspace.lessons
+        self._exclusions = exclusions_of(workspace)
+        self._revision = self._history.next_revision()
         self._writers: dict[str, TraceWriter] = {}
 
     def writer(self, session: str) -> TraceWriter:
@@ -125,10 +127,12 @@ class Change:
         return self._exclusions.covers(self._project(facts), facts.get("cwd", ""))
 
     def _summarise(self, writer: TraceWriter, copied_from: str) -> None:
-        failures = []
-        if writer.has_failed_command:
-            events = self._history.events_of_type(writer.id, EVENT_TYPES_READ)
-            failures = find_failures(writer.id, events)
+        history = self._history
+        events = history.events_of_type(writer.id, EVENT_TYPES_READ)
+        found = find_failures(
+            writer.id, events, self._links(writer.id), history.spending(writer.id)
+        )
+        failures = [failure for failure in found if failure.kind == "command"]
         facts = _facts(writer)
         trace = Trace(
             id=writer.id,
@@ -143,13 +147,23 @@ class Change:
             fixed=sum(failure.fix_event_id is not None for failure in failures),
             **writer.measure(),
         )
-        writer.publish(trace, failures)
+        writer.publish(trace, found)
+
+    def _links(self, trace_id: str) -> dict[str, str | None]:
+        """The user's pairings, under the ids that their events have now."""
+
+        def current(event_id: str | None) -> str | None:
+            event = self._history.event(trace_id, event_id) if event_id else None
+            return event.id if event else event_id
+
+        links = self._lessons.links(trace_id)
+        return {current(failed) or failed: current(fix) for failed, fix in links.items()}
 
 
 @contextmanager
-def changing(history: History, exclusions: Exclusions) -> Iterator[Change]:
-    with history.db.transaction():
-        change = Change(history, exclusions)
+def changing(workspace: Workspace) -> Iterator[Change]:
+    with workspace.history.db.transaction():
+        change = Change(workspace)
         yield change
         change.settle()
 

@@ -69,7 +69,11 @@ def examine(workspace: Workspace) -> Report:
     present = workspace.history.stores.present()
     reports = [_source(workspace, discovery, kinds, present) for kinds in by_label.values()]
     reports.sort(key=lambda report: (not report.stores, report.label.lower()))
-    return Report(sources=reports, warnings=list(_general_warnings(discovery, present)))
+    warnings = list(_general_warnings(discovery, present))
+    if hidden := workspace.history.hidden():
+        shown = ", ".join(hidden[:5]) + ", …" * bool(hidden[5:])
+        warnings.append(f"The settings exclude {counted(len(hidden), 'session')}: {shown}")
+    return Report(sources=reports, warnings=warnings)
 
 
 def _source(
@@ -80,6 +84,7 @@ def _source(
     roots = {
         root: (machine, kind.recursive)
         for home, machine in discovery.homes
+        if not machine or os.path.exists(home.path)  # noqa: PTH110
         for kind in kinds
         for root in kind.roots(home)
     }

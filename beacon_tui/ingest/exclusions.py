@@ -5,16 +5,20 @@ from pathlib import Path
 
 from beacon_index.model import Project, digest
 from beacon_tui.projects import normalise_remote
-from beacon_tui.settings import Exclude
+from beacon_tui.settings import Exclude, Retention, Settings
+from beacon_tui.workspace import Workspace
 
 
 class Exclusions:
-    def __init__(self, exclude: Exclude, home: Path) -> None:
+    def __init__(self, settings: Settings, home: Path) -> None:
+        exclude = settings.exclude
         self._projects = [normalise_remote(name).lower() for name in exclude.projects]
         self._paths = [
             _plain(f"{home}{path[1:]}" if path.startswith("~") else path) for path in exclude.paths
         ]
-        self.digest = digest(*self._projects, "", *self._paths) if self else ""
+        rules = (exclude, settings.history)
+        self.digest = "" if rules == (Exclude(), Retention()) else digest(repr(rules))
+        """Changes with any setting that keeps sessions out, the limits on the history included."""
 
     def __bool__(self) -> bool:
         return bool(self._projects or self._paths)
@@ -35,3 +39,7 @@ class Exclusions:
 
 def _plain(path: str) -> str:
     return path.replace("\\", "/").rstrip("/").lower()
+
+
+def exclusions_of(workspace: Workspace) -> Exclusions:
+    return Exclusions(workspace.settings, workspace.places.home.path)

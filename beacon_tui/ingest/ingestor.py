@@ -12,8 +12,10 @@ from beacon_index.model import Cursor
 from beacon_tui.ingest.batch import Batch, Task
 from beacon_tui.ingest.commit import changing
 from beacon_tui.ingest.discovery import Discovery, Found
-from beacon_tui.ingest.upkeep import apply_retention, exclusions_of
+from beacon_tui.ingest.exclusions import exclusions_of
+from beacon_tui.ingest.upkeep import apply_retention
 from beacon_tui.ingest.workers import Readers
+from beacon_tui.memory.queue import join_occurrences
 from beacon_tui.workspace import Workspace
 
 BATCH_BYTES = 8_000_000
@@ -84,7 +86,7 @@ class Ingestor:
     def steps(self, sources: Sequence[Source]) -> Generator[Progress, None, None]:
         """Read what is new, newest store first, yielding after each commit. Needs the lock."""
         if self._history.exclusions != self._exclusions.digest:
-            with changing(self._history, self._exclusions) as change:
+            with changing(self.workspace) as change:
                 change.apply_exclusions()
         backlog = [item for found in self._found(sources) for item in self._backlog(*found)]
         backlog.sort(key=lambda item: item.modified, reverse=True)
@@ -92,6 +94,7 @@ class Ingestor:
         if backlog:
             yield Progress(0, total)
             yield from self._read(backlog, total)
+            join_occurrences(self.workspace)
         self.workspace.search.catch_up()
         if apply_retention(self.workspace):
             self.workspace.search.catch_up()
@@ -120,7 +123,7 @@ class Ingestor:
                 done += read
                 ready.append((task, batch))
                 if commit_due() or not (waiting or readers.is_busy):
-                    with changing(self._history, self._exclusions) as change:
+                    with changing(self.workspace) as change:
                         change.add(ready)
                     ready.clear()
                     yield Progress(done, total)
@@ -130,7 +133,7 @@ class Ingestor:
     def _backlog(self, source: Source, found: list[Found]) -> Iterator[_Backlog]:
         listing = [(store.key, str(store.path), machine) for store, machine in found]
         if (relabelled := self._history.stores.register(source.name, listing)) is not None:
-            with changing(self._history, self._exclusions) as change:
+            with changing(self.workspace) as change:
                 for trace_id in {t for row in relabelled for t in self._history.traces_from(row)}:
                     change.writer(trace_id)
         known = self._history.stores.known(source.name)
@@ -140,7 +143,7 @@ class Ingestor:
             # What cannot be read again is kept as the older version read it.
             if record.cursor.version not in (0, source.version) and os.access(store.path, os.R_OK):
                 task = task._replace(cursor=Cursor())
-                with changing(self._history, self._exclusions) as change:
+                with changing(self.workspace) as change:
                     change.reread(task)
             try:
                 if source.stamp(store.path) != task.cursor.stamp:

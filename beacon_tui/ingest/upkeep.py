@@ -7,16 +7,11 @@ from collections.abc import Iterable
 
 from beacon_index.model import SECOND
 from beacon_tui.ingest.commit import changing
-from beacon_tui.ingest.exclusions import Exclusions
 from beacon_tui.workspace import Workspace
 
 _DAY = 86_400 * SECOND
 # Making room rebuilds the index, so make enough that it is seldom needed.
 _REFILL_TO = 0.8
-
-
-def exclusions_of(workspace: Workspace) -> Exclusions:
-    return Exclusions(workspace.settings.exclude, workspace.places.home.path)
 
 
 def forget(workspace: Workspace, trace_id: str) -> None:
@@ -62,7 +57,7 @@ def _remove(workspace: Workspace, trace_ids: Iterable[str], *, for_good: bool = 
     if not (doomed := set(trace_ids)):
         return
     history = workspace.history
-    with changing(history, exclusions_of(workspace)) as change:
+    with changing(workspace) as change:
         kin = {name for one in doomed for name in history.removal.remove(one, for_good=for_good)}
         for trace_id in kin - doomed:
             change.writer(trace_id).needs_regrouping = True

@@ -1,85 +1,202 @@
-"""What a shell command was for. Commands are only ever parsed, never run."""
+"""What each part of a shell command is for."""
 
 import re
 from collections.abc import Iterator
-from difflib import SequenceMatcher
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
-import tree_sitter_bash
-from tree_sitter import Language, Node, Parser
+from beacon_tui.insight.shell import Simple, simple_commands, unquoted
 
-_BASH = Language(tree_sitter_bash.language())
-_PARSED_BYTES = 8000
-_SETTING_UP = frozenset({"cd", "pushd", "export", "source", ".", "set", "echo", "printf", "sleep"})
-_WRAPPERS = frozenset({"env", "sudo", "time", "timeout", "nice", "command", "npx", "bunx", "uvx"})
-_RUNNERS = frozenset({"uv", "poetry", "pipenv", "bundle", "pdm", "mise", "pnpm"})
-_WITH_SUBCOMMANDS = frozenset(
-    "git gh go cargo npm pnpm yarn bun make just mise docker kubectl pip uv dotnet brew".split()
+Role = Literal["frame", "look", "write", "work"]
+
+
+def _names(text: str) -> frozenset[str]:
+    return frozenset(name.strip() for name in text.split(","))
+
+
+_FRAMES = _names(
+    "cd, pushd, popd, set-location, export, unset, set, source, ., echo, printf, sleep, true, exit,"
+    "start-sleep, write-host, write-output, if, else, foreach, for, try, catch, wait, read"
 )
-_MOST_COMPARED_WORDS = 400
+_WRAPPERS = _names("env, sudo, time, timeout, nice, nohup, exec, npx, bunx, uvx, pnpx, xvfb-run")
+_RUNNERS = _names(
+    "uv run, poetry run, pipenv run, pdm run, hatch run, bundle exec, pnpm exec, pnpm dlx,"
+    "yarn dlx, npm exec, mise exec, mise x, conda run, go run, go tool, python -m, py -m"
+)
+_INTERPRETERS = _names("python, py, bash, sh, zsh, pwsh, powershell, ruby, tsx, ts-node, node")
+_TASK_RUNNERS = _names("npm, pnpm, yarn, bun, mise, deno")
+_SUBCOMMANDS = _TASK_RUNNERS | _names(
+    "git, go, cargo, make, just, task, docker, kubectl, helm, terraform, pip, uv, poetry, dotnet,"
+    "brew, apt, apt-get, mvn, mvnw, gradle, gradlew, swift, flutter, bundle, rake, rails, composer,"
+    "manage.py, alembic, prisma, playwright, ruff, systemctl, choco, winget, gh, aws, az, gcloud"
+)
+_TWO_DEEP = _names(
+    "gh, aws, az, gcloud, docker compose, go mod, uv pip, git worktree, prisma migrate"
+)
+_TAKES_A_VALUE = _names("-C, -c, --prefix, --filter, --cwd, --dir, -F, --project, --directory, -f")
+ANSWERING = _names(
+    "grep, egrep, fgrep, zgrep, rg, ag, ack, findstr, select-string, diff, cmp, test, [, which,"
+    "where, type, command, pgrep, pkill, pidof, lsof, git grep, git diff, git config,"
+    "git check-ignore, git merge-base, git show-ref, git diff-index, get-command"
+)
+"""Exit code 1 from these is an answer: no match, a difference, not there."""
+PROBING = _names(
+    "ls, dir, stat, file, find, du, readlink, realpath, wc, get-childitem, get-item, test-path,"
+    "git rev-parse, git cat-file, git branch, git log, git ls-files, git ls-remote, git describe,"
+    "git symbolic-ref, git remote, git show, printenv, npm ls, npm list, pip show, brew list"
+)
+"""These are often run to learn whether something exists."""
+_LOOKING = _names(
+    "cat, sed, awk, head, tail, nl, less, sort, uniq, cut, tr, jq, xxd, od, tree, pwd, ps, date,"
+    "whoami, uname, get-content, git status, git blame, git reflog, git ls-tree, go doc, go env"
+)
+_WRITING = _names("tee, patch, apply_patch, set-content, add-content, out-file, git apply")
+_MODES = {"--test": "test", "--fix": "fix", "--write": "fix", "--apply": "fix"}
+_FAMILIES = {
+    "test": re.compile(r"test|jest|mocha|spec\b|phpunit|\btox\b"),
+    "format": re.compile(r"fmt|format|prettier|\bblack\b|\bfix\b"),
+    "check": re.compile(r"lint|check|\bvet\b|clippy|ruff|mypy|pyright|biome|tsc|build|compile"),
+    "install": re.compile(r"install|\b(?:npm ci|sync|tidy|go get|restore)\b|(?<!git) add\b"),
+}
 
 
 class Step(NamedTuple):
-    """One simple command. `goal` is its program, and the subcommand if it has one."""
+    """`goal` is the program with its subcommand or task, seen through wrappers."""
 
     goal: str
+    role: Role
     arguments: tuple[str, ...]
+    variables: tuple[tuple[str, str], ...]
+    launcher: str
+    """The words before the arguments, as written: `uv run pytest`."""
+    directory: str
+    filters: bool
+    text: str
+    """How to run just this step."""
+
+    @property
+    def program(self) -> str:
+        return self.goal.partition(" ")[0]
+
+    @property
+    def flags(self) -> list[str]:
+        return [word for word in self.arguments if word.startswith("-") and word != "--"]
+
+    @property
+    def operands(self) -> list[str]:
+        return [unquoted(word) for word in self.arguments if not word.startswith("-")]
+
+    @property
+    def family(self) -> str:
+        """What kind of work it is, if a common kind: several tools can do each."""
+        named = " ".join([self.goal, *(_MODES.get(flag, "") for flag in self.flags)])
+        if self.role != "work" or self.program in ("git", "gh"):
+            return ""
+        return next((name for name, words in _FAMILIES.items() if words.search(named)), "")
 
 
 @lru_cache(maxsize=4096)
 def steps(command: str) -> tuple[Step, ...]:
-    """The commands that do the work: not `cd`, wrappers, or filters after a pipe."""
-    tree = Parser(_BASH).parse(command.encode()[:_PARSED_BYTES])
-    found = [step for node in _commands(tree.root_node) if (step := _step(_words(node)))]
-    working = [step for step in found if step.goal not in _SETTING_UP]
-    return tuple(working or found or filter(None, [_step(command.split())]))
+    return tuple(_steps(command, depth=0))
 
 
-def changed_words(before: str, after: str) -> tuple[list[range], list[range]]:
-    """The stretches of each command that the other does not have."""
-    old, new = (list(re.finditer(r"\S+", text))[:_MOST_COMPARED_WORDS] for text in (before, after))
-    matcher = SequenceMatcher(None, [m[0] for m in old], [m[0] for m in new], autojunk=False)
-    removed, added = [], []
-    for tag, old_start, old_end, new_start, new_end in matcher.get_opcodes():
-        if tag != "equal" and old_end > old_start:
-            removed.append(range(old[old_start].start(), old[old_end - 1].end()))
-        if tag != "equal" and new_end > new_start:
-            added.append(range(new[new_start].start(), new[new_end - 1].end()))
-    return removed, added
+def purposeful(command: str) -> list[Step]:
+    """The steps that the command was run for: its work, failing that its reading."""
+    parts = [step for step in steps(command) if not step.filters]
+    for roles in (("work",), ("look", "write"), ("frame",)):
+        if chosen := [step for step in parts if step.role in roles]:
+            return chosen
+    return []
 
 
-def _commands(root: Node) -> Iterator[Node]:
-    pending = [root]
-    while pending:
-        node = pending.pop()
-        if node.type == "command":
-            yield node
-        elif node.type == "pipeline":
-            pending += node.children[:1]
-        elif node.type not in ("heredoc_body", "variable_assignment"):
-            pending += reversed(node.children)
-
-
-def _words(command: Node) -> list[str]:
-    nodes = [*command.children_by_field_name("name"), *command.children_by_field_name("argument")]
-    return [(node.text or b"").decode(errors="replace").strip("\"'") for node in nodes]
-
-
-def _step(words: list[str]) -> Step | None:
-    while words:
-        program, *rest = words
-        program = re.split(r"[/\\]", program)[-1].removesuffix(".exe")
-        if program in _WRAPPERS or re.fullmatch(r"-.*|\w+=.*|[\d.]+[smh]?", words[0]):
-            words = rest
-        elif (rest[:1] == ["-m"] and program.startswith("python")) or (
-            program in _RUNNERS and rest[:1] == ["exec" if program in ("mise", "pnpm") else "run"]
-        ):
-            words = rest[1:]
+def _steps(command: str, depth: int) -> Iterator[Step]:
+    known: dict[str, str] = {}
+    directory = ""
+    for simple in simple_commands(command):
+        if not simple.words:
+            known |= dict(simple.variables)
+            continue
+        step = _step(simple, known, directory)
+        if step.goal in ("cd", "pushd", "set-location"):
+            directory = "".join(step.operands[:1])
+        script = step.operands[:1] if {"-c", "-lc", "-Command"} & set(step.flags) else []
+        if script and step.goal in ("bash", "sh", "zsh", "pwsh", "powershell") and depth < 2:
+            yield from _steps(script[0], depth + 1)
         else:
-            names = [word for word in rest if re.fullmatch(r"[a-z][\w:-]*", word)]
-            depth = 2 if program == "gh" or names[:1] in (["run"], ["compose"]) else 1
-            subcommand = names[:depth] if program in _WITH_SUBCOMMANDS else []
-            arguments = tuple(word for word in rest if word not in subcommand)
-            return Step(" ".join([program, *subcommand]), arguments)
-    return None
+            yield step
+
+
+def _step(simple: Simple, known: dict[str, str], directory: str) -> Step:
+    written = list(simple.words)
+    if variable := re.fullmatch(r"\$\{?(\w+)\}?", unquoted(written[0])):
+        written[:1] = unquoted(known.get(variable[1], "")).split() or written[:1]
+    # Capitals mark the variables meant for programs, and not for the line's own use.
+    variables = {n: v for n, v in known.items() if n.isupper() and "$(" not in v}
+    variables |= dict(simple.variables)
+    words = _unwrapped(written, variables)
+    goal, arguments = _goal(words)
+    shown = [word for word in written if word != "env" and word.partition("=")[0] not in variables]
+    launcher = " ".join(word for word in shown[: len(shown) - len(arguments)])
+    text = " ".join([*(f"{name}={value}" for name, value in variables.items()), *shown])
+    role = _role(goal, arguments, simple)
+    return Step(
+        goal,
+        role,
+        tuple(arguments),
+        tuple(variables.items()),
+        launcher,
+        directory,
+        simple.filters,
+        text,
+    )
+
+
+def _program(word: str) -> str:
+    name = re.split(r"[/\\]", unquoted(word).rstrip("/"))[-1].lower()
+    return re.sub(r"(?<=.)@.*|\.(?:exe|cmd|bat)$|(?:(?<=^python)|(?<=^pip))[\d.]+$", "", name)
+
+
+def _unwrapped(words: list[str], variables: dict[str, str]) -> list[str]:
+    while len(words) > 1:
+        first = _program(words[0])
+        if assigned := re.fullmatch(r"([A-Za-z_]\w*)=(.*)", words[0], re.DOTALL):
+            variables[assigned[1]] = assigned[2]
+        elif f"{first} {words[1]}" in _RUNNERS and len(words) > 2 and words[2] != ".":
+            words = words[1:]
+        elif not (
+            first in _WRAPPERS
+            or re.fullmatch(r"-.*|[\d.]+[smh]?", words[0])
+            or (first in _INTERPRETERS and re.fullmatch(r"[\w./\\~-]+\.\w+", words[1]))
+        ):
+            break
+        words = words[1:]
+    return words
+
+
+def _goal(words: list[str]) -> tuple[str, list[str]]:
+    goal, rest = _program(words[0]), words[1:]
+    arguments: list[str] = []
+    wanted = goal in _SUBCOMMANDS
+    while wanted and rest:
+        word, *rest = rest
+        if word in _TAKES_A_VALUE:
+            arguments, rest = [*arguments, word, *rest[:1]], rest[1:]
+        elif word.startswith("-") or not re.fullmatch(r"[a-z][\w:.-]*", word):
+            arguments.append(word)
+            wanted = word.startswith("-") or "=" in word
+        elif not (word == "run" and goal in _TASK_RUNNERS):
+            wanted = " " not in goal and bool({goal, f"{goal} {word}"} & _TWO_DEEP)
+            goal = f"{goal} {word}"
+    return goal, [*arguments, *rest]
+
+
+def _role(goal: str, arguments: list[str], simple: Simple) -> Role:
+    in_place = goal in ("sed", "perl") and any(re.match(r"-\w?i", word) for word in arguments)
+    quiet = goal in _FRAMES or goal in _LOOKING
+    if in_place or (goal in _WRITING and not simple.filters) or (quiet and simple.writes):
+        return "write"
+    if goal in _FRAMES or not re.match(r"[\w.\[][\w .:+@-]*$", goal):
+        return "frame"
+    asks = arguments in (["--version"], ["version"], ["-h"]) or "--help" in arguments
+    asks = asks or goal.startswith(("get-", "select-"))
+    return "look" if asks or quiet or goal in ANSWERING or goal in PROBING else "work"

@@ -1,43 +1,212 @@
-"""First drafts of lessons. Every claim is taken from the evidence."""
+"""First drafts of lessons. Every claim is taken from the evidence, and no cause is invented."""
 
 import re
 from collections.abc import Sequence
+from typing import NamedTuple
 
-from beacon_index.model import Content, Event, Failure, one_line
-from beacon_tui.insight.commands import changed_words, steps
-from beacon_tui.insight.errors import error_line
+from beacon_index.model import Content, Event, Failure, Kind, Trace, one_line
+from beacon_tui.insight.commands import Step, steps
+from beacon_tui.insight.errors import error_line, is_telling
+from beacon_tui.insight.portable import Portable
+from beacon_tui.insight.remedies import Difference, compare
 
 PLACEHOLDER = "TODO: say what the next agent should do, and why."
 _TITLE_LENGTH = 79
+_INSTRUCTS = re.compile(r"(?i)\b(?:don.?t|do not|always|never|should|must|use|instead)\b")
+_TOPICS = {
+    "shell": "shell",
+    "tool": "tooling",
+    "access": "permissions",
+    "network": "network",
+    "usage": "cli",
+    "setup": "environment",
+    "transient": "flaky",
+}
+_FAMILY_TAGS = {
+    "test": "tests",
+    "format": "formatting",
+    "check": "checks",
+    "install": "dependencies",
+}
 
 
-def draft_from_failure(failure: Failure, between: Sequence[Event] = ()) -> Content:
-    """`between` are the events that `failure.steps` names."""
-    goal, fix = failure.goal, failure.fix_command or ""
-    set_up = [event.command for event in between if event.command]
-    edited = list(dict.fromkeys(event.path for event in between if event.path))
-    stops = f"fails with {code(failure.error)}" if failure.error else "fails"
-    if failure.verdict == "corrected":
-        title = _correction_title(failure, fix)
-        body = [f"Run {code(fix)}.", f"Plain {code(failure.command)} {stops}."]
-    elif set_up:
-        first = " and ".join(dict.fromkeys(step.goal for c in set_up for step in steps(c)))
-        title = f"Run {first} before {goal}"
-        body = [*(f"First run {code(command)}." for command in set_up)]
-        body.append(f"Until then {code(failure.command)} {stops}.")
+class _Advice(NamedTuple):
+    """Titles from the fullest to the shortest, and the first line of the body."""
+
+    titles: list[str]
+    action: str
+    kind: Kind = "gotcha"
+
+
+def draft_from_failure(failure: Failure, trace: Trace) -> Content:
+    portable = Portable(trace.cwd, trace.project.path)
+    if failure.is_the_users:
+        return _from_the_user(failure, portable)
+    error = portable.error(failure.error) if is_telling(failure.error) else ""
+    fails = f"fails with {code(error)}" if error else "fails"
+    part, fix = (next(reversed(steps(text)), None) for text in (failure.part, failure.fix_part))
+    if failure.kind == "call" or part is None:
+        name, tried = failure.goal, portable.text(failure.command)
+        action = (
+            f"Call it as {code(portable.text(failure.fix_command))}."
+            if failure.fix_command
+            else PLACEHOLDER
+        )
+        advice = _Advice([f"Call {name} with the arguments that it expects"], action)
+        tags = [*name.lower().split()[:2], "mcp"]
     else:
-        title = f"When {goal} fails" + (f": {failure.error}" if failure.error else "")
-        body = [f"{code(failure.command)} {stops}."]
-        if edited:
-            body.append(f"It passed after changes to {', '.join(map(code, edited[:4]))}.")
-        body.append(PLACEHOLDER)
+        name, tried = portable.name(part), portable.command(part, like=part)
+        advice = _advice(failure, part, fix, portable)
+        tags = [part.program, _FAMILY_TAGS.get(part.family, ""), _TOPICS.get(failure.trouble, "")]
+    if failure.preparation and failure.trouble in ("code", "other") and _formats(failure):
+        # What the checker complained of that day is beside the point.
+        error, fails = "", "can fail on what that would have put right"
+    is_short = len(tried) <= 70 and failure.verdict == "corrected"
+    body = [advice.action, f"{code(tried) if is_short or not fix else 'Otherwise it'} {fails}."]
+    if failure.cause:
+        body.append(f"Why, as noted at the time: “{portable.text(failure.cause)}”")
+    if failure.fix_event_id and failure.kind != "call":
+        sign = f" and prints {code(failure.proof)}" if failure.proof else ""
+        body.append(f"It has worked if it exits 0{sign}.")
+    trigger = f", or when it fails with {code(one_line(error, 90))}" if error else ""
     return Content(
-        title=one_line(title, _TITLE_LENGTH),
-        kind="workflow" if set_up else "gotcha",
-        applicability=f"before running {code(goal)}",
+        title=next(
+            (t for t in advice.titles if len(t) <= _TITLE_LENGTH),
+            one_line(advice.titles[-1], _TITLE_LENGTH),
+        ),
+        kind=advice.kind,
+        applicability=f"before running {code(name)}{trigger}",
         body="\n".join(body),
-        tags=list(dict.fromkeys(goal.lower().split())),
+        tags=_tags(tags, trace),
     )
+
+
+def essentials(failure: Failure) -> list[str]:
+    """What any lesson that already covers this failure would have to mention."""
+    part, fix = (next(reversed(steps(text)), None) for text in (failure.part, failure.fix_part))
+    if part is None or fix is None:
+        return []
+    change = compare(part, fix)
+    remedy = failure.preparation or change.set_variables or change.added_flags
+    if not remedy or failure.verdict not in ("corrected", "prepared"):
+        return [failure.error] if len(failure.error) >= 30 else []
+    # A variable's name is telling enough by itself; a flag could be any program's.
+    return remedy if change.set_variables else [*remedy, part.goal.split()[-1]]
+
+
+def _formats(failure: Failure) -> bool:
+    return all(step.family == "format" for text in failure.preparation for step in steps(text))
+
+
+def _advice(failure: Failure, part: Step, fix: Step | None, portable: Portable) -> _Advice:
+    name = portable.name(part)
+    if fix is None or failure.verdict == "edited":
+        error = portable.error(failure.error)
+        titles = [f"When {name} fails with: {error}", f"When {name} fails"][not error :]
+        return _Advice(titles, PLACEHOLDER, "debugging_pattern")
+    run = portable.command(fix, like=part)
+    if failure.preparation:
+        first = [next(reversed(steps(text))) for text in failure.preparation]
+        commands = [portable.command(step) for step in first]
+        titles = [" and ".join(commands), " and ".join(dict.fromkeys(map(portable.name, first)))]
+        action = f"Run {', then '.join(map(code, commands))}, then {code(run)}."
+        return _Advice([f"Run {title} before {name}" for title in titles], action, "workflow")
+    if failure.escalated and failure.verdict == "retried":
+        action = f"Ask to run {code(run)} with escalated permissions, outside the sandbox."
+        return _Advice([f"Run {name} outside the sandbox"], action)
+    if failure.verdict != "corrected":
+        action = f"Run {code(run)} again before changing anything: it passed on a retry."
+        return _Advice([f"Retry {name} before looking for a fault"], action)
+    change = compare(part, fix)
+    outside = ", with escalated permissions" if failure.escalated else ""
+    return _Advice(_titles(failure, part, fix, change, portable), f"Run {code(run)}{outside}.")
+
+
+def _titles(
+    failure: Failure, part: Step, fix: Step, change: Difference, portable: Portable
+) -> list[str]:
+    name, other = portable.name(part), portable.name(fix)
+    added, dropped = (
+        portable.text(" ".join(flags)) for flags in (change.added_flags, change.dropped_flags)
+    )
+    if change.set_variables:
+        assignments = portable.text(" ".join(change.set_variables))
+        names = " and ".join(one.partition("=")[0] for one in change.set_variables)
+        return [f"Set {what} to run {other}" for what in (assignments, names)]
+    if change.unset_variables:
+        return [f"Do not set {' or '.join(change.unset_variables)} for {name}"]
+    if failure.trouble == "shell" and "no matches found" in failure.error:
+        return [f"Quote glob patterns passed to {name}: this shell rejects unmatched ones"]
+    if name != other:
+        return [
+            f"Use {other} instead of {name} {dropped}".strip(),
+            f"Use {other} instead of {name}",
+        ]
+    blamed = [
+        w
+        for w in re.findall(r"[\"'`]([\w.=-]+)[\"'`]", failure.error)
+        if w in part.text and w not in fix.text
+    ]
+    if blamed and failure.trouble == "usage" and not added:
+        return [f"Do not pass {blamed[0]} to {name}"]
+    if added and dropped:
+        return [f"Use {added} instead of {dropped} with {name}", f"Pass {added} to {name}"]
+    if added or dropped:
+        plain = f"Pass {added} to {name}" if added else f"Do not pass {dropped} to {name}"
+        kept = " ".join(f"{variable}={value}" for variable, value in fix.variables)
+        return [f"{plain} with {portable.text(kept)}", plain][not kept :]
+    if part.operands and not fix.operands:
+        return [f"Run {portable.command(fix)} with no path argument"]
+    run = portable.command(fix, like=part)
+    if run == portable.command(part):
+        where = portable.text(next(reversed(steps(failure.fix_command or "")), fix).directory)
+        return [f"Run {name} from {where}" if where else f"Run {name} as a command of its own"]
+    return [
+        f"Run {run}, not {portable.command(part)}",
+        f"Use {run}",
+        f"Change the arguments of {name}",
+    ]
+
+
+def _from_the_user(failure: Failure, portable: Portable) -> Content:
+    said = portable.text(failure.cause or failure.command)
+    rule = re.sub(
+        r"(?i)^(?:(?:no(?! \w)|nope|ok|okay|wait|actually|also|please|and|but|hmm?|uh)\b\W*)+",
+        "",
+        said,
+    )
+    headline = re.split(r"(?<=[.!?])\s|\s[—–-]\s", rule)[0].rstrip(".!")
+    if len(headline) > _TITLE_LENGTH:
+        clauses = re.split(r"[,;:] | but ", headline)
+        headline = next(filter(_INSTRUCTS.search, reversed(clauses)), headline)
+    refused = failure.kind == "denial"
+    body = [f"The user refused {code(portable.text(failure.command))}."] if refused else []
+    body.append(
+        f"The user said: “{one_line(said, 400)}”" if failure.cause or not refused else PLACEHOLDER
+    )
+    subject = portable.text(failure.fix_command or "")
+    if subject:
+        is_file = not re.search(r"\s", subject)
+        body.append(f"The agent then {'changed' if is_file else 'ran'} {code(subject)}.")
+        trigger = (
+            f"when changing code like {code(subject)}"
+            if is_file
+            else f"when about to run {code(one_line(subject, 60))}"
+        )
+    else:
+        trigger = "when working in this project"
+    return Content(
+        title=one_line(headline[:1].upper() + headline[1:], _TITLE_LENGTH),
+        kind="convention" if failure.kind == "instruction" else "correction",
+        applicability=trigger,
+        body="\n".join(body),
+        tags=["feedback", "convention"],
+    )
+
+
+def _tags(wanted: Sequence[str], trace: Trace) -> list[str]:
+    tags = list(dict.fromkeys(tag.lower() for tag in wanted if tag))
+    return tags if len(tags) > 1 else [*tags, trace.project.name.lower()]
 
 
 def draft_from_events(events: Sequence[Event]) -> Content:
@@ -49,26 +218,18 @@ def draft_from_events(events: Sequence[Event]) -> Content:
     )
 
 
+def quotation(event: Event, portable: Portable) -> str:
+    """An event as a line or two of a lesson's body."""
+    if event.type in ("agent_message", "agent_reasoning"):
+        return portable.text(f"The agent noted: “{one_line(event.text, 300)}”")
+    return portable.text(_told(event) or code(event.title))
+
+
 def code(text: str) -> str:
     """As Markdown code, whatever backticks it holds."""
     text = one_line(text, 300)
     fence = "`" * (max(map(len, re.findall("`+", text)), default=0) + 1)
     return f"{fence}{text}{fence}" if fence == "`" else f"{fence} {text} {fence}"
-
-
-def _correction_title(failure: Failure, fix: str) -> str:
-    removed, added = changed_words(failure.command, fix)
-    gone = " ".join(failure.command[span.start : span.stop] for span in removed)
-    new = " ".join(fix[span.start : span.stop] for span in added)
-    if variables := re.findall(r"(?<!\S)[A-Z_][A-Z0-9_]*=\S*", new):
-        return f"Set {' '.join(variables)} to run {failure.goal}"
-    if new and len(new) + len(gone) < 50:
-        if gone:
-            return f"Use {new} instead of {gone} with {failure.goal}"
-        return f"Add {new} when running {failure.goal}"
-    if gone and not new and len(gone) < 50:
-        return f"Leave out {gone} when running {failure.goal}"
-    return f"Run {failure.goal} as {fix}"
 
 
 def _told(event: Event) -> str:

@@ -1,33 +1,124 @@
-"""The line of a command's output that is the error, and a signature to know it again by."""
+"""The lines of a command's output that are the error, its kind, and a signature to know it by."""
 
 import re
+from typing import NamedTuple
 
 from beacon_index.model import digest, one_line, strip_escapes
+from beacon_index.model.failures import Trouble
 
-_LINES_READ = 400
-# From the most telling kind of line to the least. Python puts its error last, most tools first.
-_EXCEPTION = re.compile(r"^\W{0,4}(?:E\s+)?[\w.]*(?:Error|Exception): \S")
-_CAUSES = (
-    re.compile(
-        r"(?i)command not found|no such file|permission denied|not permitted|not recognized"
-        r"|(?:^|[\s:\]])(?:error|fatal|panic)(?:\[\w+\]| \w+\d+)?: \S"
+_LINES_READ = 600
+_MOST_LINES = 3
+# In order of precedence: each names a cause that explains whatever else went wrong after it.
+_TROUBLES: dict[Trouble, re.Pattern[str]] = {
+    "shell": re.compile(
+        r"no matches found: |parse error near|syntax error near|unexpected EOF while"
+        r"|bad substitution"
+        r"|unmatched [\"'`]|: =+ not found|ParserError"
+        r"|not a valid statement separator|event not found"
     ),
-    re.compile(r"(?i)^\S+:\d+(?::\d+)?:? \S|\b(?:cannot|could not|unable to|unknown|invalid)\b"),
-    re.compile(r"(?i)\b(?:error|fail(?:ed|ure)?|not found|denied|refused|timed out)\b"),
+    "tool": re.compile(
+        r"(?i)command not found|: not found$|is not recognized as|executable (?:file )?not found"
+        r"|executable doesn't exist|unknown command|missing script|no rule to make target"
+        r"|could not determine executable|exec format error"
+    ),
+    "access": re.compile(
+        r"(?i)operation not permitted|permission denied|\bE(?:ACCES|PERM)\b|read-only file system"
+        r"|access (?:to the path .* )?is denied|not (?:trusted|authenticated|logged in)"
+        r"|must be run as root|are you root|dubious ownership|externally-managed|sandbox.*den"
+    ),
+    "network": re.compile(
+        r"(?i)no such host|could not (?:be )?resolve|failure in name resolution|getaddrinfo"
+        r"|\bE(?:NOTFOUND|CONNREFUSED|AI_AGAIN)\b|connection refused|network is unreachable"
+        r"|(?:error|failed to|cannot|unable to|could not) connect|certificate verify"
+    ),
+    "transient": re.compile(
+        r"(?i)\.lock'?: file exists|timed out|timeout of \d+|rate limit|connection reset"
+        r"|agent refused|try again later|address already in use|\bEBUSY\b|database is locked"
+    ),
+    "usage": re.compile(
+        r"(?i)(?:unknown|unrecognized|invalid|illegal|unexpected|no such|bad) (?:json )?"
+        r"(?:option|flag|switch|arguments?|field|shorthand|subcommand|choice)\b(?! \w+ in struct)"
+        r"|flag provided but not defined|not expected in this context|^usage: |MethodInvocation"
+        r"|parameter cannot be found|required (?:arguments?|flag)|requires an argument"
+    ),
+    "setup": re.compile(
+        r"ModuleNotFoundError|No module named|Cannot find (?:module"
+        r"|package) '(?![./]|\w:)|missing go\.sum"
+        r"|\b[A-Z][A-Z0-9]*_[A-Z0-9_]+\b.{0,40}\b(?:not set|not defined|must be set"
+        r"|is required|missing)"
+        r"|(?i:missing|set(?:ting)?|KeyError:) .{0,30}\b[A-Z][A-Z0-9]*_[A-Z0-9_]+\b"
+        r"|environment variable "
+        r"|(?i:not installed|did you (?:mean|forget) to (?:run|install)|(?:please"
+        r"|try) run(?:ning)? )"
+        r"|(?i:requires (?:python|node|go|java)|unsupported engine"
+        r"|lockfile.*out of date|no such table)"
+    ),
+    "code": re.compile(
+        r"^\W{0,4}(?:FAIL|FAILED|CONFLICT)\b|AssertionError|\berror(?: TS\d+|\[E\d+\])|^panic: "
+        r"|^\S+\.\w+:\d+(?::\d+)?:? \S|\b[1-9]\d* (?:tests? )?(?:failed|failing|errors?|issues?)\b"
+    ),
+    "path": re.compile(
+        r"(?i)no such file or directory|does not exist|cannot find (?:the )?(?:path|file|module)"
+        r"|directory not found|did not match any|not a git repository|\bENOENT\b|can't open file"
+        r"|\bno (?:\w+ )?(?:files|tests) (?:in|found)\b"
+    ),
+}
+_EXCEPTION = re.compile(r"^\W{0,4}(?:E\s+)?[\w.]*(?:Error|Exception): \S")
+_LABELLED = re.compile(r"(?i)(?:^|[\s:\]=])(?:error|fatal|panic)(?:\[\w+\]| \w+\d+)?[: ] ?\S")
+_TROUBLED = re.compile(r"(?i)\b(?:cannot|can't|could not|unable to|failed|not found|refused)\b")
+# Wrappers repeat that something failed without saying what.
+_ECHO = re.compile(
+    r"(?i)ELIFECYCLE|task failed|exit (?:status|code):? \d+\W*$|^make.*Error \d+|complete log of"
+    r"|failed to push some|^\W*warn(?:ing)?\b|level=warn|^\W*(?:ok|pass(?:ed)?|✓|✔)\s|^[$>] "
 )
-_INCIDENTAL = re.compile(r"(?:[A-Za-z]:)?[\w.~@-]*[/\\][^\s:'\"]*|\b[0-9a-f]{7,}\b|\d+")
+_INCIDENTAL = re.compile(
+    r"(?<![\w.~@:-])[\w.~@:-]*[/\\][^\s:'\"]*|(?<![\w-])[\w-]+\.[a-z]{1,4}(?=[:(]\d)"
+    r"|\b[0-9a-f-]{7,}\b|\d+"
+)
+_SHELL_PREFIX = re.compile(r"^(?:\S*\b(?:ba|z)?sh|\(eval\)):(?: line)? ?\d*:? ")
 
 
-def error_line(output: str) -> str:
+class Error(NamedTuple):
+    """`lines` has the most telling line first."""
+
+    lines: list[str]
+    trouble: Trouble
+
+    @property
+    def line(self) -> str:
+        return self.lines[0] if self.lines else ""
+
+
+def read_error(output: str) -> Error:
     lines = [line.strip()[:400] for line in strip_escapes(output).splitlines() if line.strip()]
     if len(lines) > _LINES_READ:
         lines = lines[: _LINES_READ // 2] + lines[-_LINES_READ // 2 :]
-    candidates = [
-        filter(_EXCEPTION.search, reversed(lines)),
-        *(filter(cause.search, lines) for cause in _CAUSES),
-        reversed(lines),
-    ]
-    return one_line(next((line for found in candidates for line in found), ""))
+    telling = [line for line in lines if not _ECHO.search(line)]
+    # Python puts its error last; most other tools put it first.
+    stated = [*filter(_EXCEPTION.search, reversed(telling)), *filter(_LABELLED.search, telling)]
+    trouble: Trouble = "other"
+    causes: list[str] = []
+    for kind, pattern in _TROUBLES.items():
+        if causes := [line for line in telling if pattern.search(line)]:
+            trouble = kind
+            break
+    if trouble == "code" and (lost := list(filter(_TROUBLES["path"].search, telling[:2]))):
+        # A tool that cannot find its input says so first, and then reports a failed run.
+        trouble, causes = "path", lost
+    best = [line for line in stated if line in causes]
+    order = (stated, causes) if trouble == "code" else (best, causes, stated)
+    ranked = [line for group in order for line in group] + list(filter(_TROUBLED.search, telling))
+    chosen = list(dict.fromkeys(ranked or (telling or lines)[-1:]))[:_MOST_LINES]
+    return Error([one_line(_SHELL_PREFIX.sub("", line), 240) for line in chosen], trouble)
+
+
+def is_telling(line: str) -> bool:
+    """False for the last line of an output in which no line reads as an error."""
+    return any(p.search(line) for p in (_EXCEPTION, _LABELLED, _TROUBLED, *_TROUBLES.values()))
+
+
+def error_line(output: str) -> str:
+    return read_error(output).line
 
 
 def signature(error: str, goal: str) -> str:

@@ -1,98 +1,208 @@
-"""Pairs each failed command with its fix.
+"""Everything in a session that went wrong, and what became of it."""
 
-The rule: the fix is the next command of the same agent that succeeded at the same goal, with
-mostly the same arguments. If its text differs it corrected the failure; if not, the verdict
-follows from what happened in between.
-"""
+import json
+from bisect import bisect_left
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import accumulate
 
-import re
-from collections.abc import Sequence
+from beacon_index.model import SECOND, Event, Failure, clip, one_line
+from beacon_tui.insight import aftermath, pairing
+from beacon_tui.insight.commands import Step, purposeful
+from beacon_tui.insight.corrections import judge_prompt
+from beacon_tui.insight.errors import read_error, signature
+from beacon_tui.insight.outputs import shows_failure
+from beacon_tui.insight.pairing import Act
+from beacon_tui.insight.scores import call_score, command_score
 
-from beacon_index.model import Event, Failure, Verdict, clip
-from beacon_tui.insight.commands import Step, steps
-from beacon_tui.insight.errors import error_line, signature
-
-EVENT_TYPES_READ = ("command", "file")
-_LOOK_AHEAD = 80
-# Exit code 1 from these is an answer: no match, a difference, not there.
-_ANSWERING = frozenset({"grep", "rg", "diff", "cmp", "test", "[", "which", "pgrep", "git grep"})
-_LOOKING = _ANSWERING | frozenset(
-    ["cat", "sed", "head", "tail", "nl", "ls", "find", "pwd", "wc", "echo", "Get-Content"]
-    + [f"git {name}" for name in ("status", "diff", "log", "show")]
+EVENT_TYPES_READ = (
+    "command",
+    "file",
+    "mcp",
+    "tool_call",
+    "user_message",
+    "agent_message",
+    "agent_reasoning",
+    "session",
 )
-_SCORES: dict[Verdict, float] = {"corrected": 0.7, "prepared": 0.7, "retried": 0.3, "edited": 0.1}
+_TEXT_KEPT = 4000
+_NEXT_ACTS = 3
+_NEXT_CALLS = 8
+# Longer than this, and the time went on something else.
+_LONGEST_RECOVERY = 1200 * SECOND
 
 
-def find_failures(trace_id: str, events: Sequence[Event]) -> list[Failure]:
-    """`events` are the trace's commands and file events, in order."""
-    acts = [event for event in events if event.type == "command" or event.is_edit]
-    return [
-        _judge(trace_id, event, acts[index + 1 : index + 1 + _LOOK_AHEAD])
-        for index, event in enumerate(acts)
-        if event.type == "command" and event.outcome == "failed"
-    ]
+def find_failures(
+    trace_id: str,
+    events: Sequence[Event],
+    links: Mapping[str, str | None] | None = None,
+    spending: Sequence[tuple[int, int]] = (),
+) -> list[Failure]:
+    """In the order of `events`, which are a trace's events of the types that are read.
+
+    `links` are the user's own pairings, by event id. `spending` is each request's time and tokens.
+    """
+    session = _Session(trace_id, events, links or {})
+    found = [*session.commands(), *session.calls(), *session.corrections()]
+    times, spent = [at for at, _ in spending], [0, *accumulate(tokens for _, tokens in spending)]
+    for failure in found:
+        if failure.fix_event_id and failure.timestamp:
+            fixed_at = events[session.places[failure.fix_event_id]].timestamp
+            if 0 <= fixed_at - failure.timestamp <= _LONGEST_RECOVERY:
+                failure.seconds = (fixed_at - failure.timestamp) // SECOND
+                first, last = (bisect_left(times, at) for at in (failure.timestamp, fixed_at))
+                failure.tokens = spent[last] - spent[first]
+    return sorted(found, key=lambda failure: session.places[failure.event_id])
 
 
-def _judge(trace_id: str, failed: Event, later: Sequence[Event]) -> Failure:
-    attempt = steps(failed.command)
-    main = next((s for s in reversed(attempt) if s.goal not in _LOOKING), None)
-    main = main or (attempt[-1] if attempt else Step("", ()))
-    error = error_line(failed.output)
-    failure = Failure(
-        trace_id=trace_id,
-        event_id=failed.id,
-        call_id=failed.call_id,
-        timestamp=failed.timestamp,
-        command=clip(failed.command, 4000),
-        goal=main.goal,
-        error=error,
-        signature=signature(error, main.goal),
-        verdict="unresolved",
-    )
-    if attempt and attempt[-1].goal in _ANSWERING and failed.exit_code in (1, None):
-        return failure.model_copy(update={"verdict": "harmless"})
-    between: list[Event] = []
-    for event in later:
-        if event.outcome != "ok":
-            continue
-        if event.agent == failed.agent and any(_same_goal(main, s) for s in steps(event.command)):
-            verdict, mattered = _verdict(failed, event, between)
-            update = {
-                "verdict": verdict,
-                "fix_event_id": event.id,
-                "fix_call_id": event.call_id,
-                "fix_command": clip(event.command, 4000),
-                "steps": [step.id for step in mattered],
-                "lesson_score": _SCORES[verdict] / (3 if main.goal in _LOOKING else 1),
+class _Session:
+    def __init__(self, trace_id: str, events: Sequence[Event], links: Mapping[str, str | None]):
+        self.trace_id, self.events, self.links = trace_id, events, links
+        self.places = {event.id: place for place, event in enumerate(events)}
+        self.acts = [
+            Act(e, shows_failure(e.command, e.output) if e.command and e.outcome == "ok" else "")
+            for e in events
+            if e.type == "command" or e.is_edit
+        ]
+
+    def commands(self) -> Iterator[Failure]:
+        """Last first, so that a failure can share the fix of the attempt that followed it."""
+        acts = self.acts
+        indexes = {act.event.id: index for index, act in enumerate(acts)}
+        fixes: dict[int, tuple[int, Step]] = {}
+        for index, act in reversed(list(enumerate(acts))):
+            if not act.failed:
+                continue
+            failure, later = self._begin(act), acts[index + 1 : index + 1 + pairing.LOOK_AHEAD]
+            if failure.event_id in self.links:
+                failure.by_hand = True
+                linked = indexes.get(self.links[failure.event_id] or "")
+                if linked is not None and (parts := purposeful(acts[linked].event.command)):
+                    fixes[index] = (linked, parts[-1])
+            elif pairing.is_harmless(act, later):
+                failure.verdict = "harmless"
+            elif found := pairing.find_fix(act, later):
+                fixes[index] = (index + 1 + found[0], found[1])
+            else:
+                nearby = (n for n in range(index + 1, index + 4) if n in fixes)
+                if sibling := next((n for n in nearby if pairing.is_another_go(act, acts[n])), 0):
+                    fixes[index] = fixes[sibling]
+            if index in fixes:
+                self._fixed(failure, index, *fixes[index])
+            fix_step = fixes[index][1] if index in fixes else None
+            failure.lesson_score = command_score(failure, act.part, fix_step)
+            yield failure
+
+    def calls(self) -> Iterator[Failure]:
+        """Calls of other tools that failed, and were then made differently."""
+        calls = [event for event in self.events if event.type in ("mcp", "tool_call", "file")]
+        for index, failed in enumerate(calls):
+            if failed.outcome != "failed":
+                continue
+            name = f"{failed.mcp_server} {failed.mcp_tool}".strip() or failed.tool
+            error = read_error(failed.output)
+            for again in calls[index + 1 : index + 1 + _NEXT_CALLS]:
+                same_tool = (again.tool, again.mcp_tool) == (failed.tool, failed.mcp_tool)
+                changed = (again.arguments, again.path, again.diff) != (
+                    failed.arguments,
+                    failed.path,
+                    failed.diff,
+                )
+                if same_tool and changed and again.outcome == "ok" and again.agent == failed.agent:
+                    failure = self._record(failed, "call", _as_call(failed), name, error.lines)
+                    failure.trouble, failure.verdict = error.trouble, "corrected"
+                    _set_fix(failure, again, _as_call(again))
+                    failure.lesson_score = call_score(failed, again)
+                    yield failure
+                    break
+
+    def corrections(self) -> Iterator[Failure]:
+        """What the user objected to or refused, with what the agent did next."""
+        reply, stopped, has_begun = "", False, False
+        for place, event in enumerate(self.events):
+            if event.outcome == "denied":
+                reaction = judge_prompt(event.note, reply, stopped=True) if event.note else None
+                denial = self._record(event, "denial", event.title, event.title, [])
+                denial.cause = reaction.rule or event.note if reaction else ""
+                denial.lesson_score = reaction.lesson_score if reaction else 0.1
+                yield self._followed_up(denial, place)
+            elif event.type == "user_message" and has_begun:
+                reaction = judge_prompt(event.text, reply, stopped=stopped)
+                if reaction.is_correction or reaction.lesson_score >= 0.5:
+                    kind = "correction" if reaction.is_correction else "instruction"
+                    said = self._record(event, kind, event.text, reaction.rule or event.text, [])
+                    said.cause, said.lesson_score = reaction.rule, reaction.lesson_score
+                    yield self._followed_up(said, place)
+            if event.agent or event.type == "session":
+                stopped |= event.outcome == "cancelled" or "interrupted by user" in event.text[:40]
+                continue
+            has_begun |= event.type != "user_message"
+            stopped = event.outcome in ("denied", "cancelled")
+            reply = event.text if event.type == "agent_message" else reply
+
+    def _begin(self, act: Act) -> Failure:
+        goal = act.part.goal if act.part else ""
+        kind = "hidden" if act.hidden else "command"
+        failure = self._record(act.event, kind, act.event.command, goal, act.error.lines)
+        failure.trouble = act.error.trouble
+        failure.part = clip(act.part.text, _TEXT_KEPT) if act.part else ""
+        return failure
+
+    def _record(self, event: Event, kind: str, text: str, goal: str, lines: list[str]) -> Failure:
+        error, goal = lines[0] if lines else "", one_line(goal)
+        return Failure.model_validate(
+            {
+                "kind": kind,
+                "trace_id": self.trace_id,
+                "event_id": event.id,
+                "call_id": event.call_id,
+                "timestamp": event.timestamp,
+                "command": clip(text, _TEXT_KEPT),
+                "goal": goal,
+                "error_lines": lines,
+                "signature": signature(error, goal),
+                "verdict": "unresolved",
             }
-            return failure.model_copy(update=update)
-        between.append(event)
-    return failure
+        )
+
+    def _fixed(self, failure: Failure, index: int, fix_index: int, step: Step) -> None:
+        failed, fix = self.acts[index], self.acts[fix_index]
+        between = self.acts[index + 1 : fix_index]
+        failure.verdict, mattered = pairing.explain(failed, fix, step, between)
+        _set_fix(failure, fix.event, fix.event.command)
+        failure.fix_part = clip(step.text, _TEXT_KEPT)
+        failure.steps = [act.event.id for act in mattered]
+        failure.escalated = fix.event.decision == "escalated" != failed.event.decision
+        if failure.verdict == "prepared":
+            failure.preparation = pairing.preparation(failed, fix, step, between)
+        start, end = self.places[failed.event.id], self.places[fix.event.id]
+        # The cause is given just after the failure, just before the fix, or in the summing-up.
+        around = sorted({*range(start, min(start + 8, end)), *range(max(end - 5, start), end + 4)})
+        nearby = [self.events[place] for place in around if place < len(self.events)]
+        failure.cause, failure.cause_event_id = aftermath.stated_cause(failure, nearby)
+        failure.proof = aftermath.proof(fix.event.output)
+        afterwards = self.acts[fix_index + 1 : fix_index + 1 + pairing.LOOK_AHEAD]
+        failure.reverted_by = aftermath.reversal(mattered, afterwards)
+
+    def _followed_up(self, failure: Failure, place: int) -> Failure:
+        """Add the agent's next acts, up to the user's next words."""
+        acts: list[Event] = []
+        for event in self.events[place + 1 : place + 60]:
+            if len(acts) == _NEXT_ACTS or (event.type == "user_message" and acts):
+                break
+            works = any(step.role != "look" for step in purposeful(event.command))
+            if event.outcome == "ok" and (event.is_edit or works or event.type == "mcp"):
+                acts.append(event)
+        if acts:
+            failure.verdict, failure.steps = "corrected", [event.id for event in acts[1:]]
+            _set_fix(failure, acts[0], acts[0].title)
+        return failure
 
 
-def _same_goal(failed: Step, other: Step) -> bool:
-    if failed.goal != other.goal:
-        return False
-    one, two = ({a for a in step.arguments if not a.startswith("-")} for step in (failed, other))
-    return not (one and two) or len(one & two) * 2 >= min(len(one), len(two))
+def _set_fix(failure: Failure, fix: Event, text: str) -> None:
+    failure.fix_event_id, failure.fix_call_id = fix.id, fix.call_id
+    failure.fix_command = clip(text, _TEXT_KEPT)
 
 
-def _verdict(failed: Event, fix: Event, between: Sequence[Event]) -> tuple[Verdict, list[Event]]:
-    edits = [event for event in between if event.is_edit]
-    same_words = _essence(failed.command) == _essence(fix.command)
-    # After an edit, other arguments are usually just another selection of the same tests.
-    if not same_words and not (edits and _setting(fix.command) <= _setting(failed.command)):
-        return "corrected", []
-    if edits:
-        return "edited", edits
-    set_up = [e for e in between if any(step.goal not in _LOOKING for step in steps(e.command))]
-    return ("prepared", set_up[-3:]) if set_up else ("retried", [])
-
-
-def _essence(command: str) -> list[str]:
-    return re.sub(r"2>&1|\|\s*(?:head|tail|grep)\b[^;&|]*", "", command).split()
-
-
-def _setting(command: str) -> set[str]:
-    """The variables and long options that a command was run with."""
-    return set(re.findall(r"(?<!\S)(?:[A-Z_][A-Z0-9_]*=\S*|--[a-z][\w-]+)", command))
+def _as_call(event: Event) -> str:
+    arguments = json.dumps(event.arguments, ensure_ascii=False) if event.arguments else ""
+    return f"{event.title} {arguments}".strip()

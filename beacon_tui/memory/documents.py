@@ -48,12 +48,17 @@ def memory_document(lesson: Lesson) -> Document:
 
 
 def brief_document(lesson: Lesson) -> Document:
-    """A search hit: the text, with a long body cut, and the trace that it came from."""
-    document = {"id": lesson.memory_id, **content_document(lesson.content)}
-    body = lesson.content.body.encode()
+    """A search hit: the text, and the trace that it came from."""
+    document = {"id": lesson.memory_id, **served_document(lesson.content)}
+    return document | present(trace_id=lesson.evidence and lesson.evidence[0].trace_id)
+
+
+def served_document(content: Content) -> Document:
+    """The text as a search gives it to an agent, with a long body cut."""
+    document, body = content_document(content), content.body.encode()
     if len(body) > _BRIEF_BYTES:
         document["body"] = body[: _BRIEF_BYTES - len(_CUT)].decode(errors="ignore") + _CUT
-    return document | present(trace_id=lesson.evidence and lesson.evidence[0].trace_id)
+    return document
 
 
 def content_document(content: Content) -> Document:

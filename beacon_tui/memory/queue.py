@@ -1,15 +1,30 @@
 """What waits for a verdict: items found in the history, and candidates that people made."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from datetime import date, datetime
+from typing import NamedTuple
 
 from beacon_index.history import History
-from beacon_index.model import Content, Draft, Event, Evidence, Failure, Lesson, Project, clip
-from beacon_tui.insight.drafts import draft_from_events, draft_from_failure
-from beacon_tui.insight.inbox import WORTH_REVIEW, Item, rank
+from beacon_index.model import (
+    SECOND,
+    Content,
+    Draft,
+    Event,
+    Evidence,
+    Failure,
+    Lesson,
+    Project,
+    clip,
+)
+from beacon_index.model.lessons import STATES
+from beacon_tui.insight.drafts import draft_from_events, draft_from_failure, essentials
+from beacon_tui.insight.inbox import Item, key_of, rank
+from beacon_tui.insight.scores import WORTH_COUNTING
 from beacon_tui.workspace import Workspace
 
-_OCCURRENCES_KEPT = 3
+_OCCURRENCES_SHOWN = 3
+_MOST_EVIDENCE = 20
 _EVIDENCE_TEXT = 8000
 
 
@@ -35,21 +50,70 @@ class Entry:
         """What a person drafted outranks whatever was merely found."""
         return self.item.score if self.item else 100.0
 
+    @property
+    def sightings(self) -> list[tuple[str, int]]:
+        """The harness and the time of each occurrence."""
+        if self.item:
+            return [(f.trace_id.split(":")[1], f.timestamp) for f in self.item.occurrences]
+        assert self.lesson is not None
+        harnesses = [cited.trace_id.split(":")[1] for cited in self.lesson.evidence] or [""]
+        return [(harness, self.lesson.created_at) for harness in harnesses]
 
-def queue(workspace: Workspace) -> list[Entry]:
-    """People's own drafts, then the found items by rank; those put off until later come last."""
-    history, lessons = workspace.history, workspace.lessons
-    failures = history.failures(min_score=WORTH_REVIEW)
-    traces = {id_: t for id_ in {f.trace_id for f in failures} if (t := history.find_trace(id_))}
-    settled, drafts = lessons.settled_items(), lessons.drafts()
-    candidates = {lesson.item_id or lesson.id: lesson for lesson in lessons.select(["candidate"])}
+
+class Filter(NamedTuple):
+    """What is left empty lets everything through."""
+
+    first_day: date = date.min
+    last_day: date = date.max
+    projects: frozenset[str] = frozenset()
+    harness: str = ""
+
+    def admits(self, entry: Entry) -> bool:
+        return (not self.projects or entry.project.id in self.projects) and any(
+            self.harness in ("", harness) and self.first_day <= day_of(moment) <= self.last_day
+            for harness, moment in entry.sightings
+        )
+
+
+def day_of(moment: int) -> date:
+    return datetime.fromtimestamp(moment / SECOND).date()
+
+
+def queue(workspace: Workspace, *, everything: bool = False) -> list[Entry]:
+    """People's own drafts, then the found items by rank; those put off until later come last.
+
+    `everything` adds red-green, slips, and what only sessions that are still running have.
+    """
+    lessons, drafts, now = (
+        workspace.lessons.select(STATES),
+        workspace.lessons.drafts(),
+        workspace.clock(),
+    )
+    candidates = {lesson.id: lesson for lesson in lessons if lesson.state == "candidate"}
     found = []
-    for item in rank(failures, traces):
-        if item.id not in settled:
-            lesson = candidates.pop(item.id, None)
-            found.append(_entry(workspace, item.id, lesson, item, drafts.get(item.id)))
-    own = [_entry(workspace, key, c, None, drafts.get(key)) for key, c in candidates.items()]
+    for item, lesson in _with_lessons(_items(workspace.history, everything), lessons):
+        if lesson and not candidates.pop(lesson.id, None):
+            continue
+        key = next((key for key in sorted(item.keys) if key in drafts), item.id)
+        key = lesson.item_id or lesson.id if lesson else key
+        running = all(trace.is_live(now) for trace in item.traces)
+        if everything or lesson or key in drafts or (item.is_promising and not running):
+            found.append(_entry(workspace, key, lesson, item, drafts.get(key)))
+    own = [entry_for(workspace, lesson) for lesson in candidates.values()]
     return sorted(own + found, key=lambda entry: entry.later)
+
+
+def join_occurrences(workspace: Workspace) -> None:
+    """Add each further session in which a lesson's failure happened to its evidence."""
+    history, live = workspace.history, workspace.lessons.select(["approved"])
+    for item, lesson in _with_lessons(_items(history, False), live) if live else ():
+        if lesson:
+            cited = {one.trace_id for one in lesson.evidence}
+            new = {f.trace_id: f for f in reversed(item.occurrences) if f.trace_id not in cited}
+            chosen = list(new.values())[: max(_MOST_EVIDENCE - len(cited), 0)]
+            if more := [copy_evidence(history, f.trace_id, story(f)) for f in chosen]:
+                workspace.lessons.add_evidence(lesson.id, more)
+                lesson.evidence += more
 
 
 def entry_for(workspace: Workspace, lesson: Lesson) -> Entry:
@@ -58,15 +122,22 @@ def entry_for(workspace: Workspace, lesson: Lesson) -> Entry:
 
 
 def evidence_for(history: History, entry: Entry) -> list[Evidence]:
-    if entry.lesson:
-        return entry.lesson.evidence
-    occurrences = entry.item.occurrences[:_OCCURRENCES_KEPT] if entry.item else []
-    return [copy_evidence(history, f.trace_id, story(f)) for f in occurrences]
+    """Several attempts at one goal are told as one story."""
+    if entry.lesson or not entry.item:
+        return entry.lesson.evidence if entry.lesson else []
+    stories: dict[tuple[str, str | None], list[Failure]] = {}
+    for failure in entry.item.occurrences:
+        stories.setdefault((failure.trace_id, failure.fix_event_id), []).append(failure)
+    return [
+        copy_evidence(history, trace_id, [*story(best), *(f.event_id for f in others[:3])])
+        for (trace_id, _), (best, *others) in list(stories.items())[:_OCCURRENCES_SHOWN]
+    ]
 
 
 def story(failure: Failure) -> list[str]:
-    """The ids of a failure, the steps that mattered, and the fix."""
-    return list(filter(None, [failure.event_id, *failure.steps[-8:], failure.fix_event_id]))
+    """The ids of a failure, the words and steps that mattered, and the fix."""
+    ids = [failure.event_id, failure.cause_event_id, *failure.steps[-8:], failure.fix_event_id]
+    return list(filter(None, [*ids, failure.reverted_by]))
 
 
 def copy_evidence(history: History, trace_id: str, event_ids: Sequence[str]) -> Evidence:
@@ -76,15 +147,51 @@ def copy_evidence(history: History, trace_id: str, event_ids: Sequence[str]) -> 
 
 def draft_for(
     history: History, trace_id: str, event_ids: Sequence[str]
-) -> tuple[Content, Evidence]:
-    """A draft from chosen events. A failure and its fix are drafted as the inbox would."""
-    for failure in history.failures(trace_id):
-        if failure.event_id in event_ids and set(event_ids) <= set(story(failure)):
-            return _drafted(history, failure), copy_evidence(history, trace_id, story(failure))
-        if list(event_ids) == [failure.fix_event_id]:
-            return draft_for(history, trace_id, [failure.event_id])
+) -> tuple[Content, Evidence, list[str]]:
+    """A draft from chosen events, its evidence, and the keys of the failure that it is about.
+
+    A failure and its fix are drafted as the inbox would.
+    """
+    trace = history.trace(trace_id)
+    for failure in history.failures(trace_id, kinds=None):
+        is_fix = list(event_ids) == [failure.fix_event_id] and not failure.is_the_users
+        if is_fix or (failure.event_id in event_ids and set(event_ids) <= set(story(failure))):
+            evidence = copy_evidence(history, trace_id, story(failure))
+            return draft_from_failure(failure, trace), evidence, [key_of(failure, trace.project)]
     evidence = copy_evidence(history, trace_id, event_ids)
-    return draft_from_events(evidence.events), evidence
+    return draft_from_events(evidence.events), evidence, []
+
+
+def _items(history: History, everything: bool) -> list[Item]:
+    failures = history.failures(min_score=0.01 if everything else WORTH_COUNTING, kinds=None)
+    traces = {id_: t for id_ in {f.trace_id for f in failures} if (t := history.find_trace(id_))}
+    return rank(failures, traces)
+
+
+def _with_lessons(
+    items: Sequence[Item], lessons: Sequence[Lesson]
+) -> Iterator[tuple[Item, Lesson | None]]:
+    """Each item with the lesson that was made from it, or a live one that already says it."""
+    by_memory = {lesson.memory_id: lesson for lesson in lessons if lesson.memory_id}
+    by_key = {key: lesson for lesson in lessons for key in lesson.covers}
+    live = [
+        (x, f"{x.content.title}\n{x.content.applicability}\n{x.content.body}")
+        for x in lessons
+        if x.is_live
+    ]
+    for item in items:
+        made = [by_key[key] for key in sorted(item.keys) if key in by_key]
+        lesson = min(made, key=lambda x: (x.state == "candidate", not x.is_live), default=None)
+        while lesson and lesson.superseded_by in by_memory:
+            lesson = by_memory[lesson.superseded_by]
+        if lesson is None and live and (marks := essentials(item.best)):
+            here = (
+                (x, text)
+                for x, text in live
+                if x.content.personal or x.project.id == item.project.id
+            )
+            lesson = next((x for x, text in here if all(mark in text for mark in marks)), None)
+        yield item, lesson
 
 
 def _entry(
@@ -96,13 +203,8 @@ def _entry(
         later = lesson.later_until > workspace.clock()
         return Entry(key, lesson.project, draft, reason, item, lesson, saved is not None, later)
     assert item is not None
-    draft = saved or Draft(content=_drafted(workspace.history, item.occurrences[0]))
+    draft = saved or Draft(content=draft_from_failure(item.best, item.traces[0]))
     return Entry(key, item.project, draft, reason, item, None, saved is not None)
-
-
-def _drafted(history: History, failure: Failure) -> Content:
-    between = history.events(failure.trace_id, failure.steps) if failure.steps else []
-    return draft_from_failure(failure, between)
 
 
 def _abridged(event: Event) -> Event:

@@ -1,7 +1,8 @@
 """The verdicts that a person can give, and the rules that each must pass."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 
 from beacon_index.lessons import Decision
 from beacon_index.model import SECOND, Content, Draft, Evidence, Lesson, Project, UserError, digest
@@ -24,12 +25,26 @@ class Review:
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
         self._store = workspace.lessons
+        self._gathered: list[tuple[str, Lesson]] | None = None
+
+    @contextmanager
+    def together(self) -> Iterator[None]:
+        """Verdicts of one kind given inside stand or fall as one, and are one step to undo."""
+        gathered = self._gathered = []
+        try:
+            with self._store.db.transaction():
+                yield
+                if gathered:
+                    lessons = [lesson for _, lesson in gathered]
+                    self._store.record(gathered[0][0], lessons, self._workspace.clock())
+        finally:
+            self._gathered = None
 
     def find(self, any_id: str) -> Entry:
         """By the id of a candidate, a memory or an inbox item."""
         if lesson := self._store.find(any_id):
             return entry_for(self._workspace, lesson)
-        for entry in queue(self._workspace):
+        for entry in queue(self._workspace, everything=True):
             if any_id in (entry.id, _candidate_id(entry.id)):
                 return entry
         raise UserError(f"candidate not found: {any_id}; `beacon-tui inbox` lists what is waiting.")
@@ -39,7 +54,13 @@ class Review:
             lesson = self.sketch(content, project, evidence)
             return lesson if lesson.revision else self._record("create", lesson)
 
-    def sketch(self, content: Content, project: Project, evidence: Sequence[Evidence]) -> Lesson:
+    def sketch(
+        self,
+        content: Content,
+        project: Project,
+        evidence: Sequence[Evidence],
+        covers: Sequence[str] = (),
+    ) -> Lesson:
         """A candidate that is stored only once it is edited or judged.
 
         The same text and evidence a second time gives the same candidate, unchanged.
@@ -48,13 +69,15 @@ class Review:
         cited = (f"{e.trace_id}|{','.join(event.id for event in e.events)}" for e in evidence)
         parts = (project.id, content.kind, content.title, content.body, "|".join(cited))
         lesson = self._candidate(_candidate_id(*parts), content, project, evidence)
-        return self._store.find(lesson.id) or lesson
+        return self._store.find(lesson.id) or lesson.model_copy(update={"covers": list(covers)})
 
     def preview(self, entry: Entry) -> Lesson:
         """The candidate that an inbox item becomes when someone acts on it."""
         evidence = evidence_for(self._workspace.history, entry)
         lesson = self._candidate(_candidate_id(entry.id), entry.content, entry.project, evidence)
-        return lesson.model_copy(update={"item_id": entry.id})
+        return lesson.model_copy(
+            update={"item_id": entry.id, "covers": sorted(entry.item.keys if entry.item else ())}
+        )
 
     def save_draft(self, entry: Entry, content: Content) -> None:
         redacted = Content.model_validate(self._workspace.redactor.value(content.model_dump()))
@@ -89,14 +112,17 @@ class Review:
             self._store.discard_draft(entry.id)
             return self._record("approve", *changed)
 
-    def revise(self, entry: Entry, content: Content) -> Lesson:
+    def revise(self, entry: Entry, content: Content, replacing: str | None = None) -> Lesson:
         content = self._approvable(content)
         with self._store.db.transaction():
             lesson = self._current(entry, "edited", "approved")
             self._store.discard_draft(entry.id)
-            if content == lesson.content:
+            changed = [self._with(lesson, content=content, reason=lesson.reason)]
+            if replacing:
+                changed.append(self._superseded(self._live(replacing), changed[0], ""))
+            elif content == lesson.content:
                 return lesson
-            return self._record("edit", self._with(lesson, content=content, reason=lesson.reason))
+            return self._record("edit", *changed)
 
     def reject(self, entry: Entry, reason: str = "") -> Lesson:
         with self._store.db.transaction():
@@ -222,7 +248,7 @@ class Review:
         kept: dict[str, object] = {"revision": now.revision, "memory_id": now.memory_id}
         if decision.action != "edit":
             kept["content"] = now.content
-        return earlier.model_copy(update=kept)
+        return earlier.model_copy(update={**kept, "evidence": now.evidence})
 
     def _closed(self, lesson: Lesson, state: str, reason: str) -> Lesson:
         return self._with(lesson, state=state, closed_at=self._workspace.clock(), reason=reason)
@@ -232,6 +258,9 @@ class Review:
         return lesson.model_copy(update={"later_until": 0, "reason": reason, **changes})
 
     def _record(self, action: str, *lessons: Lesson) -> Lesson:
+        if self._gathered is not None and action != "create":
+            self._gathered += [(action, lesson) for lesson in lessons]
+            return lessons[0]
         return self._store.record(action, lessons, self._workspace.clock())[0]
 
 

@@ -1,4 +1,6 @@
+import asyncio
 import os
+import signal
 from collections.abc import Iterable
 from functools import partial
 from multiprocessing import resource_tracker
@@ -10,6 +12,7 @@ from textual.command import CommandPalette
 from textual.screen import Screen
 
 from beacon_tui.ui.draw.lessons import PAST_TENSE
+from beacon_tui.ui.draw.notices import tally
 from beacon_tui.ui.screens.base import View
 from beacon_tui.ui.screens.help import HelpScreen, described_keys
 from beacon_tui.ui.screens.inbox import InboxScreen
@@ -83,6 +86,18 @@ class Workstation(App[str]):
 
     def on_mount(self) -> None:
         self.state.start()
+        if os.name == "posix" and not self.is_headless:
+            # A closed terminal must still let temporary histories be removed.
+            for hung_up in (signal.SIGHUP, signal.SIGTERM):
+                asyncio.get_running_loop().add_signal_handler(hung_up, self._hang_up)
+        if self.state.workspace.places.opened:
+            self.call_later(self.switch_mode, "traces")
+
+    def _hang_up(self) -> None:
+        # Textual still writes on its way out, and stalls if the terminal has gone.
+        if not os.isatty(2):
+            os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
+        self.exit()
 
     async def on_unmount(self) -> None:
         await self.state.stop()
@@ -133,6 +148,8 @@ def run_workstation(workspace: Workspace, *, demo: bool = False) -> str | None:
         resource_tracker.ensure_running()
     app = Workstation(workspace, demo=demo)
     result = app.run()
+    if verdicts := app.state.verdicts():
+        print(f"This review: {tally(verdicts)}.")
     if app.return_code:
         raise SystemExit(app.return_code)
     return result

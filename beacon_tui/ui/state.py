@@ -80,6 +80,8 @@ class State:
         # The ingest thread has the workspace's own handle, with its writer.
         self.search = SearchIndex(workspace.search.path, workspace.history)
         self.overview = Overview()
+        self.shows_everything = False
+        self._first_decision = workspace.lessons.revision
         self.status = Status("importing")
         self.ingest_error = ""
         self.exports: list[DestinationState] = []
@@ -121,10 +123,15 @@ class State:
     def reload(self, *, only: bool = False) -> None:
         self.loader("overview").request(self._read_overview, self._show, only=only)
 
-    def decided(self, settled: Entry | None = None) -> None:
+    def verdicts(self) -> list[tuple[str, str]]:
+        """Each action and title, for the verdicts given since the workstation opened."""
+        return self.workspace.lessons.standing_since(self._first_decision)
+
+    def decided(self, *settled: Entry) -> None:
         """After a verdict. Its entry leaves the queue at once, so the next key acts on the next."""
         if settled:
-            rest = [entry for entry in self.overview.queue if entry.id != settled.id]
+            gone = {entry.id for entry in settled}
+            rest = [entry for entry in self.overview.queue if entry.id not in gone]
             self._show(self.overview._replace(queue=rest))
         self.reload(only=True)
         self._export_wanted.set()
@@ -142,7 +149,7 @@ class State:
             # A line that arrives while we watch is news, whatever time it bears.
             activity = (trace, latest[1]) if trace.is_live(now) or self._has_tailed else None
         return Overview(
-            queue(workspace),
+            queue(workspace, everything=self.shows_everything),
             history.totals()[0],
             len(live),
             workspace.lessons.count("approved"),

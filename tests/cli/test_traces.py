@@ -101,3 +101,15 @@ def test_a_named_home_has_data_of_its_own(cli, tmp_path, monkeypatch):
     assert cli.json("sync")["traces"] == 5
     assert cli.json("--home", other, "sync")["traces"] == 0
     assert (other / ".local/share/beacon-tui/history.db").exists()
+
+
+@pytest.mark.usefixtures("sample")
+def test_the_inbox_filters_and_failures_lists_the_other_findings(cli):
+    def count(*flags):
+        return len(cli.json("inbox", *flags)["items"])
+
+    assert (count(), count("--all"), count("--since", "2999-01-01")) == (4, 6, 0)
+    assert (count("--project", "storefront"), count("--harness", "cursor")) == (2, 2)
+    (correction,) = cli.json("traces", "failures")["corrections"]
+    events = cli.json("traces", "show", correction["trace_id"])["events"]
+    assert [event["id"] for event in events if event.get("correction")] == [correction["event_id"]]

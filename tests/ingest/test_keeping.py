@@ -128,3 +128,18 @@ def test_own_patterns_are_redacted_in_every_field(home, places, monkeypatch, poo
     with configured(places, r"redact.patterns = ['acme-\d+']") as workspace:
         assert r.ingest(workspace).traces()[0].title == "[REDACTED]"
     assert b"40417" not in everything_in(places.data)
+
+
+def test_lifting_a_limit_reads_again_what_it_removed(home, places, workspace):
+    session(home, "old", 1, "quokka")
+    with configured(places, "history.max_age_days = 1") as limited:
+        assert ids(r.ingest(limited)) == set()
+    assert ids(r.ingest(workspace)) == {"old"}
+
+
+def test_a_files_order_outranks_its_clock(home, workspace):
+    for at, kind, text in ((1, "user", "a"), (90, "assistant", "b"), (2, "user", "c")):
+        r.append(r.claude_file(home), r.claude(at, kind, text))
+        events = r.ingest(workspace).events(r.CLAUDE_TRACE)
+    assert [event.text for event in events] == ["a", "b", "c"]
+    assert events[2].timestamp == parse_time(r.stamp(2))

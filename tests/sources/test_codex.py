@@ -226,3 +226,15 @@ def test_archiving_a_session_changes_nothing(read, home, workspace):
     after = ingest(workspace).events(CODEX_TRACE)
     assert [event.line() for event in after] == [event.line() for event in before]
     assert [path for path, _ in raw_records(workspace, after[1])] == [archived] * 2
+
+
+def test_the_prompt_that_review_mode_writes_is_not_the_users(home, workspace):
+    append(
+        codex_file(home),
+        codex_meta(),
+        codex(1, "event_msg", "entered_review_mode"),
+        codex_prompt(2, "Look over the changes"),
+        codex(3, "event_msg", "exited_review_mode"),
+        codex_prompt(4, "thanks"),
+    )
+    assert said(ingest(workspace), CODEX_TRACE) == ["/review", "thanks"]

@@ -9,7 +9,7 @@ from beacon_tui.ui.app import Workstation
 
 NOW = parse_time("2026-03-12T15:00:00Z")
 WIDE, NARROW = (140, 38), (80, 24)
-TOP_ITEM = "Set PARCEL_PROFILE=dev to run alembic"
+TOP_ITEM = "Set PARCEL_PROFILE=dev to run alembic upgrade"
 _PATIENCE = 15
 
 

@@ -22,11 +22,11 @@ def use_editor(monkeypatch, tmp_path, program):
 @pytest.mark.parametrize("size", [WIDE, NARROW])
 async def test_a_failure_and_its_fix_become_an_approved_lesson(demo, size):
     async with workstation(demo, size) as user:
-        await user.sees("✗ alembic upgrade head", "✓ PARCEL_PROFILE=dev alembic", "Inbox 3")
+        await user.sees("✗ alembic upgrade head", "✓ PARCEL_PROFILE=dev alembic", "Inbox 4")
         await user.press("e")
         await user.sees("Evidence", "Title")
         await user.press("end", "!", "ctrl+s")
-        await user.sees("Inbox 2", "Lessons 1")
+        await user.sees("Inbox 3", "Lessons 1")
     (lesson,) = demo.lessons.select(["approved"])
     assert lesson.content.title == f"{TOP_ITEM}!"
     assert [event.outcome for event in lesson.evidence[0].events] == ["failed", "ok"]
@@ -34,9 +34,9 @@ async def test_a_failure_and_its_fix_become_an_approved_lesson(demo, size):
 
 async def test_quick_verdicts_each_take_the_next_item(demo):
     async with workstation(demo) as user:
-        await user.pilot.press("a", "a", "a", "a")
+        await user.pilot.press(*"aaaaa")
         await user.sees("Inbox clear")
-    assert len(live(demo)) == 3
+    assert len(live(demo)) == 4
 
 
 async def test_each_keystroke_is_already_stored_for_another_process(demo, places):
@@ -52,15 +52,15 @@ async def test_each_keystroke_is_already_stored_for_another_process(demo, places
 async def test_a_rejection_keeps_its_reason_and_can_be_undone_after_a_restart(demo):
     async with workstation(demo) as user:
         await user.press("r", "escape")
-        await user.sees("Inbox 3")
+        await user.sees("Inbox 4")
         await user.press("r")
         await user.type("in the docs")
         await user.press("enter")
-        await user.sees("Inbox 2")
+        await user.sees("Inbox 3")
     assert [lesson.reason for lesson in demo.lessons.select(["rejected"])] == ["in the docs"]
     async with workstation(demo) as user:
         await user.press("u")
-        await user.sees("Inbox 3", "No longer rejected", ">Set PARCEL_PROFILE")
+        await user.sees("Inbox 4", "No longer rejected", ">Set PARCEL_PROFILE")
         await user.press("u")
         await user.sees("nothing to undo")
 
@@ -68,10 +68,10 @@ async def test_a_rejection_keeps_its_reason_and_can_be_undone_after_a_restart(de
 async def test_later_moves_an_item_aside_until_tomorrow(demo):
     async with workstation(demo) as user:
         await user.press("z")
-        await user.sees("Inbox 2", "Later")
+        await user.sees("Inbox 3", "Later")
     demo.clock = lambda: NOW + 86_400 * SECOND
     async with workstation(demo) as user:
-        await user.sees("Inbox 3")
+        await user.sees("Inbox 4")
         assert "Later" not in user.screen
 
 
@@ -84,20 +84,22 @@ async def test_an_empty_body_is_refused(demo):
     assert live(demo) == []
 
 
-@pytest.mark.parametrize(("key", "survivor"), [("enter", "Run pnpm"), ("ctrl+k", "Set PARCEL")])
+@pytest.mark.parametrize(
+    ("key", "survivor"), [("enter", "Pass --project"), ("ctrl+k", "Set PARCEL")]
+)
 async def test_superseding_shows_the_difference_and_leaves_one_lesson(demo, key, survivor):
     async with workstation(demo) as user:
         await user.press("s")
         await user.sees("no other lesson")
         review = Review(demo)
-        first, second, _ = queue(demo)
+        first, second, *_ = queue(demo)
         review.approve(first, first.content.model_copy(update={"personal": True}))
         review.save_draft(second, second.content.model_copy(update={"personal": True}))
-        await user.sees("Inbox 2")
+        await user.sees("Inbox 3")
         await user.press("s")
-        await user.sees("Similar lessons", f"- {TOP_ITEM}", "+ Run pnpm codegen before pnpm test")
+        await user.sees("Similar lessons", f"- {TOP_ITEM}", "+ Pass --project=chromium")
         await user.press(key)
-        await user.sees("Inbox 1")
+        await user.sees("Inbox 2")
     (left,) = live(demo)
     assert left.title.startswith(survivor)
 
@@ -140,8 +142,8 @@ async def test_a_failing_external_editor_leaves_the_draft(demo, monkeypatch, tmp
 
 async def test_enter_opens_the_evidence_and_escape_comes_back(demo):
     async with workstation(demo) as user:
-        await user.press("j", "enter")
+        await user.press("G", "enter")
         await user.sees("Timeline", "set up, then passed")
         assert ">╭" in user.row("$ ✗ 1 pnpm test checkout")
         await user.press("escape")
-        await user.sees("2 of 3")
+        await user.sees("4 of 4")

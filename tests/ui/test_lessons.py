@@ -9,7 +9,7 @@ async def test_an_edit_is_a_new_revision_in_the_history(demo):
         await user.sees("unapproved edits")
         assert demo.lessons.select(["approved"])[0].content.title == TOP_ITEM
         await user.press("e", "ctrl+s", "h")
-        await user.sees("r3 edited", "r2 approved", f"- {TOP_ITEM}")
+        await user.sees("r3 edited", "r2 approved", "- Set PARCEL_PROFILE")
 
 
 async def test_a_retired_lesson_is_filed_and_can_be_brought_back(demo):
@@ -25,7 +25,7 @@ async def test_a_retired_lesson_is_filed_and_can_be_brought_back(demo):
 
 async def test_search_narrows_the_list_and_enter_goes_to_the_evidence(demo):
     async with workstation(demo, notifications=False) as user:
-        await user.press("a", "a", "a", "4", "slash")
+        await user.press(*"aaaa4", "slash")
         await user.type("codeg")
         assert "PARCEL_PROFILE" not in user.screen.split("\n", 1)[1]
         await user.press("enter", "enter")

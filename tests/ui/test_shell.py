@@ -36,7 +36,7 @@ async def test_the_palette_runs_the_actions_of_the_view(demo):
         await user.type("undo the")
         await user.sees("Undo the last verdict")
         await user.press("enter")
-        await user.sees("Inbox 3")
+        await user.sees("Inbox 4")
 
 
 async def test_q_quits_only_outside_a_text_field(demo):
@@ -68,7 +68,7 @@ async def test_skips_and_unreadable_sources_are_counted_and_explained(home, demo
     loop = home / ".claude/projects/demo/loop.jsonl"
     loop.symlink_to(loop)
     async with workstation(demo) as user:
-        await user.sees("1 unreadable", "2 skipped", "Inbox 3")
+        await user.sees("1 unreadable", "2 skipped", "Inbox 4")
         await user.press("exclamation_mark")
         await user.sees("not valid JSON", "not UTF-8", "loop.jsonl: cannot be read")
 
@@ -81,7 +81,7 @@ async def test_a_second_workstation_follows_the_first_and_then_takes_over(home, 
         async with workstation(demo) as user:
             await user.sees("shared index")
             list(first.steps(first.sources))
-            await user.sees("Inbox 3")
+            await user.sees("Inbox 4")
             turn.__exit__(None, None, None)
             log_command(home, "s", "echo taken over")
             await user.sees("indexed", "echo taken over")

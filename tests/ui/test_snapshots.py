@@ -15,14 +15,17 @@ SCREENS = {
     "inbox": [],
     "editor": ["e"],
     "reason": ["r"],
-    "picker": ["j", "a", "s"],
+    "picker": ["j", "a", "G", "s"],
     "traces": ["2", "j", "n"],
     "live": ["3"],
     "search": ["slash", *"profile"],
     "lessons": ["a", "a", "4", "j"],
     "help": ["question_mark"],
     "light": ["t", "2", "j", "enter", "j", "j", "j"],
-    "cleared": ["a", "a", "a"],
+    "cleared": ["a", "a", "r", "enter", "a"],
+    "everything": ["full_stop", "m", "m", "G"],
+    "filter": ["f"],
+    "preview": ["e", "ctrl+l", *" /home/me/x"],
 }
 
 

@@ -77,7 +77,7 @@ async def test_a_paste_of_several_lines_is_searched_whole(demo):
 
 async def test_marked_events_become_a_draft_that_needs_a_real_body(demo):
     async with workstation(demo) as user:
-        await user.press("2", "j", "j", "j", "enter", "G", "k", "k", "m", "m")
+        await user.press("2", "j", "j", "j", "enter", "G", "k", "k", "k", "m", "m")
         await user.sees("2 marked")
         await user.press("d")
         await user.type("Index concurrently")
@@ -89,7 +89,7 @@ async def test_marked_events_become_a_draft_that_needs_a_real_body(demo):
         await user.press("ctrl+s")
     (lesson,) = demo.lessons.select(["approved"])
     assert (lesson.content.kind, lesson.content.body) == ("correction", "Always.")
-    assert [event.type for event in lesson.evidence[0].events] == ["user_message", "file"]
+    assert [event.type for event in lesson.evidence[0].events] == ["command", "user_message"]
 
 
 async def test_a_draft_is_kept_only_once_it_is_touched(demo):
@@ -97,7 +97,7 @@ async def test_a_draft_is_kept_only_once_it_is_touched(demo):
         await user.press("2", "d", "escape")
         assert demo.lessons.count("candidate") == 0
         await user.press("d", "x", "escape", "1")
-        await user.sees("Inbox 4", "drafted by hand")
+        await user.sees("Inbox 5", "drafted by hand")
 
 
 async def test_appended_lines_appear_with_no_key_pressed(home, empty):
@@ -106,6 +106,7 @@ async def test_appended_lines_appear_with_no_key_pressed(home, empty):
         log_command(home, "new", "make serve", 2, "fatal: no port")
         await user.sees("Live ●1", "make serve")
         log_command(home, "new", "PORT=80 make serve", after=1)
+        await user.press("full_stop")
         await user.sees("Inbox 1", "Set PORT=80")
         await user.press("3")
         log_command(home, "new", "curl localhost", output="it is up", after=2)

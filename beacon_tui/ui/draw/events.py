@@ -10,9 +10,10 @@ from rich.padding import Padding
 from rich.rule import Rule
 from rich.text import Text
 
-from beacon_index.model import Event, Evidence, Failure, Usage
-from beacon_tui.insight.commands import changed_words
-from beacon_tui.insight.errors import error_line
+from beacon_index.model import Event, Evidence, Failure, Usage, one_line
+from beacon_tui.insight.errors import read_error
+from beacon_tui.insight.outputs import shows_failure
+from beacon_tui.insight.words import changed_words
 from beacon_tui.ui.draw import text as draw
 from beacon_tui.visible import visible
 
@@ -24,6 +25,7 @@ GLYPHS = {
     "running": ("…", "warning"),
     "unknown": ("?", "muted"),
 }
+LIKELY_FAILED = ("!", "warning")
 VERDICTS = {
     "corrected": "corrected by",
     "prepared": "set up, then passed at",
@@ -36,6 +38,7 @@ _TOKEN_LABELS = ("Input", "Output", "Cache read", "Cache write", "Reasoning", "C
 _TROUBLE = re.compile(r"(?m)^.{0,200}?\b(?:\w*Error|ERROR|error|FAIL(?:ED)?|fatal|panic)\b[: ].*$")
 _PRINTS_FILE = re.compile(r"(?:cat|head|tail|sed -n \S+) +([\w./-]+\.\w+)")
 _MOST_EVIDENCE = 30
+SELECTED = "▶"
 BLANK = Text()
 
 
@@ -46,19 +49,46 @@ def event_in_full(event: Event, lines: int | None, root: str = "") -> Renderable
 
 def pair(failure: Failure, failed: Event, fix: Event) -> RenderableType:
     """Both commands with the changed words marked, and the error."""
-    before, after = _compared(failed, fix)
-    error = draw.hanging(Text(" "), draw.plain(failure.error or "(no output recorded)", "failed"))
-    return Group(_marked(failed, before), _marked(fix, after), BLANK, error)
+    before, after = _compared(failure.command, failure.fix_command or "")
+    notes = [
+        f"“{failure.cause}”" * bool(failure.cause),
+        *(f"Set up by: {command}" for command in failure.preparation),
+        "This fix was later reverted." * bool(failure.reverted_by),
+        "You linked these two." * failure.by_hand,
+    ]
+    said = [_error(failure.error_lines), *(draw.plain(note, "muted") for note in notes if note)]
+    return Group(
+        _marked(failed, before), _marked(fix, after), BLANK, Padding(Group(*said), (0, 0, 0, 2))
+    )
 
 
-def evidence(shown: Sequence[Evidence]) -> RenderableType:
+def alike(shown: Sequence[Evidence]) -> list[list[Evidence]]:
     """Occurrences with the very same commands are told once, under all their sessions."""
-    alike: dict[tuple[str, ...], list[Evidence]] = {}
+    groups: dict[tuple[str, ...], list[Evidence]] = {}
     for one in shown:
-        alike.setdefault(tuple(event.title for event in one.events), []).append(one)
+        acts = (event for event in one.events if not event.type.startswith("agent_"))
+        groups.setdefault(tuple(event.line().title[-80:] for event in acts), []).append(one)
+    return list(groups.values())
+
+
+def told(one: Evidence) -> list[Event]:
+    """A failure and its fix come first, since they are what a reviewer has to judge."""
+    events = one.events[:_MOST_EVIDENCE]
+    both = _pair_in(events)
+    return [*both, *(event for event in events if event not in both)]
+
+
+def _pair_in(events: Sequence[Event]) -> list[Event]:
+    run = [event for event in events if event.command]
+    fix = next((event for event in reversed(run) if event.outcome == "ok"), None)
+    is_pair = fix and run[0] is not fix and events[0] is run[0] and _has_failed(run[0])
+    return [run[0], fix] if fix and is_pair else []
+
+
+def evidence(shown: Sequence[Evidence], selected: Event | None = None) -> RenderableType:
     parts: list[RenderableType] = []
-    for first, *others in alike.values():
-        parts += [_session(first), BLANK, *_story(first.events[:_MOST_EVIDENCE]), BLANK]
+    for first, *others in alike(shown):
+        parts += [_session(first), BLANK, *_story(first, selected), BLANK]
         if (rest := len(first.events) - _MOST_EVIDENCE) > 0:
             parts.append(Text(f"… and {rest:,} more events", "muted"))
         if others:
@@ -154,8 +184,8 @@ def _tokens(usage: Usage) -> Text:
     return Text("\n").join(rows)
 
 
-def _compared(failed: Event, fix: Event) -> tuple[Text, Text]:
-    sources = [visible(draw.abridged(e.command, 8)).expandtabs(4) for e in (failed, fix)]
+def _compared(failed: str, fix: str) -> tuple[Text, Text]:
+    sources = [visible(draw.abridged(command, 8)).expandtabs(4) for command in (failed, fix)]
     before, after = (draw.code(source, "bash") for source in sources)
     removed, added = changed_words(*sources)
     for text, spans, style in ((before, removed, "word.removed"), (after, added, "word.added")):
@@ -165,29 +195,50 @@ def _compared(failed: Event, fix: Event) -> tuple[Text, Text]:
 
 
 def _marked(event: Event, body: RenderableType) -> RenderableType:
-    return draw.hanging(Text(*GLYPHS[event.outcome]), body)
+    doubtful = event.outcome == "ok" and event.command and _has_failed(event)
+    return draw.hanging(Text(*(LIKELY_FAILED if doubtful else GLYPHS[event.outcome])), body)
 
 
-def _story(events: Sequence[Event]) -> Iterator[RenderableType]:
+def _story(one: Evidence, selected: Event | None) -> Iterator[RenderableType]:
+    events, both = told(one), _pair_in(one.events[:_MOST_EVIDENCE])
     commands = {e.id: draw.code(draw.abridged(e.command, 8), "bash") for e in events if e.command}
-    run = [event for event in events if event.command]
-    if run and (run[0].outcome, run[-1].outcome) == ("failed", "ok"):
-        commands[run[0].id], commands[run[-1].id] = _compared(run[0], run[-1])
+    if both:
+        commands[both[0].id], commands[both[1].id] = _compared(both[0].command, both[1].command)
     for index, event in enumerate(events):
         if index:
             yield BLANK
-        if event.command:
-            yield _marked(event, commands[event.id])
-            if event.outcome == "failed":
-                said = draw.plain(error_line(event.output) or "(no output recorded)", "failed")
-            else:
-                ending = [line[:200] for line in event.output.splitlines() if line.strip()][-2:]
-                said = draw.plain("\n".join(ending), "muted")
-            if said:
-                yield Padding(said, (0, 0, 0, 2))
-        else:
-            marker = Text("you", "user") if event.type == "user_message" else Text("·", "muted")
-            yield draw.hanging(marker, event_in_full(event, 12))
+        if both and index == len(both):
+            yield section("on the way")
+        drawn = _command_told(event, commands[event.id]) if event.command else _other_told(event)
+        if selected:
+            drawn = draw.hanging(Text(SELECTED if event is selected else " ", "accent"), drawn)
+        yield drawn
+
+
+def _has_failed(event: Event) -> bool:
+    return event.outcome == "failed" or bool(shows_failure(event.command, event.output))
+
+
+def _command_told(event: Event, command: Text) -> RenderableType:
+    if _has_failed(event):
+        said = _error(read_error(event.output).lines[:2])
+    else:
+        ending = [line[:200] for line in event.output.splitlines() if line.strip()][-2:]
+        said = draw.plain(event.note or "\n".join(ending), "muted")
+    return Group(_marked(event, command), *([Padding(said, (0, 0, 0, 2))] if said else []))
+
+
+def _other_told(event: Event) -> RenderableType:
+    if event.type == "user_message":
+        return draw.hanging(Text("»", "user"), event_in_full(event, 12))
+    if event.type.startswith("agent_"):
+        return draw.hanging(Text("“", "agent"), draw.flat(one_line(event.text, 320), "muted"))
+    folder = re.sub(r"[/\\][^/\\]*$", "", event.path)
+    return _marked(event, event_in_full(event, 12, folder))
+
+
+def _error(lines: Sequence[str]) -> Text:
+    return draw.plain("\n".join(lines) or "(no output recorded)", "failed")
 
 
 def _session(cited: Evidence) -> Text:

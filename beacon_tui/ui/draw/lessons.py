@@ -1,5 +1,6 @@
 """Lessons, their history, and the difference between two."""
 
+import json
 from collections.abc import Sequence
 
 from rich.console import Group, RenderableType
@@ -7,7 +8,7 @@ from rich.text import Text
 
 from beacon_index.lessons import Revision
 from beacon_index.model import Content
-from beacon_tui.insight.commands import changed_words
+from beacon_tui.insight.words import changed_words
 from beacon_tui.ui.draw import text as draw
 from beacon_tui.ui.draw.events import BLANK
 
@@ -30,9 +31,19 @@ def lesson(content: Content, project: str) -> RenderableType:
         draw.flat(content.title, "heading") if content.title else Text("(no title yet)", "muted"),
         draw.flat(" · ".join(filter(None, [*facts, tags])), "muted"),
         BLANK,
-        *([draw.markdown(f"*{content.applicability}*"), BLANK] if content.applicability else []),
+        *([draw.markdown(content.applicability), BLANK] if content.applicability else []),
         draw.markdown(content.body),
     )
+
+
+def as_served(document: dict[str, object]) -> RenderableType:
+    """A search hit's fields, exactly as their text will reach an agent."""
+    written = json.dumps(document, ensure_ascii=False)
+    parts: list[RenderableType] = []
+    for key, value in document.items():
+        shown = ", ".join(value) if isinstance(value, list) else str(value)
+        parts += [Text(key, "muted"), draw.plain(shown)]
+    return Group(*parts, BLANK, Text(f"{len(written.encode()):,} bytes as JSON", "muted"))
 
 
 def difference(old: Content, new: Content) -> RenderableType:

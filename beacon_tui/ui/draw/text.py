@@ -138,19 +138,6 @@ def day(moment: int, now: int) -> str:
     return {0: "Today", 1: "Yesterday"}.get(ago) or f"{then:%a} {then.day} {then:%b %Y}"
 
 
-def duration(milliseconds: float) -> str:
-    seconds = milliseconds / 1000
-    if seconds < 60:
-        return f"{seconds:.1f}s" if seconds < 10 else f"{seconds:.0f}s"
-    return f"{seconds / 60:.0f} min" if seconds < 5400 else f"{seconds / 3600:.1f} h"
-
-
-def amount(count: int) -> str:
-    if count >= 1_000_000:
-        return f"{count / 1_000_000:.1f}M"
-    return f"{count / 1000:.0f}k" if count >= 1000 else str(count)
-
-
 def _diff_rows(patch: PatchSet, lines: int | None, root: str) -> Iterator[RenderableType]:
     room = float("inf") if lines is None else lines
     for file in patch:

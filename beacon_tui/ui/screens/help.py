@@ -15,7 +15,8 @@ from beacon_tui.ui.widgets.pane import Detail
 
 _LEGEND = (
     "✓ succeeded   ✗ failed   ⊘ denied or cancelled   … no result yet   ? not recorded\n"
-    "╭╰ a failure and its fix   ↳ by a sub-agent   * marked   ● live"
+    "╭╰ a failure and its fix   ↳ by a sub-agent   * marked   ● live\n"
+    "! exit 0, but the output shows a failure"
 )
 
 

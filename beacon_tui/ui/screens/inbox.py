@@ -1,17 +1,20 @@
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
-from rich.console import Group, RenderableType
+from rich.console import Group
 from rich.text import Text
 from textual import on
 from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.containers import Container, Horizontal
 
-from beacon_adapters.sources import all_sources
-from beacon_tui.memory import recall
+from beacon_index.model import UserError
+from beacon_tui.memory.checks import near_duplicate
 from beacon_tui.memory.queue import Entry, evidence_for
-from beacon_tui.ui.draw import events, lessons
+from beacon_tui.ui.draw import events, lessons, notices
 from beacon_tui.ui.draw import text as draw
+from beacon_tui.ui.screens import filters
 from beacon_tui.ui.screens.base import View
 from beacon_tui.ui.screens.dialogs import ReasonScreen
 from beacon_tui.ui.screens.editor import EditorScreen
@@ -19,15 +22,14 @@ from beacon_tui.ui.screens.picker import supersede
 from beacon_tui.ui.widgets.pane import Detail
 from beacon_tui.ui.widgets.rows import Rows
 
-_ON_AN_ENTRY = ("approve", "edit", "reject", "supersede", "later", "open")
-_ALIKE = 0.35
+_ON_AN_ENTRY = ("approve", "edit", "reject", "supersede", "later", "open", "mark")
 
 
 class InboxScreen(View):
     NAME = "inbox"
     PURPOSE = (
-        "Commands that failed and then worked, grouped and ranked, each with a draft lesson. "
-        "Approve one and every connected agent can fetch it. Any verdict can be undone."
+        "What failed and was put right, and what you corrected: one item for each lesson, best "
+        "first, with a draft. Approve it and agents can fetch it. Any verdict can be undone."
     )
     AUTO_FOCUS = "#queue"
     BINDINGS = [
@@ -40,17 +42,30 @@ class InboxScreen(View):
         Binding("z", "later", "later", tooltip="put off until tomorrow", id="later"),
         Binding("u", "app.undo", "undo", tooltip="undo the last verdict", id="undo"),
         Binding("enter", "open", "timeline", tooltip="open in the timeline", id="open"),
+        Binding("m,space", "mark", "mark, for a, r or z to take several", show=False, id="mark"),
+        Binding("f", "filter", "filter by day, project or harness", show=False, id="filter"),
+        Binding(
+            "full_stop",
+            "everything",
+            "also red-green, slips and running sessions",
+            show=False,
+            id="all",
+        ),
+        Binding("escape", "clear", "clear the marks, then the filter", show=False, id="back"),
     ]
 
     def __init__(self) -> None:
         super().__init__()
         self._queue: Rows[Entry] = Rows(
             lambda entry: entry.id,
-            _draw_entry,
+            self._draw_entry,
             id="queue",
             heading=lambda entry: "Later" if entry.later else "",
         )
         self._returning: str | None = None
+        self._has_imported = False
+        self._marked: set[str] = set()
+        self._filters: list[filters.Choice] = []
 
     def panes(self) -> ComposeResult:
         yield Detail(id="notice")
@@ -65,17 +80,20 @@ class InboxScreen(View):
         return action not in _ON_AN_ENTRY or self._queue.current is not None
 
     def reload(self) -> None:
-        overview, queue = self.state.overview, self._queue
-        was_empty = not queue.items
+        queue, was_empty = self._queue, not self._queue.items
+        shown = list(filter(filters.combined(self._filters).admits, self.state.overview.queue))
+        self._marked &= {entry.id for entry in shown}
         # Until the user moves, the cursor stays on the best item that the import has found.
-        queue.fill(overview.queue, keep=queue.moved or not self.state.importing)
-        for entry in overview.queue:
+        queue.fill(shown, keep=queue.moved or self._has_imported)
+        self._has_imported |= self.state.overview.role != "importing"
+        for entry in shown:
             if entry.lesson and entry.lesson.content.title == self._returning and not entry.later:
                 self._returning = None
                 queue.select(entry.id)
-        self.set_class(bool(overview.queue), "-reviewing")
-        if not overview.queue:
-            self.query_one("#notice", Detail).show(self._notice())
+        self.set_class(bool(shown), "-reviewing")
+        if not shown:
+            notice = notices.empty_inbox(self.state, filtered=bool(self._filters))
+            self.query_one("#notice", Detail).show(notice)
         elif was_empty:
             self.set_focus(queue)
 
@@ -83,36 +101,54 @@ class InboxScreen(View):
         self._returning = title
 
     def action_approve(self) -> None:
-        if entry := self._latest():
-            with self.refusals():
-                lesson = self.state.review.approve(entry)
-                self._settled(entry, "Approved", lesson.content.title)
+        self._judge(self._chosen(), self.state.review.approve, "Approved")
 
     def action_edit(self) -> None:
         if entry := self._latest():
             self.app.push_screen(EditorScreen(entry))
 
     def action_reject(self) -> None:
-        if not (entry := self._latest()):
-            return
+        entries = self._chosen()
 
         def reject(reason: str | None) -> None:
             if reason is not None:
-                with self.refusals():
-                    self.state.review.reject(entry, reason)
-                    self._settled(entry, "Rejected", entry.content.title)
+                self._judge(entries, partial(self.state.review.reject, reason=reason), "Rejected")
 
-        self.app.push_screen(ReasonScreen("reject", entry.content.title), reject)
+        self.app.push_screen(ReasonScreen("reject", _named(entries)), reject)
 
     def action_supersede(self) -> None:
         if entry := self._latest():
             supersede(self, entry)
 
     def action_later(self) -> None:
-        if entry := self._latest():
-            with self.refusals():
-                self.state.review.postpone(entry)
-                self._settled(entry, "Put off until tomorrow", entry.content.title)
+        self._judge(self._chosen(), self.state.review.postpone, "Put off until tomorrow")
+
+    def action_mark(self) -> None:
+        if entry := self._queue.current:
+            self._marked ^= {entry.id}
+            self._queue.redraw()
+            self._queue.action_move(1)
+
+    def action_everything(self) -> None:
+        self.state.shows_everything = not self.state.shows_everything
+        self.state.reload(only=True)
+
+    def action_filter(self) -> None:
+        def apply(choice: filters.Choice | None) -> None:
+            if choice:
+                others = [other for other in self._filters if other.facet != choice.facet]
+                self._filters = [*others, choice] if choice.facet else []
+                self.reload()
+
+        entries, now = self.state.overview.queue, self.state.workspace.clock()
+        self.app.push_screen(filters.FilterScreen(entries, self._filters, now), apply)
+
+    def action_clear(self) -> None:
+        if self._marked:
+            self._marked.clear()
+        else:
+            self._filters = []
+        self.reload()
 
     @on(Rows.DoubleClicked)
     async def action_open(self) -> None:
@@ -124,66 +160,70 @@ class InboxScreen(View):
         queue, workspace = self._queue, self.state.workspace
         if not (entry := queue.current):
             return
-        waiting = sum(not other.later for other in queue.items)
-        queue.label(
-            f"Inbox {waiting}", "later" if entry.later else f"{queue.index + 1} of {waiting}"
-        )
+        waiting, everything = sum(not e.later for e in queue.items), self.state.shows_everything
+        view = [f"Inbox {waiting}", *(choice.label for choice in self._filters), "all" * everything]
+        keys = f"f filter · . {'fewer' if everything else 'more'}"
+        place = "later" if entry.later else f"{queue.index + 1} of {waiting}"
+        state = f"{len(self._marked)} marked" if self._marked else keys
+        queue.label(" · ".join(filter(None, view)), f"{state} · {place}")
         evidence, draft = self.query_one("#evidence", Detail), self.query_one("#draft", Detail)
-        evidence.label(f"Evidence · {entry.reason.partition(';')[0]}")
+        evidence.label(f"Evidence · {entry.item.seen}" if entry.item else "Evidence")
         evidence.show(events.evidence(evidence_for(workspace.history, entry)), entry.id)
         parts = [lessons.lesson(entry.content, entry.project.id)]
-        for other, score in recall.similar(workspace.lessons, entry.content)[:1]:
-            if score >= _ALIKE and (other.content.personal or other.project.id == entry.project.id):
-                note = draw.flat(other.content.title, "warning")
-                parts += [events.BLANK, events.section("similar lesson · s supersedes"), note]
+        if other := near_duplicate(workspace, entry.content, entry.project):
+            note = draw.flat(other.content.title, "warning")
+            parts += [events.BLANK, events.section("similar lesson · s supersedes"), note]
+        parts += [events.BLANK, events.section("why it is here"), draw.flat(entry.reason, "muted")]
         draft.label("Draft · edited" if entry.edited else "Draft")
         draft.show(Group(*parts), entry.id)
 
     def _latest(self) -> Entry | None:
-        """The entry under the cursor, with edits that the list may not have caught up with."""
-        entry = self._queue.current
         self._queue.moved = True
-        saved = entry and self.state.workspace.lessons.draft(entry.id)
-        return replace(entry, draft=saved, edited=True) if entry and saved else entry
+        return self._queue.current and self._with_saved_draft(self._queue.current)
 
-    def _settled(self, entry: Entry, verdict: str, title: str) -> None:
-        self.tell(title, title=f"{verdict} · u undoes")
-        self.state.decided(entry)
+    def _chosen(self) -> list[Entry]:
+        """The marked entries, or else the one under the cursor."""
+        marked = [self._with_saved_draft(e) for e in self._queue.items if e.id in self._marked]
+        return marked or list(filter(None, [self._latest()]))
 
-    def _notice(self) -> RenderableType:
-        state = self.state
-        overview = state.overview
-        if overview.role == "importing":
-            lines = [
-                "Reading your sessions…",
-                "The newest come first, and appear as they are read.",
-            ]
-        elif not overview.traces:
-            names = ", ".join(dict.fromkeys(source.label for source in all_sources()))
-            lines = [
-                "No sessions found yet",
-                f"Watching {state.workspace.places.home.path} for:\n{names}.",
-                "Press d to try the demo.",
-            ]
-        else:
-            lines = [
-                "Inbox clear",
-                "Commands that fail and are then put right arrive here.",
-                "Press 2 to browse your sessions, or 4 for your lessons.",
-            ]
-        title, *rest = (draw.plain(line) for line in lines)
-        title.style = "heading"
-        if overview.problems.unreadable:
-            rest.append(Text("A source cannot be read. Press ! to see why.", "warning"))
-        return Text("\n\n", justify="center").join([Text(), title, *rest])
+    def _with_saved_draft(self, entry: Entry) -> Entry:
+        """The list may not have caught up with the editor."""
+        saved = self.state.workspace.lessons.draft(entry.id)
+        return replace(entry, draft=saved, edited=True) if saved else entry
+
+    def _judge(self, entries: list[Entry], verdict: Callable[[Entry], object], done: str) -> None:
+        with self.refusals():
+            with self.state.review.together():
+                for entry in entries:
+                    try:
+                        verdict(entry)
+                    except UserError as error:
+                        self._queue.select(entry.id)
+                        raise UserError(
+                            f"{error}{' None was taken.' * bool(entries[1:])}"
+                        ) from error
+            self._marked.clear()
+            self.tell(_named(entries), title=f"{done} · u undoes")
+            self.state.decided(*entries)
+
+    def _draw_entry(self, entry: Entry, width: int, height: int) -> list[Text]:
+        item = entry.item
+        quiet = entry.later or (item is not None and not item.is_promising)
+        title = draw.flat(entry.content.title or "(no title yet)", "muted" if quiet else "")
+        if entry.id in self._marked:
+            title = Text.assemble(("* ", "heading"), title)
+        count = len(item.occurrences) if item else 0
+        badge = Text(
+            f"×{count}" if count > 1 else "✎" if entry.edited or not count else "", "accent"
+        )
+        if item and item.is_unsolved:
+            badge = Text.assemble(("unsolved ", "failed"), badge)
+        if height == 1:
+            project = draw.flat(entry.project.name, "muted")
+            return [draw.spread(title, Text.assemble(badge, " ", project), width)]
+        about = draw.flat(f"{entry.project.name} · {entry.reason}", "muted")
+        return [draw.spread(title, badge, width), about]
 
 
-def _draw_entry(entry: Entry, width: int, height: int) -> list[Text]:
-    title = draw.flat(entry.content.title or "(no title yet)", "muted" if entry.later else "")
-    count = len(entry.item.occurrences) if entry.item else 0
-    badge = Text(f"×{count}" if count > 1 else "✎" if entry.edited or not count else "", "accent")
-    if height == 1:
-        project = draw.flat(entry.project.name, "muted")
-        return [draw.spread(title, Text.assemble(badge, " ", project), width)]
-    about = draw.flat(f"{entry.project.name} · {entry.reason}", "muted")
-    return [draw.spread(title, badge, width), about]
+def _named(entries: list[Entry]) -> str:
+    return f"{len(entries)} items" if entries[1:] else entries[0].content.title

@@ -4,8 +4,10 @@ from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.containers import Container, Vertical
 
-from beacon_index.model import SECOND, Trace
+from beacon_index.model import SECOND, Failure, Trace
+from beacon_index.model.text import amount, duration
 from beacon_index.model.traces import THIS_MACHINE
+from beacon_tui.ingest import links
 from beacon_tui.memory.queue import draft_for, entry_for
 from beacon_tui.ui.draw import text as draw
 from beacon_tui.ui.screens.base import View
@@ -42,7 +44,7 @@ class TracesScreen(View):
         Binding(
             "d",
             "draft",
-            "draft lesson",
+            "draft",
             tooltip="draft a lesson from this or the marked",
             id="draft",
         ),
@@ -50,6 +52,10 @@ class TracesScreen(View):
         Binding("slash", "app.search", "search", tooltip="search all sessions", id="search"),
         Binding("w", "raw", "raw", tooltip="show or hide the raw record", id="raw"),
         Binding("M", "machine", "machine", tooltip="show one machine's sessions", id="machine"),
+        Binding("l", "link", "link a failure to its fix: once on each", show=False, id="link"),
+        Binding(
+            "L", "unlink", "unlink a failure; again to pair it by rule", show=False, id="unlink"
+        ),
         Binding("f", "follow", "follow", tooltip="go to the end and follow it", id="follow"),
         Binding(
             "full_stop", "everything", "show or hide tokens and bookkeeping", show=False, id="all"
@@ -69,6 +75,7 @@ class TracesScreen(View):
         self._origin = self.NAME
         self._unseen = 0
         self._machine = ""
+        self._linking: str | None = None
 
     def panes(self) -> ComposeResult:
         yield Container(self._traces, Vertical(self._timeline, self._inspector), id="panes")
@@ -134,8 +141,8 @@ class TracesScreen(View):
             return
         trace, chosen = timeline.loaded.trace, list(timeline.marked) or [timeline.current.id]
         with self.refusals():
-            content, evidence = draft_for(workspace.history, trace.id, chosen)
-            lesson = self.state.review.sketch(content, trace.project, [evidence])
+            content, evidence, covers = draft_for(workspace.history, trace.id, chosen)
+            lesson = self.state.review.sketch(content, trace.project, [evidence], covers)
             if lesson.state not in ("candidate", "approved"):
                 self.tell(
                     f"The lesson from these events was {lesson.state}; mark others with them."
@@ -143,6 +150,46 @@ class TracesScreen(View):
                 return
             self._clear_marks()
             self.app.push_screen(EditorScreen(entry_for(workspace, lesson)))
+
+    def action_link(self) -> None:
+        timeline = self._timeline
+        if self._linking and timeline.loaded and timeline.current:
+            with self.refusals():
+                links.link(
+                    self.state.workspace,
+                    timeline.loaded.trace.id,
+                    self._linking,
+                    timeline.current.id,
+                )
+                self._relinked("Linked. L on the failure takes it back.")
+        elif failure := self._failure_here():
+            self._linking = failure.event_id
+            timeline.focus()
+            self._inspect()
+
+    def action_unlink(self) -> None:
+        if failure := self._failure_here():
+            where = (self.state.workspace, failure.trace_id, failure.event_id)
+            with self.refusals():
+                if failure.by_hand:
+                    links.leave_to_the_rules(*where)
+                    self._relinked("Paired by rule again.")
+                else:
+                    links.link(*where, None)
+                    self._relinked("Unlinked. L again takes it back.")
+
+    def _failure_here(self) -> Failure | None:
+        line = self._timeline.current
+        failure = self._timeline.failure_of(line.id) if line else None
+        if failure and failure.kind in ("command", "hidden"):
+            return failure
+        self.tell("Move to a failed command first; ] finds the next.")
+        return None
+
+    def _relinked(self, message: str) -> None:
+        self._linking = None
+        self.tell(message)
+        self.state.decided()
 
     def action_raw(self) -> None:
         self._inspector.shows_raw = not self._inspector.shows_raw
@@ -163,7 +210,8 @@ class TracesScreen(View):
             self.app.push_screen(ReaderScreen(*shown))
 
     async def action_back(self) -> None:
-        if self._timeline.marked:
+        if self._timeline.marked or self._linking:
+            self._linking = None
             self._clear_marks()
         elif self._inspector.has_focus:
             self._timeline.focus()
@@ -221,6 +269,7 @@ class TracesScreen(View):
         same = bool(before and loaded and before.trace.id == loaded.trace.id)
         rows, at_end = len(timeline.items), timeline.index == len(timeline.items) - 1
         timeline.open(loaded)
+        self._linking = self._linking if same else None
         arrived = len(timeline.items) - rows if same else 0
         self._unseen = self._unseen + max(arrived, 0) if same else 0
         is_live = loaded is not None and loaded.trace.is_live(self.state.workspace.clock())
@@ -240,6 +289,7 @@ class TracesScreen(View):
         trace, at_end = timeline.loaded.trace, timeline.index == len(timeline.items) - 1
         self._unseen = min(self._unseen, len(timeline.items) - 1 - timeline.index)
         remarks = {
+            "move to the fix and press l; esc cancels": self._linking,
             f"{len(timeline.marked)} marked": timeline.marked,
             f"↓ {self._unseen} new, f follows": self._unseen > 0,
             "● following": at_end and trace.is_live(self.state.workspace.clock()),
@@ -283,8 +333,8 @@ def _headline(trace: Trace) -> str:
         trace.project.name,
         trace.machine,
         "from another session" if trace.parent_id else "",
-        draw.duration((trace.updated_at - trace.started_at) / 1000) if trace.started_at else "",
-        f"{draw.amount(trace.usage.total)} tokens" if trace.usage.total else "",
+        duration((trace.updated_at - trace.started_at) / 1000) if trace.started_at else "",
+        f"{amount(trace.usage.total)} tokens" if trace.usage.total else "",
     ]
     return " · ".join(filter(None, facts))
 

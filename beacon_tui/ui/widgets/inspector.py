@@ -1,9 +1,9 @@
 from rich.console import Group, RenderableType
 
 from beacon_index.model import Event
+from beacon_index.model.text import duration
 from beacon_tui.ingest.inspect import raw_records
 from beacon_tui.ui.draw import events
-from beacon_tui.ui.draw import text as draw
 from beacon_tui.ui.widgets.pane import Detail
 from beacon_tui.ui.widgets.timeline import Timeline
 from beacon_tui.workspace import Workspace
@@ -43,17 +43,26 @@ class Inspector(Detail):
         failure = timeline.failure_of(event.id)
         if failure is None:
             return title, body
+        if failure.is_the_users:
+            after = history.events(trace.id, filter(None, [failure.fix_event_id, *failure.steps]))
+            next_steps = [events.event_in_full(one, 12, trace.cwd) for one in after]
+            heading = (
+                Group(events.BLANK, events.section("what the agent did next")) if after else ""
+            )
+            return f"{title} · {failure.kind}", Group(body, heading, *next_steps)
         verdict = events.VERDICTS[failure.verdict]
+        how = "likely failed" if failure.kind == "hidden" else "failed"
         both = history.events(trace.id, filter(None, [failure.event_id, failure.fix_event_id]))
         if len(both) < 2:
-            return f"{title} · {verdict}", body
+            doubt = f" · {how}" * (failure.kind == "hidden")
+            return f"{title}{doubt} · {verdict}", body
         failed, fix = (numbers.get(one.id, "?") for one in both)
         rest = Group(events.BLANK, events.section(title), body)
         if lines is not None:
             rest = Group(
                 events.BLANK, events.section(f"output of {title}"), events.output(event, lines)
             )
-        return f"#{failed} failed, {verdict} #{fix}", Group(events.pair(failure, *both), rest)
+        return f"#{failed} {how}, {verdict} #{fix}", Group(events.pair(failure, *both), rest)
 
 
 def _facts(event: Event) -> str:
@@ -64,7 +73,7 @@ def _facts(event: Event) -> str:
         or (event.action if event.type in ("session", "other") else event.type.replace("_", " ")),
         outcome.get(event.outcome, event.outcome) if is_call else "",
         f"exit {event.exit_code}" if event.exit_code else "",
-        draw.duration(event.duration_ms) if event.duration_ms else "",
+        duration(event.duration_ms) if event.duration_ms else "",
         event.model,
     ]
     return " · ".join(filter(None, facts))

@@ -73,7 +73,7 @@ class Detail(Pane):
             y for y, line in enumerate(self._lines) if any(w in line.text.lower() for w in words)
         )
         y = next(found, 0)
-        if y >= self.size.height:
+        if not self.scroll_offset.y <= y < self.scroll_offset.y + self.size.height - 1:
             self.call_after_refresh(self.scroll_to, y=y - 2, animate=False)
 
     def redraw(self) -> None:

@@ -6,6 +6,7 @@ from rich.text import Text
 
 from beacon_index.history import History
 from beacon_index.model import Failure, Line, Trace
+from beacon_index.model.text import duration
 from beacon_tui.ui.draw import text as draw
 from beacon_tui.ui.draw.events import GLYPHS
 from beacon_tui.ui.widgets.rows import Rows
@@ -38,7 +39,7 @@ class Loaded(NamedTuple):
 def load(history: History, trace_id: str) -> Loaded:
     revision = history.trace_revision(trace_id)
     trace = history.trace(trace_id)
-    return Loaded(trace, history.lines(trace.id), history.failures(trace.id), revision)
+    return Loaded(trace, history.lines(trace.id), history.failures(trace.id, kinds=None), revision)
 
 
 def kind_of(line: Line) -> Text:
@@ -74,11 +75,12 @@ class Timeline(Rows[Line]):
             self.marked, self.moved = set(), False
         lines, failures = (loaded.lines, loaded.failures) if loaded else ([], [])
         self.numbers = {line.id: number for number, line in enumerate(lines, start=1)}
-        self._failures = {f.fix_event_id: f for f in reversed(failures) if f.fix_event_id}
+        pairs = [failure for failure in failures if not failure.is_the_users]
+        self._failures = {f.fix_event_id: f for f in reversed(pairs) if f.fix_event_id}
         self._failures |= {failure.event_id: failure for failure in failures}
         told = [line for line in lines if self.shows_everything or not _is_quiet(line)]
         self.fill(told or lines, keep=same)
-        self._join(failures)
+        self._join(pairs)
 
     def show_everything(self, everything: bool) -> None:
         self.shows_everything = everything
@@ -101,7 +103,8 @@ class Timeline(Rows[Line]):
         """The nearest failure after the cursor, or before it if `direction` is negative."""
         failures = self.loaded.failures if self.loaded else []
         for failure in failures[::direction]:
-            wanted = failure.fix_event_id if fixed else failure.verdict != "harmless"
+            is_pair = failure.fix_event_id and not failure.is_the_users
+            wanted = is_pair if fixed else failure.verdict != "harmless"
             ahead = ((self.index_of(failure.event_id) or 0) - self.index) * direction
             if wanted and (ahead > 0 or (ahead == 0 and not self.moved)):
                 return failure.event_id
@@ -137,7 +140,8 @@ class Timeline(Rows[Line]):
 
     def _draw_line(self, line: Line, width: int, _: int) -> list[Text]:
         failure = self._failures.get(line.id)
-        harmless = failure is not None and failure.verdict == "harmless"
+        own = failure if failure and failure.event_id == line.id else None
+        harmless = own is not None and own.verdict == "harmless"
         root = self.loaded.trace.cwd if self.loaded else ""
         title = draw.relative(line.title, root) if line.type == "file" else line.title
         if line.type in ("agent_message", "agent_reasoning"):
@@ -153,7 +157,7 @@ class Timeline(Rows[Line]):
             (" ↳ " if line.agent else " ", "agent"),
             draw.flat(title, "muted" if harmless else _title_style(line)),
         )
-        return [draw.spread(left, Text("harmless", "muted") if harmless else _remark(line), width)]
+        return [draw.spread(left, (own and _finding(own)) or _remark(line), width)]
 
 
 def _is_quiet(line: Line) -> bool:
@@ -164,6 +168,17 @@ def _is_quiet(line: Line) -> bool:
 
 def _title_style(line: Line) -> str:
     return "" if line.added or line.removed else _TITLE_STYLES.get(line.type, "muted")
+
+
+def _finding(failure: Failure) -> Text | None:
+    findings = {
+        ("harmless", "muted"): failure.verdict == "harmless",
+        ("your link" if failure.fix_event_id else "unlinked", "user"): failure.by_hand,
+        ("fix reverted", "warning"): failure.reverted_by,
+        ("! likely failed", "warning"): failure.kind == "hidden",
+        (failure.kind, "warning"): failure.kind in ("correction", "instruction"),
+    }
+    return next((Text(*finding) for finding, applies in findings.items() if applies), None)
 
 
 def _remark(line: Line) -> Text:
@@ -178,4 +193,4 @@ def _remark(line: Line) -> Text:
     if line.type == "approval":
         return draw.flat(line.label, "muted")
     timed = line.type == "command" and line.duration_ms
-    return Text(draw.duration(line.duration_ms or 0) if timed else "", "muted")
+    return Text(duration(line.duration_ms or 0) if timed else "", "muted")

@@ -54,6 +54,10 @@ class History:
         """The id of every trace, those hidden by the settings included."""
         return [name for (name,) in self.db.run("SELECT id FROM traces WHERE owner IS NULL")]
 
+    def hidden(self) -> list[str]:
+        sql = "SELECT id FROM traces WHERE hidden ORDER BY updated_at DESC"
+        return [name for (name,) in self.db.run(sql)]
+
     def note_project(self, directory: str, project: Project) -> list[str]:
         """Remember whose a directory is. If that is news, returns the traces that ran there."""
         sql = "INSERT OR IGNORE INTO directories VALUES (?, ?, ?)"
@@ -134,7 +138,24 @@ class History:
     def event(self, trace_id: str, event_id: str) -> Event | None:
         return next(iter(self.events(trace_id, [event_id])), None)
 
-    def failures(self, trace_id: str | None = None, *, min_score: float = 0) -> list[Failure]:
+    def spending(self, trace_id: str) -> list[tuple[int, int]]:
+        """Each request's time and new tokens: rereading the cache costs little, and is left out."""
+        rows = self.db.run(
+            f"""SELECT place, coalesce(input_tokens, 0) + coalesce(output_tokens, 0)
+            + coalesce(cache_creation_input_tokens, 0) FROM events
+            WHERE trace = {_TRACE} AND type = 'token_usage' ORDER BY place""",
+            trace_id,
+        )
+        return rows.fetchall()
+
+    def failures(
+        self,
+        trace_id: str | None = None,
+        *,
+        min_score: float = 0,
+        kinds: Sequence[str] | None = ("command",),
+    ) -> list[Failure]:
+        """Failed commands, unless `kinds` asks for others; None is all of them."""
         where, values = ("1", ()) if trace_id is None else (f"trace = {_TRACE}", (trace_id,))
         rows = self.db.run(
             f"""SELECT failure FROM failures JOIN traces ON trace = row
@@ -142,7 +163,8 @@ class History:
             min_score,
             *values,
         )
-        return [Failure.model_validate_json(failure) for (failure,) in rows]
+        found = (Failure.model_validate_json(failure) for (failure,) in rows)
+        return [failure for failure in found if kinds is None or failure.kind in kinds]
 
     def changed_since(self, revision: int) -> Iterator[Indexable]:
         rows = self.db.run(

@@ -29,6 +29,10 @@ class Removal:
                 AND id IN (SELECT id FROM copies WHERE trace = ?1 AND NOT inherited)""",
                 row,
             )
+        else:
+            # So that it is read again if the limit that removed it is lifted.
+            heard = "SELECT store FROM heard WHERE trace = ?"
+            db.run(f"UPDATE stores SET passed_over = 1 WHERE row IN ({heard})", row)
         db.run(f"UPDATE copies SET inherited = 0 WHERE trace IN ({_KIN})", row)
         db.run("DELETE FROM kin WHERE ? IN (trace, other)", row)
         for table in ("copies", "events", "failures", "heard"):

@@ -59,7 +59,7 @@ def pack(event: Event, position: int) -> Packed:
         None,
         position,
         event.id,
-        event.timestamp,
+        event.not_before or event.timestamp,
         seen.sequence if seen else 0,
         seen.channel if seen else "",
         seen.phase if seen else "whole",

@@ -213,11 +213,6 @@ class TraceWriter:
         """The totals that the harness's own store reports."""
         return self._usage("turn = 0")
 
-    @property
-    def has_failed_command(self) -> bool:
-        sql = "SELECT 1 FROM events WHERE trace = ? AND type = 'command' AND outcome = 'failed'"
-        return bool(self._db.value(sql, self.row))
-
     def measure(self) -> dict[str, Any]:
         """The fields of the summary that follow from the events."""
         count, messages, started, updated, models, flags = self._db.run(
@@ -268,7 +263,10 @@ class TraceWriter:
         self._db.run("DELETE FROM failures WHERE trace = ?", self.row)
         self._db.connection.executemany(
             "INSERT INTO failures VALUES (?, ?, ?, ?)",
-            [(self.row, n, f.lesson_score, f.model_dump_json()) for n, f in enumerate(failures)],
+            [
+                (self.row, n, f.lesson_score, f.model_dump_json(exclude_defaults=True))
+                for n, f in enumerate(failures)
+            ],
         )
 
     def _put(self, store: int, packed: Packed, position: int, *, reopen: bool = False) -> None:

@@ -32,6 +32,11 @@ MIGRATIONS = [
     );
     CREATE INDEX revisions_by_decision ON revisions (decision);
 
+    -- Where the user has overruled the pairing. No fix means that the failure had none.
+    CREATE TABLE links (
+        trace_id TEXT, event_id TEXT, fix_event_id TEXT, PRIMARY KEY (trace_id, event_id)
+    ) WITHOUT ROWID;
+
     CREATE TABLE drafts (key TEXT PRIMARY KEY, draft TEXT NOT NULL);
 
     -- The latest revision of each lesson that changed what agents should be told.

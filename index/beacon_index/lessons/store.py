@@ -7,7 +7,7 @@ from typing import NamedTuple
 from beacon_index.database import Database
 from beacon_index.lessons.outbox import Outbox
 from beacon_index.lessons.schema import MIGRATIONS
-from beacon_index.model import Draft, Lesson, Project, State, UserError
+from beacon_index.model import Draft, Evidence, Lesson, Project, State, UserError
 from beacon_index.model.text import spaced
 
 _IN_SCOPE = "(?1 IS NULL OR personal OR project_id IN (SELECT value FROM json_each(?1)))"
@@ -59,10 +59,6 @@ class LessonStore:
 
     def count(self, state: State) -> int:
         return int(self.db.value("SELECT count(*) FROM lessons WHERE state = ?", state))
-
-    def settled_items(self) -> set[str]:
-        sql = "SELECT item_id FROM lessons WHERE item_id NOT NULL AND state != 'candidate'"
-        return {item_id for (item_id,) in self.db.run(sql)}
 
     def projects(self) -> list[Project]:
         rows = self.db.run("SELECT DISTINCT project_id, project_path FROM lessons")
@@ -128,6 +124,38 @@ class LessonStore:
             found[0],
         )
         return Decision(*found), [Lesson.model_validate_json(lesson) for (lesson,) in rows]
+
+    def standing_since(self, decision: int) -> list[tuple[str, str]]:
+        """The action and the lesson's title, for each verdict after `decision` not undone since."""
+        rows = self.db.run(
+            """SELECT iif(json_extract(lesson, '$.superseded_by') IS NULL, action, 'supersede'),
+            coalesce(json_extract(lesson, '$.content.title'), '')
+            FROM decisions JOIN revisions ON decision = id
+            WHERE id > ? AND action NOT IN ('create', 'undo')
+            AND id NOT IN (SELECT undoes FROM decisions WHERE undoes NOT NULL) ORDER BY id""",
+            decision,
+        )
+        return rows.fetchall()
+
+    def add_evidence(self, lesson_id: str, more: Sequence[Evidence]) -> None:
+        """Evidence that arrives by itself is not a decision, so it makes no revision."""
+        with self.db.transaction():
+            lesson = self.find(lesson_id)
+            assert lesson is not None
+            lesson.evidence += more
+            document = lesson.model_dump_json(exclude_defaults=True)
+            self.db.run("UPDATE lessons SET lesson = ? WHERE id = ?", document, lesson_id)
+
+    def links(self, trace_id: str) -> dict[str, str | None]:
+        return dict(
+            self.db.run("SELECT event_id, fix_event_id FROM links WHERE trace_id = ?", trace_id)
+        )
+
+    def link(self, trace_id: str, event_id: str, fix_event_id: str | None) -> None:
+        self.db.run("REPLACE INTO links VALUES (?, ?, ?)", trace_id, event_id, fix_event_id)
+
+    def drop_link(self, trace_id: str, event_id: str) -> None:
+        self.db.run("DELETE FROM links WHERE trace_id = ? AND event_id = ?", trace_id, event_id)
 
     def draft(self, key: str) -> Draft | None:
         draft = self.db.value("SELECT draft FROM drafts WHERE key = ?", key)

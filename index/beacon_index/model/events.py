@@ -113,6 +113,8 @@ class Event(BaseModel):
     type: EventType
     action: str = ""
     timestamp: int = 0
+    not_before: int = 0
+    """Set where an earlier record of the same file bears a later time: the file's order holds."""
     outcome: Outcome = "unknown"
     agent: str = ""
     call_id: str = ""

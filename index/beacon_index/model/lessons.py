@@ -36,6 +36,8 @@ class Lesson(BaseModel):
     id: str
     memory_id: str = ""
     item_id: str = ""
+    covers: list[str] = []
+    """The keys of the failures that it is about."""
     revision: int = 0
     state: State = "candidate"
     project: Project

@@ -33,6 +33,7 @@ class Cursor(BaseModel):
     stamp: str = ""
     offset: int = 0
     check: int = 0
+    latest: int = 0
     state: dict[str, Any] = {}
     notes: dict[Note, int] = {}
     error: str = ""

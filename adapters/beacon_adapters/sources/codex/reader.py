@@ -14,7 +14,7 @@ _OUTPUTS = ("function_call_output", "custom_tool_call_output")
 _BOOKKEEPING = re.compile(
     "world_state|token_usage_record|inter_agent_.*|additional_tools|task_started"
     "|thread_settings_applied|agent_message|agent_reasoning.*|collab_.*"
-    "|context_compacted|web_search_end|exited_review_mode|ghost_snapshot|tool_search_.*"
+    "|context_compacted|web_search_end|ghost_snapshot|tool_search_.*"
     "|AgentMessage|Reasoning|SubAgentActivity|CollabAgentToolCall|ContextCompaction|WebSearch"
     "|compaction|plan_update|view_image_tool_call|ImageView|turn_diff|.*_begin"
 )
@@ -42,6 +42,7 @@ class CodexReader(Reader):
     model: str = ""
     itemised: bool = False
     inheriting: bool = False
+    reviewing: bool = False
     has_turn_ids: bool = False
     own_ordinal: int | None = None
     copied_until: int = 0
@@ -148,7 +149,9 @@ class CodexReader(Reader):
         for guess in injected:
             sink.add(guess, "session", action="session.context")
         self.shows_prompts, self.guessed_prompts, self.last_reply = True, [], None
-        sink.prompt(event_id, text(shown, "message") or prose(shown.get("content")))
+        # During `/review`, Codex prompts the reviewer itself.
+        said = text(shown, "message") or prose(shown.get("content"))
+        sink.prompt(event_id, said, injected=self.reviewing)
 
     def _worked(self) -> None:
         self.has_worked, self.guessed_prompts, self.last_reply = True, [], None
@@ -188,7 +191,10 @@ class CodexReader(Reader):
             sink.rewound(event_id, f"{turns} turn{'s' * (turns != 1)} undone")
         elif kind == "thread_name_updated":
             sink.name(text(payload, "thread_name"))
+        elif kind == "exited_review_mode":
+            self.reviewing = False
         elif kind == "entered_review_mode":
+            self.reviewing = True
             typed = f"/review {text(payload, 'user_facing_hint')}".strip()
             sink.add(event_id, "session", action="session.command", text=typed)
         elif kind == "turn_aborted":

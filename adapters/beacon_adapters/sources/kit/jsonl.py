@@ -77,6 +77,7 @@ class JsonlSource(Source):
                 budget = max(budget, min(cursor.offset // 2, RECORD_LIMIT))
             reader = self.reader.model_validate(cursor.state)
             sink = Sink(cursor.notes, witness=self.witness)
+            sink.latest = None if self.witness else cursor.latest
             offset, finished = cursor.offset, True
             skip_to(file, offset)
             for line, length in _lines(file, sink):
@@ -93,6 +94,7 @@ class JsonlSource(Source):
                     break
             check = _check(store.path, file, offset)
         after = Cursor(offset=offset, check=check, state=reader.model_dump(), notes=sink.notes)
+        after.latest = sink.latest or 0
         return Reading(after, sink.sessions, finished)
 
     def raw(self, path: Path, origin: Origin) -> object | None:

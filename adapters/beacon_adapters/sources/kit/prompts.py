@@ -33,6 +33,7 @@ _NOTICES = (
     "This session is being continued from a previous conversation",
     "# AGENTS.md instructions",
     "Stop hook feedback:",
+    "Operation stopped by hook:",
 )
 
 

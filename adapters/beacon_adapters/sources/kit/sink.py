@@ -45,6 +45,8 @@ class Sink:
         self.origin = Origin(store, 0, 0)
         self.position = 0
         self.timestamp = 0
+        self.latest: int | None = None
+        """The latest time so far, where records are appended as they happen."""
         self.agent = ""
         self._rank = int(witness)
         self._session: Session | None = None
@@ -90,6 +92,9 @@ class Sink:
             "action": _ACTIONS.get(fields.get("operation", "")) or _ACTIONS.get(event_type, ""),
         }
         event = Event(id=event_id, type=event_type, origins=(self.origin,), **defaults | fields)
+        if self.latest is not None:
+            event.not_before = self.latest if self.latest > event.timestamp else 0
+            self.latest = max(self.latest, event.timestamp)
         if self.agent:
             event.hand_to(self.agent)
         self._append(event)

@@ -1,0 +1,47 @@
+from datetime import date, datetime
+from typing import Annotated
+
+import typer
+
+from beacon_tui.cli.common import AsJson, caught_up, print_json, print_row, warn
+
+_DAY = ["%Y-%m-%d"]
+
+
+def inbox(
+    context: typer.Context,
+    everything: Annotated[
+        bool, typer.Option("--all", help="Also red-green, slips, running sessions and later.")
+    ] = False,
+    day: Annotated[datetime | None, typer.Option(formats=_DAY, help="Only this day.")] = None,
+    since: Annotated[datetime | None, typer.Option(formats=_DAY, help="From this day on.")] = None,
+    project: Annotated[str, typer.Option(help="A project's directory, id or name.")] = "",
+    harness: Annotated[str, typer.Option(help="Only what this harness met.")] = "",
+    as_json: AsJson = False,
+) -> None:
+    """List what waits for review, best first."""
+    from beacon_adapters.sources.beacon.names import harness_name
+    from beacon_tui.cli.shapes import inbox_item
+    from beacon_tui.memory.queue import Filter, queue
+    from beacon_tui.projects import scope
+
+    entries = queue(caught_up(context), everything=everything)
+    known = {entry.project for entry in entries}
+    namesakes = {one.id for one in known if one.name == project}
+    first = day or since
+    wanted = Filter(
+        first.date() if first else date.min,
+        day.date() if day else date.max,
+        frozenset(scope(project, known) | namesakes if project else ()),
+        harness and harness_name(harness.lower()),
+    )
+    entries = [
+        entry for entry in entries if wanted.admits(entry) and (everything or not entry.later)
+    ]
+    if as_json:
+        print_json({"items": [inbox_item(entry) for entry in entries]})
+        return
+    for entry in entries:
+        print_row(entry.id, entry.project.name, entry.content.title, entry.reason)
+    if not entries:
+        warn("Nothing is waiting for review.")

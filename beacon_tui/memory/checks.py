@@ -1,0 +1,53 @@
+"""Quiet remarks on a draft. None of them stops an approval."""
+
+import re
+from typing import NamedTuple
+
+from beacon_index.model import Content, Lesson, Project
+from beacon_tui.memory import recall
+from beacon_tui.redaction import MASK
+from beacon_tui.workspace import Workspace
+
+_ALIKE = 0.45
+_LOCAL_PATH = re.compile(r"(?:/Users/|/home/|/var/folders/|[A-Za-z]:\\Users\\)[^\s`'\"]+")
+_EMPTY_WORDS = frozenset(
+    "a about be bug careful check command error errors failure fix fixes for "
+    "how important in issue "
+    "it lesson note of problem remember run something stuff test tests the "
+    "thing things this tip to "
+    "use when with".split()
+)
+
+
+class Remarks(NamedTuple):
+    notes: list[str]
+    duplicate: Lesson | None
+
+
+def check(workspace: Workspace, content: Content, project: Project, own_id: str = "") -> Remarks:
+    fields = (content.title, content.applicability, content.body, *content.tags)
+    whole, trigger = "\n".join(fields), content.applicability.split()
+    words = content.title.lower().split()
+    local = _LOCAL_PATH.search(whole)
+    notes = {
+        "The title is vague: name the tool, file or error.": len(words) < 3
+        or set(words) <= _EMPTY_WORDS,
+        "The title is over 80 characters.": len(content.title) > 80,
+        "No trigger: start When with when, before or after.": len(trigger) < 3
+        or trigger[0].lower() not in ("when", "before", "after"),
+        f"A secret: it will be stored as {MASK}.": workspace.redactor.text(whole) != whole,
+        f"A local path: {local and local[0][:40]}": local,
+    }
+    duplicate = near_duplicate(workspace, content, project, own_id)
+    return Remarks([note for note, applies in notes.items() if applies], duplicate)
+
+
+def near_duplicate(
+    workspace: Workspace, content: Content, project: Project, own_id: str = ""
+) -> Lesson | None:
+    """The most similar live lesson that the same agents are served, if it is similar enough."""
+    for other, score in recall.similar(workspace.lessons, content):
+        shared = content.personal or other.content.personal or other.project.id == project.id
+        if score >= _ALIKE and shared and other.id != own_id:
+            return other
+    return None

@@ -1,0 +1,48 @@
+"""What the inbox says when it has nothing to review."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from rich.text import Text
+
+from beacon_adapters.sources import all_sources
+from beacon_tui.ui.draw import text as draw
+from beacon_tui.ui.draw.lessons import PAST_TENSE
+from beacon_tui.ui.state import State
+
+
+def tally(verdicts: Sequence[tuple[str, str]]) -> str:
+    counts = Counter(action for action, _ in verdicts)
+    return ", ".join(
+        f"{counts[action]} {told}" for action, told in PAST_TENSE.items() if counts[action]
+    )
+
+
+def empty_inbox(state: State, *, filtered: bool) -> Text:
+    overview = state.overview
+    if filtered:
+        lines = ["Nothing matches the filter", "Press f to change it, or esc to clear it."]
+    elif overview.role == "importing":
+        lines = ["Reading your sessions…", "The newest come first, and appear as they are read."]
+    elif not overview.traces:
+        names = ", ".join(dict.fromkeys(source.label for source in all_sources()))
+        home = state.workspace.places.home.path
+        lines = [
+            "No sessions found yet",
+            f"Watching {home} for:\n{names}.",
+            "Press d to try the demo.",
+        ]
+    else:
+        lines = ["Inbox clear", "Commands that fail and are then put right arrive here."]
+        lines.append("Press . for red-green, slips and running sessions.")
+    title, *rest = (draw.plain(line) for line in lines)
+    title.style = "heading"
+    if verdicts := state.verdicts():
+        approved = [draw.flat(name) for action, name in verdicts if action == "approve"]
+        marked = [Text.assemble(("✓ ", "ok"), name) for name in approved[-6:]]
+        rest[: not filtered] = [
+            Text("\n").join([Text(f"This review: {tally(verdicts)}", "bold"), *marked])
+        ]
+    if overview.problems.unreadable:
+        rest.append(Text("A source cannot be read. Press ! to see why.", "warning"))
+    return Text("\n\n", justify="center").join([title, *rest])

@@ -1,0 +1,44 @@
+from collections.abc import Sequence
+
+from rich.console import Group, RenderableType
+from textual.binding import Binding
+
+from beacon_index.model import Event, Evidence
+from beacon_tui.ui.draw import events
+from beacon_tui.ui.widgets.pane import Detail
+
+
+class EvidencePane(Detail):
+    """Evidence in which one event is selected, to be quoted."""
+
+    BINDINGS = [
+        Binding("down,j", "select(1)", "select the next event", show=False, id="down"),
+        Binding("up,k", "select(-1)", "select the previous event", show=False, id="up"),
+    ]
+
+    def __init__(self) -> None:
+        super().__init__(id="evidence")
+        self._evidence: Sequence[Evidence] = ()
+        self._events: list[Event] = []
+        self._above: Sequence[RenderableType] = ()
+        self._index = 0
+
+    @property
+    def selected(self) -> Event | None:
+        return self._events[self._index] if self._events else None
+
+    def present(self, evidence: Sequence[Evidence], *above: RenderableType) -> None:
+        self._evidence, self._above = evidence, above
+        self._events = [
+            event for first, *_ in events.alike(evidence) for event in events.told(first)
+        ]
+        self._draw()
+
+    def action_select(self, step: int) -> None:
+        self._index = max(min(self._index + step, len(self._events) - 1), 0)
+        self._draw()
+        self.reveal([events.SELECTED])
+
+    def _draw(self) -> None:
+        shown = events.evidence(self._evidence, self.selected)
+        self.show(Group(*self._above, shown), len(self._above))
