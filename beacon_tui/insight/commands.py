@@ -15,7 +15,7 @@ def _names(text: str) -> frozenset[str]:
 
 
 _FRAMES = _names(
-    "cd, pushd, popd, set-location, export, unset, set, source, ., echo, printf, sleep, true, exit,"
+    "cd, pushd, popd, set-location, export, unset, set, echo, printf, sleep, true, exit,"
     "start-sleep, write-host, write-output, if, else, foreach, for, try, catch, wait, read"
 )
 _WRAPPERS = _names("env, sudo, time, timeout, nice, nohup, exec, npx, bunx, uvx, pnpx, xvfb-run")
@@ -51,6 +51,8 @@ _LOOKING = _names(
     "whoami, uname, get-content, git status, git blame, git reflog, git ls-tree, go doc, go env"
 )
 _WRITING = _names("tee, patch, apply_patch, set-content, add-content, out-file, git apply")
+# These choose which copy of the next program runs, so they are part of how it is launched.
+_ACTIVATES = re.compile(r"(?:source|\.|nvm use|conda activate|pyenv shell)(?: |$)")
 _MODES = {"--test": "test", "--fix": "fix", "--write": "fix", "--apply": "fix"}
 _FAMILIES = {
     "test": re.compile(r"test|jest|mocha|spec\b|phpunit|\btox\b"),
@@ -111,7 +113,7 @@ def purposeful(command: str) -> list[Step]:
 
 def _steps(command: str, depth: int) -> Iterator[Step]:
     known: dict[str, str] = {}
-    directory = ""
+    directory = activation = ""
     for simple in simple_commands(command):
         if not simple.words:
             known |= dict(simple.variables)
@@ -119,6 +121,11 @@ def _steps(command: str, depth: int) -> Iterator[Step]:
         step = _step(simple, known, directory)
         if step.goal in ("cd", "pushd", "set-location"):
             directory = "".join(step.operands[:1])
+        if _ACTIVATES.match(" ".join(simple.words)):
+            activation = f"{' '.join(simple.words)} && "
+            continue
+        if activation and step.role == "work":
+            step = step._replace(launcher=activation + step.launcher, text=activation + step.text)
         script = step.operands[:1] if {"-c", "-lc", "-Command"} & set(step.flags) else []
         if script and step.goal in ("bash", "sh", "zsh", "pwsh", "powershell") and depth < 2:
             yield from _steps(script[0], depth + 1)

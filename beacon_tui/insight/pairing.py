@@ -167,13 +167,28 @@ def explain(failed: Act, fix: Act, step: Step, between: Sequence[Act]) -> tuple[
         return "corrected", []
     if fix.event.decision == "escalated" != failed.event.decision and not about_code:
         return "retried", []
-    if trouble in ("transient", "network") and not about_code and not (preparing and part.family):
+    starts_something = any(
+        s.program != "git" and _prepares([s], part) for act in preparing for s in act.steps
+    )
+    if trouble in ("transient", "network") and not about_code and not starts_something:
         return "retried", []
     if trouble == "code" and not edited and part.goal != step.goal and not preparing:
         return "corrected", []
     if (preparing or _prepares(inline, part)) and not (edited and about_code):
         return "prepared", preparing[-3:]
-    return ("edited", edits) if edited else ("retried", [])
+    if edited:
+        return "edited", edits
+    # What was missing did not appear by itself.
+    others = [act for act in between if act.worked and _other_work(act, part)]
+    return (
+        ("prepared", others[-1:])
+        if others and trouble in ("setup", "tool", "path")
+        else ("retried", [])
+    )
+
+
+def _other_work(act: Act, part: Step | None) -> list[Step]:
+    return [s for s in act.steps if s.role == "work" and not (part and s.goal == part.goal)]
 
 
 def _reaches(failed: Act, part: Step, step: Step, nearby: bool) -> bool:
@@ -220,7 +235,9 @@ def _does_the_same_job(failed: Act, part: Step, step: Step, nearby: bool) -> boo
     # Code that would not build has been built once its tests pass.
     if part.family == "check" and step.family == "test" and part.program == step.program:
         return "build" in part.goal or "compile" in part.goal
-    same_arguments = overlap(vocabulary(" ".join(part.arguments)), vocabulary(step.text)) >= 0.8
+    # The same words under another name: `docker compose up` for `docker-compose up`.
+    asked = vocabulary(" ".join(part.arguments)) or vocabulary(part.goal)
+    same_arguments = overlap(asked, vocabulary(step.text)) >= 0.8
     return failed.error.trouble in ("tool", "usage") and same_arguments
 
 
@@ -292,4 +309,7 @@ def preparation(failed: Act, fix: Act, step: Step, between: Sequence[Act]) -> li
     said = vocabulary(" ".join(failed.error.lines))
     named = [s for s in done if s in worked and vocabulary(" ".join(s.operands)) & said]
     chosen = asked[:1] or named[-1:] or [s for s in done if s in worked][-2:]
+    chosen = (
+        chosen or [s for act in between if act.worked for s in _other_work(act, failed.part)][-1:]
+    )
     return list(dict.fromkeys(s.text for s in chosen))

@@ -42,7 +42,7 @@ class Portable:
     def name(self, step: Step) -> str:
         return self.text(
             step.launcher
-            if len(step.launcher) <= 40 and "/tmp/" not in step.launcher
+            if len(step.launcher) <= 50 and "/tmp/" not in step.launcher
             else step.goal
         )
 

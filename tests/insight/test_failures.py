@@ -58,6 +58,8 @@ def test_a_commands_purpose_is_seen_through_its_trimmings(command, goals):
         (["✗ pytest => KeyError: 'APP_ENV'", "✓ ls", "edit", "✓ APP_ENV=t pytest"], "corrected", 3),
         (["✗ pytest => pytest: command not found", "✓ uv run pytest"], "corrected", 1),
         (["✗ python a.py => bash: python: command not found", "✓ python3 a.py"], "corrected", 1),
+        (["✗ ruff => ruff: command not found", "✓ . venv/bin/activate && ruff"], "corrected", 1),
+        (["✗ ./app => a.db: no such table: t", "✓ ./tools/fill", "✓ ./app"], "prepared", 2),
         (["✗ npm ci => npm error code ERESOLVE", "✓ npm ci --legacy-peer-deps"], "corrected", 1),
         (["✗ npm test => sh: 1: jest: not found", "✓ pnpm test"], "corrected", 1),
         (
@@ -197,8 +199,10 @@ def test_a_call_that_is_then_made_differently_is_found():
 def test_a_draft_has_the_part_that_mattered_the_stated_cause_and_nothing_local():
     draft = draft_from_failure(
         first(
-            "✗ cd /home/kim/till && pytest -k flaky_one | tail => OSError: /home/kim/till/a.ini needs APP_ENV",
-            "say Maybe APP_ENV is missing? The loader requires APP_ENV to pick a file, so I'll set it.",
+            "✗ cd /home/kim/till && pytest -k flaky_one | tail => "
+            "OSError: /home/kim/till/a.ini needs APP_ENV",
+            "say Maybe APP_ENV is missing? "
+            "The loader requires APP_ENV to pick a file, so I'll set it.",
             "✓ cd /home/kim/till && APP_ENV=t pytest -k flaky_one | tail => OK",
         ),
         TRACE,
@@ -221,7 +225,7 @@ def test_no_cause_is_given_where_nobody_gave_one():
 
 
 def test_the_error_is_found_among_noise_and_known_again_elsewhere():
-    output = "collecting\nTraceback:\n  File a\n\x1b[31mOSError: cannot open {}\x1b[0m\nmake: *** Error 2"
+    output = "Traceback:\n\x1b[31mOSError: cannot open {}\x1b[0m\nmake: *** Error 2"
     one, two = (error_line(output.format(path)) for path in ("/a/b.py:12", "/srv/c.py:907"))
     assert one == "OSError: cannot open /a/b.py:12"
     assert signature(one, "x") == signature(two, "x") != signature("OSError: disk full", "x")

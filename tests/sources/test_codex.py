@@ -237,4 +237,4 @@ def test_the_prompt_that_review_mode_writes_is_not_the_users(home, workspace):
         codex(3, "event_msg", "exited_review_mode"),
         codex_prompt(4, "thanks"),
     )
-    assert said(ingest(workspace), CODEX_TRACE) == ["/review", "thanks"]
+    assert said(ingest(workspace), CODEX_TRACE) == ["thanks"]

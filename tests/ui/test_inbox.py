@@ -29,7 +29,10 @@ async def test_a_failure_and_its_fix_become_an_approved_lesson(demo, size):
         await user.sees("Inbox 3", "Lessons 1")
     (lesson,) = demo.lessons.select(["approved"])
     assert lesson.content.title == f"{TOP_ITEM}!"
-    assert [event.outcome for event in lesson.evidence[0].events] == ["failed", "ok"]
+    assert [event.outcome for event in lesson.evidence[0].events if event.command] == [
+        "failed",
+        "ok",
+    ]
 
 
 async def test_quick_verdicts_each_take_the_next_item(demo):
