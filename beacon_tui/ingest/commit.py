@@ -129,9 +129,11 @@ class Change:
     def _summarise(self, writer: TraceWriter, copied_from: str) -> None:
         history = self._history
         events = history.events_of_type(writer.id, EVENT_TYPES_READ)
-        found = find_failures(
-            writer.id, events, self._links(writer.id), history.spending(writer.id)
-        )
+        links, spending, unanalysed = self._links(writer.id), history.spending(writer.id), ""
+        try:
+            found = find_failures(writer.id, events, links, spending)
+        except Exception as error:  # A command that trips the rules must not stop the import.
+            found, unanalysed = [], type(error).__name__
         failures = [failure for failure in found if failure.kind == "command"]
         facts = _facts(writer)
         trace = Trace(
@@ -145,6 +147,7 @@ class Change:
             version=facts.get("version", ""),
             failures=sum(failure.verdict != "harmless" for failure in failures),
             fixed=sum(failure.fix_event_id is not None for failure in failures),
+            unanalysed=unanalysed,
             **writer.measure(),
         )
         writer.publish(trace, found)

@@ -70,6 +70,11 @@ def examine(workspace: Workspace) -> Report:
     reports = [_source(workspace, discovery, kinds, present) for kinds in by_label.values()]
     reports.sort(key=lambda report: (not report.stores, report.label.lower()))
     warnings = list(_general_warnings(discovery, present))
+    warnings += [
+        f"Failures could not be looked for in {trace.id} ({trace.unanalysed}); please report it."
+        for trace in workspace.history.traces()
+        if trace.unanalysed
+    ]
     if hidden := workspace.history.hidden():
         shown = ", ".join(hidden[:5]) + ", …" * bool(hidden[5:])
         warnings.append(f"The settings exclude {counted(len(hidden), 'session')}: {shown}")

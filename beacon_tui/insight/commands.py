@@ -31,13 +31,15 @@ _SUBCOMMANDS = _TASK_RUNNERS | _names(
     "manage.py, alembic, prisma, playwright, ruff, systemctl, choco, winget, gh, aws, az, gcloud"
 )
 _TWO_DEEP = _names(
-    "gh, aws, az, gcloud, docker compose, go mod, uv pip, git worktree, prisma migrate"
+    "gh, aws, az, gcloud, docker compose, go mod, uv pip, git worktree, prisma migrate,"
+    "dotnet tool, dotnet ef"
 )
 _TAKES_A_VALUE = _names("-C, -c, --prefix, --filter, --cwd, --dir, -F, --project, --directory, -f")
 ANSWERING = _names(
     "grep, egrep, fgrep, zgrep, rg, ag, ack, findstr, select-string, diff, cmp, test, [, which,"
     "where, type, command, pgrep, pkill, pidof, lsof, git grep, git diff, git config,"
-    "git check-ignore, git merge-base, git show-ref, git diff-index, get-command"
+    "git check-ignore, git merge-base, git show-ref, git diff-index, get-command,"
+    "npm outdated, pnpm outdated, npm audit, gh pr checks"
 )
 """Exit code 1 from these is an answer: no match, a difference, not there."""
 PROBING = _names(
@@ -70,7 +72,9 @@ class Step(NamedTuple):
     arguments: tuple[str, ...]
     variables: tuple[tuple[str, str], ...]
     launcher: str
-    """The words before the arguments, as written: `uv run pytest`."""
+    """Its wrappers, program and subcommand, as written: `uv run pytest`."""
+    early: int
+    """How many of the arguments stand before the subcommand, as in `git -C x add`."""
     directory: str
     filters: bool
     text: str
@@ -82,11 +86,11 @@ class Step(NamedTuple):
 
     @property
     def flags(self) -> list[str]:
-        return [word for word in self.arguments if word.startswith("-") and word != "--"]
+        return [word for word in self.arguments if word.startswith(("-", "+")) and word != "--"]
 
     @property
     def operands(self) -> list[str]:
-        return [unquoted(word) for word in self.arguments if not word.startswith("-")]
+        return [unquoted(word) for word in self.arguments if not word.startswith(("-", "+"))]
 
     @property
     def family(self) -> str:
@@ -121,8 +125,8 @@ def _steps(command: str, depth: int) -> Iterator[Step]:
         step = _step(simple, known, directory)
         if step.goal in ("cd", "pushd", "set-location"):
             directory = "".join(step.operands[:1])
-        if _ACTIVATES.match(" ".join(simple.words)):
-            activation = f"{' '.join(simple.words)} && "
+        if _ACTIVATES.match(" ".join(simple.words)) and len(activation) < 200:
+            activation += f"{' '.join(simple.words)} && "
             continue
         if activation and step.role == "work":
             step = step._replace(launcher=activation + step.launcher, text=activation + step.text)
@@ -141,20 +145,19 @@ def _step(simple: Simple, known: dict[str, str], directory: str) -> Step:
     variables = {n: v for n, v in known.items() if n.isupper() and "$(" not in v}
     variables |= dict(simple.variables)
     words = _unwrapped(written, variables)
-    goal, arguments = _goal(words)
+    goal, early, late = _goal(words)
     shown = [word for word in written if word != "env" and word.partition("=")[0] not in variables]
-    launcher = " ".join(word for word in shown[: len(shown) - len(arguments)])
-    text = " ".join([*(f"{name}={value}" for name, value in variables.items()), *shown])
-    role = _role(goal, arguments, simple)
+    lead = shown[: len(shown) - len(late)]
     return Step(
-        goal,
-        role,
-        tuple(arguments),
-        tuple(variables.items()),
-        launcher,
-        directory,
-        simple.filters,
-        text,
+        goal=goal,
+        role=_role(goal, early + late, simple),
+        arguments=(*early, *late),
+        variables=tuple(variables.items()),
+        launcher=" ".join(word for word in lead if word not in early),
+        early=len(early),
+        directory=directory,
+        filters=simple.filters,
+        text=" ".join([*(f"{name}={value}" for name, value in variables.items()), *shown]),
     )
 
 
@@ -180,21 +183,25 @@ def _unwrapped(words: list[str], variables: dict[str, str]) -> list[str]:
     return words
 
 
-def _goal(words: list[str]) -> tuple[str, list[str]]:
+def _goal(words: list[str]) -> tuple[str, list[str], list[str]]:
+    """The goal, the arguments before its last word, and those after."""
     goal, rest = _program(words[0]), words[1:]
-    arguments: list[str] = []
+    early: list[str] = []
+    passed: list[str] = []
     wanted = goal in _SUBCOMMANDS
     while wanted and rest:
         word, *rest = rest
         if word in _TAKES_A_VALUE:
-            arguments, rest = [*arguments, word, *rest[:1]], rest[1:]
-        elif word.startswith("-") or not re.fullmatch(r"[a-z][\w:.-]*", word):
-            arguments.append(word)
-            wanted = word.startswith("-") or "=" in word
-        elif not (word == "run" and goal in _TASK_RUNNERS):
-            wanted = " " not in goal and bool({goal, f"{goal} {word}"} & _TWO_DEEP)
-            goal = f"{goal} {word}"
-    return goal, [*arguments, *rest]
+            passed, rest = [*passed, word, *rest[:1]], rest[1:]
+        elif not re.fullmatch(r"[a-z][\w:.-]*", word):
+            passed.append(word)
+            wanted = word.startswith(("-", "+")) or "=" in word
+        else:
+            early, passed = early + passed, []
+            if not (word == "run" and goal in _TASK_RUNNERS):
+                wanted = " " not in goal and bool({goal, f"{goal} {word}"} & _TWO_DEEP)
+                goal = f"{goal} {word}"
+    return goal, early, passed + rest
 
 
 def _role(goal: str, arguments: list[str], simple: Simple) -> Role:
@@ -204,6 +211,10 @@ def _role(goal: str, arguments: list[str], simple: Simple) -> Role:
         return "write"
     if goal in _FRAMES or not re.match(r"[\w.\[][\w .:+@-]*$", goal):
         return "frame"
-    asks = arguments in (["--version"], ["version"], ["-h"]) or "--help" in arguments
+    asks = (
+        arguments in (["--version"], ["version"], ["-h"])
+        or "--help" in arguments
+        or arguments[:1] == ["list"]
+    )
     asks = asks or goal.startswith(("get-", "select-"))
     return "look" if asks or quiet or goal in ANSWERING or goal in PROBING else "work"

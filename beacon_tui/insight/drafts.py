@@ -8,11 +8,12 @@ from beacon_index.model import Content, Event, Failure, Kind, Trace, one_line
 from beacon_tui.insight.commands import Step, steps
 from beacon_tui.insight.errors import error_line, is_telling
 from beacon_tui.insight.portable import Portable
-from beacon_tui.insight.remedies import Difference, compare
+from beacon_tui.insight.remedies import BYPASS, Difference, compare
 
 PLACEHOLDER = "TODO: say what the next agent should do, and why."
 _TITLE_LENGTH = 79
 _INSTRUCTS = re.compile(r"(?i)\b(?:don.?t|do not|always|never|should|must|use|instead)\b")
+_REPAIRS = re.compile(r"kill|\brm\b|git (?:read-tree|reset|stash|clean|checkout)")
 _TOPICS = {
     "shell": "shell",
     "tool": "tooling",
@@ -36,6 +37,8 @@ class _Advice(NamedTuple):
     titles: list[str]
     action: str
     kind: Kind = "gotcha"
+    is_last_resort: bool = False
+    """Something to do once it has failed, and harmful as a habit."""
 
 
 def draft_from_failure(failure: Failure, trace: Trace) -> Content:
@@ -68,14 +71,17 @@ def draft_from_failure(failure: Failure, trace: Trace) -> Content:
     if failure.fix_event_id and failure.kind != "call":
         sign = f" and prints {code(failure.proof)}" if failure.proof else ""
         body.append(f"It has worked if it exits 0{sign}.")
-    trigger = f", or when it fails with {code(one_line(error, 90))}" if error else ""
+    symptom = f"fails with {code(one_line(error, 90))}" if error else "fails"
+    trigger = f"before running {code(name)}" + f", or when it {symptom}" * bool(error)
+    if advice.is_last_resort or not failure.fix_event_id:
+        trigger = f"when {code(name)} {symptom}"
     return Content(
         title=next(
             (t for t in advice.titles if len(t) <= _TITLE_LENGTH),
             one_line(advice.titles[-1], _TITLE_LENGTH),
         ),
         kind=advice.kind,
-        applicability=f"before running {code(name)}{trigger}",
+        applicability=trigger,
         body="\n".join(body),
         tags=_tags(tags, trace),
     )
@@ -91,7 +97,7 @@ def essentials(failure: Failure) -> list[str]:
     if not remedy or failure.verdict not in ("corrected", "prepared"):
         return [failure.error] if len(failure.error) >= 30 else []
     # A variable's name is telling enough by itself; a flag could be any program's.
-    return remedy if change.set_variables else [*remedy, part.goal.split()[-1]]
+    return remedy if change.set_variables else [*remedy, part.goal.rpartition(" ")[2]]
 
 
 def _formats(failure: Failure) -> bool:
@@ -106,20 +112,31 @@ def _advice(failure: Failure, part: Step, fix: Step | None, portable: Portable) 
         return _Advice(titles, PLACEHOLDER, "debugging_pattern")
     run = portable.command(fix, like=part)
     if failure.preparation:
-        first = [next(reversed(steps(text))) for text in failure.preparation]
+        first = [step for text in failure.preparation for step in steps(text)[-1:]]
         commands = [portable.command(step) for step in first]
         titles = [" and ".join(commands), " and ".join(dict.fromkeys(map(portable.name, first)))]
         action = f"Run {', then '.join(map(code, commands))}, then {code(run)}."
-        return _Advice([f"Run {title} before {name}" for title in titles], action, "workflow")
-    if failure.escalated and failure.verdict == "retried":
+        if any(_REPAIRS.search(step.goal) for step in first):
+            repairs = [f"If {name} fails, run {title}" for title in titles]
+            return _Advice(repairs, action, "debugging_pattern", is_last_resort=True)
+        return _Advice(
+            [f"Run {title} before {portable.name(fix)}" for title in titles], action, "workflow"
+        )
+    if failure.escalated and (
+        failure.verdict == "retried" or failure.trouble in ("access", "network")
+    ):
         action = f"Ask to run {code(run)} with escalated permissions, outside the sandbox."
         return _Advice([f"Run {name} outside the sandbox"], action)
     if failure.verdict != "corrected":
         action = f"Run {code(run)} again before changing anything: it passed on a retry."
-        return _Advice([f"Retry {name} before looking for a fault"], action)
+        return _Advice([f"Retry {name} before looking for a fault"], action, is_last_resort=True)
     change = compare(part, fix)
-    outside = ", with escalated permissions" if failure.escalated else ""
-    return _Advice(_titles(failure, part, fix, change, portable), f"Run {code(run)}{outside}.")
+    if bypass := next(filter(BYPASS.match, change.added_flags), None):
+        action = f"Once it has failed this way, {code(run)} gets past the check."
+        return _Advice(
+            [f"If {name} fails, {bypass} gets past the check"], action, is_last_resort=True
+        )
+    return _Advice(_titles(failure, part, fix, change, portable), f"Run {code(run)}.")
 
 
 def _titles(

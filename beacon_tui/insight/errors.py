@@ -32,8 +32,9 @@ _TROUBLES: dict[Trouble, re.Pattern[str]] = {
         r"|(?:error|failed to|cannot|unable to|could not) connect|certificate verify"
     ),
     "transient": re.compile(
-        r"(?i)\.lock'?: file exists|timed out|timeout of \d+|rate limit|connection reset"
-        r"|agent refused|try again later|address already in use|\bEBUSY\b|database is locked"
+        r"(?i)\.lock'?: file exists|timed out|(?:handshake|i/o) timeout|timeout of \d+|rate limit"
+        r"|connection reset|agent refused|try again later|address already in use"
+        r"|\bEBUSY\b|database is locked"
     ),
     "usage": re.compile(
         r"(?i)(?:unknown|unrecognized|invalid|illegal|unexpected|no such|bad) (?:json )?"
@@ -54,7 +55,8 @@ _TROUBLES: dict[Trouble, re.Pattern[str]] = {
         r"|lockfile.*out of date|no such table)"
     ),
     "code": re.compile(
-        r"^\W{0,4}(?:FAIL|FAILED|CONFLICT)\b|AssertionError|\berror(?: TS\d+|\[E\d+\])|^panic: "
+        r"^\W{0,4}(?:FAIL|FAILED|CONFLICT)\b|AssertionError|\berror(?: [A-Z]{1,3}\d+|\[E\d+\])"
+        r"|^panic: "
         r"|^\S+\.\w+:\d+(?::\d+)?:? \S|\b[1-9]\d* (?:tests? )?(?:failed|failing|errors?|issues?)\b"
     ),
     "path": re.compile(
@@ -65,7 +67,10 @@ _TROUBLES: dict[Trouble, re.Pattern[str]] = {
 }
 _EXCEPTION = re.compile(r"^\W{0,4}(?:E\s+)?[\w.]*(?:Error|Exception): \S")
 _LABELLED = re.compile(r"(?i)(?:^|[\s:\]=])(?:error|fatal|panic)(?:\[\w+\]| \w+\d+)?[: ] ?\S")
-_TROUBLED = re.compile(r"(?i)\b(?:cannot|can't|could not|unable to|failed|not found|refused)\b")
+_TROUBLED = re.compile(
+    r"(?i)\b(?:cannot|can't|could not|unable to|failed|not found|refused|rejected|denied|timeout"
+    r"|is not an?|no matching|unsupported|invalid)\b"
+)
 # Wrappers repeat that something failed without saying what.
 _ECHO = re.compile(
     r"(?i)ELIFECYCLE|task failed|exit (?:status|code):? \d+\W*$|^make.*Error \d+|complete log of"

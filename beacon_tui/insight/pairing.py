@@ -19,6 +19,10 @@ _NOTHING_TO_DO = re.compile(r"nothing (?:added )?to commit|no changes added to c
 _CHECKING_FLAGS = frozenset({"-d", "-l", "--diff", "--exit-code", "--quiet"})
 _EVERYTHING = frozenset({".", "./...", "..."})
 _TARGET_VARIABLES = ("GOOS=", "GOARCH=", "CARGO_BUILD_TARGET=")
+_OTHER_OPERATIONS = frozenset({"--delete", "--dry-run", "--abort", "--list", "--collect-only"})
+_CURES = re.compile(
+    r"kill|\b(?:rm|up|start|restart|stop|down|open|run|serve|dev|login|systemctl)\b"
+)
 _UNDOING = ("git checkout", "git restore", "git stash", "git revert")
 _SETTING_UP = re.compile(
     r"generate|codegen|migrate|\b(?:trust|login|init|setup|seed|up|start|mkdir|chmod|ln|cp|rm|kill)\b"
@@ -79,7 +83,9 @@ class Act:
                     return step
         output = self.event.output[-20_000:].lower()
         return max(
-            reversed(candidates), key=lambda s: output.rfind(s.goal.split()[-1]), default=None
+            reversed(candidates),
+            key=lambda s: output.rfind(s.goal.rpartition(" ")[2]),
+            default=None,
         )
 
 
@@ -99,7 +105,8 @@ def is_harmless(act: Act, later: Sequence[Act]) -> bool:
         return trouble not in _BROKEN_COMMAND or act.error.line.startswith("no matches found")
     if trouble in _BROKEN_COMMAND and (complaints or trouble != "usage") and not _is_match(act):
         return False
-    answers = [step for step in parts if step.goal in ANSWERING]
+    gave_up = act.error.line.startswith("fatal: ")
+    answers = [step for step in parts if step.goal in ANSWERING and not gave_up]
     if answers and not works:
         # A search that could not read one of its paths still answers if it printed matches.
         missing_path = trouble == "path" and len(event.output.strip().splitlines()) <= 2
@@ -150,7 +157,7 @@ def explain(failed: Act, fix: Act, step: Step, between: Sequence[Act]) -> tuple[
     """The verdict, and the acts in between that mattered."""
     part, trouble = failed.part, failed.error.trouble
     edits = [act for act in between if act.edits]
-    edited = bool(edits) or fix.edits
+    edited = bool(edits) or (fix.edits and step.role != "write")
     preparing = [act for act in between if act.event.outcome == "ok" and _prepares(act.steps, part)]
     before = {s.goal for s in failed.steps}
     inline = [s for s in fix.steps[: fix.steps.index(step)] if s.goal not in before]
@@ -167,28 +174,31 @@ def explain(failed: Act, fix: Act, step: Step, between: Sequence[Act]) -> tuple[
         return "corrected", []
     if fix.event.decision == "escalated" != failed.event.decision and not about_code:
         return "retried", []
-    starts_something = any(
-        s.program != "git" and _prepares([s], part) for act in preparing for s in act.steps
-    )
-    if trouble in ("transient", "network") and not about_code and not starts_something:
-        return "retried", []
+    others = [act for act in between if act.worked and _other_work(act, part)]
+    # Only freeing or starting something cures a lock, a time-out or a refused connection.
+    if trouble in ("transient", "network") and not about_code:
+        cures = [act for act in others if any(_CURES.search(s.goal) for s in act.steps)]
+        return ("prepared", cures[-1:]) if cures else ("retried", [])
     if trouble == "code" and not edited and part.goal != step.goal and not preparing:
         return "corrected", []
     if (preparing or _prepares(inline, part)) and not (edited and about_code):
         return "prepared", preparing[-3:]
     if edited:
         return "edited", edits
-    # What was missing did not appear by itself.
-    others = [act for act in between if act.worked and _other_work(act, part)]
-    return (
-        ("prepared", others[-1:])
-        if others and trouble in ("setup", "tool", "path")
-        else ("retried", [])
-    )
+    return ("prepared", others[-1:]) if others else ("retried", [])
 
 
 def _other_work(act: Act, part: Step | None) -> list[Step]:
-    return [s for s in act.steps if s.role == "work" and not (part and s.goal == part.goal)]
+    """Steps that may have changed something. Tests do not, and git's chores matter only to git."""
+    return [
+        step
+        for step in act.steps
+        if step.role == "work"
+        and step.family not in ("test", "check")
+        and not (part and step.goal == part.goal)
+        and (step.program not in ("git", "gh") or (part and part.program == step.program))
+        and step.goal != "git add"
+    ]
 
 
 def _reaches(failed: Act, part: Step, step: Step, nearby: bool) -> bool:
@@ -207,7 +217,10 @@ def _reaches(failed: Act, part: Step, step: Step, nearby: bool) -> bool:
     if wanted == given:
         return True
     if part.family in ("test", "check"):
-        return _covers(given, wanted) or (nearby and _is_singled_out(step, failed))
+        was_ambiguous = not wanted and failed.error.trouble in ("usage", "path", "other")
+        return _covers(given, wanted) or (
+            nearby and (was_ambiguous or _is_singled_out(step, failed))
+        )
     if part.goal in ("git commit", "git push", "git rebase", "git merge"):
         return nearby or overlap(vocabulary(part.text), vocabulary(step.text)) > 0.7
     alike = overlap(vocabulary(" ".join(wanted)), vocabulary(" ".join(given)))
@@ -215,8 +228,10 @@ def _reaches(failed: Act, part: Step, step: Step, nearby: bool) -> bool:
 
 
 def _gave_up(failed: Act, part: Step, step: Step) -> bool:
-    """Building for another platform, or dropping the option that was the trouble, is no fix."""
+    """Another operation, another platform, or dropping the option at fault, is no fix."""
     change = compare(part, step)
+    if _OTHER_OPERATIONS & set(change.added_flags):
+        return True
     retargeted = any(one.startswith(_TARGET_VARIABLES) for one in change.set_variables)
     dropped = any(flag in failed.error.line for flag in change.dropped_flags)
     return (retargeted and failed.error.trouble == "access") or (
@@ -226,7 +241,7 @@ def _gave_up(failed: Act, part: Step, step: Step) -> bool:
 
 def _does_the_same_job(failed: Act, part: Step, step: Step, nearby: bool) -> bool:
     """Another tool, for want of a rerun of the same."""
-    if step.role != "work" or part.role != "work" or not nearby:
+    if step.role != "work" or part.role != "work" or not nearby or _gave_up(failed, part, step):
         return False
     if part.family and part.family == step.family:
         # Other tests passing says nothing of these, unless it was the tool that would not run.
@@ -238,7 +253,11 @@ def _does_the_same_job(failed: Act, part: Step, step: Step, nearby: bool) -> boo
     # The same words under another name: `docker compose up` for `docker-compose up`.
     asked = vocabulary(" ".join(part.arguments)) or vocabulary(part.goal)
     same_arguments = overlap(asked, vocabulary(step.text)) >= 0.8
-    return failed.error.trouble in ("tool", "usage") and same_arguments
+    if failed.error.trouble in ("tool", "usage") and same_arguments:
+        return True
+    said, again = (vocabulary(" ".join([s.goal, *s.operands])) for s in (part, step))
+    is_rewording = len(said & again) >= 2 and overlap(said, again) >= 0.6
+    return is_rewording and part.goal != step.goal and failed.error.trouble != "code"
 
 
 def _asks_the_same(part: Step, step: Step) -> bool:
@@ -308,7 +327,8 @@ def preparation(failed: Act, fix: Act, step: Step, between: Sequence[Act]) -> li
     asked = [s for s in done if " " in s.goal and f"`{s.goal}" in failed.event.output[-4000:]]
     said = vocabulary(" ".join(failed.error.lines))
     named = [s for s in done if s in worked and vocabulary(" ".join(s.operands)) & said]
-    chosen = asked[:1] or named[-1:] or [s for s in done if s in worked][-2:]
+    likely = [s for s in done if s in worked and s.program not in ("git", "rm")]
+    chosen = asked[:1] or named[-1:] or likely[-2:] or [s for s in done if s in worked][-1:]
     chosen = (
         chosen or [s for act in between if act.worked for s in _other_work(act, failed.part)][-1:]
     )

@@ -42,7 +42,7 @@ class Portable:
     def name(self, step: Step) -> str:
         return self.text(
             step.launcher
-            if len(step.launcher) <= 50 and "/tmp/" not in step.launcher
+            if len(step.launcher) <= 70 and "/tmp/" not in step.launcher
             else step.goal
         )
 
@@ -50,7 +50,7 @@ class Portable:
         """With `like`, a test filter that only this step has is left out."""
         words: list[str] = []
         flag = ""
-        for word in step.arguments:
+        for word in step.arguments[step.early :]:
             if (
                 flag in _FREE_TEXT
                 and not word.startswith("-")
@@ -70,11 +70,15 @@ class Portable:
                 words.append("<path>")
             elif step.family == "install" and "@" in word[1:] and like and word in like.arguments:
                 words.append("<package>")
-            elif step.program == "gh" and word.isdigit() and not flag:
-                words.append("<number>")
+            elif word.isdigit() and (step.program == "kill" or (step.program == "gh" and not flag)):
+                words.append("<pid>" if step.program == "kill" else "<number>")
             else:
                 word = self.text(word)
                 words.append("…" if len(word) > _LONGEST_ARGUMENT or "\n" in word else word)
             flag = word if word.startswith("-") else ""
         variables = (self.text(f"{name}={value}") for name, value in step.variables)
-        return " ".join([*variables, self.name(step), *words])
+        # Whatever stands before the subcommand belongs there.
+        launcher, depth = self.name(step).split(), step.goal.count(" ")
+        at = len(launcher) - depth
+        launcher[at:at] = map(self.text, step.arguments[: step.early])
+        return " ".join([*variables, *launcher, *words])

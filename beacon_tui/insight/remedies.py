@@ -11,7 +11,8 @@ _INCIDENTAL = re.compile(
     r"-(?:v+|q|x|s|k|t|m|n|y|run|count|timeout)"
     r"|--(?:verbose|quiet|silent|short|oneline|grep|filter|reporter|tb|(?:no-)?color|message|pretty)"
 )
-_BYPASS = re.compile(r"--(?:no-|skip|force|ignore|legacy|allow|break|insecure)")
+BYPASS = re.compile(r"--(?:no-(?:verify|gpg|check)|skip|force|ignore|legacy|allow|break|insecure)")
+"""Flags that switch off whatever was objecting."""
 
 
 class Difference(NamedTuple):
@@ -45,7 +46,7 @@ def compare(failed: Step, fix: Step) -> Difference:
 def is_material(failed: Step, fix: Step, trouble: Trouble, *, about_code: bool) -> bool:
     """Whether the change in the command is what made it work."""
     change = compare(failed, fix)
-    if change.set_variables or any(map(_BYPASS.match, change.added_flags)):
+    if change.set_variables or any(map(BYPASS.match, change.added_flags)):
         return True
     if about_code or failed.goal.startswith(f"{fix.goal}:"):
         return False

@@ -1,6 +1,7 @@
 """Quiet remarks on a draft. None of them stops an approval."""
 
 import re
+from difflib import SequenceMatcher
 from typing import NamedTuple
 
 from beacon_index.model import Content, Lesson, Project
@@ -48,6 +49,8 @@ def near_duplicate(
     """The most similar live lesson that the same agents are served, if it is similar enough."""
     for other, score in recall.similar(workspace.lessons, content):
         shared = content.personal or other.content.personal or other.project.id == project.id
-        if score >= _ALIKE and shared and other.id != own_id:
+        titles = (content.title.lower(), other.content.title.lower())
+        same_title = shared and score > 0.1 and SequenceMatcher(None, *titles).ratio() >= 0.9
+        if (score >= _ALIKE or same_title) and shared and other.id != own_id:
             return other
     return None

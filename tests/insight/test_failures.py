@@ -1,10 +1,13 @@
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from beacon_index.model import Event, Project, Trace
 from beacon_tui.insight.commands import purposeful
 from beacon_tui.insight.drafts import draft_from_failure
 from beacon_tui.insight.errors import error_line, read_error, signature
 from beacon_tui.insight.failures import find_failures
+from beacon_tui.insight.inbox import rank
 from beacon_tui.insight.words import changed_words
 
 TRACE = Trace(
@@ -128,6 +131,15 @@ def test_a_commands_purpose_is_seen_through_its_trimmings(command, goals):
         (["✗ ls .env => ls: cannot access '.env': No such file or directory"], "harmless", None),
         (["✗ git diff --exit-code => -a\n+b"], "harmless", None),
         (["✗ grep x a => bash: grep: command not found"], "unresolved", None),
+        (
+            ["✗ git push origin main => ! [remote rejected]", "✓ git push origin --delete x"],
+            "unresolved",
+            None,
+        ),
+        (["✗ git diff a... => fatal: bad revision"], "unresolved", None),
+        (["✗ cargo bench => error: needs nightly", "✓ cargo +nightly bench"], "corrected", 1),
+        (["✗ app up => Multiple heads", "✓ app-admin merge", "✓ app up"], "prepared", 2),
+        (["✗ go get x => i/o timeout", "✓ git stash list", "✓ go get x"], "retried", 2),
         (["✗ make build", "✓ make clean", "? make build"], "unresolved", None),
         ([f"✗ pytest tests/a.py => {RED}", "edit", "✓ pytest tests/b.py"], "unresolved", None),
         ([f"✗ pytest => {RED}", "edit", "✓ pytest | wc -l => 3"], "unresolved", None),
@@ -237,3 +249,43 @@ def test_changed_words_are_whole_words():
     removed, added = changed_words(before, after)
     assert [before[r.start : r.stop] for r in removed] == ["-j2"]
     assert [after[r.start : r.stop] for r in added] == ["CI=1"]
+
+
+WORDS = (
+    "cd x git commit -m make test env A=1 $A sudo python -m uv run bash -c source . && ; | || > f "
+    "<<E ' \" ( ) $( \\ # Get-Item $env:A=1 = grep --fix -run ~/a é".split()
+)
+OUTPUTS = ["", RED, "make: command not found", "no such table", "Permission denied", "usage: 'x'"]
+LINES = st.lists(st.sampled_from([*WORDS, "\n"]), max_size=7).map(" ".join)
+
+
+@settings(derandomize=True, max_examples=400, deadline=None, database=None)
+@given(st.lists(st.tuples(st.sampled_from("✗✓"), LINES, st.sampled_from(OUTPUTS)), max_size=5))
+def test_any_command_lines_give_one_verdict_each_and_a_draft(runs):
+    events = story(*(f"{mark} {line} => {output}" for mark, line, output in runs))
+    found = find_failures(TRACE.id, events, {"0": "2"})
+    failed = [event.id for event in events if event.outcome == "failed" and event.command]
+    assert [failure.event_id for failure in found if failure.kind == "command"] == failed
+    for item in rank(found, {TRACE.id: TRACE}):
+        assert 0 < len(draft_from_failure(item.best, TRACE).title) < 80
+        assert all(int(f.fix_event_id or 9) > int(f.event_id) for f in item.occurrences)
+
+
+def test_a_draft_keeps_options_before_the_subcommand_where_they_were():
+    failure = first("✗ mvn -q test => error: no JDK", "✓ JAVA_HOME=/opt/j mvn -q test")
+    draft = draft_from_failure(failure, TRACE)
+    assert draft.title == "Set JAVA_HOME=/opt/j to run mvn test"
+    assert draft.body.startswith("Run `JAVA_HOME=/opt/j mvn -q test`.")
+
+
+@pytest.mark.parametrize(
+    "steps",
+    [
+        ["✗ git commit -m x => hook failed", "✓ git commit --no-verify -m x"],
+        ["✗ ./serve => Address already in use", "✓ kill 4821", "✓ ./serve"],
+    ],
+)
+def test_a_drastic_remedy_is_only_advised_after_the_failure(steps):
+    draft = draft_from_failure(first(*steps), TRACE)
+    assert draft.title.startswith("If ") and draft.applicability.startswith("when ")
+    assert "4821" not in draft.title + draft.body

@@ -43,6 +43,8 @@ class Trace(BaseModel):
     messages: int = 0
     failures: int = 0
     fixed: int = 0
+    unanalysed: str = ""
+    """Why its failures could not be looked for, if they could not."""
     machines: list[str] = []
     """The label of each machine that it was read from; this machine's is empty."""
     models: list[str] = []
