@@ -87,6 +87,15 @@ class Redact(Section):
     patterns: list[Annotated[str, AfterValidator(_usable_pattern)]] = []
 
 
+class Price(Section):
+    """US dollars per million tokens. Cache tokens cost as input unless they have a price."""
+
+    input: float = Field(ge=0)
+    output: float = Field(ge=0)
+    cache_read: float | None = Field(default=None, ge=0)
+    cache_write: float | None = Field(default=None, ge=0)
+
+
 class Export(Section):
     """Gains a further list for each kind of destination that a plug-in adds."""
 
@@ -109,6 +118,7 @@ class Settings(Section):
     history: Retention = Retention()
     exclude: Exclude = Exclude()
     redact: Redact = Redact()
+    prices: dict[str, Price] = {}
     export: Export = Export()
 
 

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from beacon_tui.cli import doctor, history, inbox, memory, traces
+from beacon_tui.cli import doctor, history, inbox, lenses, memory, traces
 from beacon_tui.cli.common import (
     AsJson,
     Options,
@@ -26,6 +26,7 @@ if TYPE_CHECKING:
 app = typer.Typer(rich_markup_mode=None, pretty_exceptions_enable=False, add_completion=False)
 mcp = group("Serve lessons to agents.")
 traces.app.add_typer(history.app)
+traces.app.add_typer(lenses.app)
 app.add_typer(traces.app, name="traces")
 app.add_typer(memory.app, name="memory")
 app.add_typer(mcp, name="mcp")
@@ -94,6 +95,7 @@ def open_paths(
     """Open the workstation on session files, logs or folders. Your history is left alone."""
     from beacon_tui.ingest.discovery import opened_workspace
 
+    _clean_up_if_hung_up()
     with opened_workspace(context.obj.places(), paths) as workspace:
         _need_terminal()
         from beacon_tui.ui.app import run_workstation
@@ -161,10 +163,17 @@ def _need_terminal() -> None:
         raise typer.Exit(1)
 
 
+def _clean_up_if_hung_up() -> None:
+    """Until the workstation takes over, a closed terminal would strand the temporary history."""
+    if os.name == "posix":
+        signal.signal(signal.SIGHUP, lambda *_: sys.exit(1))
+
+
 def _run_demo() -> None:
     from beacon_tui.demo import demo_workspace
     from beacon_tui.ui.app import run_workstation
 
+    _clean_up_if_hung_up()
     with demo_workspace() as workspace:
         run_workstation(workspace, demo=True)
 
