@@ -1,10 +1,11 @@
 import asyncio
 import os
 import signal
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import partial
 from multiprocessing import resource_tracker
 from pathlib import Path
+from typing import Any
 
 from textual.app import App, SystemCommand
 from textual.binding import Binding
@@ -25,6 +26,7 @@ from beacon_tui.ui.theme import DEFAULT_THEME, THEMES, textual_theme
 from beacon_tui.workspace import Workspace
 
 _ANYWHERE = ("quit", "help", "command_palette", "focus_next", "focus_previous")
+Opening = Callable[[], Screen[Any]]
 
 
 class Workstation(App[str]):
@@ -58,8 +60,12 @@ class Workstation(App[str]):
         Binding("ctrl+p", "command_palette", "command palette", show=False, priority=True),
     ]
 
-    def __init__(self, workspace: Workspace, *, demo: bool = False) -> None:
+    def __init__(
+        self, workspace: Workspace, *, demo: bool = False, opening: Opening | None = None
+    ) -> None:
+        """`opening` makes a screen to start on, above the first view."""
         super().__init__()
+        self._opening = opening
         for colours in THEMES.values():
             self.register_theme(textual_theme(colours))
         self.theme = workspace.settings.theme
@@ -92,6 +98,8 @@ class Workstation(App[str]):
                 asyncio.get_running_loop().add_signal_handler(hung_up, self._hang_up)
         if self.state.workspace.places.opened:
             self.call_later(self.switch_mode, "traces")
+        if opening := self._opening:
+            self.call_later(lambda: self.push_screen(opening()))
 
     def _hang_up(self) -> None:
         # Textual still writes on its way out, and stalls if the terminal has gone.
@@ -136,17 +144,21 @@ class Workstation(App[str]):
 
     async def open_event(self, trace_id: str, event_id: str) -> None:
         """Show an event in the timeline. Esc then leads back to the view that asked."""
+        while len(self.screen_stack) > 1:
+            await self.pop_screen()
         origin = self.current_mode
         await self.switch_mode("traces")
         assert isinstance(self.screen, TracesScreen)
         self.screen.go_to(trace_id, event_id, origin)
 
 
-def run_workstation(workspace: Workspace, *, demo: bool = False) -> str | None:
+def run_workstation(
+    workspace: Workspace, *, demo: bool = False, opening: Opening | None = None
+) -> str | None:
     if os.name == "posix":
         # Worker processes need it, and it cannot start once Textual has taken over stderr.
         resource_tracker.ensure_running()
-    app = Workstation(workspace, demo=demo)
+    app = Workstation(workspace, demo=demo, opening=opening)
     result = app.run()
     if verdicts := app.state.verdicts():
         print(f"This review: {tally(verdicts)}.")
