@@ -83,6 +83,12 @@ class TracesScreen(View):
     def on_resize(self) -> None:
         self._traces.set_row_height(self.row_height)
 
+    @property
+    def place(self) -> tuple[str, str] | None:
+        """The ids of the trace and the event under the cursor."""
+        loaded, line = self._timeline.loaded, self._timeline.current
+        return (loaded.trace.id, line.id) if loaded and line else None
+
     def listed(self) -> list[Trace]:
         return self.state.workspace.history.traces()
 
