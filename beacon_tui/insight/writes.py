@@ -1,0 +1,76 @@
+"""The files that a shell command plainly changes."""
+
+import posixpath
+import re
+from collections.abc import Iterator
+from functools import lru_cache
+from typing import Literal, NamedTuple
+
+from beacon_tui.insight.shell import simple_commands, unquoted
+
+Status = Literal["created", "modified", "deleted"]
+
+_WORTH_PARSING = re.compile(r">\s*(?!/dev/null)[^&\s]|\b(?:sed|perl|rm|mv|cp|tee|touch|unlink)\b")
+_NOT_LITERAL = re.compile(r"[$`*?{}<>()\n]|^-|^\.{0,2}/?$")
+_SCRIPT_FLAG = re.compile(r"-\w*[ef]|--expression|--file")
+
+
+class Write(NamedTuple):
+    path: str
+    """From the folder that the command started in."""
+    status: Status
+    first: bool
+    """Nothing ran before it, so it happened even if the command failed."""
+
+
+def is_absolute(path: str) -> bool:
+    return bool(re.match(r"[/\\~]|[A-Za-z]:[/\\]", path))
+
+
+def joined(folder: str, path: str) -> str:
+    """One spelling for each path, whichever system it is from."""
+    whole = path if is_absolute(path) or not folder else f"{folder}/{path}"
+    whole = posixpath.normpath(whole.replace("\\", "/"))
+    return whole[0].upper() + whole[1:] if whole[1:2] == ":" else whole
+
+
+@lru_cache(maxsize=4096)
+def shell_writes(command: str) -> tuple[Write, ...]:
+    """Paths made of variables or wildcards are left out: the record does not say what they were."""
+    if not _WORTH_PARSING.search(command):
+        return ()
+    found = []
+    folder, first = "", True
+    for simple in simple_commands(command):
+        words = [unquoted(word) for word in simple.words]
+        words = words[1:] if words[:1] in (["sudo"], ["git"]) else words
+        if words[:1] in (["cd"], ["pushd"]):
+            folder = joined(folder, words[-1] if words[1:] else "~")
+            continue
+        changed = list(_changed(words[0], words[1:])) if words else []
+        changed += [(simple.writes, "modified")] if simple.writes else []
+        for name, status in changed:
+            path = joined(folder, name)
+            if not (_NOT_LITERAL.search(name) or _NOT_LITERAL.search(path)):
+                found.append(Write(path, status, first and name == simple.writes))
+        first = first and words[:1] in ([], ["mkdir"])
+    return tuple(found)
+
+
+def _changed(program: str, arguments: list[str]) -> Iterator[tuple[str, Status]]:
+    operands = [word for word in arguments if word and not word.startswith("-")]
+    if program in ("rm", "unlink") and "--cached" not in arguments:
+        yield from ((path, "deleted") for path in operands)
+    elif program in ("tee", "touch"):
+        yield from ((path, "modified") for path in operands)
+    elif program in ("mv", "cp") and len(operands) > 1:
+        *sources, target = operands
+        into = len(sources) > 1 or target.endswith(("/", "."))
+        for source in sources:
+            if program == "mv":
+                yield source, "deleted"
+            path = posixpath.join(target, posixpath.basename(source)) if into else target
+            yield path, "created" if program == "mv" else "modified"
+    elif program in ("sed", "perl") and any(re.match(r"-\w{0,3}i|--in-p", w) for w in arguments):
+        scripts = sum(bool(_SCRIPT_FLAG.fullmatch(word)) for word in arguments)
+        yield from ((path, "modified") for path in operands[max(scripts, 1) :])
