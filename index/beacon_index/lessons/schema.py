@@ -37,6 +37,12 @@ MIGRATIONS = [
         trace_id TEXT, event_id TEXT, fix_event_id TEXT, PRIMARY KEY (trace_id, event_id)
     ) WITHOUT ROWID;
 
+    CREATE TABLE bookmarks (
+        trace_id TEXT, event_id TEXT, PRIMARY KEY (trace_id, event_id)
+    ) WITHOUT ROWID;
+
+    CREATE TABLE reviewed (trace_id TEXT PRIMARY KEY, events INTEGER NOT NULL) WITHOUT ROWID;
+
     CREATE TABLE drafts (key TEXT PRIMARY KEY, draft TEXT NOT NULL);
 
     -- The latest revision of each lesson that changed what agents should be told.

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from beacon_index.database import Database
+from beacon_index.lessons.marks import Marks
 from beacon_index.lessons.outbox import Outbox
 from beacon_index.lessons.schema import MIGRATIONS
 from beacon_index.model import Draft, Evidence, Lesson, Project, State, UserError
@@ -34,6 +35,7 @@ class LessonStore:
     def __init__(self, path: Path) -> None:
         self.db = Database(path, MIGRATIONS, precious=True)
         self.outbox = Outbox(self.db)
+        self.marks = Marks(self.db)
 
     @property
     def revision(self) -> int:

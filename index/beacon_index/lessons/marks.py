@@ -1,0 +1,33 @@
+from beacon_index.database import Database
+
+
+class Marks:
+    """The user's bookmarks and reviewed marks. They outlast any rereading of the history."""
+
+    def __init__(self, db: Database) -> None:
+        self._db = db
+
+    def bookmarks(self, trace_id: str) -> set[str]:
+        rows = self._db.run("SELECT event_id FROM bookmarks WHERE trace_id = ?", trace_id)
+        return {event_id for (event_id,) in rows}
+
+    def bookmark(self, trace_id: str, event_id: str) -> None:
+        self._db.run("INSERT OR IGNORE INTO bookmarks VALUES (?, ?)", trace_id, event_id)
+
+    def drop_bookmark(self, trace_id: str, event_id: str) -> None:
+        sql = "DELETE FROM bookmarks WHERE trace_id = ? AND event_id = ?"
+        self._db.run(sql, trace_id, event_id)
+
+    def bookmarked(self) -> set[str]:
+        """The traces that have a bookmark."""
+        return {name for (name,) in self._db.run("SELECT DISTINCT trace_id FROM bookmarks")}
+
+    def reviewed(self) -> dict[str, int]:
+        """Each reviewed trace, with how many events it had at the time."""
+        return dict(self._db.run("SELECT trace_id, events FROM reviewed"))
+
+    def review(self, trace_id: str, events: int) -> None:
+        self._db.run("REPLACE INTO reviewed VALUES (?, ?)", trace_id, events)
+
+    def drop_review(self, trace_id: str) -> None:
+        self._db.run("DELETE FROM reviewed WHERE trace_id = ?", trace_id)
