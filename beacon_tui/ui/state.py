@@ -2,7 +2,9 @@
 
 import asyncio
 import importlib
+import sys
 import threading
+import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -10,6 +12,7 @@ from typing import Any, NamedTuple, TypeVar
 
 from textual.app import App
 from textual.signal import Signal
+from textual.timer import Timer
 
 from beacon_index.model import Line, Trace
 from beacon_index.model.traces import LIVE_FOR
@@ -26,17 +29,38 @@ T = TypeVar("T")
 _WORTH_A_BAR = 1_000_000
 _RETRY_SECONDS = 5
 _EXPORT_POLL_SECONDS = 1
+_EXPORT_IDLE_SECONDS = 15
 _LIVE_MARK_SECONDS = 15
+# The overview ranks every failure of the history. After a commit it waits at least this long,
+# and long enough to take no more than its share of the time.
+_OVERVIEW_SECONDS = 0.5
+_OVERVIEW_SHARE = 0.1
+# A key passes through several threads, and waits this long at each for a busy importer.
+_SWITCH_SECONDS = 0.0005
 
 
 class Overview(NamedTuple):
     queue: list[Entry] = []
     traces: int = 0
-    live: int = 0
     lessons: int = 0
-    activity: tuple[Trace, Line] | None = None
     problems: Problems = Problems([])
     role: str = "importing"
+
+
+class Pulse(NamedTuple):
+    """The little that is read again at every commit."""
+
+    live: int = 0
+    activity: tuple[Trace, Line] | None = None
+
+
+class _Report(NamedTuple):
+    """From the ingest thread. The revisions are those of the history and of the lessons."""
+
+    status: Status
+    history: int | None = None
+    lessons: int | None = None
+    error: str = ""
 
 
 class Loader:
@@ -80,6 +104,7 @@ class State:
         # The ingest thread has the workspace's own handle, with its writer.
         self.search = SearchIndex(workspace.search.path, workspace.history)
         self.overview = Overview()
+        self.pulse = Pulse()
         self.shows_everything = False
         self._first_decision = workspace.lessons.revision
         self.status = Status("importing")
@@ -94,7 +119,9 @@ class State:
         self._loaders: dict[str, Loader] = {}
         self._stop = threading.Event()
         self._export_wanted = asyncio.Event()
-        self._settled_revision: int | None = None
+        self._report = _Report(self.status)
+        self._overview_due: Timer | None = None
+        self._overview_cost = 0.0
         self._has_tailed = False
 
     @property
@@ -110,6 +137,7 @@ class State:
         return self._loaders.setdefault(name, Loader(self._app, self._pool))
 
     def start(self) -> None:
+        sys.setswitchinterval(_SWITCH_SECONDS)
         self.reload()
         self._pool.submit(self._ingest, asyncio.get_running_loop())
         self._app.set_interval(_LIVE_MARK_SECONDS, self._expire_live_marks)
@@ -121,7 +149,12 @@ class State:
         await asyncio.to_thread(self._pool.shutdown)
 
     def reload(self, *, only: bool = False) -> None:
+        if self._overview_due:
+            self._overview_due.stop()
+            self._overview_due = None
         self.loader("overview").request(self._read_overview, self._show, only=only)
+        self._take_pulse()
+        self._export_wanted.set()
 
     def verdicts(self) -> list[tuple[str, str]]:
         """Each action and title, for the verdicts given since the workstation opened."""
@@ -134,63 +167,90 @@ class State:
             rest = [entry for entry in self.overview.queue if entry.id not in gone]
             self._show(self.overview._replace(queue=rest))
         self.reload(only=True)
-        self._export_wanted.set()
 
     def retry_exports(self) -> None:
         self.workspace.lessons.outbox.retry_now()
         self._export_wanted.set()
 
     def _read_overview(self) -> Overview:
-        workspace, role = self.workspace, self.status.role
-        history, now = workspace.history, workspace.clock()
-        live = [trace for trace in history.traces(since=now - LIVE_FOR) if trace.is_live(now)]
-        activity = None
-        if (latest := history.latest_change()) and (trace := history.find_trace(latest[0])):
-            # A line that arrives while we watch is news, whatever time it bears.
-            activity = (trace, latest[1]) if trace.is_live(now) or self._has_tailed else None
-        return Overview(
+        workspace, role, began = self.workspace, self.status.role, time.thread_time()
+        overview = Overview(
             queue(workspace, everything=self.shows_everything),
-            history.totals()[0],
-            len(live),
+            workspace.history.totals()[0],
             workspace.lessons.count("approved"),
-            activity,
-            problems(history),
+            problems(workspace.history),
             role,
         )
+        self._overview_cost = time.thread_time() - began
+        return overview
 
     def _show(self, overview: Overview) -> None:
         self.overview = overview
         self.changed.publish(None)
 
+    def _take_pulse(self) -> None:
+        self.loader("pulse").request(self._read_pulse, self._show_pulse)
+
+    def _read_pulse(self) -> Pulse:
+        history, now = self.workspace.history, self.workspace.clock()
+        live = sum(trace.is_live(now) for trace in history.traces(since=now - LIVE_FOR))
+        latest = history.latest_change() if live or self._has_tailed else None
+        trace = history.find_trace(latest[0]) if latest else None
+        # A line that arrives while we watch is news, whatever time it bears.
+        is_news = trace and (trace.is_live(now) or self._has_tailed)
+        return Pulse(live, (trace, latest[1]) if is_news and trace and latest else None)
+
+    def _show_pulse(self, pulse: Pulse) -> None:
+        before, self.pulse = self.pulse, pulse
+        if pulse.live < before.live:
+            # The inbox holds back what only running sessions have.
+            self._reload_soon()
+        if pulse != before:
+            self.progressed.publish(None)
+
     def _expire_live_marks(self) -> None:
-        if self.overview.live or self._has_tailed:
+        if self.pulse.live or self.pulse.activity:
             self._has_tailed = False
-            self.reload()
+            self._take_pulse()
+
+    def _reload_soon(self) -> None:
+        if self._overview_due is None:
+            wait = max(_OVERVIEW_SECONDS, self._overview_cost / _OVERVIEW_SHARE)
+            self._overview_due = self._app.set_timer(wait, self.reload)
 
     def _ingest(self, loop: asyncio.AbstractEventLoop) -> None:
-        workspace = self.workspace
+        workspace, last = self.workspace, self._report
+
+        def send(report: _Report) -> None:
+            nonlocal last
+            if report != last:
+                last = report
+                loop.call_soon_threadsafe(self._app.call_next, self._ingested, report)
+
         while not self._stop.is_set():
-            last = None
             try:
                 for status in follow(Ingestor(workspace), self._stop):
-                    seen = (status, workspace.history.revision, workspace.lessons.revision)
-                    if seen != last:
-                        last = seen
-                        loop.call_soon_threadsafe(
-                            self._app.call_next, self._ingested, *seen[:2], ""
-                        )
+                    # A few more lines are not an import.
+                    is_small = status.progress and status.progress.total < _WORTH_A_BAR
+                    shown = last.status if is_small and last.status.role == "current" else status
+                    send(_Report(shown, workspace.history.revision, workspace.lessons.revision))
             except Exception as error:  # Shown in the status bar, and tried again.
-                failed = (Status("reading"), None, str(error) or type(error).__name__)
-                loop.call_soon_threadsafe(self._app.call_next, self._ingested, *failed)
+                send(_Report(Status("reading"), error=str(error) or type(error).__name__))
                 self._stop.wait(_RETRY_SECONDS)
 
-    def _ingested(self, status: Status, revision: int | None, error: str) -> None:
-        self.status, self.ingest_error = status, error
-        if revision is not None and status.role != "importing":
-            self._has_tailed |= self._settled_revision not in (None, revision)
-            self._settled_revision = revision
-        self.progressed.publish(None)
-        self.reload()
+    def _ingested(self, report: _Report) -> None:
+        before, self._report = self._report, report
+        self.status, self.ingest_error = report.status, report.error
+        has_settled = report.status.role not in ("importing", before.status.role)
+        if (report.status, report.error) != (before.status, before.error):
+            self.progressed.publish(None)
+        if report.history != before.history:
+            self._has_tailed |= before.status.role != "importing"
+            self.changed.publish(None)
+            self._take_pulse()
+            self._reload_soon()
+        if has_settled or report.lessons != before.lessons:
+            self.reload()
 
     async def _export(self) -> None:
         while True:
@@ -204,8 +264,10 @@ class State:
             except Exception as error:  # The outbox is durable, so nothing is lost by waiting.
                 self._app.notify(str(error), title="Export", severity="error", markup=False)
                 await asyncio.sleep(_RETRY_SECONDS)
+            is_owed = any(state.owed for state in self.exports)
             with suppress(TimeoutError):
-                await asyncio.wait_for(self._export_wanted.wait(), _EXPORT_POLL_SECONDS)
+                patience = _EXPORT_POLL_SECONDS if is_owed else _EXPORT_IDLE_SECONDS
+                await asyncio.wait_for(self._export_wanted.wait(), patience)
 
     def _note_exports(self) -> bool:
         states = self.exporter.states()

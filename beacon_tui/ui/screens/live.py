@@ -1,14 +1,95 @@
-from beacon_index.model import SECOND, Trace
-from beacon_tui.ui.screens.traces import TracesScreen
+from rich.text import Text
+from textual import on
+from textual.binding import Binding
 
-_RECENT = 1800 * SECOND
+from beacon_index.model import Trace
+from beacon_tui.insight.activity import activity
+from beacon_tui.memory.watch import Session, Watch
+from beacon_tui.ui.draw import live
+from beacon_tui.ui.draw import text as draw
+from beacon_tui.ui.screens.stream import StreamScreen
+from beacon_tui.ui.screens.traces import TracesScreen
+from beacon_tui.ui.widgets.alerts import Alerts
+from beacon_tui.ui.widgets.rows import Rows
 
 
 class LiveScreen(TracesScreen):
     NAME = "live"
-    PURPOSE = "The sessions of the last half hour, following the most recently active one."
+    PURPOSE = (
+        "The sessions of the last half hour and what each is doing. The timeline follows the most "
+        "recently active one until you choose. ↻ marks a failure that keeps coming, and ★ one "
+        "that an approved lesson answers."
+    )
     EMPTY = "No session has been active in the last half hour. New ones appear here at once."
+    BINDINGS = [
+        Binding("S", "merge", "stream", tooltip="all sessions in one stream", id="stream"),
+        Binding("A", "follow_active", "follow whichever session is active", show=False, id="auto"),
+    ]
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._watch = Watch(self.state.workspace)
+        self._alerts = Alerts()
+        self._sessions: dict[str, Session] = {}
+        self._states: dict[str, Text] = {}
+
+    def on_mount(self) -> None:
+        self.mount(self._alerts, before=self._timeline)
+        self._ticker = self.set_interval(1, self._tick, pause=True)
 
     def listed(self) -> list[Trace]:
-        workspace = self.state.workspace
-        return workspace.history.traces(since=workspace.clock() - _RECENT)
+        return self._watch.traces()
+
+    def reload(self) -> None:
+        if not isinstance(self.app.screen, StreamScreen):
+            super().reload()
+            self.state.loader("live sessions").request(self._watch.sessions, self._watched)
+
+    def action_merge(self) -> None:
+        def show(place: tuple[str, str] | None) -> None:
+            if place:
+                self.go_to(*place)
+
+        self.app.push_screen(StreamScreen(self._watch), show)
+
+    def action_follow_active(self) -> None:
+        self._traces.moved = self._timeline.moved = False
+        self._timeline.follow()
+        self.reload()
+        self.tell("Following whichever session is active.")
+
+    def _watched(self, sessions: list[Session]) -> None:
+        self._sessions = {session.trace.id: session for session in sessions}
+        self._ticker.resume()
+        self._tick()
+        self._alert()
+
+    def _tick(self) -> None:
+        now = self.state.workspace.clock()
+        doing = {key: activity(one.lines, now) for key, one in self._sessions.items()}
+        states = {
+            key: Text.assemble(live.flags(self._sessions[key]), live.state(one, now))
+            for key, one in doing.items()
+        }
+        if states != self._states:
+            self._states = states
+            self._traces.redraw()
+        if not (states and self.is_current):
+            self._ticker.pause()
+
+    @on(Rows.Highlighted, "#traces")
+    def _alert(self) -> None:
+        trace = self._traces.current
+        session = self._sessions.get(trace.id) if trace else None
+        self._alerts.show(live.alerts(session) if session else [])
+
+    def _day(self, trace: Trace) -> str:
+        return ""
+
+    def _draw_trace(self, trace: Trace, width: int, height: int) -> list[Text]:
+        doing, title = self._states.get(trace.id, Text()).copy(), draw.flat(trace.title)
+        who = Text.assemble(live.source(trace), " ", title)
+        if height == 1:
+            doing.truncate(width // 2, overflow="ellipsis")
+            return [draw.spread(who, doing, width)]
+        return [who, Text.assemble(" ", doing)]

@@ -1,0 +1,183 @@
+"""Times the live view in a real terminal: a line to the screen, keys in a burst, and idle CPU.
+
+usage: python benchmarks/live.py [HOME] [--events N]
+
+HOME is copied, to be the history beside the watched session, which starts with N events. The
+yardsticks are `tail -F` in the same kind of terminal, and the same key with nothing arriving.
+Linux only.
+"""
+
+import argparse
+import fcntl
+import json
+import os
+import pty
+import random
+import select
+import shutil
+import struct
+import subprocess
+import sys
+import tempfile
+import termios
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import UTC, datetime
+from itertools import count
+from pathlib import Path
+from statistics import median, quantiles
+
+LINES = 40
+BURST = 10_000
+IDLE_SECONDS = 20
+# The watcher slows down this long after the last change.
+SETTLE_SECONDS = 32
+PATIENCE = 120
+
+
+class Terminal:
+    def __init__(self, screen: int, pid: int) -> None:
+        self._screen, self._pid, self._seen = screen, pid, b""
+
+    def read(self, seconds: float, until: str = "") -> bool:
+        """Take output for that long, or until the text is painted."""
+        deadline = time.perf_counter() + seconds
+        while (left := deadline - time.perf_counter()) > 0:
+            if select.select([self._screen], [], [], left)[0]:
+                self._seen += os.read(self._screen, 1 << 16)
+            if until and until.encode() in self._seen:
+                return True
+        return False
+
+    def has_shown(self, text: str) -> bool:
+        return text.encode() in self._seen
+
+    def time_until(self, text: str, keys: str = "") -> float:
+        """In milliseconds."""
+        began, self._seen = time.perf_counter(), b""
+        os.write(self._screen, keys.encode())
+        if not self.read(PATIENCE, text):
+            sys.exit(f"{text!r} never showed; the output ended {self._seen[-600:]!r}")
+        return (time.perf_counter() - began) * 1000
+
+    def cpu_seconds(self) -> float:
+        stats = Path(f"/proc/{self._pid}/stat").read_text().rpartition(")")[2].split()
+        return (int(stats[11]) + int(stats[12])) / os.sysconf("SC_CLK_TCK")
+
+
+@contextmanager
+def terminal(*command: str | Path) -> Iterator[Terminal]:
+    screen, tty = pty.openpty()
+    fcntl.ioctl(tty, termios.TIOCSWINSZ, struct.pack("HHHH", 40, 140, 0, 0))
+    environment = os.environ | {"TERM": "xterm-256color", "COLUMNS": "140", "LINES": "40"}
+    with subprocess.Popen(
+        command, stdin=tty, stdout=tty, stderr=tty, env=environment, start_new_session=True
+    ) as process:
+        try:
+            yield Terminal(screen, process.pid)
+        finally:
+            process.kill()
+            os.close(screen)
+            os.close(tty)
+
+
+class Session:
+    """A Claude Code session that is being written."""
+
+    def __init__(self, home: Path) -> None:
+        self.path = home / ".claude/projects/-srv-bench/bench.jsonl"
+        self.path.parent.mkdir(parents=True, exist_ok=True)
+        self._numbers = count()
+
+    def run(self, *commands: str) -> None:
+        lines = []
+        for command in commands:
+            call = f"call-{next(self._numbers)}"
+            use = {"type": "tool_use", "id": call, "name": "Bash", "input": {"command": command}}
+            result = {"type": "tool_result", "tool_use_id": call, "content": "done"}
+            lines += [_record("assistant", call, use), _record("user", call, result)]
+        with self.path.open("a") as file:
+            file.write("".join(lines))
+
+
+def _record(role: str, call: str, block: object) -> str:
+    record = {
+        "type": role,
+        "uuid": f"{role}-{call}",
+        "sessionId": "bench",
+        "timestamp": datetime.now(UTC).isoformat(),
+        "cwd": "/srv/bench",
+        "message": {"role": role, "content": [block]},
+    }
+    return json.dumps(record) + "\n"
+
+
+def line_latencies(shown: Terminal, session: Session, name: str) -> list[float]:
+    pauses, times = random.Random(1), []
+    for number in range(LINES):
+        shown.read(pauses.uniform(0.2, 0.6))
+        session.run(f"echo {name}{number}x")
+        times.append(shown.time_until(f"{name}{number}x"))
+    return times
+
+
+def key_latencies(shown: Terminal, until: str) -> list[float]:
+    """Switches the inspector to the raw record and back, until the text has shown."""
+    times: list[float] = []
+    has_shown = not until
+    while len(times) < 10 or not has_shown:
+        for title in ("raw record", "command · ok"):
+            times.append(shown.time_until(title, "w"))
+            shown.read(0.1)
+            has_shown |= shown.has_shown(until)
+    return times
+
+
+def spread(times: list[float]) -> str:
+    high = quantiles(times, n=20, method="inclusive")[-1]
+    return f"median {median(times):.1f} ms, 95% {high:.0f} ms, worst {max(times):.0f} ms"
+
+
+def main(history: Path | None, events: int) -> None:
+    with tempfile.TemporaryDirectory() as scratch:
+        home = Path(scratch, "home")
+        if history:
+            shutil.copytree(history, home, copy_function=shutil.copyfile)
+        session = Session(home)
+        session.run("echo first")
+        with terminal("tail", "-F", session.path) as shown:
+            floor = line_latencies(shown, session, "tail")
+        session.run(*(f"echo earlier {n}" for n in range(events)), "echo ready")
+        app = (sys.executable, "-m", "beacon_tui", "--home", home, "--data-dir", f"{scratch}/data")
+        subprocess.run([*app, "sync"], check=True, capture_output=True)
+        with terminal(*app) as shown:
+            shown.time_until("indexed")
+            shown.time_until("following", "3")
+            lines = line_latencies(shown, session, "live")
+            print(f"tail -F, line to screen   {spread(floor)}")
+            print(f"live view, line to screen {spread(lines)}")
+            print(f"                          {median(lines) / median(floor):.0f} times tail -F")
+            calm = key_latencies(shown, "")
+            print(f"key, nothing arriving     {spread(calm)}")
+            session.run(*(f"echo burst {n}" for n in range(BURST - 1)), "echo burstended")
+            began = time.perf_counter()
+            busy = key_latencies(shown, "burstended")
+            print(f"key, during the burst     {spread(busy)}")
+            print(f"                          {median(busy) / median(calm):.1f} times the calm key")
+            print(f"{BURST:,} events shown in    {time.perf_counter() - began:.1f} s")
+            shown.read(SETTLE_SECONDS)
+            before = shown.cpu_seconds()
+            shown.read(IDLE_SECONDS)
+            share = (shown.cpu_seconds() - before) / IDLE_SECONDS
+            print(f"idle                      {share:.2%} of one core")
+            session.run("echo wakeful")
+            print(f"first line after idling   {shown.time_until('wakeful'):.0f} ms")
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(usage=__doc__)
+    parser.add_argument("home", type=Path, nargs="?")
+    parser.add_argument("--events", type=int, default=500)
+    arguments = parser.parse_args()
+    main(arguments.home, arguments.events)
