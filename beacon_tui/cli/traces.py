@@ -7,7 +7,6 @@ from beacon_tui.cli.common import (
     AsJson,
     BeaconCommand,
     Page,
-    Query,
     caught_up,
     group,
     paged,
@@ -29,6 +28,9 @@ EventTypes = Annotated[
     typer.Option("--event-type", metavar="A,B", help="Only these types; error is all that failed."),
 ]
 TraceId = Annotated[str, typer.Argument(metavar="TRACE")]
+_QUERY_HELP = (
+    'Words, "phrases", -exclusions, and the filters harness: project: file: type: is: since: until:'
+)
 _LISTS = {
     "command": "failures",
     "hidden": "likely_failures",
@@ -43,7 +45,7 @@ _ALIASES = {"agent_text": "agent_message", "agent_thinking": "agent_reasoning"}
 @app.command("list", cls=BeaconCommand)
 def list_traces(
     context: typer.Context,
-    query: Query = "",
+    query: Annotated[str, typer.Option("--query", "-q", help=_QUERY_HELP)] = "",
     limit: Limit = 100,
     page: Page = 1,
     state: Annotated[str, typer.Option(hidden=True)] = "",
@@ -91,7 +93,7 @@ def list_traces(
 @app.command(context_settings={"ignore_unknown_options": True}, cls=BeaconCommand)
 def search(
     context: typer.Context,
-    pattern: str,
+    pattern: Annotated[str, typer.Argument(metavar="QUERY", help=_QUERY_HELP)],
     result_level: Annotated[
         Literal["trace", "event"],
         typer.Option(case_sensitive=False, help="List sessions, or the events themselves."),
@@ -101,7 +103,6 @@ def search(
     as_json: AsJson = False,
 ) -> None:
     """Search prompts, replies, commands, output, diffs and paths."""
-    from beacon_index.search import snippet
     from beacon_tui.cli import shapes
 
     limit, types, workspace = _bounded(limit), _types(event_type), caught_up(context)
@@ -112,7 +113,9 @@ def search(
         total, found = len(matched), [shapes.summary(trace) for trace in matched[:limit]]
         rows = [(t["id"], t["harness"]["name"], t.get("title", "")) for t in found]
     else:
-        hits, total = workspace.search.search(pattern, limit=limit, types=types)
+        hits, total, remarks, matcher, _ = workspace.search.page(pattern, limit=limit, types=types)
+        for remark in remarks:
+            warn(remark)
         numbers = {
             trace_id: {line.id: n for n, line in enumerate(history.lines(trace_id), start=1)}
             for trace_id in {hit.trace_id for hit in hits}
@@ -121,7 +124,7 @@ def search(
             {
                 "trace": shapes.summary(history.trace(trace_id)),
                 "event": shapes.event(event, numbers[trace_id].get(event.id, 0)),
-                "snippet": shapes.cut(snippet(event, pattern), 240),
+                "snippet": shapes.cut(matcher.snippet(event), 240),
                 "score": round(score, 3),
             }
             for trace_id, event, score in hits
@@ -241,5 +244,6 @@ def _matching(workspace: "Workspace", query: str) -> "list[Trace]":
     traces = workspace.history.traces()
     if not query.strip():
         return traces
-    by_events = workspace.search.matching_traces(query)
-    return [trace for trace in traces if trace.id in by_events or trace.mentions(query)]
+    for remark in workspace.search.remarks(query):
+        warn(remark)
+    return workspace.search.select(traces, query)

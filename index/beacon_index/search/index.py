@@ -1,24 +1,24 @@
 import shutil
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
 import tantivy
-from tantivy import Document, Occur, Query
+from tantivy import Document, Query
 
 from beacon_index.history import History
-from beacon_index.model import Event
-from beacon_index.model.text import spaced
-from beacon_index.search.query import every, readings
-from beacon_index.search.text import HUMPS, WORDS, searchable
+from beacon_index.model import Event, Trace, times
+from beacon_index.search.filters import Completion, Filters
+from beacon_index.search.matches import Matcher
+from beacon_index.search.query import Question
+from beacon_index.search.schema import SCHEMA, VERSION, document, every, one_of
+from beacon_index.search.syntax import Term
+from beacon_index.search.text import WORDS
 
-# Raise it when the schema or the words change: the index is then rebuilt.
-_VERSION = 1
 _BOOKMARK_ROW = 0
 _WRITER_HEAP = 48_000_000
 _MOST_TRACES = 60_000
-FAILED = "error"
 
 
 class Hit(NamedTuple):
@@ -32,22 +32,30 @@ class Hits(NamedTuple):
     total: int
 
 
+class Page(NamedTuple):
+    """Some of a query's hits, with what is needed to show them."""
+
+    hits: list[Hit]
+    total: int = 0
+    remarks: Sequence[str] = ()
+    matcher: Matcher = Matcher()
+    is_ranked: bool = True
+    """Without words there is nothing to rank by, and the newest come first."""
+
+
+class _View(NamedTuple):
+    """The index as of one commit. Opening it costs more than a query, so it is kept."""
+
+    stamp: tuple[bytes, int]
+    searcher: tantivy.Searcher
+    filters: Filters
+
+
 class _Bookmark(NamedTuple):
     """How far the index got. It is a document, so it commits together with what it covers."""
 
     revision: int = 0
     last_row: int = 0
-
-
-def _schema() -> tantivy.Schema:
-    builder = tantivy.SchemaBuilder()
-    builder.add_integer_field("row", indexed=True, fast=True)
-    builder.add_integer_field("trace", indexed=True, fast=True)
-    builder.add_text_field("type", tokenizer_name="raw", index_option="basic")
-    builder.add_text_field("words", tokenizer_name="words")
-    builder.add_text_field("humps", tokenizer_name="humps")
-    builder.add_text_field("bookmark", stored=True, tokenizer_name="raw", index_option="basic")
-    return builder.build()
 
 
 class SearchIndex:
@@ -56,31 +64,93 @@ class SearchIndex:
     def __init__(self, path: Path, history: History) -> None:
         self.path = path
         self._history = history
-        self._schema = _schema()
+        self._view: _View | None = None
         self._index: tantivy.Index | None = None
         self._writer: tantivy.IndexWriter | None = None
 
-    def search(self, text: str, *, limit: int, types: Sequence[str] = ()) -> Hits:
+    def search(
+        self,
+        text: str,
+        *,
+        limit: int,
+        types: Sequence[str] = (),
+        traces: Collection[str] | None = None,
+    ) -> Hits:
         """Events that match, best first. The type `error` selects all that failed."""
-        searcher = self._searcher()
-        query = self._understand(searcher, text, types) if searcher else None
-        if searcher is None or query is None:
-            return Hits([], 0)
-        result = searcher.search(query, max(limit, 1))  # Tantivy panics at 0.
-        best = result.hits[:limit]
-        rows = searcher.fast_field_values("row", [address for _, address in best])
-        found = (self._history.event_at(int(row or 0)) for row in rows)
-        hits = [Hit(*at, score) for at, (score, _) in zip(found, best, strict=True) if at]
-        return Hits(hits, _count(result) - (len(rows) - len(hits)))
+        page = self.page(text, limit=limit, types=types, traces=traces)
+        return Hits(page.hits, page.total)
+
+    def page(
+        self,
+        text: str,
+        *,
+        limit: int,
+        offset: int = 0,
+        types: Sequence[str] = (),
+        traces: Collection[str] | None = None,
+        now: int | None = None,
+    ) -> Page:
+        """Only the events of this page are read from the history."""
+        view = self._current()
+        if view is None:
+            return Page([])
+        _, searcher, filters = view
+        question = Question(text, searcher, filters, now or times.now())
+        bounds = [one_of("kind", types)] if types else []
+        bounds += [] if traces is None else [filters.among(traces)]
+        order = None if question.wanted else "time"
+        about = (question.remarks, Matcher([term.text for term in question.wanted]), not order)
+        for reading in question.readings():
+            query = every([reading, *(Query.const_score_query(bound, 0) for bound in bounds)])
+            # Tantivy panics at a limit of 0.
+            result = searcher.search(query, max(limit, 1), order_by_field=order, offset=offset)
+            if total := _count(result):
+                best = result.hits[:limit]
+                rows = searcher.fast_field_values("row", [address for _, address in best])
+                found = (self._history.event_at(int(row or 0)) for row in rows)
+                scores = (0.0 if order else score for score, _ in best)
+                hits = [Hit(*at, score) for at, score in zip(found, scores, strict=True) if at]
+                return Page(hits, total - (len(rows) - len(hits)), *about)
+        return Page([], 0, *about)
 
     def matching_traces(self, text: str) -> set[str]:
-        searcher = self._searcher()
-        query = self._understand(searcher, text, ()) if searcher else None
-        if searcher is None or query is None:
-            return set()
-        by_trace = {"traces": {"terms": {"field": "trace", "size": _MOST_TRACES}}}
-        buckets = searcher.aggregate(query, by_trace)["traces"]["buckets"]
-        return set(self._history.trace_ids(int(bucket["key"]) for bucket in buckets).values())
+        """The traces that have a hit."""
+        if view := self._current():
+            question = Question(text, view.searcher, view.filters, times.now())
+            for query in question.readings():
+                if found := self._traces_with(view.searcher, query):
+                    return found
+        return set()
+
+    def select(self, traces: Sequence[Trace], text: str) -> list[Trace]:
+        """Those that have a hit, or that pass the filters and have the words in their summary."""
+        view = self._current()
+        if view is None:
+            return [trace for trace in traces if trace.mentions(text)]
+        question = Question(text, view.searcher, view.filters, times.now())
+        if question.is_empty:
+            return [trace for trace in traces if trace.mentions(text)]
+        found = self.matching_traces(text)
+        if question.wanted and question.fits_summaries:
+            passing = self._traces_with(view.searcher, question.filtered())
+            found |= {
+                trace.id
+                for trace in traces
+                if (trace.id in passing or not question.is_filtered)
+                and all(_mentions(trace, term) for term in question.wanted)
+                and not any(_mentions(trace, term) for term in question.unwanted)
+            }
+        return [trace for trace in traces if trace.id in found]
+
+    def remarks(self, text: str) -> list[str]:
+        """A sentence for each filter whose value means nothing."""
+        view = self._current()
+        return Question(text, view.searcher, view.filters, times.now()).remarks if view else []
+
+    def completions(self, text: str) -> list[Completion]:
+        """Filters that the last term of `text` could become."""
+        view = self._current()
+        return view.filters.completions(text) if view else []
 
     @property
     def is_behind(self) -> bool:
@@ -112,13 +182,13 @@ class SearchIndex:
         writer = self._open_writer()
         last_row = bookmark.last_row
         for row in self._history.removed_since(bookmark.revision):
-            writer.delete_documents_by_query(Query.term_query(self._schema, "row", row))
+            writer.delete_documents_by_query(Query.term_query(SCHEMA, "row", row))
         for row, trace, event in self._history.changed_since(bookmark.revision):
             if row <= bookmark.last_row:
-                writer.delete_documents_by_query(Query.term_query(self._schema, "row", row))
+                writer.delete_documents_by_query(Query.term_query(SCHEMA, "row", row))
             last_row = max(last_row, row)
-            writer.add_document(_document(row, trace, event))
-        writer.delete_documents_by_query(Query.term_query(self._schema, "row", _BOOKMARK_ROW))
+            writer.add_document(document(row, trace, event))
+        writer.delete_documents_by_query(Query.term_query(SCHEMA, "row", _BOOKMARK_ROW))
         mark = Document(bookmark=f"{edition} {revision} {last_row}")
         mark.add_integer("row", _BOOKMARK_ROW)
         writer.add_document(mark)
@@ -131,7 +201,7 @@ class SearchIndex:
         if not self.path.is_dir():
             self.path.unlink(missing_ok=True)
             self.path.mkdir()
-        self._index = _with_tokenizers(tantivy.Index(self._schema, str(self.path), reuse=False))
+        self._index = _with_tokenizers(tantivy.Index(SCHEMA, str(self.path), reuse=False))
 
     def release(self) -> None:
         """Give up Tantivy's own writer lock, before the ingest lock is given up."""
@@ -141,7 +211,7 @@ class SearchIndex:
 
     @property
     def _edition(self) -> str:
-        return f"{_VERSION}-{self._history.identity}"
+        return f"{VERSION}-{self._history.identity}"
 
     def _open_writer(self) -> tantivy.IndexWriter:
         assert self._index is not None
@@ -156,8 +226,9 @@ class SearchIndex:
             index.reload()
             searcher = index.searcher()
             # Tantivy opens a field's files, and so finds them damaged, only when it is searched.
-            for field in ("words", "humps"):
-                searcher.search(Query.phrase_query(self._schema, field, ["-", "-"]), 1)
+            searcher.search(Query.phrase_query(SCHEMA, "words", ["-", "-"]), 1)
+            for field in ("parts", "kind", "file"):
+                searcher.doc_freq(field, "-")
         except ValueError:
             self._index = None
             return None
@@ -169,43 +240,40 @@ class SearchIndex:
         if searcher is None:
             return None
         try:
-            hits = searcher.search(Query.term_query(self._schema, "row", _BOOKMARK_ROW), 1).hits
+            hits = searcher.search(Query.term_query(SCHEMA, "row", _BOOKMARK_ROW), 1).hits
             edition, revision, last_row = searcher.doc(hits[0][1])["bookmark"][0].split()
         except (ValueError, IndexError):
             return None
         return _Bookmark(int(revision), int(last_row)) if edition == self._edition else None
 
-    def _understand(
-        self, searcher: tantivy.Searcher, text: str, types: Sequence[str]
-    ) -> Query | None:
-        for query in readings(self._schema, text):
-            if types:
-                wanted = [Query.term_query(self._schema, "type", name, "basic") for name in types]
-                any_type = Query.boolean_query([(Occur.Should, term) for term in wanted])
-                query = every([query, Query.const_score_query(any_type, 0)])
-            if searcher.search(query, 1, count=False).hits:
-                return query
-        return None
+    def _current(self) -> _View | None:
+        try:
+            stamp = ((self.path / "meta.json").read_bytes(), self._history.revision)
+        except OSError:
+            return None
+        view = self._view
+        if view is None or view.stamp != stamp:
+            searcher = self._searcher()
+            view = _View(stamp, searcher, Filters(searcher, self._history)) if searcher else None
+            self._view = view
+        return view
+
+    def _traces_with(self, searcher: tantivy.Searcher, query: Query) -> set[str]:
+        by_trace = {"traces": {"terms": {"field": "trace", "size": _MOST_TRACES}}}
+        buckets = searcher.aggregate(query, by_trace)["traces"]["buckets"]
+        return set(self._history.trace_ids(int(bucket["key"]) for bucket in buckets).values())
 
 
 def _with_tokenizers(index: tantivy.Index) -> tantivy.Index:
     index.config_reader(reload_policy="manual")
     index.register_tokenizer("words", WORDS)
-    index.register_tokenizer("humps", HUMPS)
     return index
 
 
-def _document(row: int, trace: int, event: Event) -> Document:
-    text = searchable(event)
-    document = Document()
-    document.add_integer("row", row)
-    document.add_integer("trace", trace)
-    document.add_text("type", event.type)
-    if event.outcome == "failed":
-        document.add_text("type", FAILED)
-    document.add_text("words", spaced(text))
-    document.add_text("humps", text)
-    return document
+def _mentions(trace: Trace, term: Term) -> bool:
+    if term.quoted:
+        return term.text.lower() in f"{trace.name}\n{trace.prompt}".lower()
+    return trace.mentions(term.text)
 
 
 def _count(result: tantivy.SearchResult) -> int:

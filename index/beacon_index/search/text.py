@@ -2,10 +2,11 @@
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 
 from tantivy import Filter, TextAnalyzerBuilder, Tokenizer
 
-from beacon_index.model import Event, one_line, strip_escapes
+from beacon_index.model import Event, strip_escapes
 from beacon_index.model.text import spaced
 
 WORDS = (
@@ -15,8 +16,12 @@ WORDS = (
     .filter(Filter.ascii_fold())
     .build()
 )
-# The capitalised parts of a name, so that `barBaz` finds `fooBarBaz`.
-HUMPS = TextAnalyzerBuilder(Tokenizer.regex("[A-Z][a-z]{1,30}")).filter(Filter.lowercase()).build()
+# The look-behind comes second, so that the scan can skip from capital to capital.
+_TAIL = re.compile(r"[A-Z](?<=[A-Za-z0-9][A-Z])[a-z]{1,30}(?:[A-Z][a-z]{1,30}){0,8}")
+_HUMP = re.compile("[A-Z]")
+FLAG = re.compile(r"-[A-Za-z][A-Za-z0-9]{0,30}")
+_SPACED_FLAG = re.compile(f" {FLAG.pattern}")
+_CHANGED_FILE = re.compile(r"\n\+\+\+ (?:b/)?(.+)\n@@")
 
 
 def words(text: str) -> list[str]:
@@ -24,21 +29,28 @@ def words(text: str) -> list[str]:
     return WORDS.analyze(spaced(text.encode(errors="replace").decode()))
 
 
+def parts(text: str) -> str:
+    """What cutting into words loses: `barbaz` and `baz` of `fooBarBaz`, and the dash of `-rf`."""
+    tails = " ".join(map(_tails, set(_TAIL.findall(text))))
+    return tails + "".join(set(_SPACED_FLAG.findall(text))).lower()
+
+
 def searchable(event: Event) -> str:
     fields = (event.command or event.path or event.mcp_tool or event.tool, event.mcp_server)
-    payload = (event.text, event.note, event.output, event.diff, *_strings(event.arguments))
-    return strip_escapes("\n".join(filter(None, (*fields, *payload))))
+    text = "\n".join(filter(None, (*fields, event.text, event.note, event.output, event.diff)))
+    if event.arguments:
+        text = "\n".join([text, *_strings(event.arguments)])
+    return strip_escapes(text)
 
 
-def snippet(event: Event, query: str, width: int = 200) -> str:
-    """The event's text from just before the best match."""
-    text = searchable(event)
-    needles = [query.strip(), *sorted(query.split(), key=len, reverse=True)[:8], *words(query)[:8]]
-    matches = (re.search(re.escape(needle), text, re.IGNORECASE) for needle in needles)
-    at = next((match.start() for match in matches if match), 0)
-    start = max(at - 24, text.rfind("\n", 0, at) + 1)
-    cut = "…" if start and text[start - 1] != "\n" else ""
-    return cut + one_line(text[start:], width)
+def files(event: Event) -> set[str]:
+    """The files that an event read or changed. A patch can change several."""
+    return {event.path, *_CHANGED_FILE.findall(event.diff)} - {"", "/dev/null"}
+
+
+@lru_cache(maxsize=16384)
+def _tails(name: str) -> str:
+    return " ".join(name[hump.start() :] for hump in _HUMP.finditer(name)).lower()
 
 
 def _strings(value: object) -> Iterator[str]:
