@@ -159,9 +159,8 @@ class Redactor:
         if not text:
             return text
         data = text.encode(errors="replace")
-        spans = sorted(
-            span for index in self._gate.Match(data) or () for span in self._find(index, data)
-        )
+        suspects = self._gate.Match(data)
+        spans = suspects and sorted(span for rule in suspects for span in self._find(rule, data))
         if not spans:
             return text
         pieces, at = [], 0

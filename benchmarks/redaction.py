@@ -75,7 +75,7 @@ def imported(home: Path, data: Path) -> list[str]:
 def leaks(data: Path) -> int:
     stored = [path.read_bytes() for path in data.rglob("*") if path.is_file()]
     with closing(sqlite3.connect(data / "history.db")) as db:
-        stored += [zstandard.decompress(body) for (body,) in db.execute("SELECT body FROM copies")]
+        stored += [zstandard.decompress(body) for (body,) in db.execute("SELECT body FROM blocks")]
     return sum(content.count(MARK.encode()) for content in stored)
 
 

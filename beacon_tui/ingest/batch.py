@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from beacon_adapters.sources.kit.diffs import mended
 from beacon_adapters.sources.kit.source import Busy, Reading, Source, Store
@@ -102,12 +102,15 @@ def _changes(session: Session, redactor: Redactor) -> Changes:
 
 def _make_safe(entry: Event | Result, redactor: Redactor) -> None:
     """Redact first: cutting first could leave half a secret that no rule knows."""
+    fields = vars(entry)
     for name in entry.model_fields_set - _UNREDACTED:
-        value = getattr(entry, name)
-        if not (value and isinstance(value, str | dict | list)):
+        value = fields[name]
+        if type(value) is str and value:
+            clipped = clip(redacted := redactor.text(value))
+        elif value and isinstance(value, dict | list):
+            clipped = _clipped(redacted := redactor.value(value))
+        else:
             continue
-        redacted = redactor.value(value)
-        clipped = _clipped(redacted)
         if clipped != value:
             # A diff that has lost lines no longer agrees with its hunks' counts.
             setattr(entry, name, mended(str(clipped), "") if name == "diff" else clipped)
@@ -115,7 +118,7 @@ def _make_safe(entry: Event | Result, redactor: Redactor) -> None:
             entry.truncated |= clipped != redacted
 
 
-def _clipped(value: object) -> object:
+def _clipped(value: Any) -> Any:
     if isinstance(value, dict):
         return {key: _clipped(item) for key, item in value.items()}
     if isinstance(value, list):

@@ -5,12 +5,12 @@ from contextlib import contextmanager
 
 from beacon_adapters.sources.beacon.tokens import Report, counted
 from beacon_index.history import TraceWriter
-from beacon_index.model import Project, Trace
+from beacon_index.model import Failure, Project, Trace
 from beacon_tui.ingest.batch import Batch, Changes, Task
 from beacon_tui.ingest.exclusions import exclusions_of
 from beacon_tui.ingest.forks import lineages
 from beacon_tui.ingest.merge import merge, order
-from beacon_tui.insight.failures import EVENT_TYPES_READ, find_failures
+from beacon_tui.insight.failures import EVENT_TYPES_READ, REACH, find_failures
 from beacon_tui.projects import is_checked_out, project_at
 from beacon_tui.workspace import Workspace
 
@@ -127,14 +127,15 @@ class Change:
         return self._exclusions.covers(self._project(facts), facts.get("cwd", ""))
 
     def _summarise(self, writer: TraceWriter, copied_from: str) -> None:
-        history = self._history
-        events = history.events_of_type(writer.id, EVENT_TYPES_READ)
-        links, spending, unanalysed = self._links(writer.id), history.spending(writer.id), ""
+        summary = writer.summary()
+        start = summary.unsettled(EVENT_TYPES_READ, REACH)
+        before = self._history.find_trace(writer.id) if start else None
+        unanalysed = before.unanalysed if before else ""
         try:
-            found = find_failures(writer.id, events, links, spending)
+            found = self._failures(writer.id, start)
         except Exception as error:  # A command that trips the rules must not stop the import.
             found, unanalysed = [], type(error).__name__
-        failures = [failure for failure in found if failure.kind == "command"]
+        summary.replace_failures(start, found)
         facts = _facts(writer)
         trace = Trace(
             id=writer.id,
@@ -145,12 +146,20 @@ class Change:
             cwd=facts.get("cwd", ""),
             branch=facts.get("branch", ""),
             version=facts.get("version", ""),
-            failures=sum(failure.verdict != "harmless" for failure in failures),
-            fixed=sum(failure.fix_event_id is not None for failure in failures),
             unanalysed=unanalysed,
-            **writer.measure(),
+            channels=[channel or "native" for channel in writer.channels],
+            **summary.measure(),
         )
-        writer.publish(trace, found)
+        summary.publish(trace, self._revision)
+
+    def _failures(self, trace_id: str, start: int) -> list[Failure]:
+        history = self._history
+        events = history.events_of_type(trace_id, EVENT_TYPES_READ, start)
+        earliest = min((event.timestamp for event in events if event.timestamp), default=start)
+        spending = history.spending(trace_id, earliest)
+        # A prompt is judged by the reply that it answers.
+        events = history.last_reply(trace_id, start) + events
+        return find_failures(trace_id, events, self._links(trace_id), spending, begun=start > 0)
 
     def _links(self, trace_id: str) -> dict[str, str | None]:
         """The user's pairings, under the ids that their events have now."""

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from filelock import FileLock, Timeout
 
-from beacon_adapters.sources.kit.source import Source
+from beacon_adapters.sources.kit.source import Source, Store
 from beacon_index.model import Cursor
 from beacon_tui.ingest.batch import Batch, Task
 from beacon_tui.ingest.commit import changing
@@ -92,9 +92,10 @@ class Ingestor:
         backlog.sort(key=lambda item: item.modified, reverse=True)
         total = sum(item.size for item in backlog)
         if backlog:
+            revision = self._history.revision
             yield Progress(0, total)
             yield from self._read(backlog, total)
-            join_occurrences(self.workspace)
+            join_occurrences(self.workspace, self._history.changed_traces(revision))
         self.workspace.search.catch_up()
         if apply_retention(self.workspace):
             self.workspace.search.catch_up()
@@ -136,9 +137,8 @@ class Ingestor:
             with changing(self.workspace) as change:
                 for trace_id in {t for row in relabelled for t in self._history.traces_from(row)}:
                     change.writer(trace_id)
-        known = self._history.stores.known(source.name)
-        for store, _ in found:
-            record = known[store.key]
+        for store in self._changed(source, found):
+            record = self._history.stores.find(store.key)
             task = Task(source, store, record.row, record.cursor, self._batch_bytes)
             # What cannot be read again is kept as the older version read it.
             if record.cursor.version not in (0, source.version) and os.access(store.path, os.R_OK):
@@ -154,14 +154,19 @@ class Ingestor:
                 if not task.cursor.error:
                     yield _Backlog(0, 0, task)
 
+    def _changed(self, source: Source, found: list[Found]) -> Iterator[Store]:
+        """The stores that are not known to be as they were when last read."""
+        stamps = self._history.stores.stamps(source.name, source.version)
+        for store, _ in found:
+            with suppress(OSError):
+                if stamps.get(store.key) == source.stamp(store.path):
+                    continue
+            yield store
+
     def _is_behind(self) -> bool:
-        for source, found in self._found(self.sources):
-            known = self._history.stores.known(source.name)
-            for (key, path), _ in found:
-                with suppress(OSError):
-                    if key not in known or known[key].cursor.stamp != source.stamp(path):
-                        return True
-        return self.workspace.search.is_behind
+        changed = (one for found in self._found(self.sources) for one in self._changed(*found))
+        readable = any(os.access(store.path, os.R_OK) for store in changed)
+        return readable or self.workspace.search.is_behind
 
 
 def _every(seconds: float) -> Callable[[], bool]:

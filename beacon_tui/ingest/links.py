@@ -24,4 +24,4 @@ def leave_to_the_rules(workspace: Workspace, trace_id: str, event_id: str) -> No
 
 def _pair_again(workspace: Workspace, trace_id: str) -> None:
     with changing(workspace) as change:
-        change.writer(trace_id)
+        change.writer(trace_id).reconsider()

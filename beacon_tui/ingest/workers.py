@@ -1,5 +1,6 @@
 """Runs reading tasks: in this process when there is little to do, else in several."""
 
+import gc
 import multiprocessing
 import os
 import signal
@@ -59,6 +60,9 @@ class Readers:
 def _start_worker(own_patterns: Sequence[str]) -> None:
     global _redactor
     _redactor = Redactor(own_patterns)
+    # Parsed records hold no cycles, so looking for any at the usual pace is wasted.
+    gc.freeze()
+    gc.set_threshold(100_000)
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=_exit_with_parent, daemon=True).start()
 

@@ -29,6 +29,7 @@ _SUCCESS = re.compile(
     r"|\b(?:no (?:issues|errors) found|up to date)\b"
 )
 _COMMON = vocabulary("the and for not with that this from run error failed file found are was")
+_MAY_UNDO = re.compile(r"commit|checkout|restore|reset|revert|uninstall|remove")
 _UNINSTALLS = re.compile(r"uninstall|remove")
 
 
@@ -70,11 +71,13 @@ def reversal(mattered: Sequence[Act], afterwards: Sequence[Act]) -> str:
         w for act in mattered for s in act.steps if s.family == "install" for w in s.operands
     }
     names = {re.split(r"[/\\]", edit.path)[-1] for edit in edits}
-    committed = False
+    if not (edits or installed):
+        return ""
+    paths, committed = {edit.path for edit in edits}, False
     for act in (act for act in afterwards if act.worked):
-        if any(_undoes(act.event, edit) for edit in edits):
+        if act.event.path in paths and any(_undoes(act.event, edit) for edit in edits):
             return act.event.id
-        for step in act.steps:
+        for step in act.steps if _MAY_UNDO.search(act.event.command) else ():
             committed |= step.goal == "git commit"
             given = {re.split(r"[/\\]", operand)[-1] for operand in step.operands}
             discards = step.goal in ("git checkout", "git restore") and bool(given & {".", *names})

@@ -1,10 +1,12 @@
 """The lines of a command's output that are the error, its kind, and a signature to know it by."""
 
 import re
+from collections import defaultdict
 from typing import NamedTuple
 
 from beacon_index.model import digest, one_line, strip_escapes
 from beacon_index.model.failures import Trouble
+from beacon_tui.insight.sieve import Sieve
 
 _LINES_READ = 600
 _MOST_LINES = 3
@@ -76,6 +78,7 @@ _ECHO = re.compile(
     r"(?i)ELIFECYCLE|task failed|exit (?:status|code):? \d+\W*$|^make.*Error \d+|complete log of"
     r"|failed to push some|^\W*warn(?:ing)?\b|level=warn|^\W*(?:ok|pass(?:ed)?|✓|✔)\s|^[$>] "
 )
+_SIEVE = Sieve([_ECHO, _EXCEPTION, _LABELLED, _TROUBLED, *_TROUBLES.values()])
 _INCIDENTAL = re.compile(
     r"(?<![\w.~@:-])[\w.~@:-]*[/\\][^\s:'\"]*|(?<![\w-])[\w-]+\.[a-z]{1,4}(?=[:(]\d)"
     r"|\b[0-9a-f-]{7,}\b|\d+"
@@ -98,13 +101,19 @@ def read_error(output: str) -> Error:
     lines = [line.strip()[:400] for line in strip_escapes(output).splitlines() if line.strip()]
     if len(lines) > _LINES_READ:
         lines = lines[: _LINES_READ // 2] + lines[-_LINES_READ // 2 :]
-    telling = [line for line in lines if not _ECHO.search(line)]
+    telling: list[str] = []
+    having: dict[re.Pattern[str], list[str]] = defaultdict(list)
+    for line in lines:
+        if _ECHO not in (matched := _SIEVE.matching(line)):
+            telling.append(line)
+            for pattern in matched:
+                having[pattern].append(line)
     # Python puts its error last; most other tools put it first.
-    stated = [*filter(_EXCEPTION.search, reversed(telling)), *filter(_LABELLED.search, telling)]
+    stated = [*reversed(having[_EXCEPTION]), *having[_LABELLED]]
     trouble: Trouble = "other"
     causes: list[str] = []
     for kind, pattern in _TROUBLES.items():
-        if causes := [line for line in telling if pattern.search(line)]:
+        if causes := having[pattern]:
             trouble = kind
             break
     if trouble == "code" and (lost := list(filter(_TROUBLES["path"].search, telling[:2]))):
@@ -112,14 +121,14 @@ def read_error(output: str) -> Error:
         trouble, causes = "path", lost
     best = [line for line in stated if line in causes]
     order = (stated, causes) if trouble == "code" else (best, causes, stated)
-    ranked = [line for group in order for line in group] + list(filter(_TROUBLED.search, telling))
+    ranked = [line for group in order for line in group] + having[_TROUBLED]
     chosen = list(dict.fromkeys(ranked or (telling or lines)[-1:]))[:_MOST_LINES]
     return Error([one_line(_SHELL_PREFIX.sub("", line), 240) for line in chosen], trouble)
 
 
 def is_telling(line: str) -> bool:
     """False for the last line of an output in which no line reads as an error."""
-    return any(p.search(line) for p in (_EXCEPTION, _LABELLED, _TROUBLED, *_TROUBLES.values()))
+    return any(pattern is not _ECHO for pattern in _SIEVE.matching(line))
 
 
 def error_line(output: str) -> str:

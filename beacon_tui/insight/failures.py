@@ -24,6 +24,8 @@ EVENT_TYPES_READ = (
     "agent_reasoning",
     "session",
 )
+REACH = pairing.LOOK_AHEAD + 20
+"""How far ahead a failure, or its fix, is looked from. Attempts that share a fix add a little."""
 _TEXT_KEPT = 4000
 _NEXT_ACTS = 3
 _NEXT_CALLS = 8
@@ -36,13 +38,16 @@ def find_failures(
     events: Sequence[Event],
     links: Mapping[str, str | None] | None = None,
     spending: Sequence[tuple[int, int]] = (),
+    *,
+    begun: bool = False,
 ) -> list[Failure]:
     """In the order of `events`, which are a trace's events of the types that are read.
 
     `links` are the user's own pairings, by event id. `spending` is each request's time and tokens.
+    `begun` says that these are not the first events of the session.
     """
     session = _Session(trace_id, events, links or {})
-    found = [*session.commands(), *session.calls(), *session.corrections()]
+    found = [*session.commands(), *session.calls(), *session.corrections(begun)]
     times, spent = [at for at, _ in spending], [0, *accumulate(tokens for _, tokens in spending)]
     for failure in found:
         if failure.fix_event_id and failure.timestamp:
@@ -101,6 +106,8 @@ class _Session:
             name = f"{failed.mcp_server} {failed.mcp_tool}".strip() or failed.tool
             error = read_error(failed.output)
             for again in calls[index + 1 : index + 1 + _NEXT_CALLS]:
+                if self.places[again.id] - self.places[failed.id] > pairing.LOOK_AHEAD:
+                    break
                 same_tool = (again.tool, again.mcp_tool) == (failed.tool, failed.mcp_tool)
                 changed = (again.arguments, again.path, again.diff) != (
                     failed.arguments,
@@ -115,9 +122,9 @@ class _Session:
                     yield failure
                     break
 
-    def corrections(self) -> Iterator[Failure]:
+    def corrections(self, has_begun: bool) -> Iterator[Failure]:
         """What the user objected to or refused, with what the agent did next."""
-        reply, stopped, has_begun = "", False, False
+        reply, stopped = "", False
         for place, event in enumerate(self.events):
             if event.outcome == "denied":
                 reaction = judge_prompt(event.note, reply, stopped=True) if event.note else None

@@ -9,6 +9,7 @@ import re
 from typing import NamedTuple
 
 from beacon_index.model import strip_escapes
+from beacon_tui.insight.sieve import Sieve
 
 # Every pattern sees a bounded number of bounded lines, whatever the output holds.
 _HEAD, _TAIL, _LINE, _COMMAND = 3000, 6000, 300, 8000
@@ -31,6 +32,7 @@ _SUSPICIOUS = _either(
     r"not ok |assert |\.pyi?:\d|no module"
     r"|no solution|stopped|graphql: |http [45]|curl: |node\.js v",
 )
+_WORTH_READING = Sieve([_SUSPICIOUS])
 
 # How a test runner, compiler or package manager says that it failed. Matched at a line's start.
 _VERDICT = _either(
@@ -84,6 +86,9 @@ _WINDOWS_REFUSAL = _either(
     r"(?:ParserError|InvalidOperation|MethodInvocationException): ",
 )
 _COMPLAINT = re.compile(r"(?:\S*/)?(?P<program>[\w.-]+) ?: (?!warning)(?P<said>.*)")
+_MAY_REFUSE = _either(
+    *(p.pattern for p in (_SHELL_REFUSAL, _GIT_REFUSAL, _WINDOWS_REFUSAL)), r"[^ ]+ ?: "
+)
 _IS_TROUBLE = re.compile(_TROUBLE, re.IGNORECASE)
 # A reader that closed its pipe early, or a search that met one closed door, did its job.
 _BENIGN = re.compile(r"(?i)broken pipe|write error|setlocale|job control|process group|\(ignored\)")
@@ -148,7 +153,7 @@ class _Speakers(NamedTuple):
 def shows_failure(command: str, output: str) -> str:
     """The line which shows that the command, or a part of it, failed; "" if none does."""
     text = strip_escapes(_ends(output))
-    if not _SUSPICIOUS.search(text.lower()):
+    if not _WORTH_READING.matching(text.lower()):
         return ""
     command = command[:_COMMAND]
     speakers = _speakers(command)
@@ -220,10 +225,10 @@ def _verdict(command: str, lines: list[str]) -> str:
 def _refusal(command: str, lines: list[str], programs: frozenset[str], second_hand: bool) -> str:
     """The shell, or a program that the command names, objecting in its own name."""
     for index, line in enumerate(lines):
+        if not _MAY_REFUSE.match(line) or _BENIGN.search(line) or line in command:
+            continue
         # An objection comes before or after quoted text; one in the middle is part of it.
         at_edge = min(index, len(lines) - 1 - index) < _LAST_LINES
-        if _BENIGN.search(line) or line in command:
-            continue
         if shell := _SHELL_REFUSAL.match(line):
             said = shell["said"] or shell["evaluated"] or ""
             # A command that does not parse prints nothing else.

@@ -103,10 +103,18 @@ def queue(workspace: Workspace, *, everything: bool = False) -> list[Entry]:
     return sorted(own + found, key=lambda entry: entry.later)
 
 
-def join_occurrences(workspace: Workspace) -> None:
-    """Add each further session in which a lesson's failure happened to its evidence."""
-    history, live = workspace.history, workspace.lessons.select(["approved"])
-    for item, lesson in _with_lessons(_items(history, False), live) if live else ():
+def join_occurrences(workspace: Workspace, trace_ids: Sequence[str]) -> None:
+    """Add each of these sessions in which a lesson's failure happened to its evidence."""
+    history = workspace.history
+    if not workspace.lessons.count("approved"):
+        return
+    failures = [
+        failure
+        for trace_id in trace_ids
+        for failure in history.failures(trace_id, min_score=WORTH_COUNTING, kinds=None)
+    ]
+    live = workspace.lessons.select(["approved"]) if failures else []
+    for item, lesson in _with_lessons(_ranked(history, failures), live):
         if lesson:
             cited = {one.trace_id for one in lesson.evidence}
             new = {f.trace_id: f for f in reversed(item.occurrences) if f.trace_id not in cited}
@@ -163,7 +171,11 @@ def draft_for(
 
 
 def _items(history: History, everything: bool) -> list[Item]:
-    failures = history.failures(min_score=0.01 if everything else WORTH_COUNTING, kinds=None)
+    least = 0.01 if everything else WORTH_COUNTING
+    return _ranked(history, history.failures(min_score=least, kinds=None))
+
+
+def _ranked(history: History, failures: Sequence[Failure]) -> list[Item]:
     traces = {id_: t for id_ in {f.trace_id for f in failures} if (t := history.find_trace(id_))}
     return rank(failures, traces)
 

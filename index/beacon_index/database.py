@@ -3,7 +3,7 @@
 import sqlite3
 import threading
 from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager, suppress
+from contextlib import AbstractContextManager, closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -53,18 +53,25 @@ class Database:
         row = self.run(sql, *values).fetchone()
         return row[0] if row else None
 
-    @contextmanager
-    def transaction(self) -> Iterator[None]:
-        if self.connection.in_transaction:
-            yield
-            return
-        self.run("BEGIN IMMEDIATE")
-        with self.connection:
-            yield
+    def transaction(self) -> AbstractContextManager[None]:
+        return self._within("BEGIN IMMEDIATE")
+
+    def snapshot(self) -> AbstractContextManager[None]:
+        """Reads inside see one state of the database, whatever others commit meanwhile."""
+        return self._within("BEGIN")
 
     def close(self) -> None:
         while self._connections:
             self._connections.pop().close()
+
+    @contextmanager
+    def _within(self, begin: str) -> Iterator[None]:
+        if self.connection.in_transaction:
+            yield
+            return
+        self.run(begin)
+        with self.connection:
+            yield
 
     def _version(self) -> int:
         return int(self.value("PRAGMA user_version"))

@@ -37,6 +37,6 @@ def everything_in(folder):
             continue
     with closing(sqlite3.connect(folder / "history.db")) as db:
         unpacked += [
-            zstandard.decompress(body) for (body,) in db.execute("SELECT body FROM copies")
+            zstandard.decompress(body) for (body,) in db.execute("SELECT body FROM blocks")
         ]
     return stored + b"".join(unpacked)

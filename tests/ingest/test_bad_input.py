@@ -195,6 +195,6 @@ def test_a_planted_secret_is_nowhere_in_the_data_directory(home, workspace):
     assert body not in repr([list(raw_records(workspace, event)) for event in events])
     assert found(workspace, body) == [] and found(workspace, "deploy")
     with closing(sqlite3.connect(history.db.path)) as db:
-        stored = [zstandard.decompress(row) for (row,) in db.execute("SELECT body FROM copies")]
+        stored = [zstandard.decompress(row) for (row,) in db.execute("SELECT body FROM blocks")]
     stored += [path.read_bytes() for path in workspace.places.data.rglob("*") if path.is_file()]
     assert not any(body[:10].encode() in data for data in stored)

@@ -4,14 +4,18 @@ from pathlib import Path
 from typing import NamedTuple
 
 from beacon_index.database import Database
+from beacon_index.history.blocks import BlockReader
 from beacon_index.history.removal import Removal
-from beacon_index.history.rows import LINE_COLUMNS, ORDER, USAGE_COLUMNS, unpack, usage_from
+from beacon_index.history.rows import LINE_COLUMNS, ORDER, USAGE_COLUMNS, usage_from
 from beacon_index.history.schema import MIGRATIONS
 from beacon_index.history.stores import Stores
 from beacon_index.model import Event, Failure, Line, Project, Trace, UserError, combine
 
 _TRACE = "(SELECT coalesce(owner, row) FROM traces WHERE id = ?)"
 _IN_LIST = "IN (SELECT value FROM json_each(?))"
+_PAYLOAD = """row, (SELECT block FROM copies WHERE copies.row = events.row),
+    (SELECT slot FROM copies WHERE copies.row = events.row),
+    EXISTS (SELECT 1 FROM copies WHERE event = events.row)"""
 
 
 class Indexable(NamedTuple):
@@ -132,19 +136,30 @@ class History:
             trace_id,
         )
 
-    def events_of_type(self, trace_id: str, types: Sequence[str]) -> list[Event]:
-        return self._events(f"trace = {_TRACE} AND type {_IN_LIST}", trace_id, json.dumps(types))
+    def events_of_type(self, trace_id: str, types: Sequence[str], since: int = 0) -> list[Event]:
+        where = f"trace = {_TRACE} AND place >= ? AND type {_IN_LIST}"
+        return self._events(where, trace_id, since, json.dumps(types))
+
+    def last_reply(self, trace_id: str, before: int) -> list[Event]:
+        """The main agent's last message before a place, if it has one."""
+        return self._events(
+            f"""row = (SELECT row FROM events WHERE trace = {_TRACE} AND place < ?
+            AND type = 'agent_message' AND agent = '' ORDER BY place DESC, position DESC)""",
+            trace_id,
+            before,
+        )
 
     def event(self, trace_id: str, event_id: str) -> Event | None:
         return next(iter(self.events(trace_id, [event_id])), None)
 
-    def spending(self, trace_id: str) -> list[tuple[int, int]]:
+    def spending(self, trace_id: str, since: int = 0) -> list[tuple[int, int]]:
         """Each request's time and new tokens: rereading the cache costs little, and is left out."""
         rows = self.db.run(
             f"""SELECT place, coalesce(input_tokens, 0) + coalesce(output_tokens, 0)
             + coalesce(cache_creation_input_tokens, 0) FROM events
-            WHERE trace = {_TRACE} AND type = 'token_usage' ORDER BY place""",
+            WHERE trace = {_TRACE} AND place >= ? AND type = 'token_usage' ORDER BY place""",
             trace_id,
+            since,
         )
         return rows.fetchall()
 
@@ -159,7 +174,8 @@ class History:
         where, values = ("1", ()) if trace_id is None else (f"trace = {_TRACE}", (trace_id,))
         rows = self.db.run(
             f"""SELECT failure FROM failures JOIN traces ON trace = row
-            WHERE lesson_score >= ? AND {where} ORDER BY updated_at DESC, id, number""",
+            WHERE lesson_score >= ? AND {where}
+            ORDER BY updated_at DESC, id, place, failures.rowid""",
             min_score,
             *values,
         )
@@ -167,13 +183,19 @@ class History:
         return [failure for failure in found if kinds is None or failure.kind in kinds]
 
     def changed_since(self, revision: int) -> Iterator[Indexable]:
-        rows = self.db.run(
-            """SELECT row, events.trace, body FROM events JOIN copies USING (row)
-            WHERE revision > ? AND type != 'token_usage'""",
-            revision,
-        )
-        for row, trace, body in rows:
-            yield Indexable(row, trace, self._combined(row, body))
+        with self.db.snapshot():
+            blocks = BlockReader(self.db)
+            rows = self.db.run(
+                f"""SELECT trace, {_PAYLOAD} FROM events
+                WHERE revision > ? AND type != 'token_usage'""",
+                revision,
+            )
+            for trace, row, *payload in rows:
+                yield Indexable(row, trace, self._combined(blocks, row, *payload))
+
+    def changed_traces(self, revision: int) -> list[str]:
+        sql = "SELECT id FROM traces WHERE revision > ? AND summary NOT NULL"
+        return [trace_id for (trace_id,) in self.db.run(sql, revision)]
 
     def traces_from(self, store: int) -> list[str]:
         sql = "SELECT id FROM traces WHERE row IN (SELECT trace FROM heard WHERE store = ?)"
@@ -195,23 +217,25 @@ class History:
         return (trace_id, events[0]) if events else None
 
     def _events(self, where: str, *values: object) -> list[Event]:
-        rows = self.db.run(
-            f"""SELECT row, (SELECT body FROM copies WHERE copies.row = events.row),
-            {", ".join(USAGE_COLUMNS)} FROM events WHERE {where} ORDER BY {ORDER}""",
-            *values,
-        )
-        events = []
-        for row, body, *counted in rows.fetchall():
-            event = self._combined(row, body)
-            if event.usage:
-                event.usage = usage_from(tuple(counted))
-            events.append(event)
-        return events
+        with self.db.snapshot():
+            blocks, usages = BlockReader(self.db), ", ".join(USAGE_COLUMNS)
+            sql = f"SELECT {_PAYLOAD}, {usages} FROM events WHERE {where} ORDER BY {ORDER}"
+            rows = self.db.run(sql, *values).fetchall()
+            # In the order of storage, so that each block is unpacked once.
+            stored = sorted(rows, key=lambda found: found[1])
+            events = {found[0]: self._combined(blocks, *found[:4]) for found in stored}
+        for found in rows:
+            if (event := events[found[0]]).usage:
+                event.usage = usage_from(found[4:])
+        return [events[found[0]] for found in rows]
 
-    def _combined(self, row: int, body: bytes) -> Event:
+    def _combined(self, blocks: BlockReader, row: int, block: int, slot: int, shared: int) -> Event:
+        event = blocks.event(block, slot)
+        if not shared:
+            return event
         others = self.db.run(
-            """SELECT body FROM copies WHERE event = ?
+            """SELECT block, slot FROM copies WHERE event = ?
             ORDER BY timestamp, sequence, position, id""",
             row,
         )
-        return combine([unpack(body), *(unpack(other) for (other,) in others)])
+        return combine([event, *(blocks.event(*place) for place in others.fetchall())])

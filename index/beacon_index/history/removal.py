@@ -1,6 +1,7 @@
 """Taking sessions out of the history, and their bytes out of its files."""
 
 from beacon_index.database import Database
+from beacon_index.history.blocks import repack
 from beacon_index.model import UserError, digest
 
 _KIN = "SELECT other FROM kin WHERE trace = ?1"
@@ -29,6 +30,8 @@ class Removal:
                 AND id IN (SELECT id FROM copies WHERE trace = ?1 AND NOT inherited)""",
                 row,
             )
+            for (other,) in db.run(_KIN, row).fetchall():
+                repack(db, other)
         else:
             # So that it is read again if the limit that removed it is lifted.
             heard = "SELECT store FROM heard WHERE trace = ?"
@@ -47,8 +50,10 @@ class Removal:
     def weights(self) -> list[tuple[str, int]]:
         """Each trace, oldest first, with roughly the bytes that it takes."""
         rows = self._db.run(
-            """SELECT traces.id, sum(length(body) + 300) FROM traces JOIN copies
-            ON trace = traces.row GROUP BY traces.row ORDER BY updated_at, traces.id"""
+            """SELECT traces.id, sum(length(body) + copies * 400) FROM (
+                SELECT trace, block, count(*) AS copies FROM copies GROUP BY trace, block
+            ) JOIN blocks ON block = blocks.row JOIN traces ON trace = traces.row
+            GROUP BY traces.row ORDER BY updated_at, traces.id"""
         )
         return rows.fetchall()
 

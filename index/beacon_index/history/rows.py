@@ -1,24 +1,15 @@
 """Events as rows. Packing needs no database, so worker processes can do it."""
 
-import threading
-from enum import IntFlag
 from typing import NamedTuple
-
-import zstandard
 
 from beacon_index.model import CALL_TYPES, Event, Line, Outcome, Phase, Usage, digest, one_line
 
 ORDER = "place, turn, agent, position, id"
 LINE_COLUMNS = ", ".join(Line._fields)
 USAGE_COLUMNS = tuple(Usage.model_fields)
+_SERIALISER = Event.__pydantic_serializer__
 _NO_USAGE = (None,) * len(USAGE_COLUMNS)
-
-
-class Flag(IntFlag):
-    TEXT = 1
-    WITHHELD = 2
-    REDACTED = 4
-    TRUNCATED = 8
+HAS_TEXT, IS_WITHHELD, IS_REDACTED, IS_TRUNCATED = 1, 2, 4, 8
 
 
 class Copy(NamedTuple):
@@ -43,15 +34,6 @@ class Packed(NamedTuple):
     body: bytes
 
 
-class _Codec(threading.local):
-    def __init__(self) -> None:
-        self.compressor = zstandard.ZstdCompressor(level=3)
-        self.decompressor = zstandard.ZstdDecompressor()
-
-
-_codec = _Codec()
-
-
 def pack(event: Event, position: int) -> Packed:
     seen = event.sighting
     copy = Copy(
@@ -67,27 +49,22 @@ def pack(event: Event, position: int) -> Packed:
         _subject(event),
         event.outcome,
     )
-    body = event.model_dump_json(exclude_defaults=True).encode()
-    return Packed(copy, event_columns(event), _codec.compressor.compress(body))
-
-
-def unpack(body: bytes) -> Event:
-    return Event.model_validate_json(_codec.decompressor.decompress(body))
+    return Packed(copy, event_columns(event), _SERIALISER.to_json(event, exclude_defaults=True))
 
 
 def event_columns(event: Event) -> tuple[object, ...]:
     """The columns of `events` from `id` on."""
     flags = (
-        bool(event.text or event.command or event.output or event.diff) * Flag.TEXT.value
-        + (event.withheld is not None) * Flag.WITHHELD.value
-        + event.redacted * Flag.REDACTED.value
-        + event.truncated * Flag.TRUNCATED.value
+        bool(event.text or event.command or event.output or event.diff) * HAS_TEXT
+        + (event.withheld is not None) * IS_WITHHELD
+        + event.redacted * IS_REDACTED
+        + event.truncated * IS_TRUNCATED
     )
     return (*event.line(), event.model, flags, *usage_columns(event.usage))
 
 
 def usage_columns(usage: Usage | None) -> tuple[object, ...]:
-    return tuple(value for _, value in usage) if usage else _NO_USAGE
+    return tuple(vars(usage).values()) if usage else _NO_USAGE
 
 
 def usage_from(columns: tuple[object, ...]) -> Usage:
@@ -98,7 +75,7 @@ def _subject(event: Event) -> str:
     """Equal for two witnesses' copies of one event, although one may have cut its text."""
     kind: str
     if event.usage:
-        kind, text = "usage", repr((event.usage, event.model, event.sighting))
+        kind, text = "usage", repr((usage_columns(event.usage), event.model, event.sighting))
     elif event.command:
         kind, text = "command", event.command
     elif event.path:

@@ -12,6 +12,11 @@ MIGRATIONS = [
         machine TEXT NOT NULL,
         present INTEGER NOT NULL DEFAULT 1,
         passed_over INTEGER NOT NULL DEFAULT 0,
+        version INTEGER AS (json_extract(cursor, '$.version')) STORED,
+        stamp TEXT AS (json_extract(cursor, '$.stamp')) STORED,
+        troubled INTEGER AS (
+            json_extract(cursor, '$.error') != '' OR json_extract(cursor, '$.notes') != '{}'
+        ) STORED,
         cursor TEXT NOT NULL DEFAULT '{}'
     );
 
@@ -26,9 +31,14 @@ MIGRATIONS = [
         updated_at INTEGER NOT NULL DEFAULT 0,
         revision INTEGER NOT NULL DEFAULT 0,
         hidden INTEGER NOT NULL DEFAULT 0,
-        summary TEXT
+        last_block INTEGER,
+        summary TEXT,
+        -- The totals of its earlier events, so that an append need not count them again.
+        settled TEXT
     );
 
+    CREATE INDEX traces_by_time ON traces (updated_at);
+    CREATE INDEX traces_by_revision ON traces (revision);
     CREATE INDEX traces_awaiting ON traces (awaits) WHERE awaits NOT NULL;
 
     CREATE TABLE heard (trace INTEGER, store INTEGER, PRIMARY KEY (trace, store)) WITHOUT ROWID;
@@ -59,11 +69,25 @@ MIGRATIONS = [
         subject TEXT NOT NULL,
         outcome TEXT NOT NULL,
         inherited INTEGER NOT NULL DEFAULT 0,
-        body BLOB NOT NULL,
+        block INTEGER NOT NULL,
+        slot INTEGER NOT NULL,
+        checksum INTEGER NOT NULL,
         UNIQUE (id, trace)
     );
     CREATE INDEX copies_by_trace ON copies (trace, channel);
     CREATE INDEX copies_by_event ON copies (event) WHERE event NOT NULL;
+
+    -- The copies' payloads: JSON lines, compressed. A block goes with the last copy that uses it.
+    CREATE TABLE blocks (row INTEGER PRIMARY KEY AUTOINCREMENT, users INTEGER NOT NULL, body BLOB);
+    CREATE TRIGGER copy_removed AFTER DELETE ON copies BEGIN
+        UPDATE blocks SET users = users - 1 WHERE row = old.block;
+    END;
+    CREATE TRIGGER copy_replaced AFTER UPDATE OF block ON copies BEGIN
+        UPDATE blocks SET users = users - 1 WHERE row = old.block;
+    END;
+    CREATE TRIGGER block_unused AFTER UPDATE OF users ON blocks WHEN new.users = 0 BEGIN
+        DELETE FROM blocks WHERE row = new.row;
+    END;
 
     -- The merged events, without payloads. Derived from copies.
     CREATE TABLE events (
@@ -106,10 +130,14 @@ MIGRATIONS = [
 
     CREATE TABLE failures (
         trace INTEGER NOT NULL,
-        number INTEGER NOT NULL,
+        place INTEGER NOT NULL,
+        fix_place INTEGER,
+        kind TEXT NOT NULL,
+        verdict TEXT NOT NULL,
         lesson_score REAL NOT NULL,
-        failure TEXT NOT NULL,
-        PRIMARY KEY (trace, number)
-    ) WITHOUT ROWID
+        failure TEXT NOT NULL
+    );
+    CREATE INDEX failures_by_trace ON failures (trace, place, fix_place, kind, verdict);
+    CREATE INDEX failures_by_score ON failures (lesson_score)
     """,
 ]

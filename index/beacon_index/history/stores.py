@@ -30,6 +30,14 @@ class Stores:
             for key, row, path, cursor in rows
         }
 
+    def stamps(self, source: str, version: int) -> dict[str, str]:
+        """By key, the stamp of each store when this version of the source last read it."""
+        sql = "SELECT key, stamp FROM stores WHERE source = ? AND version IN (0, ?) AND present"
+        return dict(self._db.run(sql, source, version))
+
+    def find(self, key: str) -> StoreRecord:
+        return self._select("key = ?", key)[0]
+
     def present(self) -> list[StoreRecord]:
         return self._select("present ORDER BY path")
 
@@ -52,10 +60,7 @@ class Stores:
 
     def troubled(self) -> list[StoreRecord]:
         """The stores that cannot be read, or that hold records which could not be."""
-        return self._select(
-            """present AND (json_extract(cursor, '$.error') != ''
-            OR json_extract(cursor, '$.notes') != '{}') ORDER BY path"""
-        )
+        return self._select("present AND troubled ORDER BY path")
 
     def get(self, row: int) -> StoreRecord:
         return self._select("row = ?", row)[0]

@@ -1,25 +1,28 @@
 import json
+import zlib
 from collections.abc import Collection, Mapping, Sequence
-from typing import Any
 
 from beacon_index.database import Database
+from beacon_index.history.blocks import BlockWriter
 from beacon_index.history.rows import (
-    ORDER,
     USAGE_COLUMNS,
     Copy,
-    Flag,
     Packed,
     event_columns,
     pack,
-    unpack,
     usage_columns,
     usage_from,
 )
-from beacon_index.model import Event, Fact, Failure, Result, Trace, Usage, combine, fold_facts
+from beacon_index.history.summary import Summary
+from beacon_index.history.totals import END, USAGE_SUMS
+from beacon_index.model import Event, Fact, Line, Result, Usage, combine, fold_facts
 
 _STORE_SHIFT = 40
 _SUBAGENT_RANK = 10
 _OWN_FACTS = ("name", "parent")
+_LIST = (
+    f"REPLACE INTO events VALUES ({', '.join('?' * (8 + len(Line._fields) + len(USAGE_COLUMNS)))})"
+)
 
 
 class TraceWriter:
@@ -36,6 +39,9 @@ class TraceWriter:
             trace_id,
         ).fetchone()
         self.touched: set[int] = set()
+        self._blocks = BlockWriter(db, self.row)
+        self._changed_from = 0 if self.is_hidden else END
+        self._last_stored = db.value("SELECT coalesce(max(row), 0) FROM copies")
         sql = "SELECT 1 FROM copies WHERE trace = ? AND channel > ''"
         self.needs_regrouping = bool(self.is_hidden or db.value(sql, self.row))
         """False while each copy is simply its own event."""
@@ -58,7 +64,9 @@ class TraceWriter:
 
     def put(self, session: str, store: int, packed: Packed) -> None:
         if session != self.id or self.awaits:
-            packed = _handed_over(unpack(packed.body), session, packed.copy.position)
+            packed = _handed_over(
+                Event.model_validate_json(packed.body), session, packed.copy.position
+            )
         self._put(store, packed, (store << _STORE_SHIFT) + packed.copy.position)
 
     def heard_from(self, store: int) -> None:
@@ -105,11 +113,12 @@ class TraceWriter:
 
     def hide(self) -> None:
         """Show nothing of the trace. Its copies stay, so that this can be taken back."""
+        self._blocks.flush()
         for table in ("events", "failures"):
             self._db.run(f"DELETE FROM {table} WHERE trace = ?", self.row)
         # A name is transcript text, so it stays only with events that were stored earlier.
         self._db.run(
-            """UPDATE traces SET summary = NULL, hidden = 1, facts = iif(
+            """UPDATE traces SET summary = NULL, settled = NULL, hidden = 1, facts = iif(
             EXISTS (SELECT 1 FROM copies WHERE trace = ?1), facts, json_remove(facts, '$.name'))
             WHERE row = ?1""",
             self.row,
@@ -117,13 +126,13 @@ class TraceWriter:
 
     def finish(self, result: Result) -> None:
         found = self._db.run(
-            "SELECT store, position, body FROM copies WHERE id = ? AND trace = ?",
+            "SELECT store, position, block, slot FROM copies WHERE id = ? AND trace = ?",
             result.id,
             self.row,
         ).fetchone()
         if found:
-            store, position, body = found
-            event = unpack(body)
+            store, position, *place = found
+            event = self._blocks.event(*place)
             event.finish(result)
             self._put(store, pack(event, position), position, reopen=True)
 
@@ -149,15 +158,17 @@ class TraceWriter:
     def adopt(self, child: "TraceWriter") -> None:
         """Take over a session that has turned out to be one of this trace's sub-agents."""
         db = self._db
-        rows = db.run("SELECT store, position, body FROM copies WHERE trace = ?", child.row)
-        for store, position, body in rows.fetchall():
-            self._put(store, _handed_over(unpack(body), child.id, position), position)
+        child._blocks.flush()
+        rows = db.run("SELECT store, position, block, slot FROM copies WHERE trace = ?", child.row)
+        for store, position, *place in rows.fetchall():
+            self._put(store, _handed_over(self._blocks.event(*place), child.id, position), position)
         self.learn(child.id, child.facts)
         db.run("UPDATE OR IGNORE heard SET trace = ? WHERE trace = ?", self.row, child.row)
         for table in ("copies", "events", "failures", "heard"):
             db.run(f"DELETE FROM {table} WHERE trace = ?", child.row)
         db.run(
-            "UPDATE traces SET owner = ?1, awaits = NULL, summary = NULL WHERE ?2 IN (row, owner)",
+            """UPDATE traces SET owner = ?1, awaits = NULL, summary = NULL, settled = NULL
+            WHERE ?2 IN (row, owner)""",
             self.row,
             child.row,
         )
@@ -168,18 +179,28 @@ class TraceWriter:
         self._db.run(f"DELETE FROM events WHERE row IN ({mine})", self.row, store)
         self._db.run(f"DELETE FROM copies WHERE row IN ({mine})", self.row, store)
         self.touched.update(copy.row for copy in self.copies())
+        self.reconsider()
 
     @property
     def channels(self) -> list[str]:
-        sql = "SELECT DISTINCT channel FROM copies WHERE trace = ? ORDER BY channel"
-        return [channel for (channel,) in self._db.run(sql, self.row)]
+        # DISTINCT would read the whole trace.
+        rows = self._db.run(
+            """WITH RECURSIVE seen (name) AS (
+                SELECT min(channel) FROM copies WHERE trace = ?1 UNION ALL
+                SELECT (SELECT min(channel) FROM copies WHERE trace = ?1 AND channel > name)
+                FROM seen WHERE name NOT NULL
+            ) SELECT name FROM seen WHERE name NOT NULL""",
+            self.row,
+        )
+        return [channel for (channel,) in rows]
 
     def copies(self) -> list[Copy]:
         sql = f"SELECT {', '.join(Copy._fields)} FROM copies WHERE trace = ? AND NOT inherited"
         return list(map(Copy._make, self._db.run(sql, self.row)))
 
     def load(self, copy: Copy) -> Event:
-        return unpack(self._db.value("SELECT body FROM copies WHERE row = ?", copy.row))
+        sql = "SELECT block, slot FROM copies WHERE row = ?"
+        return self._blocks.event(*self._db.run(sql, copy.row).fetchone())
 
     def regroup(self, groups: Sequence[tuple[int, Sequence[Copy]]]) -> None:
         """Store each group of copies as one event, led by its first copy, at the given place."""
@@ -193,106 +214,70 @@ class TraceWriter:
         }
         for place, group in groups:
             leader = group[0]
-            if places.pop(leader.row, None) == place and leader.row not in moved:
+            was = places.pop(leader.row, None)
+            if was == place and leader.row not in moved:
                 continue
+            self._changed(was)
             for copy in group:
                 sql = "UPDATE copies SET event = nullif(?, row) WHERE row = ?"
                 self._db.run(sql, leader.row, copy.row)
             self._list(leader, place, event_columns(combine([self.load(c) for c in group])))
-        for row in places:
+        for row, place in places.items():
             self._db.run("DELETE FROM events WHERE row = ?", row)
+            self._changed(place)
 
     def count_usage(self, copy: Copy, usage: Usage) -> None:
         """Set the part of a report that counts towards the totals."""
         columns = ", ".join(USAGE_COLUMNS)
-        marks = ", ".join("?" * len(USAGE_COLUMNS))
-        sql = f"UPDATE events SET ({columns}) = ({marks}) WHERE row = ?"
-        self._db.run(sql, *usage_columns(usage), copy.row)
+        marks = ", ".join(f"?{number}" for number, _ in enumerate(USAGE_COLUMNS, start=2))
+        sql = f"""UPDATE events SET ({columns}) = ({marks})
+            WHERE row = ?1 AND ({columns}) IS NOT ({marks}) RETURNING place"""
+        self._changed(self._db.value(sql, copy.row, *usage_columns(usage)))
 
     def own_usage(self) -> Usage:
         """The totals that the harness's own store reports."""
-        return self._usage("turn = 0")
+        sql = f"SELECT {USAGE_SUMS} FROM events WHERE trace = ? AND turn = 0"
+        return usage_from(self._db.run(sql, self.row).fetchone())
 
-    def measure(self) -> dict[str, Any]:
-        """The fields of the summary that follow from the events."""
-        count, messages, started, updated, models, flags = self._db.run(
-            """SELECT count(*), total(type IN ('user_message', 'agent_message')),
-            min(nullif(timestamp, 0)),
-            max(timestamp + min(coalesce(duration_ms, 0), 86400000) * 1000 * (turn = 0)),
-            json_group_array(DISTINCT model), json_group_array(DISTINCT flags)
-            FROM events WHERE trace = ?""",
-            self.row,
-        ).fetchone()
-        seen = {flag for bits in json.loads(flags) for flag in Flag(bits)}
-        opening = self._db.value(
-            f"""SELECT title FROM events WHERE trace = ?
-            ORDER BY type != 'user_message', action != 'subagent.task',
-            type IN ('session', 'other', 'token_usage'), {ORDER}
-            LIMIT 1""",
-            self.row,
-        )
-        machines = self._db.run(
-            """SELECT DISTINCT machine FROM heard JOIN stores ON store = row
-            WHERE trace = ? ORDER BY machine""",
-            self.row,
-        )
-        return {
-            "machines": [machine for (machine,) in machines],
-            "events": count,
-            "messages": int(messages),
-            "started_at": started or 0,
-            "updated_at": updated or 0,
-            "prompt": opening or "",
-            "models": sorted({name.lower().split("/")[-1] for name in json.loads(models) if name}),
-            "channels": [channel or "native" for channel in self.channels],
-            "usage": self._usage("1"),
-            "has_text": Flag.TEXT in seen,
-            "has_withheld": Flag.WITHHELD in seen,
-            "has_redactions": Flag.REDACTED in seen,
-            "has_truncations": Flag.TRUNCATED in seen,
-        }
+    def summary(self) -> Summary:
+        """For when all the events have been written."""
+        self._blocks.flush()
+        return Summary(self._db, self.row, self._changed_from)
 
-    def publish(self, trace: Trace, failures: Sequence[Failure]) -> None:
-        self._db.run(
-            "UPDATE traces SET summary = ?, updated_at = ?, revision = ?, hidden = 0 WHERE row = ?",
-            trace.model_dump_json() if trace.events else None,
-            trace.updated_at,
-            self._revision,
-            self.row,
-        )
-        self._db.run("DELETE FROM failures WHERE trace = ?", self.row)
-        self._db.connection.executemany(
-            "INSERT INTO failures VALUES (?, ?, ?, ?)",
-            [
-                (self.row, n, f.lesson_score, f.model_dump_json(exclude_defaults=True))
-                for n, f in enumerate(failures)
-            ],
-        )
+    def reconsider(self) -> None:
+        """Have the whole trace summarised again, and not only what has changed."""
+        self._changed_from = 0
 
     def _put(self, store: int, packed: Packed, position: int, *, reopen: bool = False) -> None:
         copy = packed.copy
         # A call that is read a second time must not lose the result that it already has.
         stored = self._db.run(
             """INSERT INTO copies (trace, store, position, id, timestamp, sequence, channel,
-                phase, call_id, subject, outcome, body) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
+                phase, call_id, subject, outcome, block, slot, checksum)
+            VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
             ON CONFLICT (id, trace) DO UPDATE SET
-                (store, position, timestamp, call_id, subject, outcome, body) = (excluded.store,
-                min(position, excluded.position), excluded.timestamp, excluded.call_id,
-                excluded.subject, excluded.outcome, excluded.body)
+                (store, position, timestamp, call_id, subject, outcome, block, slot, checksum) = (
+                excluded.store, min(position, excluded.position), excluded.timestamp,
+                excluded.call_id, excluded.subject, excluded.outcome, excluded.block,
+                excluded.slot, excluded.checksum)
             WHERE (? OR outcome = 'running' OR excluded.outcome != 'running')
-                AND body != excluded.body
+                AND checksum != excluded.checksum
             RETURNING row, position""",
             self.row,
             store,
             position,
             *copy[3:],
-            packed.body,
+            *self._blocks.next_place(),
+            zlib.crc32(packed.body) - (1 << 31),
             reopen,
         ).fetchone()
         if stored is None:
             return
         row, position = stored
+        self._blocks.append(packed.body)
         self.touched.add(row)
+        if row <= self._last_stored:
+            self._changed(self._db.value("SELECT place FROM events WHERE row = ?", row))
         if copy.channel:
             self.needs_regrouping = True
         else:
@@ -302,13 +287,12 @@ class TraceWriter:
         # Within one instant the harness's own events come first, then a witness's in its order.
         turn = leader.sequence + 1 if leader.channel else 0
         values = (leader.row, self.row, self._revision, place, turn, leader.position, *columns)
-        self._db.run(f"REPLACE INTO events VALUES ({', '.join('?' * len(values))})", *values)
+        self._db.run(_LIST, *values)
+        self._changed(place)
 
-    def _usage(self, where: str) -> Usage:
-        # Summed as floats, which cannot overflow on a hostile count.
-        sums = ", ".join(f"round(sum({column} * 1.0), 9)" for column in USAGE_COLUMNS)
-        sql = f"SELECT {sums} FROM events WHERE trace = ? AND {where}"
-        return usage_from(self._db.run(sql, self.row).fetchone())
+    def _changed(self, place: int | None) -> None:
+        if place is not None and place < self._changed_from:
+            self._changed_from = place
 
 
 def _handed_over(event: Event, session: str, position: int) -> Packed:

@@ -4,13 +4,11 @@ import re
 from pathlib import Path
 from typing import NamedTuple
 
-from pydantic import BaseModel
-
 from beacon_adapters.sources.claude_code.layout import persisted_output
 from beacon_adapters.sources.kit import diffs
 from beacon_adapters.sources.kit.calls import describe_call, first_text
 from beacon_adapters.sources.kit.fields import Json, integer, mapping, objects, prose, text
-from beacon_adapters.sources.kit.jsonl import records_at
+from beacon_adapters.sources.kit.jsonl import State, records_at
 from beacon_adapters.sources.kit.prompts import tagged
 from beacon_adapters.sources.kit.sink import Sink, exit_outcome, remember
 from beacon_index.model import SECOND, Origin, Outcome, parse_time
@@ -63,7 +61,7 @@ class EarlyResult(NamedTuple):
     data: Json
 
 
-class Calls(BaseModel):
+class Calls(State):
     open: dict[str, Call] = {}
     tasks: dict[str, Task] = {}
     early: dict[str, tuple[str, Origin]] = {}

@@ -2,12 +2,10 @@ import re
 from pathlib import Path
 from typing import Any
 
-from pydantic import BaseModel
-
 from beacon_adapters.sources.claude_code import layout
 from beacon_adapters.sources.claude_code.calls import Calls
 from beacon_adapters.sources.kit.fields import Json, dig, integer, mapping, objects, prose, text
-from beacon_adapters.sources.kit.jsonl import Reader, Record
+from beacon_adapters.sources.kit.jsonl import Reader, Record, State
 from beacon_adapters.sources.kit.prompts import tagged, typed_part
 from beacon_adapters.sources.kit.sink import Sink, remember
 from beacon_index.model import Usage, digest, parse_time, trace_id
@@ -26,7 +24,7 @@ _BUILT_IN_COMMANDS = re.compile(
 _INPUT_COUNTS = ("input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")
 
 
-class Turns(BaseModel):
+class Turns(State):
     """Parallel calls branch the tree too, so only a prompt in an earlier one's place rewinds."""
 
     ending: list[str] = []

@@ -4,11 +4,10 @@ import re
 from typing import Any
 from urllib.parse import unquote
 
-from pydantic import BaseModel
-
 from beacon_adapters.sources.codex import shell
 from beacon_adapters.sources.kit import diffs
 from beacon_adapters.sources.kit.fields import Json, dig, embedded, integer, mapping, prose, text
+from beacon_adapters.sources.kit.jsonl import State
 from beacon_adapters.sources.kit.sink import Sink, exit_outcome, remember
 from beacon_index.model import EventType, Outcome, digest
 
@@ -16,7 +15,7 @@ _SHELL_TOOLS = ("exec_command", "shell_command", "shell", "local_shell", "contai
 _OPERATIONS = {"add": "create", "delete": "delete"}
 
 
-class Call(BaseModel):
+class Call(State):
     """A call awaiting its output. A poll's output belongs to the event that it polls."""
 
     event_id: str
@@ -27,7 +26,7 @@ class Call(BaseModel):
     inner: list["Call"] = []
 
 
-class Calls(BaseModel):
+class Calls(State):
     """Codex reports a call twice: what the model saw, and what happened. The latter settles it."""
 
     open: dict[str, Call] = {}

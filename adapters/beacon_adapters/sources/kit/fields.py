@@ -28,8 +28,10 @@ def dig(value: Any, *path: str) -> Any:
 
 
 def text(value: Any, *path: str) -> str:
-    found = dig(value, *path)
-    return found if isinstance(found, str) else ""
+    # `dig` written out, since this is called several times for every record.
+    for key in path:
+        value = value.get(key) if isinstance(value, dict) else None
+    return value if isinstance(value, str) else ""
 
 
 def mapping(value: Any, *path: str) -> Json:

@@ -42,7 +42,14 @@ class Record(NamedTuple):
         return hashlib.sha256(self.line).hexdigest()[:20]
 
 
-class Reader(BaseModel):
+class State(BaseModel):
+    """What a reader remembers between records."""
+
+    # It changes with every record, and pydantic's note of which fields are set is not needed.
+    __setattr__ = object.__setattr__
+
+
+class Reader(State):
     """Gives one store's records their meaning. Its fields are saved with the cursor."""
 
     @abstractmethod

@@ -1,0 +1,92 @@
+"""Events' payloads. A trace's neighbours are compressed together, which halves their size."""
+
+from functools import lru_cache
+
+import zstandard
+
+from beacon_index.database import Database
+from beacon_index.model import Event
+
+_FULL = 192_000
+_LEVEL = 5
+# Added to the count of a block's users while it is being written, so that it is not deleted.
+_HELD = 1 << 32
+
+
+class BlockReader:
+    """For use within one snapshot of the database."""
+
+    def __init__(self, db: Database) -> None:
+        self._bodies = lru_cache(maxsize=4)(lambda block: _bodies(db, block))
+
+    def body(self, block: int, slot: int) -> bytes:
+        return self._bodies(block)[slot]
+
+    def event(self, block: int, slot: int) -> Event:
+        return Event.model_validate_json(self.body(block, slot))
+
+
+class BlockWriter:
+    """Appends to one trace's last block, inside the caller's transaction."""
+
+    def __init__(self, db: Database, trace: int) -> None:
+        self._db, self._trace = db, trace
+        self._block = 0
+        self._bodies: list[bytes] = []
+        self._size = self._added = 0
+        self._stored = BlockReader(db)
+
+    def next_place(self) -> tuple[int, int]:
+        """The block and the slot that `append` will use."""
+        if self._size >= _FULL:
+            self.flush()
+        if not self._block:
+            last = self._db.value(
+                """UPDATE blocks SET users = users + ?
+                WHERE row = (SELECT last_block FROM traces WHERE row = ?) RETURNING row""",
+                _HELD,
+                self._trace,
+            )
+            self._bodies = _bodies(self._db, last) if last else []
+            self._size = sum(map(len, self._bodies))
+            sql = "INSERT INTO blocks (users) VALUES (?) RETURNING row"
+            self._block = last or self._db.value(sql, _HELD)
+        return self._block, len(self._bodies)
+
+    def append(self, body: bytes) -> None:
+        self._bodies.append(body)
+        self._size += len(body)
+        self._added += 1
+
+    def event(self, block: int, slot: int) -> Event:
+        if block == self._block:
+            return Event.model_validate_json(self._bodies[slot])
+        return self._stored.event(block, slot)
+
+    def flush(self) -> None:
+        if not self._block:
+            return
+        db, body = self._db, zstandard.compress(b"\n".join(self._bodies), _LEVEL)
+        sql = "UPDATE blocks SET body = ?, users = users + ? WHERE row = ?"
+        db.run(sql, body, self._added - _HELD, self._block)
+        last = self._block if self._size < _FULL else None
+        db.run("UPDATE traces SET last_block = ? WHERE row = ?", last, self._trace)
+        self._block, self._bodies, self._size, self._added = 0, [], 0, 0
+        self._stored = BlockReader(db)
+
+
+def repack(db: Database, trace: int) -> None:
+    """Write a trace's blocks anew, without the bytes of the copies that have been deleted."""
+    db.run("UPDATE traces SET last_block = NULL WHERE row = ?", trace)
+    reader, writer = BlockReader(db), BlockWriter(db, trace)
+    sql = "SELECT row, block, slot FROM copies WHERE trace = ? ORDER BY block, slot"
+    for row, block, slot in db.run(sql, trace).fetchall():
+        body = reader.body(block, slot)
+        db.run("UPDATE copies SET block = ?, slot = ? WHERE row = ?", *writer.next_place(), row)
+        writer.append(body)
+    writer.flush()
+
+
+def _bodies(db: Database, block: int) -> list[bytes]:
+    packed = db.value("SELECT body FROM blocks WHERE row = ?", block)
+    return zstandard.decompress(packed).split(b"\n")

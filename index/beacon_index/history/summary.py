@@ -1,0 +1,106 @@
+"""Brings a trace's summary and failures up to date, at a cost that follows what changed."""
+
+import json
+from collections.abc import Sequence
+from typing import Any
+
+from beacon_index.database import Database
+from beacon_index.history.totals import END, Totals
+from beacon_index.model import Failure, Trace
+
+_ACT = "(type = 'command' OR (type = 'file' AND label != 'read'))"
+
+
+class Summary:
+    """`changed_from` is the place of the earliest event that this transaction touched."""
+
+    def __init__(self, db: Database, trace: int, changed_from: int) -> None:
+        self._db, self._trace, self._changed_from = db, trace, changed_from
+
+    def unsettled(self, types: Sequence[str], reach: int) -> int:
+        """The place from which failures have to be looked for again.
+
+        A failure is judged by the `reach` events of these types after it, and a failed command
+        by as many commands and edits after it and after its fix.
+        """
+        start = self._back(f"type IN ({', '.join(map(repr, types))})", reach)
+        earliest = self._db.value(
+            """SELECT min(place) FROM failures WHERE trace = ?1 AND kind IN ('command', 'hidden')
+            AND (place >= ?2 OR fix_place >= ?2)""",
+            self._trace,
+            self._back(_ACT, reach) if start else 0,
+        )
+        return start if earliest is None else min(start, int(earliest))
+
+    def replace_failures(self, start: int, failures: Sequence[Failure]) -> None:
+        """Those before `start` are kept."""
+        db, trace = self._db, self._trace
+        named = [name for f in failures for name in (f.event_id, f.fix_event_id)]
+        places = dict(
+            db.run(
+                """SELECT id, place FROM events WHERE trace = ? AND place >= ?
+                AND id IN (SELECT value FROM json_each(?))""",
+                trace,
+                start,
+                json.dumps(named),
+            )
+        )
+        db.run("DELETE FROM failures WHERE trace = ? AND place >= ?", trace, start)
+        for failure in failures:
+            db.run(
+                "INSERT INTO failures VALUES (?, ?, ?, ?, ?, ?, ?)",
+                trace,
+                places[failure.event_id],
+                places.get(failure.fix_event_id),
+                failure.kind,
+                failure.verdict,
+                failure.lesson_score,
+                failure.model_dump_json(exclude_defaults=True),
+            )
+
+    def measure(self) -> dict[str, Any]:
+        """The fields of the summary that follow from the events and the failures."""
+        db, trace = self._db, self._trace
+        stored = db.value("SELECT settled FROM traces WHERE row = ?", trace)
+        settled = Totals.model_validate_json(stored or "{}")
+        if settled.end > self._changed_from:
+            settled = Totals()
+        # The latest calls may still get their results.
+        settled = settled.up_to(db, trace, self._back("1", 1000, END))
+        kept = settled.model_dump_json() if settled.end else None
+        db.run("UPDATE traces SET settled = ? WHERE row = ?", kept, trace)
+        failures, fixed = db.run(
+            """SELECT total(verdict != 'harmless'), count(fix_place) FROM failures
+            WHERE trace = ? AND kind = 'command'""",
+            trace,
+        ).fetchone()
+        machines = db.run(
+            """SELECT DISTINCT machine FROM heard JOIN stores ON store = row
+            WHERE trace = ? ORDER BY machine""",
+            trace,
+        )
+        return settled.up_to(db, trace, END).summary() | {
+            "machines": [machine for (machine,) in machines],
+            "failures": int(failures),
+            "fixed": fixed,
+        }
+
+    def publish(self, trace: Trace, revision: int) -> None:
+        self._db.run(
+            "UPDATE traces SET summary = ?, updated_at = ?, revision = ?, hidden = 0 WHERE row = ?",
+            trace.model_dump_json() if trace.events else None,
+            trace.updated_at,
+            revision,
+            self._trace,
+        )
+
+    def _back(self, which: str, count: int, before: int | None = None) -> int:
+        """The place of the event that stands so many before the change; 0 if there are fewer."""
+        place = self._db.value(
+            f"""SELECT place FROM events WHERE trace = ? AND place < ? AND {which}
+            ORDER BY place DESC LIMIT 1 OFFSET ?""",
+            self._trace,
+            self._changed_from if before is None else before,
+            count,
+        )
+        return int(place or 0)

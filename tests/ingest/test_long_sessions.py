@@ -1,0 +1,61 @@
+"""An append re-reads only the end of a session, and must still give what one reading gives."""
+
+import random
+
+import pytest
+
+from beacon_index.history import blocks
+from beacon_tui.workspace import Places, Workspace
+from tests import records as r
+
+RUNS = [
+    ("pytest tests/unit", "RuntimeError: APP_ENV is not set", 1),
+    ("APP_ENV=test pytest tests/unit", "4 passed", 0),
+    ("make lint", "a.py:1:1: E1 bad", 2),
+    ("git checkout .", "", 0),
+    *[(f"cat part{n}.txt", "text " * 40, 0) for n in range(60)],
+]
+
+
+def long_session(seed, steps=900):
+    chance = random.Random(seed)
+    for at in range(10, 10 * steps, 10):
+        kind = chance.random()
+        if kind < 0.02:
+            yield r.claude(at, "user", "No, don't do that. Always use make instead.")
+        elif kind < 0.3:
+            usage = {"id": f"m{at}", "usage": {"output_tokens": at}}
+            yield r.claude(at, "assistant", "Done; I used npm.", message=usage)
+        elif kind < 0.35:
+            edit = {"file_path": "a.py", "old_string": "a", "new_string": f"b{at}"}
+            yield r.claude_call(at, f"e{at}", "Edit", edit)
+            yield r.claude_result(at + 1, f"e{at}", "edited")
+        else:
+            yield from r.claude_run(at, *chance.choice([*RUNS, ("make lint", "", 0)]))
+
+
+def told(history):
+    trace = history.trace(r.CLAUDE_TRACE)
+    return trace, history.failures(trace.id, kinds=None), history.events(trace.id)
+
+
+@pytest.mark.parametrize("seed", [1, 2])
+def test_a_long_session_read_as_it_grows_equals_one_read_whole(home, workspace, tmp_path, seed):
+    records = list(long_session(seed))
+    for start in range(0, len(records), 47):
+        r.append(r.claude_file(home), *records[start : start + 47])
+        r.ingest(workspace)
+    with Workspace(Places.choose(home, tmp_path / "whole")) as whole:
+        expected = told(r.ingest(whole))
+    assert {"corrected", "edited"} <= {failure.verdict for failure in expected[1]}
+    assert told(workspace.history) == expected
+
+
+def test_an_append_unpacks_only_the_end_of_a_session(home, workspace, monkeypatch):
+    r.append(r.claude_file(home), *long_session(3, steps=3000))
+    r.ingest(workspace)
+    unpacked, unpack = [], blocks.BlockReader.event
+    monkeypatch.setattr(blocks.BlockReader, "event", lambda *at: unpacked.append(1) or unpack(*at))
+    r.append(r.claude_file(home), *r.claude_run(40_000, "ls"))
+    assert r.ingest(workspace).lines(r.CLAUDE_TRACE)[-1].title == "ls"
+    assert 0 < len(unpacked) < 600
