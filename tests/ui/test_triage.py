@@ -62,17 +62,17 @@ async def test_a_link_made_by_hand_lasts_and_can_be_taken_back(home, empty):
     log_command(home, "s", "make docs", 2, "fatal: no theme", after=-900)
     log_command(home, "s", "./render.sh", after=-899)
     async with workstation(empty) as user:
-        await user.press("2", "right_square_bracket", "l", "l")
+        await user.press("2", "right_square_bracket", "x", "x")
         await user.sees("comes after the failure")
-        await user.press("j", "l")
+        await user.press("j", "x")
         await user.sees("corrected by #2", "your link", "Inbox 1")
     log_command(home, "s", "make docs", after=-898)
     async with workstation(empty) as user:
         await user.press("2", "n")
         await user.sees("corrected by #2")
-        await user.press("L")
+        await user.press("X")
         await user.sees("Paired by rule again", "at #3")
-        await user.press("L")
+        await user.press("X")
         await user.sees("unlinked", "no fix seen")
 
 

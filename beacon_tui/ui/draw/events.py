@@ -38,6 +38,7 @@ _TOKEN_LABELS = ("Input", "Output", "Cache read", "Cache write", "Reasoning", "C
 _TROUBLE = re.compile(r"(?m)^.{0,200}?\b(?:\w*Error|ERROR|error|FAIL(?:ED)?|fatal|panic)\b[: ].*$")
 _PRINTS_FILE = re.compile(r"(?:cat|head|tail|sed -n \S+) +([\w./-]+\.\w+)")
 _MOST_EVIDENCE = 30
+_MOST_MATCHES = 2
 SELECTED = "▶"
 BLANK = Text()
 
@@ -106,6 +107,19 @@ def raw(records: Sequence[tuple[Path, object | None]], lines: int | None) -> Ren
         else:
             parts += [_json(record, lines), BLANK]
     return Group(*parts)
+
+
+def matches(text: str, found: re.Pattern[str]) -> list[RenderableType]:
+    """The first lines that hold a hit, since it may lie in a part that is left out."""
+    excerpts: list[RenderableType] = []
+    end = 0
+    while len(excerpts) < _MOST_MATCHES and (hit := found.search(text, end)):
+        start = max(text.rfind("\n", 0, hit.start()) + 1, hit.start() - 30)
+        end = text.find("\n", hit.end()) % (len(text) + 1)
+        line = Text.assemble(("• ", "accent"), draw.flat(text[start : min(end, start + 300)]))
+        line.no_wrap, line.overflow = True, "ellipsis"
+        excerpts.append(line)
+    return [*excerpts, Rule(style="line")] if excerpts else []
 
 
 def section(title: str) -> Rule:

@@ -5,11 +5,13 @@ from typing import TYPE_CHECKING, ClassVar, TypeVar, cast
 
 from textual.app import ComposeResult
 from textual.binding import Binding
+from textual.events import DescendantFocus
 from textual.screen import ModalScreen, Screen
 from textual.widgets import Footer
 
 from beacon_index.model import Evidence, UserError
 from beacon_tui.ui.state import State
+from beacon_tui.ui.widgets.pane import Pane
 from beacon_tui.ui.widgets.status_bar import StatusBar
 from beacon_tui.visible import visible
 
@@ -65,6 +67,8 @@ class View(Page[None]):
     """One of the four numbered views."""
 
     NAME: ClassVar[str]
+    ALLOW_IN_MAXIMIZED_VIEW = ".-textual-system, StatusBar, Footer, #find"
+    BINDINGS = [Binding("Z", "zoom", "zoom the focused pane, or back", show=False, id="zoom")]
 
     def compose(self) -> ComposeResult:
         yield StatusBar(self.state, self.NAME)
@@ -77,6 +81,17 @@ class View(Page[None]):
     def reload(self) -> None:
         """Show what is stored now."""
         raise NotImplementedError
+
+    def action_zoom(self) -> None:
+        if self.maximized:
+            self.minimize()
+        elif self.focused:
+            self.maximize(self.focused, container=False)
+
+    def on_descendant_focus(self, focus: DescendantFocus) -> None:
+        """The zoom goes where the focus goes."""
+        if self.maximized and isinstance(focus.widget, Pane):
+            self.maximize(focus.widget, container=False)
 
     def undone(self, title: str) -> None:
         """A verdict on the lesson with this title has been taken back."""

@@ -1,5 +1,7 @@
 """The small dialogs: one line of text, and one long text."""
 
+import re
+
 from rich.console import RenderableType
 from textual.app import ComposeResult
 from textual.binding import Binding
@@ -7,9 +9,13 @@ from textual.content import Content
 from textual.widgets import Input
 
 from beacon_index.model import one_line
+from beacon_tui.ui import handover
 from beacon_tui.ui.screens.base import Dialog
-from beacon_tui.ui.widgets.pane import Detail
+from beacon_tui.ui.widgets.pane import Detail, LongText
 from beacon_tui.visible import visible
+
+_MOST_STYLED = 20_000
+_MOST_STYLED_LINES = 600
 
 
 class ReasonScreen(Dialog[str]):
@@ -35,15 +41,35 @@ class ReasonScreen(Dialog[str]):
 class ReaderScreen(Dialog[None]):
     AUTO_FOCUS = "Detail"
     PURPOSE = "One event, whole."
-    BINDINGS = [Binding("enter,q", "dismiss", "close", show=False)]
+    BINDINGS = [
+        Binding("enter,q", "dismiss", "close", show=False),
+        Binding("P", "pager", "open the event in $PAGER", show=False, id="pager"),
+    ]
 
-    def __init__(self, title: str, text: RenderableType) -> None:
+    def __init__(
+        self, title: str, body: RenderableType, text: str = "", found: re.Pattern[str] | None = None
+    ) -> None:
+        """`text` is the same in plain, for the pager. If it is huge, it is shown instead."""
         super().__init__()
-        self._title, self._text = title, text
+        self._title, self._body, self._text = title, body, text
+        self._pane = LongText(text, id="reader") if self.is_huge(text) else Detail(id="reader")
+        self._pane.found = found
+
+    @staticmethod
+    def is_huge(text: str) -> bool:
+        return len(text) > _MOST_STYLED or text.count("\n") > _MOST_STYLED_LINES
 
     def compose(self) -> ComposeResult:
-        yield Detail(id="reader")
+        yield self._pane
 
     def on_mount(self) -> None:
-        self.query_one(Detail).label(self._title, "esc close")
-        self.query_one(Detail).show(self._text)
+        self._pane.label(self._title, "P pager · " * bool(self._text) + "esc close")
+        self._pane.show(self._body)
+        self.call_after_refresh(self._pane.reveal_found)
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
+        return action != "pager" or bool(self._text)
+
+    def action_pager(self) -> None:
+        with self.refusals():
+            handover.page(self.app, self._text)

@@ -1,9 +1,13 @@
+import json
+
 from rich.console import Group, RenderableType
+from textual.geometry import Size
 
 from beacon_index.model import Event
 from beacon_index.model.text import duration
 from beacon_tui.ingest.inspect import raw_records
 from beacon_tui.ui.draw import events
+from beacon_tui.ui.event_text import whole_text
 from beacon_tui.ui.widgets.pane import Detail
 from beacon_tui.ui.widgets.timeline import Timeline
 from beacon_tui.workspace import Workspace
@@ -17,13 +21,58 @@ class Inspector(Detail):
     def __init__(self) -> None:
         super().__init__(id="inspector")
         self.shows_raw = False
+        self._followed: tuple[Workspace, Timeline] | None = None
+        self._is_read = False
 
     def follow(self, workspace: Workspace, timeline: Timeline) -> None:
-        title, body = self.describe(workspace, timeline, _LINES) or ("", "")
+        """Until the user turns to this pane, only what fits is drawn, so the cursor stays quick."""
+        self._followed = (workspace, timeline)
         line = timeline.current
-        self.show(body, (line and line.id, self.shows_raw))
-        is_long = self.virtual_size.height > self.size.height > 0
+        subject = (line and line.id, self.shows_raw)
+        self._is_read = self.has_focus or (self._is_read and subject == self._subject)
+        self.found = timeline.finding.pattern if timeline.finding else None
+        # A long part keeps its head and tail, so twice the height fills the pane with the head.
+        lines = _LINES if self._is_read else min(max(self.size.height, 2) * 2, _LINES)
+        title, body = self.describe(workspace, timeline, lines) or ("", "")
+        if self.found and timeline.loaded and line:
+            event = workspace.history.event(timeline.loaded.trace.id, line.id)
+            body = Group(*events.matches(whole_text(event) if event else "", self.found), body)
+        self.show(body, subject)
+        is_long = len(self._lines) > self.size.height > 0
         self.label(f"Inspector · {title}" if title else "Inspector", "enter: all of it" * is_long)
+
+    def redraw(self) -> None:
+        if self._is_read or not self.size.width:
+            super().redraw()
+            return
+        height = self.size.height
+        self._lines = self.strips(self._renderable, most=height + 1)
+        # Each new size lays the screen out again, so there are only two.
+        self.virtual_size = Size(self.text_width, height * (1 + (len(self._lines) > height)))
+        self.refresh()
+
+    def on_resize(self) -> None:  # type: ignore[override]
+        if self._followed:
+            self.follow(*self._followed)
+
+    def on_focus(self) -> None:
+        self._draw_the_rest()
+
+    def watch_scroll_y(self, old_value: float, new_value: float) -> None:
+        super().watch_scroll_y(old_value, new_value)
+        if new_value > old_value:
+            self._draw_the_rest()
+
+    def _draw_the_rest(self) -> None:
+        if self._followed and not self._is_read:
+            self._is_read = True
+            self.follow(*self._followed)
+
+    def as_text(self, workspace: Workspace, event: Event) -> str:
+        if not self.shows_raw:
+            return whole_text(event)
+        records = (record for _, record in raw_records(workspace, event))
+        return "\n".join(json.dumps(record, indent=2, ensure_ascii=False) for record in records)
 
     def describe(
         self, workspace: Workspace, timeline: Timeline, lines: int | None
@@ -31,11 +80,11 @@ class Inspector(Detail):
         """A title and a body, with each long part cut to `lines` unless that is None."""
         if not (timeline.loaded and timeline.current):
             return None
-        history, trace, numbers = workspace.history, timeline.loaded.trace, timeline.numbers
+        history, trace = workspace.history, timeline.loaded.trace
         event = history.event(trace.id, timeline.current.id)
         if event is None:
             return None
-        number = numbers[timeline.current.id]
+        number = timeline.number_of(timeline.current.id)
         if self.shows_raw:
             return f"#{number} raw record", events.raw(list(raw_records(workspace, event)), lines)
         title = f"#{number} {_facts(event)}"
@@ -56,7 +105,7 @@ class Inspector(Detail):
         if len(both) < 2:
             doubt = f" · {how}" * (failure.kind == "hidden")
             return f"{title}{doubt} · {verdict}", body
-        failed, fix = (numbers.get(one.id, "?") for one in both)
+        failed, fix = (timeline.number_of(one.id) or "?" for one in both)
         rest = Group(events.BLANK, events.section(title), body)
         if lines is not None:
             rest = Group(

@@ -1,6 +1,11 @@
+import re
+from itertools import islice
+
+from rich.cells import cell_len, chop_cells
 from rich.console import RenderableType
 from rich.segment import Segment
 from rich.style import Style
+from rich.text import Text
 from textual.binding import Binding
 from textual.content import Content
 from textual.events import Resize
@@ -15,22 +20,34 @@ from beacon_tui.visible import visible
 class Pane(ScrollView, can_focus=True):
     """A bordered pane that paints only its visible lines."""
 
+    _labels = ("", "")
+
     def label(self, title: str, subtitle: str = "") -> None:
-        self.border_title = Content(visible(title))
-        self.border_subtitle = Content(visible(subtitle)) if subtitle else None
+        # Setting either one repaints the whole pane.
+        if (title, subtitle) != self._labels:
+            self._labels = (title, subtitle)
+            self.border_title = Content(visible(title))
+            self.border_subtitle = Content(visible(subtitle)) if subtitle else None
 
     @property
     def text_width(self) -> int:
         return max(self.scrollable_content_region.width, 1)
 
-    def strips(self, renderable: RenderableType, style: Style | None = None) -> list[Strip]:
+    def strips(
+        self, renderable: RenderableType, style: Style | None = None, most: int | None = None
+    ) -> list[Strip]:
+        """Rendering stops after `most` lines."""
         console = self.app.console
         base = self.rich_style + style
         with console.use_theme(styles(self.app.theme)):
             options = console.options.update(
                 width=self.text_width, height=None, markup=False, highlight=False
             )
-            lines = console.render_lines(renderable, options)
+            segments = console.render(renderable, options)
+            cropped = Segment.split_and_crop_lines(
+                segments, options.max_width, include_new_lines=False
+            )
+            lines = list(islice(cropped, most))
         return [Strip(Segment.apply_style(line, base), self.text_width) for line in lines]
 
     def redraw(self) -> None:
@@ -51,6 +68,8 @@ class Detail(Pane):
     BINDINGS = [
         Binding("j", "scroll_down", "scroll down", show=False, id="down"),
         Binding("k", "scroll_up", "scroll up", show=False, id="up"),
+        Binding("g", "scroll_home", "first", show=False, id="first"),
+        Binding("G", "scroll_end", "last", show=False, id="last"),
     ]
 
     def __init__(self, *, id: str) -> None:
@@ -58,6 +77,8 @@ class Detail(Pane):
         self._renderable: RenderableType = ""
         self._subject: object = None
         self._lines: list[Strip] = []
+        self.found: re.Pattern[str] | None = None
+        """Text to highlight."""
 
     def show(self, renderable: RenderableType, subject: object = None) -> None:
         """The scroll position is kept for as long as the `subject` is the same."""
@@ -76,6 +97,13 @@ class Detail(Pane):
         if not self.scroll_offset.y <= y < self.scroll_offset.y + self.size.height - 1:
             self.call_after_refresh(self.scroll_to, y=y - 2, animate=False)
 
+    def reveal_found(self) -> None:
+        rows = (y for y, row in enumerate(self.texts()) if self.found and self.found.search(row))
+        self.scroll_to(y=next(rows, 0) - 2, animate=False)
+
+    def texts(self) -> list[str]:
+        return [line.text for line in self._lines]
+
     def redraw(self) -> None:
         self._lines = self.strips(self._renderable) if self.size.width else []
         self.virtual_size = Size(self.text_width, len(self._lines))
@@ -83,8 +111,41 @@ class Detail(Pane):
 
     def render_line(self, y: int) -> Strip:
         y += self.scroll_offset.y
-        return (
-            self._lines[y]
-            if y < len(self._lines)
-            else Strip.blank(self.text_width, self.rich_style)
+        if y >= len(self._lines):
+            return Strip.blank(self.text_width, self.rich_style)
+        return self._highlighted(self._lines[y])
+
+    def _highlighted(self, line: Strip) -> Strip:
+        spans = [found.span() for found in self.found.finditer(line.text)] if self.found else []
+        if not spans:
+            return line
+        match = styles(self.app.theme).styles["match"]
+        cuts = [cell_len(line.text[:at]) for span in spans for at in span]
+        pieces = Segment.divide(line, [*cuts, line.cell_length])
+        return Strip.join(
+            Strip(Segment.apply_style(piece, post_style=match if n % 2 else None))
+            for n, piece in enumerate(pieces)
         )
+
+
+class LongText(Detail):
+    """Plain text of any length. Only the lines in sight are styled."""
+
+    def __init__(self, text: str, *, id: str) -> None:
+        super().__init__(id=id)
+        self._text = visible(text).expandtabs(4).split("\n")
+        self._rows: list[str] = []
+
+    def texts(self) -> list[str]:
+        return self._rows
+
+    def redraw(self) -> None:
+        width, lines = self.text_width, self._text if self.size.width else []
+        self._rows = [row for line in lines for row in chop_cells(line, width) or [""]]
+        self.virtual_size = Size(width, len(self._rows))
+        self.refresh()
+
+    def render_line(self, y: int) -> Strip:
+        y += self.scroll_offset.y
+        row = Text(self._rows[y] if y < len(self._rows) else "", no_wrap=True)
+        return self._highlighted(self.strips(row)[0])

@@ -1,3 +1,4 @@
+from bisect import bisect_right
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
@@ -59,8 +60,9 @@ class Rows(Pane, Generic[T]):
         self.placeholder = ""
         self._key, self._draw, self._heading = key, draw, heading
         self._indexes: dict[str, int] = {}
-        self._tops: list[int] = []
-        self._lines: list[int | str] = []
+        self._headings: dict[int, str] = {}
+        """Each heading, by the index of the item beneath it."""
+        self._headed: list[int] = []
         self._cache: LRUCache[tuple[int, bool, bool], list[Strip]] = LRUCache(512)
 
     @property
@@ -102,8 +104,10 @@ class Rows(Pane, Generic[T]):
 
     def on_click(self, click: Click) -> None:
         offset = click.get_content_offset(self)
-        y = offset.y + self.scroll_offset.y if offset else len(self._lines)
-        if y < len(self._lines) and isinstance(index := self._lines[y], int):
+        if offset is None or offset.y + self.scroll_offset.y >= self.virtual_size.height:
+            return
+        index, line = self._at(offset.y + self.scroll_offset.y)
+        if line >= 0:
             self.action_move(index - self.index)
             if click.chain == 2:
                 self.post_message(self.DoubleClicked(self))
@@ -124,11 +128,11 @@ class Rows(Pane, Generic[T]):
     def render_line(self, y: int) -> Strip:
         y += self.scroll_offset.y
         lines: list[Strip] = []
-        if y < len(self._lines):
-            index = self._lines[y]
-            if isinstance(index, str):
-                return self.strips(Text(f" {index}", "heading", no_wrap=True))[0]
-            lines, y = self._row(index), y - self._tops[index]
+        if self.items and y < self._top(len(self.items)):
+            index, y = self._at(y)
+            if y < 0:
+                return self.strips(Text(f" {self._headings[index]}", "heading", no_wrap=True))[0]
+            lines = self._row(index)
         elif not self.items:
             lines = self.strips(Text(self.placeholder, "muted"))
         return lines[y] if y < len(lines) else Strip.blank(self.text_width, self.rich_style)
@@ -152,15 +156,21 @@ class Rows(Pane, Generic[T]):
         return self._cache[key]
 
     def _lay_out(self) -> None:
-        self._lines, self._tops = [], []
-        last = ""
-        for index, item in enumerate(self.items):
-            if self._heading and (heading := self._heading(item)) != last:
-                self._lines.append(last := heading)
-            self._tops.append(len(self._lines))
-            self._lines += [index] * self.row_height
-        self.virtual_size = Size(0, len(self._lines))
+        self._headings, last = {}, ""
+        for index, heading in enumerate(map(self._heading, self.items) if self._heading else ()):
+            if heading != last:
+                self._headings[index] = last = heading
+        self._headed = list(self._headings)
+        self.virtual_size = Size(0, self._top(len(self.items)))
         self.redraw()
+
+    def _top(self, index: int) -> int:
+        return index * self.row_height + bisect_right(self._headed, index)
+
+    def _at(self, y: int) -> tuple[int, int]:
+        """The item at this line, and which of its own lines that is. Its heading's is -1."""
+        index = bisect_right(range(len(self.items)), y - self.row_height, key=self._top)
+        return index, y - self._top(index)
 
     def _place(self, index: int, *, scroll: bool = True) -> None:
         self.index = max(min(index, len(self.items) - 1), 0)
@@ -173,12 +183,12 @@ class Rows(Pane, Generic[T]):
 
     def _scroll_to_cursor(self) -> None:
         if self.items:
-            top, height = self._tops[self.index], self.row_height
-            if top and isinstance(self._lines[top - 1], str) and self.size.height > height:
+            top, height = self._top(self.index), self.row_height
+            if self.index in self._headings and self.size.height > height:
                 top, height = top - 1, height + 1
             self.scroll_to_region(Region(0, top, 1, height), animate=False, immediate=True)
 
     def _lead_up_to_cursor(self) -> None:
         """Put the cursor near the top, since what follows a jump's target matters most."""
         if self.items:
-            self.scroll_to(y=self._tops[self.index] - self.size.height // 4, animate=False)
+            self.scroll_to(y=self._top(self.index) - self.size.height // 4, animate=False)

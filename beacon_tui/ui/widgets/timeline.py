@@ -1,57 +1,44 @@
+from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
-from itertools import accumulate
-from typing import NamedTuple
+from typing import overload
 
 from rich.text import Text
 
-from beacon_index.history import History
-from beacon_index.model import Failure, Line, Trace
+from beacon_index.model import Failure, Line
 from beacon_index.model.text import duration
+from beacon_tui.ui.draw import lines as parts
 from beacon_tui.ui.draw import text as draw
-from beacon_tui.ui.draw.events import GLYPHS
+from beacon_tui.ui.draw.lines import kind_of
+from beacon_tui.ui.outline.catalogue import EDIT, LONG_PAUSE, PROMPT, QUIET
+from beacon_tui.ui.outline.finding import Finding
+from beacon_tui.ui.outline.folding import Arrangement, Outline
+from beacon_tui.ui.outline.loading import Loaded, load
+from beacon_tui.ui.theme import styles
 from beacon_tui.ui.widgets.rows import Rows
+from beacon_tui.ui.widgets.scroll_marks import Mark, show_marks
 
-_QUIET_TYPES = ("token_usage", "session", "other")
-_WORTH_A_ROW = ("session.compacted", "session.interrupted", "session.rewound", "subagent.task")
-_KINDS = {
-    "user_message": ("you", "user"),
-    "agent_message": ("agent", "agent"),
-    "agent_reasoning": ("think", "muted"),
-    "tool_call": ("tool", "tool"),
-    "tool_result": ("tool", "tool"),
-    "mcp": ("mcp", "tool"),
-    "approval": ("ask", "warning"),
-    "error": ("error", "failed"),
-    "token_usage": ("usage", "muted"),
-}
-_TITLE_STYLES = {"user_message": "bold", "agent_message": "", "command": "", "error": "failed"}
+__all__ = ["Loaded", "Timeline", "kind_of", "load"]
+
+BOOKMARK = "◆"
 
 
-class Loaded(NamedTuple):
-    """A trace as the timeline needs it."""
+class _Shown(Sequence[Line]):
+    """The events that have a row, without a copy of them."""
 
-    trace: Trace
-    lines: list[Line]
-    failures: list[Failure]
-    revision: int
+    def __init__(self, outline: Outline) -> None:
+        self._lines, self._rows = outline.catalogue.lines, outline.rows
 
+    def __len__(self) -> int:
+        return len(self._rows)
 
-def load(history: History, trace_id: str) -> Loaded:
-    revision = history.trace_revision(trace_id)
-    trace = history.trace(trace_id)
-    return Loaded(trace, history.lines(trace.id), history.failures(trace.id, kinds=None), revision)
-
-
-def kind_of(line: Line) -> Text:
-    """Five cells that say what an event is and, for a command, how it ended."""
-    if line.type == "command":
-        glyph, style = GLYPHS[line.outcome]
-        code = f" {line.exit_code}" if line.exit_code and 0 < line.exit_code < 10 else ""
-        return Text.assemble(("$ ", "muted"), (f"{glyph}{code}".ljust(3), style))
-    if line.type == "file":
-        return Text("read ", "muted") if line.label == "read" else Text("edit ", "accent")
-    name, style = _KINDS.get(line.type, ("·", "muted"))
-    return Text(name.ljust(5), style)
+    @overload
+    def __getitem__(self, row: int) -> Line: ...
+    @overload
+    def __getitem__(self, row: slice) -> list[Line]: ...
+    def __getitem__(self, row: int | slice) -> Line | list[Line]:
+        if isinstance(row, slice):
+            return [self._lines[at] for at in self._rows[row]]
+        return self._lines[self._rows[row]]
 
 
 class Timeline(Rows[Line]):
@@ -60,137 +47,203 @@ class Timeline(Rows[Line]):
     def __init__(self) -> None:
         super().__init__(lambda line: line.id, self._draw_line, id="timeline")
         self.loaded: Loaded | None = None
-        self.marked: set[str] = set()
+        self.outline = Outline()
+        self.arrangement = Arrangement()
+        """What the user has asked for. The level and the filter carry over to the next trace."""
         self.numbers: dict[str, int] = {}
-        self.shows_everything = False
-        self._failures: dict[str, Failure] = {}
-        self._spans: list[int] = []
-        self._ends: set[int] = set()
+        self.marked: set[str] = set()
+        self.bookmarks: set[str] = set()
+        self.finding: Finding | None = None
         self._lit = range(0)
+
+    @property
+    def position(self) -> int:
+        """Where the cursor's event is among all that are loaded."""
+        return self.outline.rows[self.index] if self.items else 0
+
+    @property
+    def is_at_end(self) -> bool:
+        return self.index >= len(self.items) - 1
+
+    @property
+    def is_on_fold(self) -> bool:
+        return bool(self.items and self.outline.folds[self.index])
+
+    def on_mount(self) -> None:
+        show_marks(self.vertical_scrollbar, self._marks)
 
     def open(self, loaded: Loaded | None) -> None:
         same = bool(loaded and self.loaded and loaded.trace.id == self.loaded.trace.id)
-        self.loaded = loaded
         if not same:
             self.marked, self.moved = set(), False
-        lines, failures = (loaded.lines, loaded.failures) if loaded else ([], [])
-        self.numbers = {line.id: number for number, line in enumerate(lines, start=1)}
-        pairs = [failure for failure in failures if not failure.is_the_users]
-        self._failures = {f.fix_event_id: f for f in reversed(pairs) if f.fix_event_id}
-        self._failures |= {failure.event_id: failure for failure in failures}
-        told = [line for line in lines if self.shows_everything or not _is_quiet(line)]
-        self.fill(told or lines, keep=same)
-        self._join(pairs)
+            self.arrangement = self.arrangement.without_exceptions()
+        self.loaded = loaded
+        if loaded is None:
+            self._show(Outline(), keep=False)
+            return
+        is_laid_out = loaded.outline.catalogue.lines is loaded.lines
+        outline = loaded.outline if is_laid_out or not same else self.outline
+        outline = outline.with_events(loaded.lines, loaded.failures)
+        self._show(outline.arranged(self.arrangement), keep=same)
 
-    def show_everything(self, everything: bool) -> None:
-        self.shows_everything = everything
-        self.open(self.loaded)
+    def arrange(self, arrangement: Arrangement, ready: Outline | None = None) -> None:
+        """`ready` saves the work of laying it out, unless the trace has changed meanwhile."""
+        self.arrangement = arrangement
+        outline, now = ready or self.outline, self.outline.catalogue
+        self._show(outline.with_events(now.lines, now.failures).arranged(arrangement))
+
+    def toggle_fold(self) -> bool:
+        """Open the fold under the cursor, or else fold the smallest group around it."""
+        groups = self.outline.groups_around(self.position) if self.items else []
+        if not groups:
+            return False
+        now = self.arrangement
+        group = next((group for group in groups if now.is_folded(group)), groups[-1])
+        self.arrange(now._replace(toggled=now.toggled ^ {group}))
+        self.select(group[1])
+        return True
 
     def go_to(self, event_id: str) -> None:
-        if event_id in self.numbers and self.index_of(event_id) is None:
-            self.show_everything(True)
+        """Folds open and the filter gives way, for this one event."""
+        outline = self.outline.revealing(event_id)
+        if outline is not self.outline:
+            self.arrangement = outline.arrangement
+            self._show(outline)
         self.select(event_id, centre=True)
 
     def follow(self) -> None:
         """Go to the newest event. Unlike a key, this is not the user's choice of place."""
         self._place(len(self.items))
 
+    def index_of(self, key: str | None) -> int | None:
+        return self.outline.row_of(key)
+
+    def number_of(self, event_id: str) -> int | None:
+        """As `traces show` numbers it."""
+        number = self.numbers.get(event_id)
+        return number + (self.loaded.skipped or 0) if number and self.loaded else None
+
     def failure_of(self, event_id: str) -> Failure | None:
         """The failure that this event is, or fixes."""
-        return self._failures.get(event_id)
+        return self.outline.catalogue.failure_of.get(event_id)
 
     def next_failure(self, direction: int, *, fixed: bool) -> str | None:
-        """The nearest failure after the cursor, or before it if `direction` is negative."""
-        failures = self.loaded.failures if self.loaded else []
-        for failure in failures[::direction]:
-            is_pair = failure.fix_event_id and not failure.is_the_users
-            wanted = is_pair if fixed else failure.verdict != "harmless"
-            ahead = ((self.index_of(failure.event_id) or 0) - self.index) * direction
-            if wanted and (ahead > 0 or (ahead == 0 and not self.moved)):
-                return failure.event_id
-        return None
+        return self.next_of("fix" if fixed else "failure", direction)
+
+    def next_of(self, landmark: str, direction: int) -> str | None:
+        """The nearest one after the cursor, or before it if `direction` is negative."""
+        catalogue, here = self.outline.catalogue, self.position
+        if code := {"prompt": PROMPT, "edit": EDIT}.get(landmark):
+            codes = catalogue.codes
+            at = codes.find(code, here + 1) if direction > 0 else codes.rfind(code, 0, here)
+            return catalogue.lines[at].id if at >= 0 else None
+        positions = self.positions(landmark)
+        if not self.moved:
+            here -= direction
+        index = bisect_right(positions, here) if direction > 0 else bisect_left(positions, here) - 1
+        if positions and landmark in ("hit", "bookmark"):
+            index %= len(positions)
+        return catalogue.lines[positions[index]].id if 0 <= index < len(positions) else None
+
+    def positions(self, landmark: str) -> list[int]:
+        catalogue = self.outline.catalogue
+        if landmark == "bookmark":
+            return sorted(at for at in map(catalogue.position, self.bookmarks) if at is not None)
+        return {
+            "failure": catalogue.troubles,
+            "fix": catalogue.pair_starts,
+            "long pause": catalogue.pauses,
+            "hit": self.finding.hits if self.finding else [],
+        }[landmark]
+
+    def redraw(self) -> None:
+        super().redraw()
+        if self.is_mounted:
+            self.vertical_scrollbar.refresh()
 
     def on_rows_highlighted(self) -> None:
         """Where pairs overlap, the one under the cursor stands out."""
-        failure = self._failures.get(self.current.id) if self.current else None
-        start = self.index_of(failure.event_id) if failure else None
-        end = self.index_of(failure.fix_event_id) if failure else None
+        failure = self.failure_of(self.current.id) if self.current else None
+        start = self.outline.catalogue.position(failure.event_id) if failure else None
+        end = self.outline.catalogue.position(failure.fix_event_id) if failure else None
         lit = range(0) if start is None or end is None else range(start, end + 1)
         if lit != self._lit:
             self._lit = lit
             self.redraw()
 
-    def _join(self, failures: Sequence[Failure]) -> None:
-        """For each row, count the pairs that run on from it to the row below."""
-        steps = [0] * len(self.items)
-        self._ends = set()
-        for failure in failures:
-            start, end = self.index_of(failure.event_id), self.index_of(failure.fix_event_id)
-            if start is not None and end is not None:
-                steps[start] += 1
-                steps[end] -= 1
-                self._ends |= {start, end}
-        self._spans = list(accumulate(steps))
+    def _show(self, outline: Outline, *, keep: bool = True) -> None:
+        """The cursor stays on its event, or goes to the row that now stands for it."""
+        if not (outline.rows or outline.arrangement.kinds):
+            # A trace of nothing but bookkeeping should not look empty.
+            outline = outline.arranged(outline.arrangement._replace(everything=True))
+        current, was, top = self.current, self.index, self.scroll_offset.y
+        at = outline.catalogue.position(current.id) if current else None
+        index = outline.row_at(self.position if at is None else at) if keep else 0
+        self.outline, self.items, self.numbers = outline, _Shown(outline), outline.catalogue.numbers
+        if self.finding:
+            self.finding.follow(outline.catalogue.lines)
+        self.placeholder = "No event of those types." * bool(outline.catalogue.lines)
+        self._lay_out()
+        if keep and index != was:
+            self.set_scroll(None, max(top + index - was, 0))
+            self.vertical_scrollbar.position = self.scroll_y
+        self._place(index, scroll=index != was or not keep)
 
-    def _margin(self, index: int) -> str:
-        above, below = index > 0 and self._spans[index - 1] > 0, self._spans[index] > 0
-        if index not in self._ends:
-            return "│" if below else " "
-        return "├" if above and below else "╭" if below else "╰"
+    def _marks(self, height: int) -> list[Mark | None]:
+        rows, inks = self.outline.rows, styles(self.app.theme).styles
+        if not rows:
+            return [None] * height
+        edges = [0, *(rows[len(rows) * cell // height] for cell in range(1, height))]
+        spans = zip(edges, [*edges[1:], len(self.outline.catalogue.lines)], strict=True)
+        kinds = [
+            (self.positions("bookmark"), (BOOKMARK, inks["user"])),
+            (self.positions("hit"), ("•", inks["accent"])),
+            (self.positions("failure"), ("✗", inks["failed"])),
+        ]
+        return [
+            next((mark for positions, mark in kinds if _any_in(positions, *span)), None)
+            for span in spans
+        ]
 
     def _draw_line(self, line: Line, width: int, _: int) -> list[Text]:
-        failure = self._failures.get(line.id)
+        catalogue, failure = self.outline.catalogue, self.failure_of(line.id)
+        at = catalogue.numbers[line.id] - 1
+        fold = self.outline.folds[self.outline.row_at(at)]
         own = failure if failure and failure.event_id == line.id else None
         harmless = own is not None and own.verdict == "harmless"
         root = self.loaded.trace.cwd if self.loaded else ""
-        title = draw.relative(line.title, root) if line.type == "file" else line.title
+        name = draw.relative(line.title, root) if line.type == "file" else line.title
         if line.type in ("agent_message", "agent_reasoning"):
-            title = title.replace("**", "")
-        index = self._indexes[line.id]
-        digits = len(str(len(self.numbers)))
+            name = name.replace("**", "")
+        title = draw.flat(name, "muted" if harmless else parts.title_style(line))
+        if self.finding:
+            title.highlight_regex(self.finding.pattern, "match")
+        digits = len(str(self.loaded.trace.events if self.loaded else 0))
         left = Text.assemble(
-            (self._margin(index), "accent" if index in self._lit else "muted"),
-            ("*" if line.id in self.marked else " ", "heading"),
-            (f"{self.numbers[line.id]:>{digits}} ", "muted"),
+            (parts.margin(catalogue, at), "accent" if at in self._lit else "muted"),
+            self._flag(line, at),
+            (f"{self.number_of(line.id):>{digits}} ", "muted"),
             (f"{draw.clock(line.timestamp, seconds=True)} " if width >= 70 else "", "muted"),
             Text("$ ·  ", "muted") if harmless else kind_of(line),
             (" ↳ " if line.agent else " ", "agent"),
-            draw.flat(title, "muted" if harmless else _title_style(line)),
+            ("▸ " if fold else "", "heading"),
+            title,
         )
-        return [draw.spread(left, (own and _finding(own)) or _remark(line), width)]
+        if fold:
+            return [draw.spread(left, parts.folded(catalogue, at, fold), width)]
+        remark = (own and parts.finding(own)) or parts.remark(line)
+        if catalogue.codes[at] not in QUIET and (pause := catalogue.pause_before(at)) >= LONG_PAUSE:
+            later = (f"{duration(pause / 1000)} later", "warning")
+            remark = Text.assemble(later, " " * bool(remark), remark)
+        return [draw.spread(left, remark, width)]
+
+    def _flag(self, line: Line, at: int) -> tuple[str, str]:
+        if line.id in self.marked:
+            return "*", "heading"
+        if line.id in self.bookmarks:
+            return BOOKMARK, "user"
+        return "•" if _any_in(self.positions("hit"), at, at + 1) else " ", "accent"
 
 
-def _is_quiet(line: Line) -> bool:
-    return (
-        line.type in _QUIET_TYPES and line.outcome != "failed" and line.action not in _WORTH_A_ROW
-    )
-
-
-def _title_style(line: Line) -> str:
-    return "" if line.added or line.removed else _TITLE_STYLES.get(line.type, "muted")
-
-
-def _finding(failure: Failure) -> Text | None:
-    findings = {
-        ("harmless", "muted"): failure.verdict == "harmless",
-        ("your link" if failure.fix_event_id else "unlinked", "user"): failure.by_hand,
-        ("fix reverted", "warning"): failure.reverted_by,
-        ("! likely failed", "warning"): failure.kind == "hidden",
-        (failure.kind, "warning"): failure.kind in ("correction", "instruction"),
-    }
-    return next((Text(*finding) for finding, applies in findings.items() if applies), None)
-
-
-def _remark(line: Line) -> Text:
-    if line.outcome == "running":
-        return Text("no result yet", "muted")
-    if line.outcome in ("denied", "cancelled") or (
-        line.outcome == "failed" and line.type != "command"
-    ):
-        return Text(line.outcome, GLYPHS[line.outcome][1])
-    if line.added or line.removed:
-        return Text.assemble((f"+{line.added}", "ok"), (f" -{line.removed}", "failed"))
-    if line.type == "approval":
-        return draw.flat(line.label, "muted")
-    timed = line.type == "command" and line.duration_ms
-    return Text(duration(line.duration_ms or 0) if timed else "", "muted")
+def _any_in(positions: Sequence[int], start: int, stop: int) -> bool:
+    return bisect_left(positions, start) < bisect_left(positions, stop)
