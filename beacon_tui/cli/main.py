@@ -11,10 +11,11 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from beacon_tui.cli import doctor, history, inbox, lenses, memory, traces
+from beacon_tui.cli import blame, doctor, history, inbox, lenses, memory, share, traces
 from beacon_tui.cli.common import (
     AsJson,
     Options,
+    caught_up,
     group,
     open_workspace,
     warn,
@@ -32,6 +33,8 @@ app.add_typer(memory.app, name="memory")
 app.add_typer(mcp, name="mcp")
 app.command()(doctor.doctor)
 app.command()(inbox.inbox)
+app.command()(share.resume)
+traces.app.command()(share.export)
 
 
 def _print_version(asked: bool) -> None:
@@ -101,6 +104,29 @@ def open_paths(
         from beacon_tui.ui.app import run_workstation
 
         run_workstation(workspace)
+
+
+@app.command("blame")
+def blame_file(
+    context: typer.Context,
+    target: Annotated[
+        str, typer.Argument(metavar="FILE[:LINE]", help="Or FILE:FIRST-LAST, or a commit's hash.")
+    ],
+    in_workstation: Annotated[
+        bool, typer.Option("--open", help="Show it in the workstation.")
+    ] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Find the sessions whose edits produced a file or a line, and what led to them."""
+    if as_json or not in_workstation:
+        blame.report(caught_up(context).history, target, as_json=as_json)
+        return
+    _need_terminal()
+    from beacon_tui.ui.app import run_workstation
+    from beacon_tui.ui.screens.blame import BlameScreen
+
+    if run_workstation(open_workspace(context), opening=lambda: BlameScreen(target)) == "demo":
+        _run_demo()
 
 
 @app.command()

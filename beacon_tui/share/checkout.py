@@ -1,0 +1,109 @@
+"""The file that blame is asked about: its lines, its place in its project, and what git knows."""
+
+import os
+import re
+import subprocess
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import NamedTuple
+
+from beacon_index.model import Project, UserError
+from beacon_tui.projects import absolute, project_at
+
+_LOCATION = re.compile(r"(.+?)(?::|#L)(\d{1,9})(?:-L?(\d{1,9})|:\d+)?:?")
+_LARGEST_MB = 8
+_GIT_SECONDS = 3
+
+
+class Target(NamedTuple):
+    path: Path
+    lines: range | None
+    """The numbers asked for, from 1."""
+
+
+@dataclass
+class Checkout:
+    path: Path
+    root: Path
+    project: Project
+    lines: list[str] | None
+    """None if the file is not there."""
+    names: list[str]
+    """Its path in the project, and then those that it had before."""
+    commits: dict[str, str] = field(default_factory=dict)
+    """The subject of each commit that changed it."""
+
+
+def parse_target(target: str) -> Target:
+    """FILE, FILE:LINE or FILE:FIRST-LAST. A column, as compilers print it, is ignored."""
+    target = target.strip()
+    if not target:
+        raise UserError("No file is named; give FILE or FILE:LINE.")
+    located = None if os.path.exists(absolute(target)) else _LOCATION.fullmatch(target)  # noqa: PTH110
+    path = Path(os.path.realpath(absolute(located[1] if located else target)))
+    if not located:
+        return Target(path, None)
+    first, last = int(located[2]), int(located[3] or located[2])
+    if not 1 <= first <= last:
+        raise UserError(f"{target} names no line; count from 1, and put the lower number first.")
+    return Target(path, range(first, last + 1))
+
+
+def completed(typed: str) -> str | None:
+    """The first file or folder whose path starts with what has been typed."""
+    folder, start = os.path.split(typed)
+    try:
+        entries = sorted(Path(absolute(folder)).iterdir()) if typed else []
+    except (OSError, ValueError):
+        return None
+    for entry in entries:
+        if entry.name.startswith(start) and (start or entry.name[0] not in "._"):
+            return typed + entry.name[len(start) :] + os.sep * os.path.isdir(entry)  # noqa: PTH112
+    return None
+
+
+def check_out(path: Path) -> Checkout:
+    lines = _read(path)
+    repository = next((folder for folder in path.parents if (folder / ".git").exists()), None)
+    root = repository or (Path.cwd() if path.is_relative_to(Path.cwd()) else path.parent)
+    name = path.relative_to(root).as_posix()
+    checkout = Checkout(path, root, project_at(str(root)), lines, [name])
+    for entry in _git_log(root, name).split("\x01")[1:] if repository else ():
+        sha, subject, *names = entry.split("\0")
+        checkout.commits[sha] = subject
+        checkout.names += {n.strip("\n") for n in names} - {"", *checkout.names}
+    return checkout
+
+
+def _read(path: Path) -> list[str] | None:
+    try:
+        if not path.exists():
+            return None
+        if not path.is_file():
+            raise UserError(f"{path} is not a file; give FILE or FILE:LINE.")
+        if path.stat().st_size > _LARGEST_MB << 20:
+            raise UserError(f"{path} is over {_LARGEST_MB} MiB; blame a smaller file.")
+        text = path.read_bytes().decode("utf-8-sig", errors="replace")
+    except OSError as error:
+        raise UserError(f"{path} cannot be read: {error.strerror}; check the name.") from error
+    if "\0" in text:
+        raise UserError(f"{path} is binary or UTF-16; blame reads UTF-8 text.")
+    return [line.rstrip("\r") for line in text.removesuffix("\n").split("\n")] if text else []
+
+
+def _git_log(root: Path, name: str) -> str:
+    """Blame works without git; it then knows no earlier names, and no commit for certain."""
+    log = ["log", "--follow", "--no-show-signature", "--name-only", "-z", "--format=%x01%H%x00%s"]
+    try:
+        output = subprocess.run(
+            ["git", "--literal-pathspecs", "-C", root, *log, "--", name],
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            timeout=_GIT_SECONDS,
+            check=False,
+        ).stdout
+    except subprocess.TimeoutExpired as slow:
+        output = (slow.stdout or b"").rpartition(b"\x01")[0]
+    except OSError:
+        return ""
+    return output.decode(errors="replace")

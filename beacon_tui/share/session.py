@@ -1,0 +1,74 @@
+"""One session as it leaves the history: redacted again, with what an outline of it needs."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TypeVar
+
+from pydantic import BaseModel
+
+from beacon_adapters.sources.kit.diffs import mended
+from beacon_index.model import Event, Failure, Trace, one_line
+from beacon_tui.insight.changes import FileChange, file_changes
+from beacon_tui.insight.commits import Commit, commits_made
+from beacon_tui.redaction import Redactor
+from beacon_tui.workspace import Workspace
+
+M = TypeVar("M", bound=BaseModel)
+_NOT_TEXT = frozenset(
+    "id type outcome call_id agent harness parent_id kind trace_id event_id fix_event_id "
+    "fix_call_id verdict trouble origins sighting".split()
+)
+
+
+@dataclass
+class Session:
+    trace: Trace
+    events: list[Event]
+    findings: list[Failure]
+
+    @cached_property
+    def prompts(self) -> list[Event]:
+        return [event for event in self.events if event.type == "user_message" and event.text]
+
+    @property
+    def title(self) -> str:
+        """Not the summary's prompt, which may have been cut in the middle of a secret."""
+        first = self.prompts[0].text if self.prompts else ""
+        return one_line(self.trace.name or first or self.trace.session_id, 100)
+
+    @cached_property
+    def changes(self) -> list[FileChange]:
+        return file_changes(self.events, self.trace.cwd)
+
+    @cached_property
+    def commits(self) -> list[Commit]:
+        return commits_made(self.events)
+
+    @cached_property
+    def failures(self) -> list[Failure]:
+        return [f for f in self.findings if f.kind == "command" and f.verdict != "harmless"]
+
+
+def load_session(workspace: Workspace, trace_id: str) -> Session:
+    """The user may have added patterns since the session was read."""
+    history, redactor = workspace.history, workspace.redactor
+    trace = history.trace(trace_id)
+    events = [_redacted_event(event, redactor) for event in history.events(trace.id)]
+    findings = [_redacted(found, redactor) for found in history.failures(trace.id, kinds=None)]
+    return Session(_redacted(trace, redactor), events, findings)
+
+
+def _redacted(model: M, redactor: Redactor) -> M:
+    fields = model.model_dump(exclude=set(_NOT_TEXT), exclude_defaults=True)
+    changed = {
+        name: safe for name, value in fields.items() if (safe := redactor.value(value)) != value
+    }
+    return model.model_validate(model.model_dump() | changed) if changed else model
+
+
+def _redacted_event(event: Event, redactor: Redactor) -> Event:
+    safe = _redacted(event, redactor)
+    safe.redacted |= safe is not event
+    if safe.diff != event.diff:
+        safe.diff = mended(safe.diff, safe.path)
+    return safe
