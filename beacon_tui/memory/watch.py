@@ -3,7 +3,7 @@
 import threading
 from typing import NamedTuple
 
-from beacon_index.history.glances import last_lines
+from beacon_index.history.paging import last_lines
 from beacon_index.model import SECOND, Failure, Lesson, Line, Trace
 from beacon_tui.insight.activity import repeating
 from beacon_tui.memory.recall import answering

@@ -10,19 +10,21 @@ from textual.containers import Container
 from textual.timer import Timer
 
 from beacon_index.history import History
-from beacon_index.history.glances import usages
-from beacon_index.model import Event, Failure, Usage
+from beacon_index.history.usages import usages
+from beacon_index.model import Event, Failure
 from beacon_tui.insight.changes import FileChange, edits, file_changes
 from beacon_tui.insight.replay import Replay
 from beacon_tui.ui.draw import text as draw
 from beacon_tui.ui.draw.events import BLANK
+from beacon_tui.ui.outline.loading import Loaded, load
 from beacon_tui.ui.screens.base import Page, footer
 from beacon_tui.ui.screens.dialogs import ReaderScreen
 from beacon_tui.ui.widgets.inspector import Inspector
 from beacon_tui.ui.widgets.pane import Detail
 from beacon_tui.ui.widgets.rows import Rows
 from beacon_tui.ui.widgets.scrubber import Scrubber
-from beacon_tui.ui.widgets.timeline import Loaded, Timeline, load
+from beacon_tui.ui.widgets.timeline import Timeline
+from beacon_tui.workspace import Workspace
 
 # The timeline is given only the events just before the current one, so a step costs the same
 # in any trace, and nothing later can show.
@@ -42,7 +44,10 @@ class _Touches(NamedTuple):
 
 
 class _Reached(Timeline, inherit_bindings=False):
-    """Leaves the keys to the replay."""
+    """Leaves the keys to the replay. A click on a row goes back to it."""
+
+    def action_move(self, rows: int) -> None:
+        self.call_next(self.run_action, f"screen.step({rows})")
 
 
 class ReplayScreen(Page[None]):
@@ -53,15 +58,25 @@ class ReplayScreen(Page[None]):
     AUTO_FOCUS = "#timeline"
     BINDINGS = [
         Binding("p,space", "play", "play", tooltip="play or pause", id="play"),
-        Binding("right,down,j", "step(1)", "step", tooltip="next event", id="step"),
-        Binding("left,up,k", "step(-1)", "previous event", show=False, id="back-step"),
-        Binding("right_curly_bracket", "turn(1)", "turn", tooltip="next prompt", id="prompt"),
-        Binding("left_curly_bracket", "turn(-1)", "previous prompt", show=False, id="back-prompt"),
+        Binding("right,down,j", "step(1)", "step", tooltip="next event", id="next-event"),
+        Binding("left,up,k", "step(-1)", "previous event", show=False, id="previous-event"),
+        Binding("right_curly_bracket", "turn(1)", "turn", tooltip="next prompt", id="next-prompt"),
         Binding(
-            "right_square_bracket", "failure(1)", "failure", tooltip="next failure", id="failure"
+            "left_curly_bracket", "turn(-1)", "previous prompt", show=False, id="previous-prompt"
         ),
         Binding(
-            "left_square_bracket", "failure(-1)", "previous failure", show=False, id="back-failure"
+            "right_square_bracket",
+            "failure(1)",
+            "failure",
+            tooltip="next failure",
+            id="next-failure",
+        ),
+        Binding(
+            "left_square_bracket",
+            "failure(-1)",
+            "previous failure",
+            show=False,
+            id="previous-failure",
         ),
         Binding("plus,equals_sign", "speed(1)", "faster", id="faster"),
         Binding("minus", "speed(-1)", "slower", show=False, id="slower"),
@@ -91,11 +106,10 @@ class ReplayScreen(Page[None]):
         yield footer()
 
     def on_mount(self) -> None:
-        history, trace_id = self.state.workspace.history, self._trace_id
         self._files.label("Files so far")
         self._files.show(Text("Reading the edits…", "muted"))
         self.state.loader("replay").request(
-            lambda: (load(history, trace_id), usages(history, trace_id)), self._begin, only=True
+            lambda: _prepared(self.state.workspace, self._trace_id), self._begin, only=True
         )
 
     def on_screen_suspend(self) -> None:
@@ -155,23 +169,19 @@ class ReplayScreen(Page[None]):
         else:
             self.tell(f"No more {what} that way.")
 
-    def _begin(self, read: tuple[Loaded, dict[str, Usage]]) -> None:
-        loaded, spent = read
+    def _begin(self, prepared: tuple[Loaded, Replay]) -> None:
+        loaded, replay = prepared
         self._loaded = loaded
         if not (self.is_attached and loaded.lines):
             return
-        timeline, workspace = self._timeline, self.state.workspace
-        # The timeline decides which events are worth a row.
-        timeline.open(loaded)
-        self._numbers = timeline.numbers
+        workspace, self._numbers = self.state.workspace, loaded.outline.catalogue.numbers
         for failure in loaded.failures:
             for event_id in filter(None, [failure.event_id, failure.fix_event_id]):
                 self._failures.setdefault(event_id, []).append(failure)
-        failed = {f.event_id for f in loaded.failures if f.verdict != "harmless"}
-        self._replay = Replay(loaded.lines, list(timeline.items), failed, spent, workspace.clock)
-        self._replay.seek_event(self._event_id)
+        self._replay = replay
+        replay.seek_event(self._event_id)
         self._show()
-        self.state.loader("replay").request(
+        self.state.loader("replay edits").request(
             lambda: _touches(workspace.history, loaded), self._touched
         )
 
@@ -182,15 +192,16 @@ class ReplayScreen(Page[None]):
             self._timer.stop()
         if (wait := replay.advance()) is not None:
             self._timer = self.set_timer(max(wait, _FRAME_SECONDS), self._show)
-        lines = list(replay.lines[max(replay.position - _WINDOW, 0) : replay.position + 1])
+        first, last = replay.lines[max(replay.position - _WINDOW, 0)], replay.lines[replay.position]
+        skipped = self._numbers[first.id] - 1
+        lines = loaded.lines[skipped : self._numbers[last.id]]
         near = {id(f): f for line in lines for f in self._failures.get(line.id, ())}
         failures = [
             replay.known(failure)
             for failure in near.values()
             if replay.has_reached(failure.event_id)
         ]
-        timeline.open(loaded._replace(lines=lines, failures=failures))
-        timeline.numbers = self._numbers
+        timeline.open(loaded._replace(lines=lines, failures=failures, skipped=skipped))
         timeline.follow()
         timeline.label(f"Timeline · {draw.harness(loaded.trace.harness)}")
         self._scrubber.show(replay, loaded.trace.title)
@@ -219,6 +230,13 @@ class ReplayScreen(Page[None]):
             self._changes = changes
             self._files.label(f"Files so far {len(changes):,}" if changes else "Files so far")
             self._files.show(_drawn(changes, whole=False))
+
+
+def _prepared(workspace: Workspace, trace_id: str) -> tuple[Loaded, Replay]:
+    loaded, spent = load(workspace.history, trace_id), usages(workspace.history, trace_id)
+    shown = [loaded.lines[at] for at in loaded.outline.rows] or loaded.lines
+    failed = {f.event_id for f in loaded.failures if f.verdict != "harmless"}
+    return loaded, Replay(loaded.lines, shown, failed, spent, workspace.clock)
 
 
 def _touches(history: History, loaded: Loaded) -> _Touches:

@@ -12,13 +12,13 @@ from beacon_tui.memory.queue import draft_for, entry_for
 from beacon_tui.memory.watch import Session, Watch
 from beacon_tui.ui.draw import events, live
 from beacon_tui.ui.draw import text as draw
+from beacon_tui.ui.draw.lines import kind_of
 from beacon_tui.ui.screens.base import View
 from beacon_tui.ui.screens.editor import EditorScreen
 from beacon_tui.ui.screens.replay import ReplayScreen
 from beacon_tui.ui.widgets.alerts import Alerts
 from beacon_tui.ui.widgets.pane import Detail
 from beacon_tui.ui.widgets.rows import Rows
-from beacon_tui.ui.widgets.timeline import kind_of
 
 _BOOKKEEPING = ("token_usage", "session", "other")
 _MOST_ALERTS = 4

@@ -5,8 +5,8 @@ from textual.events import Click
 from textual.strip import Strip
 
 from beacon_tui.ui.draw import text as draw
+from beacon_tui.ui.draw.lines import kind_of
 from beacon_tui.ui.widgets.pane import Pane
-from beacon_tui.ui.widgets.timeline import kind_of
 
 if TYPE_CHECKING:
     from beacon_tui.ui.state import State
