@@ -8,14 +8,13 @@ from typing import NamedTuple
 from beacon_adapters.sources.kit import diffs
 from beacon_index.model import Event
 from beacon_tui.insight.netdiff import Hunk, NetDiff, patches, unified
-from beacon_tui.insight.writes import Status, joined, shell_writes
+from beacon_tui.insight.writes import Status, is_scratch, joined, shell_writes
 
 _STATUSES: dict[str, Status] = {
     **dict.fromkeys(("create", "A"), "created"),
     **dict.fromkeys(("delete", "D"), "deleted"),
 }
 _PATCH_REPORT = re.compile(r"^([AMD]) (\S.*)$", re.MULTILINE)
-_SCRATCH = re.compile(r"(?:/private)?/(?:tmp|var/folders|dev)/")
 _NOT_RECORDED = "diff not recorded"
 
 
@@ -55,7 +54,7 @@ def file_changes(events: Sequence[Event], root: str = "") -> list[FileChange]:
         for edit in edits(event, root):
             gone = edit.by_shell and edit.status == "deleted"
             inside = [path for path in files if gone and path.startswith(f"{edit.path}/")]
-            if edit.by_shell and _SCRATCH.match(edit.path) and edit.path not in files:
+            if edit.by_shell and is_scratch(edit.path) and edit.path not in files:
                 paths = inside
             else:
                 paths = inside or [edit.path]

@@ -27,6 +27,10 @@ def is_absolute(path: str) -> bool:
     return bool(re.match(r"[/\\~]|[A-Za-z]:[/\\]", path))
 
 
+def is_scratch(path: str) -> bool:
+    return bool(re.match(r"(?:/private)?/(?:tmp|var/folders|dev)/", path))
+
+
 def joined(folder: str, path: str) -> str:
     """One spelling for each path, whichever system it is from."""
     whole = path if is_absolute(path) or not folder else f"{folder}/{path}"
