@@ -169,7 +169,7 @@ class NetDiff:
             merged.start = hunk.new_start + min(touched[0][0], 0)
         self._regions = [region for region in self._regions if region not in joined]
         for region in self._regions:
-            if region.start > merged.start and (merged.start > 1 or hunk.new_start == 1):
+            if region.start > merged.start:
                 region.start = max(region.start + len(after) - len(before), 2)
         self._regions.append(merged)
         fresh.add(merged)
