@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
 
-.PHONY: run demo test lint snapshots
+.PHONY: run demo test lint snapshots docs
 
 run: .venv/installed
 	@$(BIN)/beacon-tui $(ARGS)
@@ -21,6 +21,9 @@ lint: .venv/installed-dev
 
 snapshots: .venv/installed-dev
 	$(BIN)/pytest tests/ui/test_snapshots.py --snapshot-update
+
+docs: .venv/installed
+	$(BIN)/python -m beacon_tui.ui.reference docs/keys.md
 
 $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.exit(0 if sys.version_info >= (3, 11) else "beacon-tui needs Python 3.11 or later: try make PYTHON=python3.12")'

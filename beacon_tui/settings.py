@@ -10,6 +10,7 @@ import re2
 from pydantic import (
     AfterValidator,
     BaseModel,
+    BeforeValidator,
     Field,
     StringConstraints,
     ValidationError,
@@ -19,18 +20,37 @@ from pydantic import (
 )
 
 from beacon_adapters import plugins
+from beacon_adapters.atomic import write_atomically
 from beacon_adapters.destinations.base import Destination
 from beacon_adapters.destinations.mcp_server import McpServer
 from beacon_index.model import UserError
-from beacon_themes import bundled
+from beacon_themes import DEFAULT, Colours, bundled, derived
 
 Words = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
 
 
-def _known_theme(name: str) -> str:
-    if name.lower() not in bundled():
-        raise ValueError(f"use one of {', '.join(bundled())}")
-    return name.lower()
+def own_themes(folder: Path) -> dict[str, Path]:
+    """The user's theme files by name. `folder` is the one with the settings file."""
+    found = sorted((folder / "themes").glob("[!.]*.[tT][oO][mM][lL]"))
+    return {path.stem.lower(): path for path in found}
+
+
+def _known_theme(name: str, info: ValidationInfo) -> str:
+    folder = info.context[1] if info.context else Path()
+    known = dict.fromkeys([*bundled(), *own_themes(folder)])
+    name = name.lower().removesuffix(".toml")
+    if name not in known:
+        raise ValueError(f"use one of {', '.join(known)}, or put your own in {folder / 'themes'}")
+    return name
+
+
+def _key_names(keys: object) -> object:
+    """A digit is a key too, with or without quotes."""
+    if isinstance(keys, list):
+        return [str(key) for key in keys]
+    if isinstance(keys, dict | bool):
+        raise ValueError('write a key in quotes, as "x", or several, as ["x", "f2"]')
+    return str(keys)
 
 
 def _usable_pattern(pattern: str) -> str:
@@ -113,7 +133,8 @@ class Export(Section):
 
 
 class Settings(Section):
-    theme: Annotated[Words, AfterValidator(_known_theme)] = "beacon-dark"
+    theme: Annotated[Words, AfterValidator(_known_theme)] = DEFAULT
+    keys: dict[str, Annotated[str | list[str], BeforeValidator(_key_names)]] = {}
     machines: list[Machine] = []
     history: Retention = Retention()
     exclude: Exclude = Exclude()
@@ -123,14 +144,26 @@ class Settings(Section):
 
 
 def load_settings(path: Path, home: Path | None = None) -> Settings:
-    model = Settings
+    written = _read_toml(path)
+    model = _with_destinations() if "export" in written else Settings
     try:
-        written = tomllib.loads(path.read_text("utf-8-sig"))
-        if "export" in written:
-            model = _with_destinations()
         return model.model_validate(written, context=(home or Path.home(), path.parent))
+    except ValidationError as error:
+        raise UserError(f"{path}: {_explained(error, model)}.") from error
+
+
+def load_theme(name: str, path: Path) -> Colours:
+    try:
+        return derived(name, _read_toml(path))
+    except ValueError as error:
+        raise UserError(f"{path}: {error}.") from error
+
+
+def _read_toml(path: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads(path.read_text("utf-8-sig"))
     except FileNotFoundError:
-        return Settings()
+        return {}
     except OSError as error:
         raise UserError(f"Cannot read {path}: {error.strerror}; check its permissions.") from error
     except UnicodeDecodeError as error:
@@ -140,22 +173,16 @@ def load_settings(path: Path, home: Path | None = None) -> Settings:
         if "'\\'" in str(error) or "hex value" in str(error):
             remedy = "put a Windows path or a pattern in 'single quotes'"
         raise UserError(f"{path} is not valid TOML: {error}; {remedy}.") from error
-    except ValidationError as error:
-        raise UserError(f"{path}: {_explained(error, model)}.") from error
 
 
 def save_retention(path: Path, limits: dict[str, int]) -> None:
     """Change only these keys, keeping the user's comments and layout."""
     import tomlkit
 
-    path = path.resolve()
     document = tomlkit.parse(path.read_text("utf-8-sig") if path.exists() else "")
     document.setdefault("history", tomlkit.table()).update(limits)
     path.parent.mkdir(parents=True, exist_ok=True)
-    fresh = path.with_name(f".{path.name}.new")
-    fresh.touch(mode=0o600)
-    fresh.write_text(tomlkit.dumps(document), "utf-8")
-    fresh.replace(path)
+    write_atomically(path, tomlkit.dumps(document), mode=0o600)
 
 
 def _with_destinations() -> type[Settings]:
@@ -181,6 +208,7 @@ def _explained(error: ValidationError, model: type[BaseModel]) -> str:
         "missing": "is missing; add it",
         "list_type": f"is a list; {as_list}",
         "model_type": "is a section; give its keys under a [heading]",
+        "dict_type": "is a section; give its keys under a [heading]",
     }
     message = problem["msg"].removeprefix("Value error, ")
     return f"`{key}` " + remedies.get(
@@ -190,5 +218,6 @@ def _explained(error: ValidationError, model: type[BaseModel]) -> str:
 
 def _keys_beside(place: tuple[int | str, ...], model: Any) -> list[str]:
     for part in place[:-1]:
-        model = model.__args__[0] if isinstance(part, int) else model.model_fields[part].annotation
+        is_collection = isinstance(model, GenericAlias)
+        model = model.__args__[-1] if is_collection else model.model_fields[part].annotation
     return list(model.model_fields)

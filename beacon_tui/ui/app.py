@@ -10,19 +10,28 @@ from typing import Any
 from textual.app import App, SystemCommand
 from textual.binding import Binding
 from textual.command import CommandPalette
+from textual.events import Event, Key, MouseDown
 from textual.screen import Screen
 
+from beacon_index.model import UserError
+from beacon_themes import DEFAULT, bundled
+from beacon_tui.settings import load_theme, own_themes
+from beacon_tui.ui import keymap
 from beacon_tui.ui.draw.lessons import PAST_TENSE
 from beacon_tui.ui.draw.notices import tally
+from beacon_tui.ui.keys import described_keys
 from beacon_tui.ui.screens.base import View
-from beacon_tui.ui.screens.help import HelpScreen, described_keys
+from beacon_tui.ui.screens.help import HelpScreen
 from beacon_tui.ui.screens.inbox import InboxScreen
 from beacon_tui.ui.screens.lessons import LessonsScreen
+from beacon_tui.ui.screens.live import LiveScreen
 from beacon_tui.ui.screens.search import SearchScreen
 from beacon_tui.ui.screens.status import StatusScreen
-from beacon_tui.ui.screens.traces import LiveScreen, TracesScreen
+from beacon_tui.ui.screens.traces import TracesScreen
 from beacon_tui.ui.state import State
-from beacon_tui.ui.theme import DEFAULT_THEME, THEMES, textual_theme
+from beacon_tui.ui.theme import COLOURLESS, install
+from beacon_tui.ui.whereabouts import Whereabouts, recall, remember
+from beacon_tui.visible import visible
 from beacon_tui.workspace import Workspace
 
 _ANYWHERE = ("quit", "help", "command_palette", "focus_next", "focus_previous")
@@ -57,26 +66,57 @@ class Workstation(App[str]):
         Binding("d,D", "demo", "try the demo", show=False, id="demo"),
         Binding("question_mark,f1", "help", "help", id="help"),
         Binding("q", "leave", "quit", show=False, id="quit"),
-        Binding("ctrl+p", "command_palette", "command palette", show=False, priority=True),
+        Binding(
+            "ctrl+p", "command_palette", "command palette", show=False, priority=True, id="palette"
+        ),
     ]
 
     def __init__(
         self, workspace: Workspace, *, demo: bool = False, opening: Opening | None = None
     ) -> None:
         """`opening` makes a screen to start on, above the first view."""
-        super().__init__()
+        # Textual turns colours into greys, unless it is told to leave them to the terminal.
+        super().__init__(ansi_color=True if "NO_COLOR" in os.environ else None)
+        places, settings = workspace.places, workspace.settings
         self._opening = opening
-        for colours in THEMES.values():
-            self.register_theme(textual_theme(colours))
-        self.theme = workspace.settings.theme
+        try:
+            self.own_keys = keymap.checked(settings.keys)
+        except UserError as error:
+            raise UserError(f"{places.settings}: {error}.") from error
         self.state = State(self, workspace, demo=demo)
+        self._record = None if demo or places.opened else places.data / "workstation.json"
+        self._left = recall(self._record) if self._record else Whereabouts()
+        self._traces: TracesScreen | None = None
+        self._may_turn_to_inbox = self._record is not None and opening is None
+        self._inbox = self._left.inbox
+        self._themes = dict(bundled())
+        self._broken_themes: list[str] = []
+        self._load_themes()
+
+    def _load_themes(self) -> None:
+        workspace, left = self.state.workspace, self._left
+        configured = workspace.settings.theme
+        for name, path in own_themes(workspace.places.settings.parent).items():
+            try:
+                self._themes[name] = load_theme(name, path)
+            except UserError as error:
+                if name == configured:
+                    raise
+                self._broken_themes.append(str(error))
+        if self.no_color:
+            self._themes = {COLOURLESS: bundled()[DEFAULT]._replace(name=COLOURLESS)}
+            configured = COLOURLESS
+        for colours in self._themes.values():
+            self.register_theme(install(colours))
+        still_chosen = left.theme in self._themes and left.instead_of == configured
+        self.theme = left.theme if still_chosen else configured
 
     def get_theme_variable_defaults(self) -> dict[str, str]:
-        return THEMES[DEFAULT_THEME].roles
+        return bundled()[DEFAULT].roles
 
     def get_system_commands(self, screen: Screen[object]) -> Iterable[SystemCommand]:
         for key, binding, node in described_keys(screen):
-            if binding.id not in ("up", "down", "page-up", "page-down", None):
+            if binding.id not in ("up", "down", "page-up", "page-down", "palette"):
                 words = binding.tooltip or binding.description
                 run = partial(self.run_action, binding.action, node)
                 yield SystemCommand(words[0].upper() + words[1:], key, run)
@@ -96,10 +136,34 @@ class Workstation(App[str]):
             # A closed terminal must still let temporary histories be removed.
             for hung_up in (signal.SIGHUP, signal.SIGTERM):
                 asyncio.get_running_loop().add_signal_handler(hung_up, self._hang_up)
-        if self.state.workspace.places.opened:
-            self.call_later(self.switch_mode, "traces")
+        if self.own_keys:
+            self._bind_keys(self.screen)
+            self.screen_change_signal.subscribe(self, self._bind_keys, immediate=True)
+        for problem in self._broken_themes:
+            self.notify(visible(problem), title="Theme left out", severity="warning", markup=False)
+        self.state.changed.subscribe(self, self._look_at_inbox)
+        view = "traces" if self.state.workspace.places.opened else self._left.view
+        if view != self.DEFAULT_MODE and view in self.MODES:
+            self.call_later(self.action_view, view)
         if opening := self._opening:
             self.call_later(lambda: self.push_screen(opening()))
+
+    def _bind_keys(self, screen: Screen[Any]) -> None:
+        self.set_keymap(keymap.keymap_for(self.own_keys, type(self), type(screen)))
+
+    async def on_event(self, event: Event) -> None:
+        if isinstance(event, Key | MouseDown):
+            self._may_turn_to_inbox = False
+        await super().on_event(event)
+
+    def _look_at_inbox(self, _: None) -> None:
+        """What is new may only turn up as the sources are read. A key pressed settles the view."""
+        overview = self.state.overview
+        self._inbox = [entry.id for entry in overview.queue]
+        if self._may_turn_to_inbox and not set(self._inbox) <= set(self._left.inbox):
+            self._may_turn_to_inbox = False
+            self.call_later(self.action_view, "inbox")
+        self._may_turn_to_inbox &= overview.role == "importing"
 
     def _hang_up(self) -> None:
         # Textual still writes on its way out, and stalls if the terminal has gone.
@@ -108,10 +172,23 @@ class Workstation(App[str]):
         self.exit()
 
     async def on_unmount(self) -> None:
+        if self._record:
+            remember(self._record, self._whereabouts())
         await self.state.stop()
+
+    def _whereabouts(self) -> Whereabouts:
+        place = (self._traces and self._traces.place) or self._left.place
+        now = {"view": self.current_mode, "place": place, "inbox": self._inbox}
+        if not self.no_color:
+            now |= {"theme": self.theme, "instead_of": self.state.workspace.settings.theme}
+        return self._left.model_copy(update=now)
 
     async def action_view(self, view: str) -> None:
         await self.switch_mode(view)
+        if view == "traces" and self._traces is None and isinstance(self.screen, TracesScreen):
+            self._traces, place = self.screen, self._left.place
+            if place and self.state.workspace.history.find_trace(place[0]):
+                self._traces.go_to(*place)
 
     def action_search(self) -> None:
         self.push_screen(SearchScreen())
@@ -124,8 +201,11 @@ class Workstation(App[str]):
             self.push_screen(HelpScreen(self.screen))
 
     def action_next_theme(self) -> None:
-        names = list(THEMES)
+        names = list(self._themes)
         self.theme = names[(names.index(self.theme) + 1) % len(names)]
+        self.clear_notifications()
+        said = "NO_COLOR is set." if self.no_color else visible(self.theme)
+        self.notify(said, title="Theme", timeout=2, markup=False)
 
     def action_demo(self) -> None:
         self.exit("demo")
@@ -149,6 +229,7 @@ class Workstation(App[str]):
         origin = self.current_mode
         await self.switch_mode("traces")
         assert isinstance(self.screen, TracesScreen)
+        self._traces = self.screen
         self.screen.go_to(trace_id, event_id, origin)
 
 
@@ -158,6 +239,8 @@ def run_workstation(
     if os.name == "posix":
         # Worker processes need it, and it cannot start once Textual has taken over stderr.
         resource_tracker.ensure_running()
+    if os.environ.get("NO_COLOR") == "":
+        del os.environ["NO_COLOR"]  # By that convention, empty is unset; Textual takes it as set.
     app = Workstation(workspace, demo=demo, opening=opening)
     result = app.run()
     if verdicts := app.state.verdicts():

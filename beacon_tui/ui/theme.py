@@ -6,10 +6,27 @@ from rich.style import Style
 from rich.theme import Theme as RichTheme
 from textual.theme import Theme
 
-from beacon_themes import Colours, bundled
+from beacon_themes import DEFAULT, Colours, bundled
 
-THEMES = bundled()
-DEFAULT_THEME = "beacon-dark"
+THEMES = dict(bundled())
+COLOURLESS = "no-colour"
+# With NO_COLOR, weight and inversion say what colour would.
+_WITHOUT_COLOUR = {
+    "cursor": "reverse",
+    "cursor.idle": "bold",
+    "failed": "bold",
+    "warning": "bold",
+    "muted": "dim",
+    "line": "dim",
+    "match": "bold underline",
+}
+
+
+def install(colours: Colours) -> Theme:
+    """Let drawing code find a theme by its name."""
+    THEMES[colours.name] = colours
+    styles.cache_clear()
+    return textual_theme(colours)
 
 
 def textual_theme(colours: Colours) -> Theme:
@@ -29,7 +46,10 @@ def textual_theme(colours: Colours) -> Theme:
 
 @cache
 def styles(theme: str) -> RichTheme:
-    colours = THEMES.get(theme, THEMES[DEFAULT_THEME])
+    if theme == COLOURLESS:
+        bare = {name: style.without_color for name, style in styles(DEFAULT).styles.items()}
+        return RichTheme({**bare, **_WITHOUT_COLOUR})
+    colours = THEMES.get(theme, THEMES[DEFAULT])
     screen, roles = colours.screen, colours.roles
     inks = {
         **{name: roles[name] for name in ("muted", "line", "user", "agent", "tool", "string")},

@@ -113,3 +113,19 @@ def test_the_inbox_filters_and_failures_lists_the_other_findings(cli):
     (correction,) = cli.json("traces", "failures")["corrections"]
     events = cli.json("traces", "show", correction["trace_id"])["events"]
     assert [event["id"] for event in events if event.get("correction")] == [correction["event_id"]]
+
+
+def test_the_query_grammar_holds_on_the_command_line(cli):
+    def ids(query):
+        listed = cli.json("traces", "list", "-q", query)["traces"]
+        assert listed == cli.json("traces", "search", query)["traces"]
+        return {trace["id"] for trace in listed}
+
+    assert ids("webkit is:failed") == ids("demo-snapshots harness:claude") == {TRACE}
+    assert ids("demo-snapshots harness:cursor") == ids("webkit -harness:claude") == set()
+    assert ids("-project:storefront") == ids("") - ids("project:storefront")
+    failed = cli.json("traces", "search", "is:failed", "--result-level", "event")["events"]
+    times = [match["event"]["timestamp"] for match in failed]
+    assert len(times) > 2 and times == sorted(times, reverse=True)
+    for level in ("trace", "event"):
+        assert "is not a time" in cli("traces", "search", "since:x", "--result-level", level).err

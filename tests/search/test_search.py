@@ -149,3 +149,45 @@ def test_the_index_of_another_history_is_not_trusted(home, indexed):
     with Workspace(indexed.places) as reopened:
         ingest(reopened)
         assert (found(reopened, "迁移"), len(found(reopened, "afresh"))) == ([], 1)
+
+
+def test_a_dash_is_a_flag_where_the_history_has_it_so(home, indexed):
+    append(claude_file(home), *r.claude_run(10, "rm -rf build"), *r.claude_run(11, "rm build"))
+    append(claude_file(home), *r.claude_run(12, "curl file:///tmp/a https://x.example/b?c=1"))
+    append(claude_file(home), *r.claude_run(13, "tsc", "expected type: string, is:open"))
+    ingest(indexed)
+    for query, calls in {
+        "rm -rf build": [10],
+        "rm -r": [10],
+        "-rf": [10],
+        'rm -"rf"': [11],
+        "build -rf": [11],
+        "file:///tmp/a": [12],
+        "https://x.example/b?c=1": [12],
+        "expected type: string": [13],
+        "is:open": [13],
+    }.items():
+        assert [e.call_id for e in found(indexed, query)] == [f"call-{n}" for n in calls], query
+
+
+def test_phrases_and_exclusion(indexed):
+    def types(query):
+        return sorted(event.type for event in found(indexed, query))
+
+    assert types("verify no") == ["agent_message", "command"]
+    assert types('"no verify"') == types("“no verify”") == types('"no ver') == ["command"]
+    assert types('"no ver"') == types('"verif"') == []
+    assert types("verify -commit") == types('verify -"git commit"') == ["agent_message"]
+    assert types("verify -commit -database") == []
+
+
+def test_a_snippet_shows_the_match_and_marks_it(indexed):
+    def marks(query):
+        page = indexed.search.page(query, limit=1)
+        text = page.matcher.snippet(page.hits[0].event, 40)
+        return sorted(text[start:end] for start, end in page.matcher.spans(text))
+
+    assert marks("keyerror chf is:failed -absent") == ["CHF", "KeyError"]
+    assert marks("creme") == ["Crème"]
+    assert marks("barBaz") == ["BarBaz"]
+    assert marks("迁移") == ["迁移"]

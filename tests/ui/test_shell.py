@@ -101,3 +101,62 @@ async def test_approving_does_not_wait_for_an_export_that_fails(home, demo, plac
             await user.sees("No such file", "attempt 1 failed")
             await user.press("R")
             await user.sees("attempt 2 failed")
+
+
+async def test_own_keys_and_theme_take_effect(demo, places):
+    (places.settings.parent / "themes").mkdir(parents=True)
+    (places.settings.parent / "themes/mine.toml").write_text('background = "#010203"')
+    (places.settings.parent / "themes/broken.toml").write_text('background = "dusk"')
+    places.settings.write_text('theme = "mine"\n[keys]\napprove = "A"')
+    with Workspace(places, clock=lambda: NOW) as workspace:
+        async with workstation(workspace) as user:
+            await user.sees("A approve", "Theme left out")
+            assert "#010203" in user.svg
+            await user.press("a", "e", "A")
+            await user.sees("ctrl+s approve")
+            assert workspace.lessons.count("approved") == 0
+            await user.press("escape", "A")
+            await user.sees("Lessons 1")
+
+
+async def test_it_reopens_where_it_was_left_unless_the_inbox_has_news(home, demo, places):
+    (places.data / "workstation.json").write_text('{"view": [')
+    async with workstation(demo) as user:
+        assert user.app.current_mode == "inbox"
+        await user.press("t", "j", "enter", "j")
+        left = (user.app.screen.place, user.app.theme)
+    async with workstation(demo) as user:
+        await user.until(lambda: getattr(user.app.screen, "place", None) == left[0])
+        assert user.app.theme == left[1] != demo.settings.theme
+    log_command(home, "s", "npm ci", 1, "Error: KIOSK_TOKEN is not set", after=-900)
+    log_command(home, "s", "KIOSK_TOKEN=dev npm ci", after=-890)
+    async with workstation(demo) as user:
+        await user.sees("Inbox 5")
+        await user.until(lambda: user.app.current_mode == "inbox")
+        await user.press("2")
+        await user.until(lambda: user.app.screen.place == left[0])
+
+
+async def test_without_colour_the_cursor_and_the_focus_still_show(demo, monkeypatch):
+    monkeypatch.setenv("NO_COLOR", "1")
+    async with workstation(demo) as user:
+        await user.sees("┏━ Inbox")
+        parts = [part for row in user.app.screen._compositor.render_strips() for part in row]
+        styles = [part.style for part in parts if part.style and part.text.strip()]
+        assert all(c is None or c.is_default for s in styles for c in (s.color, s.bgcolor))
+        assert any(part.text == ">" and part.style.reverse for part in parts)
+
+
+async def test_search_completes_filters_and_reads_on_as_it_is_scrolled(home, empty):
+    for number in range(30):
+        log_command(home, "s", f"make step{number:02}", 2, after=number)
+    async with workstation(empty, NARROW) as user:
+        await user.press("slash", "i", "tab", "f")
+        await user.sees("tab failed")
+        await user.press("tab")
+        await user.sees("is:failed", "Hits 30", "newest first", "step29")
+        assert len(user.app.screen.rows.items) < 15
+        await user.press(*["pagedown"] * 6)
+        await user.sees("step00")
+        await user.type(",x")
+        await user.sees("is:failed,x matches nothing; try failed")

@@ -18,10 +18,10 @@ class Finder(Dialog[T]):
 
     AUTO_FOCUS = "Input"
     BINDINGS = [
-        Binding("down", "move(1)", "down", show=False, id="down"),
-        Binding("up", "move(-1)", "up", show=False, id="up"),
-        Binding("pagedown", "move(8)", "page down", show=False, id="page-down"),
-        Binding("pageup", "move(-8)", "page up", show=False, id="page-up"),
+        Binding("down", "move(1)", "down", show=False, priority=True, id="down"),
+        Binding("up", "move(-1)", "up", show=False, priority=True, id="up"),
+        Binding("pagedown", "move(8)", "page down", show=False, priority=True, id="page-down"),
+        Binding("pageup", "move(-8)", "page up", show=False, priority=True, id="page-up"),
     ]
 
     def __init__(self, rows: Rows[Any], field: Input) -> None:
@@ -30,11 +30,18 @@ class Finder(Dialog[T]):
 
     def compose(self) -> ComposeResult:
         yield self.field
+        yield from self.below_field()
         yield Container(self.rows, self.preview, id="split")
         yield footer()
 
+    def below_field(self) -> ComposeResult:
+        return ()
+
     def action_move(self, rows: int) -> None:
-        self.rows.action_move(rows)
+        if self.preview.has_focus:
+            self.preview.scroll_relative(y=rows, animate=False)
+        else:
+            self.rows.action_move(rows)
 
     def action_choose(self) -> None:
         raise NotImplementedError

@@ -1,4 +1,3 @@
-from collections.abc import Iterator
 from typing import Any
 
 from rich.console import Group
@@ -6,10 +5,10 @@ from rich.table import Table
 from rich.text import Text
 from textual.app import ComposeResult
 from textual.binding import Binding
-from textual.dom import DOMNode
 from textual.screen import Screen
 
 from beacon_tui.ui.draw.events import BLANK, section
+from beacon_tui.ui.keys import described_keys
 from beacon_tui.ui.screens.base import Dialog
 from beacon_tui.ui.widgets.pane import Detail
 
@@ -18,17 +17,6 @@ _LEGEND = (
     "╭╰ a failure and its fix   ↳ by a sub-agent   * marked   ● live\n"
     "! exit 0, but the output shows a failure"
 )
-
-
-def described_keys(screen: Screen[Any]) -> Iterator[tuple[str, Binding, DOMNode]]:
-    """Each action that can be taken now, with its keys. Help and the palette both list these."""
-    actions: dict[tuple[str, DOMNode], list[Binding]] = {}
-    for node, binding, enabled, _ in screen.active_bindings.values():
-        if enabled and (binding.id or binding.action == "command_palette"):
-            actions.setdefault((binding.action, node), []).append(binding)
-    for (_, node), bindings in actions.items():
-        keys = (screen.app.get_key_display(b).replace("^", "ctrl+") for b in bindings)
-        yield " ".join(dict.fromkeys(keys)), bindings[0], node
 
 
 class HelpScreen(Dialog[None]):
@@ -41,8 +29,11 @@ class HelpScreen(Dialog[None]):
         for keys, binding, node in described_keys(about):
             where = "Here" if node is about else "Everywhere" if node is about.app else "Moving"
             table = groups.setdefault(where, _key_table())
-            table.add_row(Text(keys, "accent"), Text(binding.tooltip or binding.description))
-        groups.setdefault("Moving", _key_table()).add_row(Text("tab", "accent"), Text("next pane"))
+            words = Text(binding.tooltip or binding.description)
+            table.add_row(Text(keys, "accent"), words, Text(binding.id or "", "muted"))
+        if "tab" not in about.active_bindings or not about.active_bindings["tab"].binding.id:
+            moving = groups.setdefault("Moving", _key_table())
+            moving.add_row(Text("tab", "accent"), Text("next pane"))
         parts = [
             part
             for name in ("Here", "Moving", "Everywhere")
@@ -50,7 +41,9 @@ class HelpScreen(Dialog[None]):
             for part in (BLANK, section(name), groups[name])
         ]
         purpose = Text(getattr(about, "PURPOSE", ""))
-        self._text = Group(purpose, *parts, BLANK, section("Signs"), Text(_LEGEND, "muted"))
+        remapping = Text("To change a key, give its id under [keys] in the settings.", "muted")
+        signs = (section("Signs"), Text(_LEGEND, "muted"))
+        self._text = Group(purpose, *parts, BLANK, *signs, BLANK, remapping)
 
     def compose(self) -> ComposeResult:
         yield Detail(id="help")
@@ -61,6 +54,8 @@ class HelpScreen(Dialog[None]):
 
 
 def _key_table() -> Table:
-    table = Table.grid(padding=(0, 2))
-    table.add_column(width=8)
+    table = Table.grid(padding=(0, 2), expand=True)
+    table.add_column(width=9)
+    table.add_column(ratio=1)
+    table.add_column(justify="right")
     return table

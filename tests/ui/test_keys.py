@@ -1,0 +1,55 @@
+from pathlib import Path
+
+import pytest
+
+from beacon_index.model import UserError
+from beacon_tui.ui.keymap import checked, declared, keymap_for, nodes
+from beacon_tui.ui.reference import reference
+from beacon_tui.ui.screens.editor import EditorScreen
+from beacon_tui.ui.screens.inbox import InboxScreen
+
+
+def test_the_key_reference_is_current():
+    written = (Path(__file__).parents[2] / "docs/keys.md").read_text("utf-8")
+    assert written == reference(), "run `make docs`"
+    for binding in (binding for node in nodes() for binding in declared(node) if binding.id):
+        assert binding.description and f"| `{binding.id}` |" in written
+
+
+def test_keys_are_read_as_people_write_them():
+    written = {"Approve": "Ctrl+Y, shift+a", "later": ["~", "F9"], "page_down": "ctrl+PgDn"}
+    assert checked(written) == {
+        "approve": ["ctrl+y", "A"],
+        "later": ["tilde", "f9"],
+        "page-down": ["ctrl+pagedown"],
+    }
+    assert checked({"approve": "z", "later": "a"}) == {"approve": ["z"], "later": ["a"]}
+
+
+def test_a_letter_does_not_replace_a_key_that_works_while_typing():
+    assert keymap_for({"approve": ["y"]}, InboxScreen) == {"approve": "y"}
+    assert keymap_for({"approve": ["y"]}, EditorScreen) == {}
+    assert keymap_for({"approve": ["y", "f9"]}, EditorScreen) == {"approve": "f9"}
+
+
+@pytest.mark.parametrize(
+    ("written", "said"),
+    [
+        ({"aprove": "y"}, "write `approve`"),
+        ({"approve": "ctl+y"}, '"ctl+y" is not a key'),
+        ({"approve": "yes"}, '"yes" is not a key'),
+        ({"approve": ""}, "is not a key"),
+        ({"approve": []}, "is not a key"),
+        ({"approve": "z"}, "also the key of `later`"),
+        ({"later": "q"}, "also the key of `quit`"),
+        ({"later": "j"}, "also the key of `down`"),
+        ({"later": "f9", "approve": "f9"}, "also the key of"),
+        ({"later": "tab"}, "the next pane"),
+        ({"later": "ctrl+m"}, "as enter"),
+        ({"palette": "p"}, "while you type"),
+    ],
+)
+def test_a_mistake_in_the_keys_is_named(written, said):
+    with pytest.raises(UserError) as error:
+        checked(written)
+    assert said in str(error.value)
