@@ -10,6 +10,7 @@ from textual.widgets import Input
 
 from beacon_index.model import one_line
 from beacon_tui.ui import handover
+from beacon_tui.ui.keys import key_for
 from beacon_tui.ui.screens.base import Dialog
 from beacon_tui.ui.widgets.pane import Detail, LongText
 from beacon_tui.visible import visible
@@ -63,7 +64,8 @@ class ReaderScreen(Dialog[None]):
         yield self._pane
 
     def on_mount(self) -> None:
-        self._pane.label(self._title, "P pager · " * bool(self._text) + "esc close")
+        pager = f"{key_for(self.app, 'pager', 'P')} pager · "
+        self._pane.label(self._title, pager * bool(self._text) + "esc close")
         self._pane.show(self._body)
         self.call_after_refresh(self._pane.reveal_found)
 

@@ -10,6 +10,7 @@ from beacon_index.model.text import amount, duration
 from beacon_tui.ingest import links
 from beacon_tui.memory.queue import draft_for, entry_for
 from beacon_tui.ui import event_text, handover
+from beacon_tui.ui.keys import key_for
 from beacon_tui.ui.outline.loading import GLIMPSE, Loaded, glimpse, load
 from beacon_tui.ui.screens.base import View
 from beacon_tui.ui.screens.dialogs import ReaderScreen
@@ -108,9 +109,9 @@ class SessionView(View):
         trace = timeline.loaded.trace
         remarks = {
             f"loading {trace.events:,} events…": not timeline.loaded.is_whole,
-            "move to the fix and press x; esc cancels": self._linking,
+            f"move to the fix and press {key_for(self.app, 'link', 'x')}; esc cancels": self._linking,
             f"{len(timeline.marked)} marked": timeline.marked,
-            f"↓ {self._unseen} new, f follows": self._unseen > 0,
+            f"↓ {self._unseen} new, {key_for(self.app, 'follow', 'f')} follows": self._unseen > 0,
             "● following": timeline.is_at_end and trace.is_live(self.state.workspace.clock()),
             f"{trace.fixed} of {trace.failures} failures fixed": trace.failures > 1,
         }
@@ -151,7 +152,9 @@ class SessionView(View):
                     self._linking,
                     timeline.current.id,
                 )
-                self._relinked("Linked. X on the failure takes it back.")
+                self._relinked(
+                    f"Linked. {key_for(self.app, 'unlink', 'X')} on the failure takes it back."
+                )
         elif failure := self._failure_here():
             self._linking = failure.event_id
             timeline.focus()
@@ -166,14 +169,17 @@ class SessionView(View):
                     self._relinked("Paired by rule again.")
                 else:
                     links.link(*where, None)
-                    self._relinked("Unlinked. X again takes it back.")
+                    self._relinked(
+                        f"Unlinked. {key_for(self.app, 'unlink', 'X')} again takes it back."
+                    )
 
     def _failure_here(self) -> Failure | None:
         line = self._timeline.current
         failure = self._timeline.failure_of(line.id) if line else None
         if failure and failure.kind in ("command", "hidden"):
             return failure
-        self.tell("Move to a failed command first; ] finds the next.")
+        key = key_for(self.app, "next-failure", "]")
+        self.tell(f"Move to a failed command first; {key} finds the next.")
         return None
 
     def _relinked(self, message: str) -> None:

@@ -1,4 +1,5 @@
 from functools import partial
+from pathlib import Path
 
 from rich.text import Text
 from textual import on
@@ -9,11 +10,15 @@ from textual.containers import Container, Vertical
 from beacon_index.model import Trace
 from beacon_index.model.traces import THIS_MACHINE
 from beacon_tui.ui.draw import text as draw
+from beacon_tui.ui.keys import key_for
+from beacon_tui.ui.screens.blame import BlameScreen
 from beacon_tui.ui.screens.lenses import LensScreen
 from beacon_tui.ui.screens.replay import ReplayScreen
+from beacon_tui.ui.screens.share import export_trace, resume_trace
 from beacon_tui.ui.screens.wayfinding import Wayfinding
 from beacon_tui.ui.widgets.rows import Rows
 from beacon_tui.ui.widgets.timeline import BOOKMARK
+from beacon_tui.visible import visible
 
 
 class TracesScreen(Wayfinding):
@@ -31,6 +36,9 @@ class TracesScreen(Wayfinding):
         Binding("N", "next_hit(-1)", "previous hit", show=False, id="previous-hit"),
         Binding("p", "replay", "replay", tooltip="replay the session from here", id="replay"),
         Binding("l", "lenses", "lenses", tooltip="files, tokens, risks and more", id="lenses"),
+        Binding("E", "export", "export the session to a file", show=False, id="export"),
+        Binding("R", "resume", "resume the session in a harness", show=False, id="resume"),
+        Binding("B", "blame", "blame: which sessions wrote a file", show=False, id="blame"),
         Binding("slash", "app.search", "search all sessions", show=False, id="search"),
         Binding("v", "reviewed", "mark the session as reviewed, or not", show=False, id="reviewed"),
         Binding("M", "machine", "machine", tooltip="show one machine's sessions", id="machine"),
@@ -109,6 +117,21 @@ class TracesScreen(Wayfinding):
         if trace := self._trace_here():
             self.app.push_screen(LensScreen(trace.id))
 
+    def action_export(self) -> None:
+        if trace := self._trace_here():
+            export_trace(self, trace)
+
+    def action_resume(self) -> None:
+        if trace := self._trace_here():
+            resume_trace(self, trace)
+
+    def action_blame(self) -> None:
+        """Starts on the file of the event under the cursor, if it has one."""
+        event = self.state.workspace.history.event(*self.place) if self.place else None
+        loaded = self._timeline.loaded
+        path = str(Path(loaded.trace.cwd, event.path)) if loaded and event and event.path else ""
+        self.app.push_screen(BlameScreen(visible(path)))
+
     def action_reviewed(self) -> None:
         if trace := self._trace_here():
             marks = self.state.workspace.lessons.marks
@@ -155,7 +178,8 @@ class TracesScreen(Wayfinding):
         rows.placeholder = "Reading your sessions…" if self.state.importing else self.EMPTY
         if self._machine:
             traces = [trace for trace in traces if trace.is_from(self._machine)]
-            rows.placeholder = f"No sessions from {self._machine}. M shows the next machine."
+            key = key_for(self.app, "machine", "M")
+            rows.placeholder = f"No sessions from {self._machine}. {key} shows the next machine."
         rows.label(
             " · ".join(filter(None, [f"{self.NAME.title()} {len(traces):,}", self._machine]))
         )

@@ -5,6 +5,7 @@ from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.widgets import Input
 
+from beacon_tui.ui.keys import key_for
 from beacon_tui.ui.outline.finding import Finding
 from beacon_tui.ui.outline.folding import Arrangement, Level, Outline
 from beacon_tui.ui.outline.loading import Loaded
@@ -76,7 +77,9 @@ class Wayfinding(SessionView):
         if found := self._timeline.next_of(landmark, direction):
             self._jump(found)
         elif landmark == "bookmark":
-            self.tell("This session has no bookmarks; b sets one.")
+            self.tell(
+                f"This session has no bookmarks; {key_for(self.app, 'bookmark', 'b')} sets one."
+            )
         elif landmark == "hit":
             self.tell("No hits yet." if finding and finding.pending else "No event has that text.")
         else:
