@@ -3,7 +3,8 @@
 usage: python benchmarks/timeline.py [EVENTS]
 
 The workstation runs headless at 140x40. A time runs from the key until the screen that answers
-it has been rendered, inspector included; the terminal's own drawing is left out.
+it has been rendered, inspector included; the terminal's own drawing is left out. Each is
+given by the clock and as the process's CPU time, which a busy machine disturbs less.
 """
 
 import asyncio
@@ -14,6 +15,7 @@ import tempfile
 import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 from textual.events import Key
 
@@ -28,6 +30,22 @@ SIZE = (140, 40)
 _START = parse_time("2026-01-05T09:00:00Z")
 _TURN = 25
 _OUTPUT = "\n".join(f"tests/test_cart.py::test_case_{n} PASSED  [{n}%]" for n in range(60))
+
+
+class Took(NamedTuple):
+    """Seconds."""
+
+    clock: float
+    cpu: float
+
+
+def stopwatch() -> Callable[[], Took]:
+    clock, cpu = time.perf_counter(), time.process_time()
+    return lambda: Took(time.perf_counter() - clock, time.process_time() - cpu)
+
+
+def percentile(times: list[Took], nth: int) -> Took:
+    return Took(*(statistics.quantiles(one, n=100)[nth - 1] for one in zip(*times, strict=True)))
 
 
 def write_session(home: Path, name: str, events: int) -> str:
@@ -81,40 +99,36 @@ async def painted(app: Workstation) -> None:
     await done.wait()
 
 
-async def open_trace(app: Workstation, trace_id: str) -> tuple[float, float]:
+async def open_trace(app: Workstation, trace_id: str) -> tuple[Took, Took]:
     """Seconds until the first rows are painted, and until the whole trace is."""
     screen = app.screen
     assert isinstance(screen, TracesScreen)
     timeline = screen.query_one(Timeline)
-    started = time.perf_counter()
+    elapsed = stopwatch()
     screen.go_to(trace_id, "")
     await until(lambda: timeline.loaded and timeline.loaded.trace.id == trace_id)
     await painted(app)
-    first = time.perf_counter() - started
+    first = elapsed()
     await until(lambda: timeline.loaded and timeline.loaded.is_whole)
-    return first, time.perf_counter() - started
+    return first, elapsed()
 
 
-async def cursor_times(app: Workstation, keys: list[str]) -> list[float]:
+async def cursor_times(app: Workstation, keys: list[str]) -> list[Took]:
     """Seconds for each key, each of which must move the cursor of the focused timeline."""
     timeline, times = app.screen.query_one(Timeline), []
     inspector = app.screen.query_one("#inspector")
     for key in keys:
         await asyncio.sleep(0.03)
         before = (timeline.index, inspector.border_title)
-        started = time.perf_counter()
+        elapsed = stopwatch()
         app.post_message(Key(key, None))
         await until(lambda b=before: timeline.index != b[0] and inspector.border_title != b[1])
         await painted(app)
-        times.append(time.perf_counter() - started)
+        times.append(elapsed())
     return times
 
 
-def p95(times: list[float]) -> float:
-    return statistics.quantiles(times, n=20)[-1]
-
-
-async def measure(workspace: Workspace, trace_ids: list[str]) -> list[dict[str, float]]:
+async def measure(workspace: Workspace, trace_ids: list[str]) -> list[dict[str, Took]]:
     """Each trace's figures. The first also pays for warming up."""
     app, figures = Workstation(workspace), []
     async with app.run_test(size=SIZE) as pilot:
@@ -130,9 +144,9 @@ async def measure(workspace: Workspace, trace_ids: list[str]) -> list[dict[str, 
                 {
                     "first paint": first,
                     "all loaded": whole,
-                    "cursor, median": statistics.median(steps),
-                    "cursor, p95": p95(steps),
-                    "page or end, p95": p95(leaps),
+                    "cursor, median": percentile(steps, 50),
+                    "cursor, p95": percentile(steps, 95),
+                    "page or end, p95": percentile(leaps, 95),
                 }
             )
     return figures
@@ -146,10 +160,11 @@ def main(events: int) -> None:
         with Workspace(Places.choose(home)) as workspace:
             Ingestor(workspace).catch_up()
             _, small, large = asyncio.run(measure(workspace, trace_ids))
-    print(f"{'events':<18}{100:>9,}{events:>12,}   ratio")
-    for name, base in small.items():
-        took = large[name]
-        print(f"{name:<18}{base * 1000:>6.0f} ms{took * 1000:>9.0f} ms{took / base:>8.2f}")
+    for kind in Took._fields:
+        print(f"{kind + ', events:':<18}{100:>9,}{events:>12,}   ratio")
+        for name in small:
+            base, took = getattr(small[name], kind), getattr(large[name], kind)
+            print(f"{name:<18}{base * 1000:>6.0f} ms{took * 1000:>9.0f} ms{took / base:>8.2f}")
 
 
 if __name__ == "__main__":

@@ -107,11 +107,12 @@ class SessionView(View):
         timeline = self._timeline
         assert timeline.loaded
         trace = timeline.loaded.trace
+        link, follow = key_for(self.app, "link", "x"), key_for(self.app, "follow", "f")
         remarks = {
             f"loading {trace.events:,} events…": not timeline.loaded.is_whole,
-            f"move to the fix and press {key_for(self.app, 'link', 'x')}; esc cancels": self._linking,
+            f"move to the fix and press {link}; esc cancels": self._linking,
             f"{len(timeline.marked)} marked": timeline.marked,
-            f"↓ {self._unseen} new, {key_for(self.app, 'follow', 'f')} follows": self._unseen > 0,
+            f"↓ {self._unseen} new, {follow} follows": self._unseen > 0,
             "● following": timeline.is_at_end and trace.is_live(self.state.workspace.clock()),
             f"{trace.fixed} of {trace.failures} failures fixed": trace.failures > 1,
         }
