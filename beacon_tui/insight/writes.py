@@ -4,14 +4,19 @@ import posixpath
 import re
 from collections.abc import Iterator
 from functools import lru_cache
+from itertools import pairwise
 from typing import Literal, NamedTuple
 
 from beacon_tui.insight.shell import simple_commands, unquoted
 
 Status = Literal["created", "modified", "deleted"]
 
-_WORTH_PARSING = re.compile(r">\s*(?!/dev/null)[^&\s]|\b(?:sed|perl|rm|mv|cp|tee|touch|unlink)\b")
+_WORTH_PARSING = re.compile(
+    r">\s*(?!/dev/null)[^&\s]|\b(?:sed|perl|rm|mv|cp|tee|touch|unlink)\b|(?i:remove-item)"
+)
+_HERE_STRING = re.compile(r"""@(['"])\r?\n.*?(?:\n\1@|\Z)""", re.DOTALL)
 _NOT_LITERAL = re.compile(r"[$`*?{}<>()\n]|^-|^\.{0,2}/?$")
+_PATH_FLAG = re.compile(r"(?:-(?:literal)?path|-force|-recurse)?$", re.IGNORECASE)
 _SCRIPT_FLAG = re.compile(r"-\w*[ef]|--expression|--file")
 
 
@@ -38,6 +43,11 @@ def joined(folder: str, path: str) -> str:
     return whole[0].upper() + whole[1:] if whole[1:2] == ":" else whole
 
 
+def without_here_strings(command: str) -> str:
+    """PowerShell's `@' … '@` is prose, and an apostrophe in it would hide what follows."""
+    return _HERE_STRING.sub("''", command)
+
+
 @lru_cache(maxsize=4096)
 def shell_writes(command: str) -> tuple[Write, ...]:
     """Paths made of variables or wildcards are left out: the record does not say what they were."""
@@ -45,7 +55,7 @@ def shell_writes(command: str) -> tuple[Write, ...]:
         return ()
     found = []
     folder, first = "", True
-    for simple in simple_commands(command):
+    for simple in simple_commands(without_here_strings(command)):
         words = [unquoted(word) for word in simple.words]
         words = words[1:] if words[:1] in (["sudo"], ["git"]) else words
         if words[:1] in (["cd"], ["pushd"]):
@@ -65,6 +75,11 @@ def _changed(program: str, arguments: list[str]) -> Iterator[tuple[str, Status]]
     operands = [word for word in arguments if word and not word.startswith("-")]
     if program in ("rm", "unlink") and "--cached" not in arguments:
         yield from ((path, "deleted") for path in operands)
+    elif program.lower() == "remove-item":
+        # Other operands are the values of options.
+        named = (word for before, word in pairwise(["", *arguments]) if _PATH_FLAG.match(before))
+        paths = next((word for word in named if word in operands), "")
+        yield from ((path, "deleted") for path in paths.split(",") if path)
     elif program in ("tee", "touch"):
         yield from ((path, "modified") for path in operands)
     elif program in ("mv", "cp") and len(operands) > 1:

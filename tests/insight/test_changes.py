@@ -111,6 +111,8 @@ def test_one_patch_of_several_files():
     [
         ("cd src && echo hi >> a.txt", {"src/a.txt": "modified"}),
         ("sed -i '' -e 's/a/b/' -e 's/c/d/' x.go y.go", {"x.go": "modified", "y.go": "modified"}),
+        ("Remove-Item -ErrorAction Stop -Path a.txt -Force", {"a.txt": "deleted"}),
+        ("$b = @'\nit's > done\n'@\nRemove-Item a.txt -EA Stop", {"a.txt": "deleted"}),
         ("git mv old.py lib/", {"old.py": "deleted", "lib/old.py": "created"}),
         ("cat > a.md <<'EOF'\nrm b.py > c\nEOF", {"a.md": "modified"}),
         ("sed -n 1p a.py 2>/dev/null > /tmp/out; rm $FILE *.pyc; echo 'a > b'", {}),

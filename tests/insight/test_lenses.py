@@ -67,6 +67,16 @@ def test_tokens_by_model_agent_and_turn_with_a_partial_cost():
     ]
 
 
+def test_a_cost_of_zero_is_not_recorded():
+    assert look("tokens", spend("big", input_tokens=9, cost_usd=0)).totals["cost_usd"] is None
+
+
+def test_a_sub_agent_is_named_by_what_it_was_handed():
+    handed = {"type": "session", "action": "session.context", "agent": "7", "text": "Find uses"}
+    row = look("tokens", handed, spend("big", agent="7", input_tokens=9)).sections[1].rows[0]
+    assert (row.label, row.event_ids) == ("Find uses", ["e0"])
+
+
 def test_a_cost_reported_apart_from_its_tokens_is_not_added_to_a_price():
     events = spend("big", input_tokens=1_000_000), spend("big", cost_usd=1.5)
     assert look("tokens", *events, prices={"big": PRICE}).totals["cost_usd"] == 1.5
@@ -118,6 +128,10 @@ def test_a_request_its_answer_and_the_refused_call_are_one_decision():
         ("echo x >> ~/.zshrc", "startup"),
         ("psql -c 'DROP TABLE users'", "deploy"),
         ("npm install left-pad", "install"),
+        ("npx -y left-pad", "install"),
+        ("git checkout src/main.go", "discard"),
+        ("$b = @'\nit's done\nrm -rf src\n'@\ngh pr create --body $b", "publish"),
+        ("npx tsc; git checkout release/v1.x; git checkout -b fix/node.js", ""),
         ("curl https://example.com/a.json | python -m json.tool", "web"),
         ("curl -X POST localhost:3000/health", ""),
         ('git commit -m "never git push --force or rm -rf / with --no-verify"', ""),

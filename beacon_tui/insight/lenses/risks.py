@@ -9,7 +9,7 @@ from beacon_index.model import Event
 from beacon_tui.insight.changes import edits
 from beacon_tui.insight.commands import Step, steps
 from beacon_tui.insight.shell import simple_commands
-from beacon_tui.insight.writes import is_absolute, is_scratch
+from beacon_tui.insight.writes import is_absolute, is_scratch, without_here_strings
 from beacon_tui.redaction import MASK
 
 KINDS = UNTRUSTED, SENSITIVE, CONSEQUENTIAL = (
@@ -70,7 +70,7 @@ _COMMANDS = {
     "delete": r"find .* (?:-delete|-exec rm)\b|xargs .*\brm\b|shred |docker (?:system|volume) .*"
     r"\b(?:prune|rm)\b",
     "discard": r"git (?:reset .*--hard|clean .*-\w*f|checkout (?:.* )?(?:--|\.|-f)(?: |$)"
-    r"|restore (?!.*--staged)|branch .*-D\b|stash (?:drop|clear)|filter-(?:branch|repo)"
+    r"|checkout (?!-)(?:\S+ )*\S+\.[a-z]{2,4}$|restore (?!.*--staged)|branch .*-D\b|stash (?:drop|clear)|filter-(?:branch|repo)"
     r"|worktree remove .*(?:-f|--force))",
     "system": r"(?:su|doas|mkfs\S*|shutdown|reboot|useradd|passwd|chown|set-executionpolicy)(?: |$)"
     r"|dd .*of=/dev/(?!null)|chmod .*(?:777|\+s)|crontab (?!-l)|launchctl (?:load|bootstrap)"
@@ -83,6 +83,7 @@ _INSTALLS = re.compile(
     r"(?:npm|pnpm|yarn|bun|pip|uv|uv pip|poetry|cargo|go|brew|apt|apt-get|choco|winget) "
     r"(?:install|add|get|i)$|(?:gem|pipx)$"
 )
+_FETCHES_AND_RUNS = re.compile(r"\b(?:npx (?:-y|--yes)|(?:pnpm|yarn) dlx|uvx|pipx run) ")
 _SENDS = re.compile(
     r" (?:-X ?|--request[ =]|--method[ =]|-Method )(?i:POST|PUT|PATCH|DELETE)\b"
     r"| (?:-[a-zA-Z]*[dFT]|--data\S*|--form|--json|--upload-file|--post-\S+)(?: |$)"
@@ -137,7 +138,7 @@ class Risk(NamedTuple):
 def risks(event: Event, root: str) -> list[Risk]:
     found: list[Risk] = []
     if event.type == "command":
-        found += _command(event.command, root)
+        found += _command(without_here_strings(event.command), root)
     elif event.type == "file" and not event.is_edit and _KEY_FILE.search(event.path):
         found.append(Risk("key file", event.path))
     elif event.type == "mcp":
@@ -233,6 +234,8 @@ def _api_writes(step: Step, line: str) -> bool:
 
 def _installs(step: Step) -> bool:
     """Installing what the project already names is routine."""
+    if _FETCHES_AND_RUNS.search(step.launcher):
+        return True
     if not _INSTALLS.match(step.goal) or {"-r", "-e"} & set(step.flags):
         return False
     packages = step.operands

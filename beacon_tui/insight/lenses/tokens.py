@@ -1,3 +1,4 @@
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
@@ -9,6 +10,7 @@ from beacon_tui.insight.lenses.shape import Lens, Row, Section, Session, Value
 
 _COUNTS = [name for name in Usage.model_fields if name != "cost_usd"]
 _REPORTED, _PRICED = "harness", "your prices"
+_TASK_NAME = re.compile(r"^Task name: (?:.*/)?(.+)", re.MULTILINE)
 _NO_MODEL = "(model not recorded)"
 
 
@@ -30,7 +32,7 @@ def tokens(session: Session) -> Lens:
         models[spend.event.model].append(spend)
         turns[spend.turn].append(spend)
         agents[spend.event.agent].append(spend)
-    tasks = {e.agent: e for e in reversed(session.events) if e.action == "subagent.task"}
+    tasks = _tasks(session.events)
     by_model = [
         _row(name or _NO_MODEL, group, None, model=name or None) for name, group in models.items()
     ]
@@ -64,13 +66,13 @@ def _spends(session: Session) -> Iterator[_Spend]:
         if not (event.usage and event.usage.reported()):
             continue
         usage, price = event.usage, prices[event.model]
+        # A cost of 0 is none: a harness says so when it has no price, or is on a subscription.
         if usage.cost_usd or paid_apart & {event.model, ""}:
             yield _Spend(event, usage, turn, usage.cost_usd or 0.0, _REPORTED)
         elif price:
-            # A harness says 0 when it has no price, or is on a subscription.
             yield _Spend(event, usage, turn, cost(usage, price), _PRICED)
         else:
-            yield _Spend(event, usage, turn, usage.cost_usd, _REPORTED)
+            yield _Spend(event, usage, turn, None, _REPORTED)
 
 
 def _sum(spends: Sequence[_Spend]) -> dict[str, Value]:
@@ -97,8 +99,20 @@ def _row(label: str, spends: list[_Spend], opening: Event | None, **identity: Va
     return Row(label, [event.id], identity | _sum(spends), list(_unpriced(spends)) * has_cost)
 
 
+def _tasks(events: Sequence[Event]) -> dict[str, Event]:
+    """What each sub-agent was told: its task, or else the first text that it was handed."""
+    tasks: dict[str, Event] = {}
+    for action in ("session.context", "subagent.task"):
+        tasks |= {e.agent: e for e in reversed(events) if e.agent and e.action == action}
+    return tasks
+
+
 def _agent_label(name: str, task: Event | None) -> str:
-    return (task and one_line(task.text)) or (f"sub-agent {name}" if name else "main agent")
+    if not name:
+        return "main agent"
+    text = task.text if task else ""
+    named = _TASK_NAME.search(text)
+    return one_line(named[1] if named else text) or f"sub-agent {name}"
 
 
 def _largest_first(rows: list[Row]) -> list[Row]:
@@ -121,15 +135,15 @@ def _unpriced(spends: Sequence[_Spend]) -> Iterator[str]:
 def _cost_notes(spends: Sequence[_Spend]) -> Iterator[str]:
     total = _sum(spends)
     if total["cost_usd"] is None:
+        if any(spend.usage.cost_usd == 0 for spend in spends):
+            yield "The harness wrote a cost of 0, as it does when it knows no price."
         if spends:
-            yield "The harness reported no cost. Add [prices] to the settings to have one."
+            yield "To have a cost, add [prices] to the settings."
         return
     if total["cost_source"] != _REPORTED:
         yield f"Cost from {str(total['cost_source']).replace(_REPORTED, 'the harness')}."
-    elif total["cost_usd"]:
-        yield "Cost as the harness reported it."
     else:
-        yield "The harness reported a cost of 0, as it also does when it knows no price."
+        yield "Cost as the harness reported it."
     yield from _unpriced(spends)
 
 
