@@ -5,8 +5,7 @@ from collections.abc import Iterable, Iterator
 from itertools import pairwise
 from typing import NamedTuple
 
-from beacon_index.model import Event
-from beacon_index.model.text import strip_escapes
+from beacon_index.model import Event, strip_escapes
 from beacon_tui.insight.shell import simple_commands, unquoted
 
 _MAKES_COMMITS = frozenset({"commit", "cherry-pick", "revert", "merge", "rebase"})

@@ -3,8 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from beacon_index.model import Failure, one_line
-from beacon_index.model.text import strip_escapes
+from beacon_index.model import Failure, one_line, strip_escapes
 from beacon_tui.share import outline
 from beacon_tui.share.session import Session
 from beacon_tui.visible import visible

@@ -4,8 +4,8 @@ import json
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
-from beacon_index.model import Event, Failure, one_line, rfc3339
-from beacon_index.model.text import counted, duration, strip_escapes
+from beacon_index.model import Event, Failure, one_line, rfc3339, strip_escapes
+from beacon_index.model.text import counted, duration
 from beacon_tui.insight.changes import FileChange, relative
 from beacon_tui.share.session import Session
 
