@@ -19,14 +19,24 @@ def report(history: "History", target: str, *, as_json: bool) -> None:
     if blame.names_a_commit(target):
         commits = [
             _event(trace, commit.event_id, commit.timestamp)
-            | {"sha": commit.sha, "branch": commit.branch, "subject": commit.subject}
+            | {
+                "sha": commit.sha or None,
+                "branch": commit.branch or None,
+                "subject": commit.subject,
+            }
+            | {
+                "matched_by": "hash"
+                if commit.is_sha(target.strip().lower())
+                else "subject and time"
+            }
             for trace, commit in blame.sessions_that_committed(history, target)
         ]
         if as_json:
             print_json({"commits": commits})
         for commit in () if as_json else commits:
-            print_block(f"{commit['sha']} {commit['subject']}", indent="")
-            _print_fields(session=_session(commit), title=commit["title"])
+            print_block(f"{target} {commit['subject']}", indent="")
+            matched = f"by {commit['matched_by']}"
+            _print_fields(session=_session(commit), title=commit["title"], matched=matched)
         return
     found = blame.blame(history, target)
     if found.is_partial:

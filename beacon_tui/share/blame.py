@@ -11,14 +11,16 @@ from typing import NamedTuple
 
 from beacon_index.history import History
 from beacon_index.history.edits import Ref, edits_in, git_commands, leading_up_to, writes_naming
-from beacon_index.model import Event, Trace, UserError
+from beacon_index.model import SECOND, Event, Trace, UserError
 from beacon_index.model.text import counted
 from beacon_tui.insight.authorship import CONFIDENCES, Confidence, Kinship, Text, passages
 from beacon_tui.insight.commits import Commit, commits_made
-from beacon_tui.share.checkout import Checkout, check_out, parse_target
+from beacon_tui.share.checkout import Checkout, authored, check_out, parse_target
 
 MOST_EDITS = 10_000
 _SHORT_PROMPT = 30
+# Hooks, or a wait for approval, lie between a command's start and its commit.
+_COMMIT_DELAY = 600 * SECOND
 _SHA = re.compile(r"[0-9a-f]{7,64}")
 _ROOTED = re.compile(r"/|[A-Za-z]:/")
 
@@ -137,14 +139,22 @@ def names_a_commit(target: str) -> bool:
 
 
 def sessions_that_committed(history: History, sha: str) -> list[tuple[Trace, Commit]]:
+    """By hash; or by subject and time, where git was quiet or the commit has been rebased."""
     sha = sha.strip().lower()
     traces = {trace.id: trace for trace in history.traces()}
-    found = [
-        (traces[trace_id], commit)
+    when, subject = authored(sha) or (0, None)
+
+    def is_near(event: Event) -> bool:
+        return bool(when) and abs(event.timestamp - when) <= _COMMIT_DELAY
+
+    made = [
+        (traces[trace_id], commit, is_near(event))
         for trace_id, event in _loaded(history, git_commands(history, list(traces)))
-        if sha[:7] in event.output
+        if sha[:7] in event.output or is_near(event)
         for commit in commits_made([event])
-        if commit.is_sha(sha)
+    ]
+    found = [(trace, commit) for trace, commit, _ in made if commit.is_sha(sha)] or [
+        (trace, commit) for trace, commit, near in made if near and commit.subject == subject
     ]
     if not found:
         raise UserError(f"{sha} is no file, nor a commit that a session made; check the name.")

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
-from beacon_index.model import Project, UserError
+from beacon_index.model import SECOND, Project, UserError
 from beacon_tui.projects import absolute, project_at
 
 _LOCATION = re.compile(r"(.+?)(?::|#L)(\d{1,9})(?:-L?(\d{1,9})|:\d+)?:?")
@@ -68,11 +68,19 @@ def check_out(path: Path) -> Checkout:
     root = repository or (Path.cwd() if path.is_relative_to(Path.cwd()) else path.parent)
     name = path.relative_to(root).as_posix()
     checkout = Checkout(path, root, project_at(str(root)), lines, [name])
-    for entry in _git_log(root, name).split("\x01")[1:] if repository else ():
+    log = ("--follow", "--name-only", "-z", "--format=%x01%H%x00%s", "--", name)
+    for entry in _git_log(root, *log).split("\x01")[1:] if repository else ():
         sha, subject, *names = entry.split("\0")
         checkout.commits[sha] = subject
         checkout.names += {n.strip("\n") for n in names} - {"", *checkout.names}
     return checkout
+
+
+def authored(sha: str) -> tuple[int, str] | None:
+    """The time and subject of a commit of the repository here. A rebase keeps both."""
+    log = _git_log(Path.cwd(), "-1", "--format=%at %s", f"{sha}^{{commit}}", "--")
+    seconds, _, subject = log.strip().partition(" ")
+    return (int(seconds) * SECOND, subject) if seconds.isdecimal() else None
 
 
 def _read(path: Path) -> list[str] | None:
@@ -91,12 +99,11 @@ def _read(path: Path) -> list[str] | None:
     return [line.rstrip("\r") for line in text.removesuffix("\n").split("\n")] if text else []
 
 
-def _git_log(root: Path, name: str) -> str:
+def _git_log(root: Path, *arguments: str) -> str:
     """Blame works without git; it then knows no earlier names, and no commit for certain."""
-    log = ["log", "--follow", "--no-show-signature", "--name-only", "-z", "--format=%x01%H%x00%s"]
     try:
         output = subprocess.run(
-            ["git", "--literal-pathspecs", "-C", root, *log, "--", name],
+            ["git", "--literal-pathspecs", "-C", root, "log", "--no-show-signature", *arguments],
             stdin=subprocess.DEVNULL,
             capture_output=True,
             timeout=_GIT_SECONDS,

@@ -10,14 +10,12 @@ from beacon_adapters.sources.kit.diffs import mended
 from beacon_index.model import Event, Failure, Trace, one_line
 from beacon_tui.insight.changes import FileChange, file_changes
 from beacon_tui.insight.commits import Commit, commits_made
+from beacon_tui.insight.failures import EVENT_TYPES_READ, find_failures
 from beacon_tui.redaction import Redactor
 from beacon_tui.workspace import Workspace
 
 M = TypeVar("M", bound=BaseModel)
-_NOT_TEXT = frozenset(
-    "id type outcome call_id agent harness parent_id kind trace_id event_id fix_event_id "
-    "fix_call_id verdict trouble origins sighting".split()
-)
+_NOT_TEXT = frozenset("id type outcome call_id agent harness parent_id origins sighting".split())
 
 
 @dataclass
@@ -53,8 +51,13 @@ def load_session(workspace: Workspace, trace_id: str) -> Session:
     """The user may have added patterns since the session was read."""
     history, redactor = workspace.history, workspace.redactor
     trace = history.trace(trace_id)
-    events = [_redacted_event(event, redactor) for event in history.events(trace.id)]
-    findings = [_redacted(found, redactor) for found in history.failures(trace.id, kinds=None)]
+    stored = history.events(trace.id)
+    events = [_redacted_event(event, redactor) for event in stored]
+    findings = history.failures(trace.id, kinds=None)
+    if events != stored:
+        # A finding quotes shortened lines, and no pattern knows half of a secret.
+        links = {found.event_id: found.fix_event_id for found in findings if found.by_hand}
+        findings = find_failures(trace.id, [e for e in events if e.type in EVENT_TYPES_READ], links)
     return Session(_redacted(trace, redactor), events, findings)
 
 
