@@ -3,6 +3,10 @@ import sys
 
 from beacon_tui.ui.outline import loading
 from beacon_tui.ui.screens import session
+from beacon_tui.ui.screens.blame import BlameScreen
+from beacon_tui.ui.screens.lenses import LensScreen
+from beacon_tui.ui.screens.replay import ReplayScreen
+from beacon_tui.ui.screens.share import ExportScreen, ResumeScreen
 from tests.ui.driver import NARROW, log, log_command, workstation
 
 
@@ -61,3 +65,18 @@ async def test_finding_copying_paging_and_marks_that_last(home, empty, monkeypat
     async with workstation(empty) as user:
         await user.press("2", "apostrophe")
         await user.sees("reviewed +1", "◆35", "#35 command")
+
+
+async def test_a_trace_leads_to_replay_lenses_export_resume_and_blame(home, empty):
+    log(home, "s", "prompt.submitted", -2000, prompt={"text": "first task"})
+    log(home, "s", "file.modified", -1990, file={"path": "/demo/kiosk/src/till.py"})
+    doors = {"p": ReplayScreen, "l": LensScreen, "E": ExportScreen, "R": ResumeScreen}
+    async with workstation(empty, NARROW) as user:
+        await user.press("2", "right_parenthesis")
+        for key, screen in doors.items():
+            await user.press(key)
+            assert isinstance(user.app.screen, screen)
+            await user.press("escape")
+        await user.press("B")
+        assert isinstance(user.app.screen, BlameScreen)
+        assert user.app.screen.field.value == "src/till.py"

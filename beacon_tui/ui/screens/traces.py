@@ -1,5 +1,5 @@
+import os
 from functools import partial
-from pathlib import Path
 
 from rich.text import Text
 from textual import on
@@ -7,8 +7,10 @@ from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.containers import Container, Vertical
 
-from beacon_index.model import Trace
+from beacon_index.model import Event, Trace
 from beacon_index.model.traces import THIS_MACHINE
+from beacon_tui.insight.changes import relative
+from beacon_tui.insight.writes import joined
 from beacon_tui.ui.draw import text as draw
 from beacon_tui.ui.keys import key_for
 from beacon_tui.ui.screens.blame import BlameScreen
@@ -129,7 +131,7 @@ class TracesScreen(Wayfinding):
         """Starts on the file of the event under the cursor, if it has one."""
         event = self.state.workspace.history.event(*self.place) if self.place else None
         loaded = self._timeline.loaded
-        path = str(Path(loaded.trace.cwd, event.path)) if loaded and event and event.path else ""
+        path = _file_of(event, loaded.trace) if loaded and event and event.path else ""
         self.app.push_screen(BlameScreen(visible(path)))
 
     def action_reviewed(self) -> None:
@@ -217,6 +219,14 @@ class TracesScreen(Wayfinding):
             since = trace.events - seen
             marks.append(f"reviewed +{since:,} " if since > 0 else "reviewed ", "ok")
         return marks
+
+
+def _file_of(event: Event, trace: Trace) -> str:
+    """Where the session left it, or else its name in the project, for another clone."""
+    path = joined(trace.cwd, event.path)
+    if path.startswith("//"):
+        return ""  # Windows would contact the host that the transcript names.
+    return path if os.path.exists(path) else relative(path, trace.cwd)  # noqa: PTH110
 
 
 def _outcome(trace: Trace) -> Text:
