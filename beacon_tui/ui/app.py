@@ -12,6 +12,7 @@ from textual.binding import Binding
 from textual.command import CommandPalette
 from textual.events import Event, Key, MouseDown
 from textual.screen import Screen
+from textual.widgets import Input
 
 from beacon_index.model import UserError
 from beacon_themes import DEFAULT, bundled
@@ -35,6 +36,7 @@ from beacon_tui.visible import visible
 from beacon_tui.workspace import Workspace
 
 _ANYWHERE = ("quit", "help", "command_palette", "focus_next", "focus_previous")
+_OPEN_A_FIELD = {"search": "slash", "find": "ctrl+f"}
 Opening = Callable[[], Screen[Any]]
 
 
@@ -154,7 +156,21 @@ class Workstation(App[str]):
     async def on_event(self, event: Event) -> None:
         if isinstance(event, Key | MouseDown):
             self._may_turn_to_inbox = False
-        await super().on_event(event)
+        if not (isinstance(event, Key) and await self._opened_field(event)):
+            await super().on_event(event)
+
+    async def _opened_field(self, key: Key) -> bool:
+        """Open a search field before the next key is routed, or a quick `/a` would approve."""
+        opens = [self.own_keys.get(name, [usual]) for name, usual in _OPEN_A_FIELD.items()]
+        if key.is_forwarded or not any(key.key in keys for keys in opens):
+            return False
+        active = self.screen.active_bindings.get(key.key)
+        if not (active and active.enabled and active.binding.id in _OPEN_A_FIELD):
+            return False
+        await self.run_action(active.binding.action, active.node)
+        if fields := [field for field in self.screen.query(Input) if field.display]:
+            self.screen.set_focus(fields[0])
+        return True
 
     def _look_at_inbox(self, _: None) -> None:
         """What is new may only turn up as the sources are read. A key pressed settles the view."""
@@ -190,8 +206,8 @@ class Workstation(App[str]):
             if place and self.state.workspace.history.find_trace(place[0]):
                 self._traces.go_to(*place)
 
-    def action_search(self) -> None:
-        self.push_screen(SearchScreen())
+    async def action_search(self) -> None:
+        await self.push_screen(SearchScreen())
 
     def action_status(self) -> None:
         self.push_screen(StatusScreen())

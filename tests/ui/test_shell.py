@@ -1,6 +1,7 @@
 """What surrounds the views: help, palette, themes, status, and other processes."""
 
 import pytest
+from textual.events import Key
 
 from beacon_index.model import UserError
 from beacon_tui.ingest.ingestor import Ingestor
@@ -39,10 +40,12 @@ async def test_the_palette_runs_the_actions_of_the_view(demo):
         await user.sees("Inbox 4")
 
 
-async def test_q_quits_only_outside_a_text_field(demo):
+async def test_letters_typed_hard_on_the_search_key_are_text(demo):
     async with workstation(demo) as user:
-        await user.press("slash", "q")
-        assert user.app.return_code is None
+        for key, character in zip(["slash", *"aq", "space", "h", "tab"], "/aq h\t", strict=True):
+            user.app.post_message(Key(key, character))  # Pilot would wait after each.
+        await user.sees("│ aq harness:")
+        assert user.app.return_code is None and demo.lessons.count("approved") == 0
         await user.press("escape")
         await user.pilot.press("q")
         assert user.app.return_code == 0

@@ -1,10 +1,11 @@
 from typing import Any
 
 from rich.console import Group
-from rich.table import Table
+from rich.table import Column, Table
 from rich.text import Text
 from textual.app import ComposeResult
 from textual.binding import Binding
+from textual.events import Resize
 from textual.screen import Screen
 
 from beacon_tui.ui.draw.events import BLANK, section
@@ -12,10 +13,11 @@ from beacon_tui.ui.keys import described_keys
 from beacon_tui.ui.screens.base import Dialog
 from beacon_tui.ui.widgets.pane import Detail
 
+_TWO_COLUMNS_FROM = 140
 _LEGEND = (
-    "✓ succeeded   ✗ failed   ⊘ denied or cancelled   … no result yet   ? not recorded\n"
+    "✓ succeeded   ✗ failed   ⊘ denied or cancelled   … no result yet\n"
     "╭╰ a failure and its fix   ↳ by a sub-agent   * marked   ● live\n"
-    "! exit 0, but the output shows a failure"
+    "! exit 0, but the output shows a failure   ? not recorded"
 )
 
 
@@ -34,23 +36,31 @@ class HelpScreen(Dialog[None]):
         if "tab" not in about.active_bindings or not about.active_bindings["tab"].binding.id:
             moving = groups.setdefault("Moving", _key_table())
             moving.add_row(Text("tab", "accent"), Text("next pane"))
-        parts = [
-            part
-            for name in ("Here", "Moving", "Everywhere")
-            if name in groups
-            for part in (BLANK, section(name), groups[name])
-        ]
-        purpose = Text(getattr(about, "PURPOSE", ""))
+        parts = {name: [BLANK, section(name), table] for name, table in groups.items()}
         remapping = Text("To change a key, give its id under [keys] in the settings.", "muted")
-        signs = (section("Signs"), Text(_LEGEND, "muted"))
-        self._text = Group(purpose, *parts, BLANK, *signs, BLANK, remapping)
+        self._purpose = Text(getattr(about, "PURPOSE", ""))
+        self._halves = (
+            Group(*parts.get("Here", ()), *parts.get("Moving", ())),
+            Group(
+                *parts.get("Everywhere", ()),
+                *(BLANK, section("Signs"), Text(_LEGEND, "muted"), BLANK, remapping),
+            ),
+        )
 
     def compose(self) -> ComposeResult:
         yield Detail(id="help")
 
     def on_mount(self) -> None:
         self.query_one(Detail).label("Help", "↑↓ scroll · esc close")
-        self.query_one(Detail).show(self._text)
+
+    def on_resize(self, resized: Resize) -> None:
+        is_roomy = resized.size.width >= _TWO_COLUMNS_FROM
+        self.set_class(is_roomy, "-two-columns")
+        columns = Table.grid(Column(ratio=1), Column(ratio=1), padding=(0, 4), expand=True)
+        columns.add_row(*self._halves)
+        self.query_one(Detail).show(
+            Group(self._purpose, *([columns] if is_roomy else self._halves))
+        )
 
 
 def _key_table() -> Table:

@@ -92,13 +92,20 @@ class SearchScreen(Finder[None]):
     def on_resize(self) -> None:
         self.call_after_refresh(self._read_on)
 
+    # These two keys overtake letters that the field has yet to take, so they queue behind them.
     def action_choose(self) -> None:
+        self.field.call_later(self._open)
+
+    def action_complete(self) -> None:
+        self.field.call_later(self._complete)
+
+    def _open(self) -> None:
         self._open_when_shown = self.field.value != self._shown.query
-        if not self._open_when_shown and (found := self.rows.current):
+        if self.is_active and not self._open_when_shown and (found := self.rows.current):
             self.dismiss()
             self.app.call_later(self.workstation.open_event, found.trace.id, found.event.id)
 
-    def action_complete(self) -> None:
+    def _complete(self) -> None:
         # Asked afresh, since the key may come before the answer to the last letter.
         if self.field.has_focus and (offered := self.state.search.completions(self.field.value)):
             self.field.value = offered[0].query

@@ -71,6 +71,9 @@ class Question:
         if self.wanted and not (last := self.wanted[-1]).closed:
             # Half-way through `DATABASE_UR`.
             *stem, end = words(last.text)
+            if stem and last.quoted:
+                whole = Query.phrase_prefix_query(SCHEMA, "words", [*stem, end])
+                yield self.filtered([*strict[:-1], whole], unwanted)
             if stem or len(end) == 1:
                 begun = [_phrase(stem)] if stem else []
                 yield self.filtered([*strict[:-1], *begun, _prefix("words", end)], unwanted)

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Sequence
 import tantivy
 from tantivy import Document, Occur, Query
 
+from beacon_index.characters import spaced
 from beacon_index.model import Event
-from beacon_index.model.text import spaced
 from beacon_index.search.text import files, parts, searchable
 
 # Raise it when the schema or the words change: the index is then rebuilt.
