@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 
 from beacon_index.model import Failure, one_line, strip_escapes
+from beacon_tui.insight.writes import is_absolute
 from beacon_tui.share import outline
 from beacon_tui.share.session import Session
 from beacon_tui.visible import visible
@@ -28,13 +29,19 @@ _SAYS_SOMETHING = 25
 def hand_off(session: Session) -> str:
     trace = session.trace
     origin = f"{trace.harness} in {trace.cwd or trace.project.name}"
+    # A slash command or a greeting may come before the real request.
+    prompts = [prompt.text for prompt in session.prompts]
+    start = next((at for at, text in enumerate(prompts) if _is_a_request(text)), 0)
+    later = [text for text in prompts[start + 1 :] if len(text) >= _SAYS_SOMETHING]
+    # Where some must be left out, the project's own files are kept.
+    changes = sorted(session.changes, key=lambda change: not is_absolute(change.path))
     sections = {
         "Session": [one_line(f"{origin}, branch {trace.branch}" if trace.branch else origin)],
-        "Goal": [one_line(prompt.text, 900) for prompt in session.prompts[:1]],
-        "Later requests": _latest(list(_requests(session)), 5),
+        "Goal": [one_line(text, 900) for text in prompts[start : start + 1]],
+        "Later requests": _latest([one_line(text, 240) for text in later], 5),
         "Decisions": _latest(list(_decisions(session)), 5),
         "Files changed": _latest(
-            [f"{one_line(c.path, 120)} ({outline.size_of(c)})" for c in session.changes], 15
+            [f"{one_line(c.path, 120)} ({outline.size_of(c)})" for c in changes], 15
         ),
         "Commits": _latest([one_line(f"{c.sha} {c.subject}", 100) for c in session.commits], 5),
         "What failed, and what worked": _latest(
@@ -50,9 +57,8 @@ def hand_off(session: Session) -> str:
     return "\n\n".join([_OPENING, *told, _CLOSING])
 
 
-def _requests(session: Session) -> Iterator[str]:
-    later = (prompt.text for prompt in session.prompts[1:])
-    return (one_line(text, 240) for text in later if len(text) >= _SAYS_SOMETHING)
+def _is_a_request(prompt: str) -> bool:
+    return len(prompt) >= _SAYS_SOMETHING or (" " in prompt and not prompt.startswith("/"))
 
 
 def _decisions(session: Session) -> Iterator[str]:

@@ -64,6 +64,7 @@ def test_the_brief_tells_the_work_and_stays_short(home, workspace):
     chatter = [r.claude(n / 100, "user", f"Request {n}: {'more ' * 200}") for n in range(1, 60)]
     r.append(
         r.claude_file(home),
+        r.claude(-1, "user", "hello"),
         r.claude(0, "user", "Make the tests pass"),
         *chatter,
         *r.claude_run(1, "pytest", "RuntimeError: TILL_ENV is not set", 1),
