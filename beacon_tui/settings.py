@@ -22,6 +22,7 @@ from pydantic import (
 from beacon_adapters import plugins
 from beacon_adapters.atomic import write_atomically
 from beacon_adapters.destinations.base import Destination
+from beacon_adapters.destinations.beacon import BeaconMemory
 from beacon_adapters.destinations.mcp_server import McpServer
 from beacon_index.model import UserError
 from beacon_themes import DEFAULT, Colours, bundled, derived
@@ -116,10 +117,25 @@ class Price(Section):
     cache_write: float | None = Field(default=None, ge=0)
 
 
+class Mcp(Section):
+    all_projects: bool = False
+    """Whether agents may read the transcripts of other projects than their own."""
+
+
+class Recall(Section):
+    semantic: bool = False
+
+
+class Team(Section):
+    trust: list[Words] = []
+    """Projects whose shared lessons are served without waiting in the inbox."""
+
+
 class Export(Section):
     """Gains a further list for each kind of destination that a plug-in adds."""
 
     mcp: list[McpServer] = []
+    beacon: list[BeaconMemory] = []
 
     @property
     def destinations(self) -> list[Destination]:
@@ -140,6 +156,9 @@ class Settings(Section):
     exclude: Exclude = Exclude()
     redact: Redact = Redact()
     prices: dict[str, Price] = {}
+    mcp: Mcp = Mcp()
+    recall: Recall = Recall()
+    team: Team = Team()
     export: Export = Export()
 
 

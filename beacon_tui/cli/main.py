@@ -11,12 +11,27 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from beacon_tui.cli import blame, doctor, history, inbox, lenses, memory, share, traces
+from beacon_tui.cli import (
+    blame,
+    connect,
+    doctor,
+    export,
+    history,
+    hook,
+    inbox,
+    lenses,
+    memory,
+    recall,
+    serve,
+    share,
+    skills,
+    team,
+    traces,
+)
 from beacon_tui.cli.common import (
     AsJson,
     Options,
     caught_up,
-    group,
     open_workspace,
     warn,
 )
@@ -25,12 +40,17 @@ if TYPE_CHECKING:
     from beacon_tui.workspace import Workspace
 
 app = typer.Typer(rich_markup_mode=None, pretty_exceptions_enable=False, add_completion=False)
-mcp = group("Serve lessons to agents.")
 traces.app.add_typer(history.app)
 traces.app.add_typer(lenses.app)
+memory.app.add_typer(recall.app)
+memory.app.add_typer(team.app)
+memory.app.add_typer(skills.app, name="skills")
 app.add_typer(traces.app, name="traces")
 app.add_typer(memory.app, name="memory")
-app.add_typer(mcp, name="mcp")
+app.add_typer(serve.app, name="mcp")
+app.add_typer(connect.app)
+app.add_typer(export.app)
+app.add_typer(hook.app)
 app.command()(doctor.doctor)
 app.command()(inbox.inbox)
 app.command()(share.resume)
@@ -153,16 +173,6 @@ def sync(
             if status.role != "importing" and workspace.history.revision != revision:
                 revision = workspace.history.revision
                 _print_totals(workspace, started, as_json=as_json, explain=False)
-
-
-@mcp.command()
-def serve(context: typer.Context) -> None:
-    """Answer MCP requests on stdin and stdout."""
-    from beacon_tui.mcp.server import build_server
-
-    # The SDK would go on waiting for stdin after Ctrl+C, and this server has nothing to save.
-    signal.signal(signal.SIGINT, signal.SIG_DFL)
-    build_server(open_workspace(context)).run("stdio")
 
 
 def _print_totals(

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from beacon_index.model import Content, Event, Failure, Kind, Trace, one_line
+from beacon_index.model.lessons import ANY_WORK
 from beacon_tui.insight.commands import Step, steps
 from beacon_tui.insight.errors import error_line, is_telling
 from beacon_tui.insight.portable import Portable
@@ -211,7 +212,7 @@ def _from_the_user(failure: Failure, portable: Portable) -> Content:
             else f"when about to run {code(one_line(subject, 60))}"
         )
     else:
-        trigger = "when working in this project"
+        trigger = ANY_WORK
     return Content(
         title=one_line(headline[:1].upper() + headline[1:], _TITLE_LENGTH),
         kind="convention" if failure.kind == "instruction" else "correction",

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from beacon_index.lessons import Decision
 from beacon_index.model import SECOND, Content, Draft, Evidence, Lesson, Project, UserError, digest
 from beacon_tui.insight.drafts import PLACEHOLDER
+from beacon_tui.insight.errors import error_line, is_telling
 from beacon_tui.memory.queue import Entry, entry_for, evidence_for, queue
 from beacon_tui.workspace import Workspace
 
@@ -69,15 +70,14 @@ class Review:
         cited = (f"{e.trace_id}|{','.join(event.id for event in e.events)}" for e in evidence)
         parts = (project.id, content.kind, content.title, content.body, "|".join(cited))
         lesson = self._candidate(_candidate_id(*parts), content, project, evidence)
-        return self._store.find(lesson.id) or lesson.model_copy(update={"covers": list(covers)})
+        return self._store.find(lesson.id) or _covering(lesson, covers)
 
     def preview(self, entry: Entry) -> Lesson:
         """The candidate that an inbox item becomes when someone acts on it."""
         evidence = evidence_for(self._workspace.history, entry)
         lesson = self._candidate(_candidate_id(entry.id), entry.content, entry.project, evidence)
-        return lesson.model_copy(
-            update={"item_id": entry.id, "covers": sorted(entry.item.keys if entry.item else ())}
-        )
+        lesson.item_id = entry.id
+        return _covering(lesson, sorted(entry.item.keys if entry.item else ()))
 
     def save_draft(self, entry: Entry, content: Content) -> None:
         redacted = Content.model_validate(self._workspace.redactor.value(content.model_dump()))
@@ -270,6 +270,14 @@ class ChangedElsewhere(UserError):
     def __init__(self, lesson: Lesson) -> None:
         super().__init__(f"“{lesson.content.title}” was edited elsewhere; look at it again.")
         self.lesson = lesson
+
+
+def _covering(lesson: Lesson, keys: Sequence[str]) -> Lesson:
+    """The evidence for a failure opens with that failure."""
+    openings = [cited.events[0] for cited in lesson.evidence if keys and cited.events]
+    errors = (error_line(event.output) for event in openings if event.outcome != "denied")
+    telling = list(dict.fromkeys(filter(is_telling, errors)))
+    return lesson.model_copy(update={"covers": list(keys), "errors": telling})
 
 
 def _candidate_id(*parts: str) -> str:

@@ -101,7 +101,7 @@ def test_each_verdict_is_undone_in_one_step_after_reopening(places, workspace, r
     with Workspace(places) as reopened:
         Review(reopened).undo()
         assert standing(reopened) == before
-        assert len(reopened.lessons.match(["this"], None, 10)) == 2
+        assert len(recall.search(reopened.lessons, "this", None)) == 2
 
 
 def test_undo_walks_back_and_keeps_the_reviewers_words(workspace, review, item):

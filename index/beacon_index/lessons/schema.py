@@ -9,10 +9,15 @@ MIGRATIONS = [
         project_id TEXT NOT NULL,
         project_path TEXT NOT NULL,
         personal INTEGER NOT NULL,
+        always INTEGER NOT NULL,
         revision INTEGER NOT NULL,
         updated_at INTEGER NOT NULL,
         lesson TEXT NOT NULL
     );
+    -- These keep a hook away from the rows themselves, which hold the evidence.
+    CREATE INDEX lessons_by_project ON lessons (project_id, project_path);
+    CREATE INDEX lessons_by_state ON lessons (state, updated_at);
+    CREATE INDEX lessons_always ON lessons (updated_at) WHERE always;
 
     -- Append-only. An undo is a further decision, which names the one that it takes back.
     CREATE TABLE decisions (
@@ -59,8 +64,23 @@ MIGRATIONS = [
         PRIMARY KEY (destination, lesson_id)
     );
 
+    CREATE TABLE uses (
+        id INTEGER PRIMARY KEY,
+        lesson_id TEXT NOT NULL,
+        at INTEGER NOT NULL,
+        road TEXT NOT NULL,
+        trigger TEXT NOT NULL,
+        project_id TEXT NOT NULL,
+        harness TEXT NOT NULL,
+        session_id TEXT NOT NULL
+    );
+    CREATE INDEX uses_by_lesson ON uses (lesson_id, at);
+    CREATE UNIQUE INDEX uses_once ON uses (harness, session_id, lesson_id) WHERE session_id != '';
+
     CREATE VIRTUAL TABLE lesson_text USING fts5 (
-        title, applicability, body, tags, tokenize = 'porter unicode61 remove_diacritics 2'
-    )
+        title, applicability, body, tags, errors,
+        tokenize = 'porter unicode61 remove_diacritics 2'
+    );
+    CREATE VIRTUAL TABLE lesson_stems USING fts5vocab (lesson_text, row)
     """,
 ]

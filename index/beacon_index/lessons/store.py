@@ -1,17 +1,14 @@
-import json
-import re
 from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from beacon_index.characters import spaced
 from beacon_index.database import Database
 from beacon_index.lessons.marks import Marks
 from beacon_index.lessons.outbox import Outbox
 from beacon_index.lessons.schema import MIGRATIONS
-from beacon_index.model import Draft, Evidence, Lesson, Project, State, UserError
-from beacon_index.model.text import spaced
-
-_IN_SCOPE = "(?1 IS NULL OR personal OR project_id IN (SELECT value FROM json_each(?1)))"
+from beacon_index.model import Content, Draft, Evidence, Lesson, Project, State, UserError
+from beacon_index.recall.shelf import IN_SCOPE, Shelf, as_json
 
 
 class Decision(NamedTuple):
@@ -38,6 +35,10 @@ class LessonStore:
         self.marks = Marks(self.db)
 
     @property
+    def shelf(self) -> Shelf:
+        return Shelf(self.db.connection)
+
+    @property
     def revision(self) -> int:
         """Rises with every decision, made in whichever process."""
         return int(self.db.value("SELECT coalesce(max(id), 0) FROM decisions"))
@@ -52,10 +53,10 @@ class LessonStore:
         self, states: Collection[State], projects: Collection[str] | None = None
     ) -> list[Lesson]:
         rows = self.db.run(
-            f"""SELECT lesson FROM lessons WHERE {_IN_SCOPE}
+            f"""SELECT lesson FROM lessons WHERE {IN_SCOPE}
             AND state IN (SELECT value FROM json_each(?2)) ORDER BY updated_at DESC, row DESC""",
-            _as_json(projects),
-            _as_json(states),
+            as_json(projects),
+            as_json(states),
         )
         return [Lesson.model_validate_json(lesson) for (lesson,) in rows]
 
@@ -63,30 +64,7 @@ class LessonStore:
         return int(self.db.value("SELECT count(*) FROM lessons WHERE state = ?", state))
 
     def projects(self) -> list[Project]:
-        rows = self.db.run("SELECT DISTINCT project_id, project_path FROM lessons")
-        return [Project(id=project_id, path=path) for project_id, path in rows]
-
-    def match(
-        self, terms: Sequence[str], projects: Collection[str] | None, limit: int
-    ) -> list[tuple[Lesson, int]]:
-        """Live lessons with any of the terms, best first, and how many of the terms each has."""
-        phrases = [f'"{words}"' for term in terms if (words := _words(term))]
-        if not phrases:
-            return []
-        rows = self.db.run(
-            f"""SELECT row, lesson FROM lesson_text JOIN lessons ON row = lesson_text.rowid
-            WHERE {_IN_SCOPE} AND lesson_text MATCH ?2
-            ORDER BY bm25(lesson_text, 3, 2, 1, 2) LIMIT ?3""",
-            _as_json(projects),
-            " OR ".join(phrases),
-            limit,
-        ).fetchall()
-        sql = "SELECT rowid FROM lesson_text WHERE lesson_text MATCH ?"
-        holders = [{row for (row,) in self.db.run(sql, phrase)} for phrase in phrases]
-        return [
-            (Lesson.model_validate_json(lesson), sum(row in held for held in holders))
-            for row, lesson in rows
-        ]
+        return [Project(id=project_id, path=path) for project_id, path in self.shelf.projects()]
 
     def record(
         self, action: str, lessons: Sequence[Lesson], at: int, undoes: int | None = None
@@ -181,7 +159,7 @@ class LessonStore:
         document, content = lesson.model_dump_json(exclude_defaults=True), lesson.content
         row = self.db.value(
             """REPLACE INTO lessons VALUES ((SELECT row FROM lessons WHERE id = ?1),
-            ?1, nullif(?2, ''), nullif(?3, ''), ?4, ?5, ?6, ?7, ?8, ?9, ?10) RETURNING row""",
+            ?1, nullif(?2, ''), nullif(?3, ''), ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11) RETURNING row""",
             lesson.id,
             lesson.memory_id,
             lesson.item_id,
@@ -189,6 +167,7 @@ class LessonStore:
             lesson.project.id,
             lesson.project.path,
             content.personal,
+            lesson.is_live and content.always_applies,
             lesson.revision,
             at,
             document,
@@ -202,21 +181,18 @@ class LessonStore:
         )
         self.db.run("DELETE FROM lesson_text WHERE rowid = ?", row)
         if lesson.is_live:
-            fields = (content.title, content.applicability, content.body, " ".join(content.tags))
             self.db.run(
-                """INSERT INTO lesson_text (rowid, title, applicability, body, tags)
-                VALUES (?, ?, ?, ?, ?)""",
+                """INSERT INTO lesson_text (rowid, title, applicability, body, tags, errors)
+                VALUES (?, ?, ?, ?, ?, ?)""",
                 row,
-                *map(spaced, fields),
+                *map(spaced, searched_text(content, lesson.errors)),
             )
         if lesson.is_live or (before and before.is_live):
             self.outbox.enqueue(lesson)
         return lesson
 
 
-def _words(term: str) -> str:
-    return " ".join(re.findall(r"[^\W_]+", spaced(term)))
-
-
-def _as_json(values: Collection[str] | None) -> str | None:
-    return None if values is None else json.dumps(list(values))
+def searched_text(content: Content, errors: Sequence[str]) -> tuple[str, ...]:
+    """The columns of the lessons' index, which are also the arguments of a recall `Card`."""
+    tags = " ".join(content.tags)
+    return content.title, content.applicability, content.body, tags, "\n".join(errors)

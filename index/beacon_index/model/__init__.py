@@ -1,5 +1,6 @@
 """The vocabulary that every other package shares."""
 
+from beacon_index.characters import strip_escapes
 from beacon_index.model.errors import UserError
 from beacon_index.model.events import (
     CALL_TYPES,
@@ -19,7 +20,7 @@ from beacon_index.model.events import (
 from beacon_index.model.failures import Failure, Verdict
 from beacon_index.model.lessons import KINDS, Content, Draft, Evidence, Kind, Lesson, State
 from beacon_index.model.reading import Cursor, Fact, Note, Session, fold_facts
-from beacon_index.model.text import clip, digest, one_line, strip_escapes
+from beacon_index.model.text import clip, digest, one_line
 from beacon_index.model.times import SECOND, Clock, now, parse_time, rfc3339
 from beacon_index.model.traces import Project, Trace, trace_id
 

@@ -9,6 +9,7 @@ Kind = Literal["workflow", "correction", "debugging_pattern", "gotcha", "convent
 KINDS: tuple[Kind, ...] = get_args(Kind)
 State = Literal["candidate", "approved", "rejected", "superseded", "retired"]
 STATES: tuple[State, ...] = get_args(State)
+ANY_WORK = "when working in this project"
 
 
 class Content(BaseModel):
@@ -20,6 +21,14 @@ class Content(BaseModel):
     body: str = ""
     tags: list[str] = []
     personal: bool = False
+
+    @property
+    def always_applies(self) -> bool:
+        """It says so, or it is a rule that names no occasion."""
+        trigger = self.applicability.lower()
+        is_rule = self.kind in ("convention", "correction")
+        says_so = trigger.startswith("always") or "always" in map(str.lower, self.tags)
+        return says_so or (is_rule and trigger in ("", ANY_WORK))
 
 
 class Evidence(BaseModel):
@@ -38,6 +47,8 @@ class Lesson(BaseModel):
     item_id: str = ""
     covers: list[str] = []
     """The keys of the failures that it is about."""
+    errors: list[str] = []
+    """The error of those failures, by which it is recalled however it is worded."""
     revision: int = 0
     state: State = "candidate"
     project: Project

@@ -1,10 +1,7 @@
 import hashlib
-import re
 
 TEXT_LIMIT = 128_000
 _GAP = "\n[… middle left out …]\n"
-_ESCAPE = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b]*(?:\x07|\x1b\\))")
-_UNSPACED = re.compile("[\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\uf900-\ufaff]")
 
 
 def clip(text: str, limit: int = TEXT_LIMIT) -> str:
@@ -17,16 +14,6 @@ def clip(text: str, limit: int = TEXT_LIMIT) -> str:
 def one_line(text: str, limit: int = 200) -> str:
     flat = " ".join(text.lstrip()[: limit * 4].split())
     return flat if len(flat) <= limit else flat[: limit - 1].rstrip() + "…"
-
-
-def strip_escapes(text: str) -> str:
-    """Drop colour codes, for matching and searching. Screens show them instead."""
-    return _ESCAPE.sub("", text) if "\x1b" in text else text
-
-
-def spaced(text: str) -> str:
-    """Set apart each character of a script without spaces, to be searched as a phrase."""
-    return text if text.isascii() else _UNSPACED.sub(r" \g<0> ", text)
 
 
 def digest(*parts: str, length: int = 16) -> str:

@@ -1,0 +1,73 @@
+"""usage: python benchmarks/recall.py SET... [--misses]
+
+Approves the lessons of each set (a folder with lessons.jsonl and queries.jsonl) in a scratch store,
+and asks its queries as `get_memory_context`, `search_memory` and the prompt hook would.
+"""
+
+import json
+import sys
+import tempfile
+from collections import defaultdict
+from pathlib import Path
+
+from beacon_index.model import Content, Project
+from beacon_index.recall import Question, Strictness
+from beacon_tui.memory import recall
+from beacon_tui.memory.queue import entry_for
+from beacon_tui.memory.review import Review
+from beacon_tui.workspace import Places, Workspace
+
+PROJECT = Project(id="example", path="/example")
+
+
+def read(path):
+    return [json.loads(line) for line in path.read_text("utf-8").splitlines() if line.strip()]
+
+
+def approve_all(workspace, lessons):
+    review, names = Review(workspace), {}
+    for lesson in lessons:
+        candidate = review.create(Content.model_validate(lesson), PROJECT, [])
+        names[review.approve(entry_for(workspace, candidate)).id] = lesson["id"]
+    return names
+
+
+def roads(workspace):
+    store, scope = workspace.lessons, [PROJECT.id]
+    return {
+        "get_memory_context": lambda text: [
+            lesson.id for lesson in recall.search(store, text, scope, strict=True)
+        ],
+        "search_memory": lambda text: [lesson.id for lesson in recall.search(store, text, scope)],
+        "hook": lambda text: [
+            hit.lesson_id for hit in store.shelf.find(Question(text), scope, Strictness.UNASKED)
+        ],
+    }
+
+
+def measure(folder, show_misses):
+    with tempfile.TemporaryDirectory() as home, Workspace(Places.choose(Path(home))) as workspace:
+        names = approve_all(workspace, read(folder / "lessons.jsonl"))
+        print(f"{folder.name}: answer in the top three, or silence where there is none")
+        for road, ask in roads(workspace).items():
+            right = defaultdict(list)
+            for query in read(folder / "queries.jsonl"):
+                given = [names[lesson_id] for lesson_id in ask(query["query"])[:3]]
+                is_right = query["answer"] in given if query["answer"] else not given
+                right[query["type"]].append(is_right)
+                is_expected = road == "search_memory" or query["type"] == "paraphrase"
+                if show_misses and not (is_right or is_expected or road == "hook"):
+                    print(f"    {query['query']!r}\n      wanted {query['answer']}, got {given}")
+            shares = (
+                f"{kind} {sum(all_) / len(all_):4.0%} ({sum(all_)}/{len(all_)})"
+                for kind, all_ in sorted(right.items())
+            )
+            print(f"  {road:<19}", *shares, sep="  ")
+
+
+if __name__ == "__main__":
+    folders = [Path(given) for given in sys.argv[1:] if given != "--misses"]
+    if not folders:
+        sys.exit(__doc__)
+    for folder in folders:
+        measure(folder, "--misses" in sys.argv)

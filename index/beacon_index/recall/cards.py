@@ -1,0 +1,127 @@
+"""The two sides of a match: a lesson's words, and what an agent asked or met."""
+
+import re
+from functools import cached_property
+from typing import NamedTuple
+
+from beacon_index.characters import strip_escapes
+from beacon_index.recall.words import is_volatile, words, worth
+
+_READ = 12_000
+"""Characters read from each end of a long question."""
+_LINE = 600
+_QUOTED = re.compile(r'"([^"\n]+)"|“([^”\n]+)”|`([^`\n]+)`|(?<!\w)\'([^\'\n]{12,})\'(?!\w)')
+_PLACEHOLDER = re.compile(r"<[\w -]+>|(?:[\w.~-]*/)+")
+_COMPLAINT = re.compile(
+    r"(?i)err(?:or|no|\b|_)|exception|fatal|fail|panic|denied|refused|cannot|can't|could ?n|unable"
+    r"|not |no such|invalid|unknown|missing|unexpected|timed? ?out|abort|conflict|exceed|killed"
+    r"|^e\s"
+)
+_OUTPUT = re.compile(
+    r"(?m)\A\s*\$ |^Traceback|^\s+at \S|(?:Error|Exception)(?:\[\w+\])?:|^npm (?:ERR|error)"
+    r"|(?i:(?:^|: |fatal )\W{0,4}(?:error|fatal|panic|failed)(?:\W?\w{0,8}\d\W?)?:|^exit code \d)"
+    r"|: (?:command not found|[Pp]ermission denied|[Nn]o such file)"
+)
+_NAME = re.compile(r"[A-Za-z][\w.]{7,60}")
+_COMPOUND = re.compile(r"[a-z][A-Z]|[A-Za-z]_[A-Za-z]|[a-z]\.[a-z]+\.[a-z]|^[A-Z]+\d*$")
+_SENTENCE_END = re.compile(r"(?<=[.!?])\s+|\n+")
+
+
+def steady(text: str) -> list[str]:
+    """The words that stay the same from one occurrence of an error to the next."""
+    return [word for word in words(_PLACEHOLDER.sub(" ", text)) if not is_volatile(word)]
+
+
+def _names(text: str) -> set[str]:
+    """Identifiers, settings and codes, which mean one thing wherever they stand."""
+    found = (name.rstrip(".") for name in _NAME.findall(_PLACEHOLDER.sub(" ", text)))
+    return {name for name in found if _COMPOUND.search(name) and worth(name.lower()) == 1}
+
+
+class Quote(NamedTuple):
+    words: list[str]
+    is_code: bool
+    """Code may as well be a command or a name as an error."""
+
+
+class Card:
+    """`errors` are lines from the lesson's evidence, which its text need not quote."""
+
+    def __init__(
+        self, title: str, applicability: str = "", body: str = "", tags: str = "", errors: str = ""
+    ) -> None:
+        self.heading = f"{title}\n{applicability}\n{tags}"
+        self.body = body
+        self._errors = errors
+
+    @cached_property
+    def quotes(self) -> list[Quote]:
+        text = f"{self.heading}\n{self.body}"
+        spans = [(x[x.lastindex or 0], x[0][0] == "`") for x in _QUOTED.finditer(text)]
+        spans += [(line, True) for block in text.split("```")[1::2] for line in block.splitlines()]
+        spans += [(line, False) for line in self._errors.splitlines()]
+        return [Quote(said, code) for span, code in spans if (said := steady(span[:_LINE]))]
+
+    @cached_property
+    def names(self) -> set[str]:
+        return _names(f"{self.heading}\n{self.body}\n{self._errors}")
+
+    @cached_property
+    def heading_words(self) -> set[str]:
+        return set(words(self.heading))
+
+    @cached_property
+    def all_words(self) -> list[str]:
+        return words(f"{self.heading}\n{self.body}\n{self._errors}")
+
+
+class Question:
+    """A task in words, or a failed command with its output."""
+
+    def __init__(self, text: str, command: str | None = None) -> None:
+        """Without `command`, the text itself has to show whether it is output."""
+        if len(text) > 2 * _READ:
+            text = f"{text[:_READ]}\n{text[-_READ:]}"
+        text = strip_escapes(text).strip()
+        self.is_failure = command is not None or _OUTPUT.search(text) is not None
+        if command is None and text.startswith("$ "):
+            command, _, text = text[2:].partition("\n")
+        self.command = (command or "")[:_LINE]
+        self.text = text
+
+    @cached_property
+    def complaints(self) -> list[list[str]]:
+        """The steady words of each line that reads as an error, or else of the last lines."""
+        return [steady(line) for line in self._complaining]
+
+    @cached_property
+    def names(self) -> set[str]:
+        return _names("\n".join(self._complaining)) - _names(self.command)
+
+    @cached_property
+    def lines(self) -> list[list[str]]:
+        return [steady(line) for line in self._distinct]
+
+    @cached_property
+    def complaint_words(self) -> set[str]:
+        return {word for line in self.complaints for word in line}
+
+    @cached_property
+    def output_words(self) -> set[str]:
+        return {word for line in self.lines for word in line}
+
+    @cached_property
+    def _complaining(self) -> list[str]:
+        return [line for line in self._distinct if _COMPLAINT.search(line)] or self._distinct[-5:]
+
+    @cached_property
+    def _distinct(self) -> list[str]:
+        return list(dict.fromkeys(line.strip()[:_LINE] for line in self.text.splitlines()))
+
+    @cached_property
+    def command_words(self) -> set[str]:
+        return set(words(self.command))
+
+    @cached_property
+    def sentences(self) -> list[str]:
+        return [sentence for sentence in _SENTENCE_END.split(self.text) if sentence]

@@ -1,0 +1,72 @@
+"""Whether a lesson is about a failure.
+
+An unrelated error shares many words with a lesson on the same tools, so shared words count for
+little. What counts is that the lesson quotes the error, or has its phrases. The score depends on
+the two alone, so that a draft can be tried against the past just as the hook would use it.
+"""
+
+from itertools import pairwise
+
+from beacon_index.recall.cards import Card, Question, Quote
+from beacon_index.recall.words import worth
+
+_LEAST_WORTH = 0.3
+"""Within a phrase, even `not` and `is` tell one error from another."""
+_MOST_FROM_A_QUOTE = 3.5
+_MOST_FROM_THE_COMMAND = 1.0
+_WHOLE_QUOTE = 0.8
+_ENOUGH = 2.8
+
+
+def failure_score(card: Card, question: Question) -> float:
+    """1 or more means that the lesson is about this failure."""
+    quoted, used = max(
+        ((_strength(quote, question), quote.words) for quote in card.quotes), default=(0.0, [])
+    )
+    shared = set(card.all_words) - set(used if quoted else ())
+
+    def weight(word: str) -> float:
+        return worth(word) ** 2 * (1 if word in card.heading_words else 0.5)
+
+    tools = sum(map(weight, shared & question.command_words))
+    shared -= question.command_words
+    said = sum(map(weight, shared & question.complaint_words))
+    around = sum(map(weight, shared & question.output_words - question.complaint_words))
+    context = min(tools, _MOST_FROM_THE_COMMAND) + min(0.3 * around, 0.6)
+    named = 0.7 * min(len(card.names & question.names), 2)
+    return (quoted + named + 0.6 * said + _phrases(card, question, shared) + context) / _ENOUGH
+
+
+def _strength(quote: Quote, question: Question) -> float:
+    """How telling the quote is, if a line has it. One word amiss often makes it another error."""
+    wanted = set(quote.words)
+    if quote.is_code and (len(wanted) == 1 or wanted <= question.command_words):
+        return 0
+    whole = _weigh(quote.words)
+    if _weigh([word for word in quote.words if word in question.output_words]) < 0.6 * whole:
+        return 0
+    lines = question.complaints if quote.is_code else question.lines
+    share = max((_weigh(_in_order(quote.words, line)) / whole for line in lines), default=0)
+    if share == 1:
+        return min(whole + _WHOLE_QUOTE, _MOST_FROM_A_QUOTE)
+    return min(whole, _MOST_FROM_A_QUOTE) * share**3 if share >= 0.6 else 0
+
+
+def _in_order(wanted: list[str], line: list[str]) -> list[str]:
+    found, position = [], 0
+    for word in wanted:
+        if word in line[position:]:
+            position = line.index(word, position) + 1
+            found.append(word)
+    return found
+
+
+def _weigh(words: list[str]) -> float:
+    return sum(max(worth(word), _LEAST_WORTH) for word in words)
+
+
+def _phrases(card: Card, question: Question, shared: set[str]) -> float:
+    """Neighbouring words that the lesson has in its own sentences, without quoting them."""
+    theirs = {pair for line in question.complaints for pair in pairwise(line)}
+    pairs = [pair for pair in theirs & set(pairwise(card.all_words)) if set(pair) <= shared]
+    return min(sum(0.6 * worth(first) * worth(second) for first, second in pairs), 1.5)

@@ -1,0 +1,108 @@
+"""The live lessons in `lessons.db`, as those who ask questions see them."""
+
+import json
+import sqlite3
+from collections.abc import Collection
+from enum import Enum
+from typing import NamedTuple
+
+from beacon_index.recall.cards import Card, Question
+from beacon_index.recall.failures import failure_score
+from beacon_index.recall.tasks import task_scores
+from beacon_index.recall.words import alike, words, worth
+
+IN_SCOPE = "(?1 IS NULL OR personal OR project_id IN (SELECT value FROM json_each(?1)))"
+"""`?1` is a JSON list of project ids, or null for all of them."""
+_CANDIDATES = 40
+_MOST_TERMS = 120
+_USUAL_STORE = 60
+"""In a larger store every word is in more lessons, without being more common for that."""
+_RUNNER_UP = 0.6
+
+
+class Strictness(Enum):
+    """The least score of a failure, and of a task."""
+
+    LOOSE = (0.0, 0.0)
+    ASKED = (0.64, 1.05)
+    UNASKED = (1.0, 2.0)
+
+
+class Hit(NamedTuple):
+    lesson_id: str
+    score: float
+
+
+class Shelf:
+    """`projects` are project ids; personal lessons always count, and None means all."""
+
+    def __init__(self, connection: sqlite3.Connection) -> None:
+        self._connection = connection
+
+    def find(
+        self, question: Question, projects: Collection[str] | None, strictness: Strictness
+    ) -> list[Hit]:
+        """Best first. Unless loosely, none that is far behind the best."""
+        loose = strictness is Strictness.LOOSE
+        ids, cards = self._candidates(question, projects, loose)
+        for_failure, for_task = strictness.value
+        if question.is_failure:
+            least, scores = for_failure, [failure_score(card, question) for card in cards]
+        else:
+            least, scores = for_task, self._task_scores(cards, question)
+        least = 0 if loose else max(least, _RUNNER_UP * max(scores, default=0))
+        hits = [Hit(*hit) for hit in zip(ids, scores, strict=True) if hit[1] >= least]
+        return sorted(hits, key=lambda hit: -hit.score)
+
+    def always(self, projects: Collection[str] | None) -> list[Hit]:
+        """Those that have no trigger because they always apply, newest first."""
+        rows = self._connection.execute(
+            f"SELECT id FROM lessons WHERE always AND {IN_SCOPE} ORDER BY updated_at DESC",
+            [as_json(projects)],
+        )
+        return [Hit(lesson_id, 1) for (lesson_id,) in rows]
+
+    def projects(self) -> list[tuple[str, str]]:
+        """The id and the path of each project that has lessons."""
+        sql = "SELECT DISTINCT project_id, project_path FROM lessons"
+        return self._connection.execute(sql).fetchall()
+
+    def _candidates(
+        self, question: Question, projects: Collection[str] | None, loose: bool
+    ) -> tuple[list[str], list[Card]]:
+        if question.is_failure:
+            lines = [*question.complaints, sorted(question.command_words), *question.lines]
+            asked = [word for line in lines for word in line]
+        else:
+            asked = words(question.text)
+            asked += [other for word in dict.fromkeys(asked) for other in sorted(alike(word))]
+        telling = sorted(filter(worth, dict.fromkeys(asked)), key=worth, reverse=True)
+        terms = (telling or (asked if loose else []))[:_MOST_TERMS]
+        if not terms:
+            return [], []
+        rows = self._connection.execute(
+            f"""SELECT id, title, applicability, body, tags, errors
+            FROM lesson_text JOIN lessons ON row = lesson_text.rowid
+            WHERE {IN_SCOPE} AND lesson_text MATCH ?2
+            ORDER BY bm25(lesson_text, 3, 3, 1, 2, 1) LIMIT ?3""",
+            [as_json(projects), " OR ".join(f'"{term}"' for term in terms), _CANDIDATES],
+        ).fetchall()
+        return [row[0] for row in rows], [Card(*row[1:]) for row in rows]
+
+    def _task_scores(self, cards: list[Card], question: Question) -> list[float]:
+        if not cards:
+            return []
+        run = self._connection.execute
+        (live,) = run("SELECT count(*) FROM lessons WHERE state = 'approved'").fetchone()
+
+        def crowding(stem: str) -> float:
+            (holders,) = run(
+                "SELECT total(doc) FROM lesson_stems WHERE term = ?", [stem]
+            ).fetchone()
+            return float(holders * min(_USUAL_STORE / live, 1))
+
+        return task_scores(cards, question, crowding)
+
+
+def as_json(values: Collection[str] | None) -> str | None:
+    return None if values is None else json.dumps(list(values))
