@@ -154,10 +154,13 @@ def main(history: Path | None, events: int) -> None:
         with terminal(*app) as shown:
             shown.time_until("indexed")
             shown.time_until("following", "3")
+            before = shown.cpu_seconds()
             lines = line_latencies(shown, session, "live")
+            work = (shown.cpu_seconds() - before) / LINES * 1000
             print(f"tail -F, line to screen   {spread(floor)}")
             print(f"live view, line to screen {spread(lines)}")
             print(f"                          {median(lines) / median(floor):.0f} times tail -F")
+            print(f"                          {work:.0f} ms of CPU for each, indexing included")
             calm = key_latencies(shown, "")
             print(f"key, nothing arriving     {spread(calm)}")
             session.run(*(f"echo burst {n}" for n in range(BURST - 1)), "echo burstended")

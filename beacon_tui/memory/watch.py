@@ -70,7 +70,6 @@ class Watch:
             )
         lesson = self._answers[key]
         if lesson and failure.timestamp <= lesson.approved_at:
-            # A lesson that was drawn from this very failure is no news.
-            cited = ((one.trace_id, event.id) for one in lesson.evidence for event in one.events)
-            return None if key in cited else lesson
+            # A lesson is no news to the session that it has just been drawn from.
+            return None if any(one.trace_id == trace.id for one in lesson.evidence) else lesson
         return lesson

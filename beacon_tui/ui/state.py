@@ -8,6 +8,7 @@ import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from functools import partial
 from typing import Any, NamedTuple, TypeVar
 
 from textual.app import App
@@ -122,6 +123,7 @@ class State:
         self._report = _Report(self.status)
         self._overview_due: Timer | None = None
         self._overview_cost = 0.0
+        self._reloads = self._reloads_shown = 0
         self._has_tailed = False
 
     @property
@@ -149,10 +151,15 @@ class State:
         await asyncio.to_thread(self._pool.shutdown)
 
     def reload(self, *, only: bool = False) -> None:
+        self._reloads += 1
+        self._rank(only=only)
+
+    def _rank(self, *, only: bool = False) -> None:
         if self._overview_due:
             self._overview_due.stop()
             self._overview_due = None
-        self.loader("overview").request(self._read_overview, self._show, only=only)
+        show = partial(self._ranked, self._reloads)
+        self.loader("overview").request(self._read_overview, show, only=only)
         self._take_pulse()
         self._export_wanted.set()
 
@@ -183,6 +190,12 @@ class State:
         )
         self._overview_cost = time.thread_time() - began
         return overview
+
+    def _ranked(self, reloads: int, overview: Overview) -> None:
+        # The views know of a commit already, and most commits leave the overview as it was.
+        if (reloads, overview) != (self._reloads_shown, self.overview):
+            self._reloads_shown = reloads
+            self._show(overview)
 
     def _show(self, overview: Overview) -> None:
         self.overview = overview
@@ -216,7 +229,7 @@ class State:
     def _reload_soon(self) -> None:
         if self._overview_due is None:
             wait = max(_OVERVIEW_SECONDS, self._overview_cost / _OVERVIEW_SHARE)
-            self._overview_due = self._app.set_timer(wait, self.reload)
+            self._overview_due = self._app.set_timer(wait, self._rank)
 
     def _ingest(self, loop: asyncio.AbstractEventLoop) -> None:
         workspace, last = self.workspace, self._report

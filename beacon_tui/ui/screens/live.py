@@ -4,16 +4,17 @@ from textual.binding import Binding
 
 from beacon_index.model import Trace
 from beacon_tui.insight.activity import activity
-from beacon_tui.memory.watch import Session, Watch
+from beacon_tui.memory.watch import RECENT, Session, Watch
 from beacon_tui.ui.draw import live
 from beacon_tui.ui.draw import text as draw
 from beacon_tui.ui.screens.stream import StreamScreen
+from beacon_tui.ui.screens.tailing import Tailing
 from beacon_tui.ui.screens.traces import TracesScreen
 from beacon_tui.ui.widgets.alerts import Alerts
 from beacon_tui.ui.widgets.rows import Rows
 
 
-class LiveScreen(TracesScreen):
+class LiveScreen(TracesScreen, Tailing):
     NAME = "live"
     PURPOSE = (
         "The sessions of the last half hour and what each is doing. The timeline follows the most "
@@ -42,7 +43,8 @@ class LiveScreen(TracesScreen):
 
     def reload(self) -> None:
         if not isinstance(self.app.screen, StreamScreen):
-            super().reload()
+            # Few sessions are recent, and a trip to a thread would delay the line by a frame.
+            self._list(self.listed())
             self.state.loader("live sessions").request(self._watch.sessions, self._watched)
 
     def action_merge(self) -> None:
@@ -76,6 +78,8 @@ class LiveScreen(TracesScreen):
             self._traces.redraw()
         if not (states and self.is_current):
             self._ticker.pause()
+        elif any(one.trace.updated_at < now - RECENT for one in self._sessions.values()):
+            self.reload()
 
     @on(Rows.Highlighted, "#traces")
     def _alert(self) -> None:

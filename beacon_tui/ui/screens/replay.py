@@ -235,7 +235,7 @@ class ReplayScreen(Page[None]):
 def _prepared(workspace: Workspace, trace_id: str) -> tuple[Loaded, Replay]:
     loaded, spent = load(workspace.history, trace_id), usages(workspace.history, trace_id)
     shown = [loaded.lines[at] for at in loaded.outline.rows] or loaded.lines
-    failed = {f.event_id for f in loaded.failures if f.verdict != "harmless"}
+    failed = {f.event_id for f in loaded.failures if f.verdict != "harmless" and not f.is_the_users}
     return loaded, Replay(loaded.lines, shown, failed, spent, workspace.clock)
 
 

@@ -13,9 +13,9 @@ from beacon_tui.memory.watch import Session, Watch
 from beacon_tui.ui.draw import events, live
 from beacon_tui.ui.draw import text as draw
 from beacon_tui.ui.draw.lines import kind_of
-from beacon_tui.ui.screens.base import View
 from beacon_tui.ui.screens.editor import EditorScreen
 from beacon_tui.ui.screens.replay import ReplayScreen
+from beacon_tui.ui.screens.tailing import Tailing
 from beacon_tui.ui.widgets.alerts import Alerts
 from beacon_tui.ui.widgets.pane import Detail
 from beacon_tui.ui.widgets.rows import Rows
@@ -31,7 +31,7 @@ class Said(NamedTuple):
     failure: Failure | None
 
 
-class StreamScreen(View):
+class StreamScreen(Tailing):
     """Lies over the live view. Closes with the trace and event to open there, if any."""
 
     NAME = "live"
