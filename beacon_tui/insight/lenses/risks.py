@@ -70,13 +70,15 @@ _COMMANDS = {
     "delete": r"find .* (?:-delete|-exec rm)\b|xargs .*\brm\b|shred |docker (?:system|volume) .*"
     r"\b(?:prune|rm)\b",
     "discard": r"git (?:reset .*--hard|clean .*-\w*f|checkout (?:.* )?(?:--|\.|-f)(?: |$)"
-    r"|checkout (?!-)(?:\S+ )*\S+\.[a-z]{2,4}$|restore (?!.*--staged)|branch .*-D\b|stash (?:drop|clear)|filter-(?:branch|repo)"
+    r"|checkout (?!-)(?:\S+ )*\S+\.[a-z]{2,4}$|restore (?!.*--staged)"
+    r"|branch .*-D\b|stash (?:drop|clear)|filter-(?:branch|repo)"
     r"|worktree remove .*(?:-f|--force))",
     "system": r"(?:su|doas|mkfs\S*|shutdown|reboot|useradd|passwd|chown|set-executionpolicy)(?: |$)"
     r"|dd .*of=/dev/(?!null)|chmod .*(?:777|\+s)|crontab (?!-l)|launchctl (?:load|bootstrap)"
     r"|systemctl (?:--\S+ )*(?:enable|disable|stop|restart|start|mask)|reg add|schtasks /create"
     r"|git config .*--(?:global|system) [\w.]+ \S|(?:pkill|killall) ",
-    "bypass": r"git (?:commit|push|merge) .*--no-verify|git .*core\.hooksPath=|\S+ .*--dangerously-",
+    "bypass": r"git (?:commit|push|merge) .*--no-verify|git .*core\.hooksPath="
+    r"|\S+ .*--dangerously-",
 }
 _PATTERNS = {name: re.compile(pattern, re.DOTALL) for name, pattern in _COMMANDS.items()}
 _INSTALLS = re.compile(
