@@ -73,7 +73,7 @@ def test_another_projects_lesson_is_never_given_and_a_personal_one_always(worksp
 def test_a_prompt_needs_a_stronger_match_than_a_question(workspace, approve):
     approve(FIXTURES)
     find = workspace.lessons.shelf.find
-    passing = Question("Email the invoice to accounts.")
+    passing = Question("Edit the invoice footer.")
     assert find(passing, None, Strictness.ASKED)
     assert not find(passing, None, Strictness.UNASKED)
     assert find(Question("Change the golden invoice template."), None, Strictness.UNASKED)

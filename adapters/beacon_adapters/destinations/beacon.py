@@ -1,0 +1,5 @@
+from beacon_adapters.destinations.base import Destination
+
+
+class BeaconMemory(Destination):
+    pass
