@@ -126,5 +126,23 @@ class View(Page[None]):
             self.refresh_bindings()
 
 
+class _SteadyFooter(Footer):
+    """Textual rebuilds a footer at each change of focus or data, though its keys are the same."""
+
+    _drawn: object = None
+
+    def compose(self) -> ComposeResult:
+        self._drawn = self._offered()
+        yield from super().compose()
+
+    def bindings_changed(self, screen: Screen[object]) -> None:
+        if self.is_attached and not (self.children and self._offered() == self._drawn):
+            super().bindings_changed(screen)
+
+    def _offered(self) -> list[tuple[Binding, bool]]:
+        active = self.screen.active_bindings.values()
+        return [(one.binding, one.enabled) for one in active if one.binding.show]
+
+
 def footer() -> Footer:
-    return Footer(show_command_palette=False, compact=True)
+    return _SteadyFooter(show_command_palette=False, compact=True)

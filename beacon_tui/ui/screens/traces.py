@@ -102,7 +102,9 @@ class TracesScreen(Wayfinding):
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
         if action in ("next_fix", "next_hit"):
             return (action == "next_hit") == (self._timeline.finding is not None)
-        return action != "machine" or bool(self.state.workspace.settings.machines)
+        if action == "machine":
+            return bool(self.state.workspace.settings.machines)
+        return super().check_action(action, parameters)
 
     def action_machine(self) -> None:
         labels = (machine.label for machine in self.state.workspace.settings.machines)

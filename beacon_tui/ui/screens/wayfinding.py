@@ -70,6 +70,9 @@ class Wayfinding(SessionView):
         yield from super().compose()
         yield self._field
 
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
+        return not (action in ("find", "level") and self._field.has_focus)
+
     def action_jump(self, landmark: str, direction: int) -> None:
         if self.once_whole(partial(self.action_jump, landmark, direction)):
             return
