@@ -39,7 +39,7 @@ class Passage(NamedTuple):
 
 
 class Match(NamedTuple):
-    index: int
+    line_index: int
     confidence: Confidence
     reason: str
 

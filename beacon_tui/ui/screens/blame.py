@@ -136,7 +136,7 @@ class BlameScreen(Finder[None]):
         def read() -> RenderableType:
             if row is None or row.source is None:
                 return Text("No recorded edit wrote this line." if row else "", "muted")
-            stories = blaming.Stories(workspace.history, found and found.checkout)
+            stories = blaming.Stories(workspace.history, found.checkout if found else None)
             rivals = found.rivals(row.claim, [row.number]) if found and row.claim else []
             return Group(
                 *_story(row, *row.source, stories.of(*row.source), rivals, workspace.clock())

@@ -5,7 +5,7 @@ from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
-from rich.console import Group
+from rich.console import Group, RenderableType
 from rich.text import Text
 from textual.app import ComposeResult
 from textual.binding import Binding
@@ -164,5 +164,9 @@ class ResumeScreen(Dialog[None]):
             resume.program_for(plan)
         except UserError as error:
             parts.append(draw.flat(str(error), "warning"))
-        brief = [draw.flat(plan.reason), section("BRIEF"), draw.plain(plan.brief)]
+        brief: list[RenderableType] = [
+            draw.flat(plan.reason),
+            section("BRIEF"),
+            draw.plain(plan.brief),
+        ]
         detail.show(Group(*parts, *brief * bool(plan.brief)), plan.harness)
