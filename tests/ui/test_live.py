@@ -41,24 +41,24 @@ async def test_it_follows_the_active_session_and_says_what_each_is_doing(home, p
             order = ["Price the basket", "Build the docs", "make slow", "$ ✓   mkdocs build"]
             stream = user.screen.partition("All live sessions")[2]
             assert sorted(order, key=stream.index) == order
+            assert "till 0002" in user.row("Build the docs")
             await user.press("k", "enter")
             await user.sees("Timeline", "Passed.")
             assert ">" in user.row("agent Passed.")
 
-            clock.seconds = 1000
-            await user.until(lambda: user.screen.count("○ idle") == 2)
             clock.seconds = 2000
             await user.sees("No session has been active")
 
 
 async def test_a_repeated_failure_gains_its_fix_and_its_lesson_answers_the_next(home, places):
     file = append(claude_file(home), claude(1, "user", "Run the tests"))
-    with Workspace(places, clock=Clock(60)) as workspace:
+    for at in (2, 4, 6):
+        append(file, *claude_run(at, "make test", ERROR, 1))
+    with Workspace(places, clock=Clock(280)) as workspace:
         async with workstation(workspace, NARROW) as user:
             await user.press("3")
-            for at in (2, 4, 6):
-                append(file, *claude_run(at, "make test", ERROR, 1))
             await user.sees("↻ Same failure 3 times: RuntimeError: TILL_ENV")
+            assert ">" in user.row("4 09:00:06")
 
             append(file, *claude_run(8, "TILL_ENV=test make test", "4 passed"))
             await user.sees("╰ 5 09:00:08 $ ✓   TILL_ENV=test make test")

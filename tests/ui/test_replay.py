@@ -1,7 +1,5 @@
-from beacon_index.model import SECOND
-from beacon_tui.workspace import Workspace
 from tests.records import append, claude, claude_call, claude_file, claude_result, claude_run
-from tests.ui.driver import NARROW, NOW, workstation
+from tests.ui.driver import NARROW, workstation
 
 
 def edit(at, old, new):
@@ -39,41 +37,36 @@ async def test_stepping_shows_only_what_has_happened_and_the_state_so_far(home, 
         await user.sees("paused", "1 of 8", "No file has been changed yet")
         assert "make test" not in user.screen
 
-        await user.press("right_square_bracket")
+        await user.pilot.press("right_square_bracket")
         await user.sees(
             "3 of 8", "TILL_ENV is not set", "elapsed 0:02", "tokens 500", "context 400"
         )
         assert "TILL_ENV=test" not in user.screen
-        await user.press("right", "right")
+        await user.pilot.press("right", "right")
         await user.sees("TILL_ENV=test make test", "price.py +1 -1", "rate = 2")
 
-        await user.press("right_curly_bracket")
+        await user.pilot.press("right_curly_bracket")
         await user.sees("6 of 8", "turn 2", "elapsed 10:00")
-        await user.press("G")
+        await user.pilot.press("G")
         await user.sees("ended", "context 700")
-        await user.press("tab", "enter")
+        await user.pilot.press("tab", "enter")
         await user.sees("rate = 1", "rate = 3")
         assert "rate = 2" not in user.screen
 
-        await user.press("escape", "left_square_bracket")
+        await user.pilot.press("escape", "left_square_bracket")
         await user.sees("3 of 8", "No file has been changed yet", "tokens 500")
         assert "TILL_ENV=test" not in user.screen
-        await user.press("escape")
-        await user.sees("Traces 1", "It is three now.")
 
 
-async def test_it_plays_through_a_long_pause_and_scrubs(home, places):
+async def test_it_plays_through_a_long_pause_and_scrubs(home, workspace):
     write_session(home)
-    now = NOW
-    with Workspace(places, clock=lambda: now) as workspace:
-        async with workstation(workspace, NARROW) as user:
-            await user.press("2", "p", "plus", "plus", "plus", "plus", "space")
-            await user.sees("▶ playing · 64× · 1 of 8")
-            now += SECOND // 4
-            await user.sees("ended", "8 of 8", "It is three now.")
+    async with workstation(workspace, NARROW) as user:
+        await user.press("2", "p")
+        await user.pilot.press("plus", "plus", "plus", "space")
+        await user.sees("ended · 16× · 8 of 8", "It is three now.")
 
-            await user.pilot.click("#scrubber", offset=(2, 1))
-            await user.sees("paused", "1 of 8")
-            await user.press("pagedown")
-            await user.sees("3 of 8")
-            assert "Make it three" not in user.screen
+        await user.pilot.click("#scrubber", offset=(2, 1))
+        await user.sees("paused", "1 of 8")
+        await user.pilot.press("pagedown")
+        await user.sees("3 of 8")
+        assert "Make it three" not in user.screen

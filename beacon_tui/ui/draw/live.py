@@ -1,5 +1,8 @@
 """What a running session is doing, and what in it deserves a look."""
 
+from collections import Counter
+from collections.abc import Sequence
+
 from rich.text import Text
 
 from beacon_index.model import SECOND, Trace
@@ -39,6 +42,16 @@ def source(trace: Trace) -> Text:
     where = trace.project.name + f"@{trace.machine}" * bool(trace.machine)
     harness = draw.flat(draw.harness(trace.harness), "agent")
     return Text.assemble(harness, " ", draw.flat(where, "muted"))
+
+
+def sources(traces: Sequence[Trace]) -> dict[str, Text]:
+    """By trace id. Sessions of one harness and project are told apart by their ids' ends."""
+    named = {trace.id: source(trace) for trace in traces}
+    counts = Counter(name.plain for name in named.values())
+    return {
+        key: Text.assemble(name, " ", draw.flat(key[-4:])) if counts[name.plain] > 1 else name
+        for key, name in named.items()
+    }
 
 
 def flags(session: Session) -> Text:

@@ -1,3 +1,5 @@
+from collections.abc import Sequence
+
 from rich.text import Text
 from textual import on
 from textual.binding import Binding
@@ -7,14 +9,14 @@ from beacon_tui.insight.activity import activity
 from beacon_tui.memory.watch import RECENT, Session, Watch
 from beacon_tui.ui.draw import live
 from beacon_tui.ui.draw import text as draw
+from beacon_tui.ui.outline.loading import Loaded
 from beacon_tui.ui.screens.stream import StreamScreen
-from beacon_tui.ui.screens.tailing import Tailing
 from beacon_tui.ui.screens.traces import TracesScreen
 from beacon_tui.ui.widgets.alerts import Alerts
 from beacon_tui.ui.widgets.rows import Rows
 
 
-class LiveScreen(TracesScreen, Tailing):
+class LiveScreen(TracesScreen):
     NAME = "live"
     PURPOSE = (
         "The sessions of the last half hour and what each is doing. The timeline follows the most "
@@ -47,6 +49,12 @@ class LiveScreen(TracesScreen, Tailing):
             self._list(self.listed())
             self.state.loader("live sessions").request(self._watch.sessions, self._watched)
 
+    def opened(self, loaded: Loaded, *, same: bool) -> None:
+        """Here a session starts at its end, however long it has been quiet."""
+        super().opened(loaded, same=same)
+        if not same:
+            self._timeline.follow()
+
     def action_merge(self) -> None:
         def show(place: tuple[str, str] | None) -> None:
             if place:
@@ -59,6 +67,18 @@ class LiveScreen(TracesScreen, Tailing):
         self._timeline.follow()
         self.reload()
         self.tell("Following whichever session is active.")
+
+    def _list(self, traces: list[Trace]) -> None:
+        """Most commits leave the list looking the same, and painting it would delay the line."""
+        rows = self._traces
+        stays = rows.index == 0 or rows.moved or self._timeline.moved
+        is_plain = traces and not (self._target or self._machine)
+        if is_plain and stays and _names(traces) == _names(rows.items):
+            rows.items = traces
+            self._read_marks()
+            self.show_trace(rows.current)
+        else:
+            super()._list(traces)
 
     def _watched(self, sessions: list[Session]) -> None:
         self._sessions = {session.trace.id: session for session in sessions}
@@ -97,3 +117,7 @@ class LiveScreen(TracesScreen, Tailing):
             doing.truncate(width // 2, overflow="ellipsis")
             return [draw.spread(who, doing, width)]
         return [who, Text.assemble(" ", doing)]
+
+
+def _names(traces: Sequence[Trace]) -> list[tuple[str, ...]]:
+    return [(trace.id, trace.title, trace.project.name, trace.machine) for trace in traces]

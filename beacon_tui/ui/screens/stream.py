@@ -13,9 +13,9 @@ from beacon_tui.memory.watch import Session, Watch
 from beacon_tui.ui.draw import events, live
 from beacon_tui.ui.draw import text as draw
 from beacon_tui.ui.draw.lines import kind_of
+from beacon_tui.ui.screens.base import View
 from beacon_tui.ui.screens.editor import EditorScreen
 from beacon_tui.ui.screens.replay import ReplayScreen
-from beacon_tui.ui.screens.tailing import Tailing
 from beacon_tui.ui.widgets.alerts import Alerts
 from beacon_tui.ui.widgets.pane import Detail
 from beacon_tui.ui.widgets.rows import Rows
@@ -31,7 +31,7 @@ class Said(NamedTuple):
     failure: Failure | None
 
 
-class StreamScreen(Tailing):
+class StreamScreen(View):
     """Lies over the live view. Closes with the trace and event to open there, if any."""
 
     NAME = "live"
@@ -53,6 +53,7 @@ class StreamScreen(Tailing):
         self._rows.placeholder = "No session has been active in the last half hour."
         self._alerts = Alerts()
         self._detail = Detail(id="event")
+        self._sources: dict[str, Text] = {}
         self._source_width = self._unseen = 0
 
     def panes(self) -> ComposeResult:
@@ -89,12 +90,13 @@ class StreamScreen(Tailing):
         follows = rows.index >= len(rows.items) - 1
         stream = list(merge(*map(_said, sessions), key=lambda said: said.line.timestamp))
         self._unseen += sum(rows.index_of(_key(said)) is None for said in stream)
-        self._source_width = max((live.source(s.trace).cell_len for s in sessions), default=0)
+        self._sources = live.sources([session.trace for session in sessions])
+        self._source_width = max((one.cell_len for one in self._sources.values()), default=0)
         rows.fill(stream)
         if follows:
             rows.action_last()
         alerts = [
-            Text.assemble(live.source(session.trace), " ", alert)
+            Text.assemble(self._sources[session.trace.id], " ", alert)
             for session in sessions
             for alert in live.alerts(session)
         ]
@@ -121,7 +123,7 @@ class StreamScreen(Tailing):
 
     def _draw_said(self, said: Said, width: int, _: int) -> list[Text]:
         trace, line, failure = said
-        source = live.source(trace)
+        source = self._sources[trace.id].copy()
         source.truncate(min(self._source_width, width // 4), overflow="ellipsis", pad=True)
         is_harmless = failure and failure.verdict == "harmless"
         left = Text.assemble(
