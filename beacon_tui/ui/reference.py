@@ -20,7 +20,15 @@ _INTRODUCTION = """\
 id under `[keys]` in the [settings](settings.md#keys). `tab` and `shift+tab` move between panes.
 """
 _HEADER = "| Key | Does | Id |\n|---|---|---|\n"
-_TITLES = {"Workstation": "Every view", "Rows": "Lists", "Detail": "Text panes"}
+_TITLES = {
+    "Workstation": "Every view",
+    "Rows": "Lists",
+    "Detail": "Text panes",
+    "Dialog": "Dialogs",
+    "Finder": "Finders",
+    "View": "Panes",
+    "Wayfinding": "Timelines",
+}
 
 
 def reference() -> str:

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import HealthCheck, example, given, settings
 from hypothesis import strategies as st
 
-from beacon_index.search import SearchIndex, snippet
+from beacon_index.search import Matcher, SearchIndex, snippet
 from beacon_tui.workspace import Workspace
 from tests import records as r
 from tests.records import CLAUDE_TRACE, append, claude, claude_file, found, ingest
@@ -189,5 +189,6 @@ def test_a_snippet_shows_the_match_and_marks_it(indexed):
 
     assert marks("keyerror chf is:failed -absent") == ["CHF", "KeyError"]
     assert marks("creme") == ["Crème"]
+    assert Matcher(["izmir", "tea"]).spans("İİ İzmir TEA") == [(3, 8), (9, 12)]
     assert marks("barBaz") == ["BarBaz"]
     assert marks("迁移") == ["迁移"]

@@ -40,8 +40,9 @@ class HelpScreen(Dialog[None]):
         remapping = Text("To change a key, give its id under [keys] in the settings.", "muted")
         self._purpose = Text(getattr(about, "PURPOSE", ""))
         self._halves = (
-            Group(*parts.get("Here", ()), *parts.get("Moving", ())),
+            Group(*parts.get("Here", ())),
             Group(
+                *parts.get("Moving", ()),
                 *parts.get("Everywhere", ()),
                 *(BLANK, section("Signs"), Text(_LEGEND, "muted"), BLANK, remapping),
             ),

@@ -1,6 +1,7 @@
 import shutil
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
+from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -19,6 +20,7 @@ from beacon_index.search.text import WORDS
 _BOOKMARK_ROW = 0
 _WRITER_HEAP = 48_000_000
 _MOST_TRACES = 60_000
+_EVENTS_KEPT = 128
 
 
 class Hit(NamedTuple):
@@ -49,6 +51,8 @@ class _View(NamedTuple):
     stamp: tuple[bytes, int]
     searcher: tantivy.Searcher
     filters: Filters
+    event_at: Callable[[int], tuple[str, Event] | None]
+    """Remembers a few, since one keystroke's hits are mostly the last one's."""
 
 
 class _Bookmark(NamedTuple):
@@ -94,7 +98,7 @@ class SearchIndex:
         view = self._current()
         if view is None:
             return Page([])
-        _, searcher, filters = view
+        _, searcher, filters, event_at = view
         question = Question(text, searcher, filters, now or times.now())
         bounds = [one_of("kind", types)] if types else []
         bounds += [] if traces is None else [filters.among(traces)]
@@ -107,7 +111,7 @@ class SearchIndex:
             if total := _count(result):
                 best = result.hits[:limit]
                 rows = searcher.fast_field_values("row", [address for _, address in best])
-                found = (self._history.event_at(int(row or 0)) for row in rows)
+                found = (event_at(int(row or 0)) for row in rows)
                 scores = (0.0 if order else score for score, _ in best)
                 hits = [Hit(*at, score) for at, score in zip(found, scores, strict=True) if at]
                 return Page(hits, total - (len(rows) - len(hits)), *about)
@@ -253,8 +257,10 @@ class SearchIndex:
             return None
         view = self._view
         if view is None or view.stamp != stamp:
-            searcher = self._searcher()
-            view = _View(stamp, searcher, Filters(searcher, self._history)) if searcher else None
+            view = None
+            if searcher := self._searcher():
+                event_at = lru_cache(_EVENTS_KEPT)(self._history.event_at)
+                view = _View(stamp, searcher, Filters(searcher, self._history), event_at)
             self._view = view
         return view
 

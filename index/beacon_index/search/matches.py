@@ -2,7 +2,6 @@
 
 import re
 import unicodedata
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from beacon_index.model import Event, one_line
@@ -12,16 +11,7 @@ from beacon_index.search.text import searchable, words
 _MOST_MARKED = 24
 _LEAD = 24
 _BETWEEN = r"[\W_]{0,40}"
-
-
-def _accented() -> dict[str, str]:
-    letters: dict[str, str] = defaultdict(str)
-    for letter in map(chr, (*range(0xC0, 0x250), *range(0x1E00, 0x1F00))):
-        letters[unicodedata.normalize("NFD", letter)[0]] += letter
-    return {plain: f"[{plain}{others}]" for plain, others in letters.items() if plain.islower()}
-
-
-_ACCENTED = _accented()
+_ACCENTED = re.compile("[\u00c0-\u024f\u1e00-\u1eff]")
 
 
 class Matcher:
@@ -31,12 +21,14 @@ class Matcher:
         self._whole = [token for tokens in cut for token in tokens][:_MOST_MARKED]
 
     def spans(self, text: str) -> list[tuple[int, int]]:
-        return [span for tokens in self._terms for span in _spans(tokens, text)]
+        folded = _folded(text)
+        return [span for tokens in self._terms for span in _spans(tokens, text, folded)]
 
     def best(self, text: str) -> int:
         """Where the terms stand together, or else the longest of them."""
         choices = [self._whole] * (len(self._terms) > 1) + self._terms[:6]
-        return next((start for tokens in choices for start, _ in _spans(tokens, text)), 0)
+        folded = _folded(text)
+        return next((start for tokens in choices for start, _ in _spans(tokens, text, folded)), 0)
 
     def snippet(self, event: Event, width: int = 200) -> str:
         """The event's text from just before the best match."""
@@ -52,16 +44,16 @@ def snippet(event: Event, query: str, width: int = 200) -> str:
     return Matcher(terms).snippet(event, width)
 
 
-def _spans(tokens: list[str], text: str) -> Iterator[tuple[int, int]]:
+def _folded(text: str) -> str:
+    """In lower case and without accents, with each character where it was."""
+    if not text.isascii():
+        text = _ACCENTED.sub(lambda letter: unicodedata.normalize("NFD", letter[0])[0], text)
+    return text.lower()
+
+
+def _spans(tokens: list[str], text: str, folded: str) -> Iterator[tuple[int, int]]:
     """Matches that start a word, or a hump of one."""
-    lower, pattern = text.lower(), _BETWEEN.join(map(re.escape, tokens))
-    # Plain letters are much the quicker to compile and to find, so they are tried first.
-    if len(lower) == len(text) and (text.isascii() or re.search(pattern, lower)):
-        matches = re.finditer(pattern, lower)
-    else:
-        loose = ("".join(_ACCENTED.get(c) or re.escape(c) for c in token) for token in tokens)
-        matches = re.finditer(_BETWEEN.join(loose), text, re.IGNORECASE)
-    for match in matches:
+    for match in re.finditer(_BETWEEN.join(map(re.escape, tokens)), folded):
         before, first = text[match.start() - 1 : match.start()], text[match.start()]
         if not (before.isalnum() and before.isascii() and first.isascii() and not first.isupper()):
             yield match.span()
