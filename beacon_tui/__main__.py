@@ -1,6 +1,39 @@
-from beacon_tui.cli.main import main
+"""The console entry point. A hook is answered here, before typer or pydantic is imported."""
 
-__all__ = ["main"]
+import os
+import sys
+
+_VARIABLES = {"--home": "BEACON_TUI_SOURCE_HOME", "--data-dir": "BEACON_TUI_DATA_DIR"}
+_TAKE_A_VALUE = (*_VARIABLES, "--config", "--log-path")
+
+
+def hook_call(arguments: list[str]) -> tuple[str, str | None, str | None] | None:
+    """The harness, home and data directory of a hook. None for any other command line."""
+    options = {option: os.environ.get(variable) for option, variable in _VARIABLES.items()}
+    words, rest = [], iter(arguments)
+    for argument in rest:
+        option, equals, value = argument.partition("=")
+        if option in _TAKE_A_VALUE:
+            options[option] = value if equals else next(rest, None)
+        elif option in ("--help", "--version"):
+            return None
+        elif not option.startswith("-"):
+            words.append(argument)
+    if words[:1] != ["hook"]:
+        return None
+    return "".join(words[1:2]), options["--home"] or None, options["--data-dir"] or None
+
+
+def main() -> None:
+    if call := hook_call(sys.argv[1:]):
+        from beacon_tui.hook import run
+
+        run(*call)
+    else:
+        from beacon_tui.cli.main import main as run_command
+
+        run_command()
+
 
 if __name__ == "__main__":
     main()

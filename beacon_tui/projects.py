@@ -1,12 +1,16 @@
-"""Which project a directory belongs to. Reads git's files; never runs git."""
+"""Which project a directory belongs to. Reads git's files; never runs git.
+
+A hook uses `locate` and `scope_at`, so the model is imported only where it is needed.
+"""
 
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
-from beacon_index.model import Project
+if TYPE_CHECKING:
+    from beacon_index.model import Project
 
 _REMOTE = re.compile(r"(?:[a-z+]+://)?(?:[^@/]+@)?([^:/]+)(?::\d+(?=/))?[:/]+(.+?)(?:\.git)?/*")
 _WORKTREE_FOLDER = re.compile(r"[/\\](?:\.claude[/\\]worktrees|\.worktrees)[/\\].*")
@@ -19,14 +23,28 @@ class _Repository(NamedTuple):
     remote: str
 
 
-def project_at(directory: str, recorded_remote: str = "") -> Project:
+class Location(NamedTuple):
+    """The fields of a `Project`."""
+
+    id: str
+    path: str
+    remote_url: str
+
+
+def project_at(directory: str, recorded_remote: str = "") -> "Project":
+    from beacon_index.model import Project
+
+    return Project(**locate(directory, recorded_remote)._asdict())
+
+
+def locate(directory: str, recorded_remote: str = "") -> Location:
     """`directory` may be on another machine, or gone; then only the record can tell."""
     repository = _repository(directory)
     root = repository.root if repository else _WORKTREE_FOLDER.sub("", directory)
     remote = (repository.remote if repository else "") or recorded_remote
     remote = re.sub(r"(?<=://)[^/]*@", "", remote.strip())
     root = root.rstrip("/\\") or root
-    return Project(id=normalise_remote(remote) or root or "unknown", path=root, remote_url=remote)
+    return Location(normalise_remote(remote) or root or "unknown", root, remote)
 
 
 def is_checked_out(directory: str) -> bool:
@@ -39,7 +57,7 @@ def normalise_remote(url: str) -> str:
     return f"{parts[1]}/{parts[2]}" if parts else url
 
 
-def scope(named: str | None, known: Iterable[Project]) -> set[str]:
+def scope(named: str | None, known: Iterable["Project"]) -> set[str]:
     """The ids under which lessons of the named project may be filed.
 
     `named` is a directory (by default the current one), or a project's id, remote or name.
@@ -49,12 +67,18 @@ def scope(named: str | None, known: Iterable[Project]) -> set[str]:
     if named and not _is_directory_name(named, directory):
         namesakes = {project.id for project in projects if project.name == named}
         return {named, normalise_remote(named)} | (namesakes if len(namesakes) == 1 else set())
-    here = project_at(directory)
+    return scope_at(directory, lambda: [(project.id, project.path) for project in projects])
+
+
+def scope_at(directory: str, known: Callable[[], list[tuple[str, str]]]) -> set[str]:
+    """`known` gives the id and path of each project, which matter only outside a repository."""
+    here = locate(directory)
     ids = {here.id, here.path}
     if _repository(directory) is None:
-        around = [p.path for p in projects if p.path and Path(here.path).is_relative_to(p.path)]
+        projects = known()
+        around = [path for _, path in projects if path and Path(here.path).is_relative_to(path)]
         nearest = max(around, key=len, default=None)
-        ids |= {project.id for project in projects if project.path == nearest}
+        ids |= {project_id for project_id, path in projects if path == nearest}
     return ids
 
 

@@ -6,19 +6,16 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
-import platformdirs
-
 from beacon_adapters.sources.kit.source import Home
 from beacon_index.history import History
 from beacon_index.lessons import LessonStore
 from beacon_index.model import Clock, UserError, now
+from beacon_tui.directories import data_directory, resolved, settings_file
 from beacon_tui.redaction import Redactor
 from beacon_tui.settings import Exclude, Retention, load_settings
 
 if TYPE_CHECKING:
     from beacon_index.search import SearchIndex
-
-_NAME = "beacon-tui"
 
 
 @dataclass(frozen=True)
@@ -44,26 +41,18 @@ class Places:
         settings: Path | None = None,
     ) -> Self:
         """A named home stands alone: it has its own data and settings, and no environment."""
-        logs = (_absolute(log),) if log else ()
+        logs = (resolved(log),) if log else ()
         if any(path.is_dir() for path in logs):
             raise UserError(f"{log} is a folder; give --log-path the log file itself.")
         if settings and not settings.expanduser().exists():
             raise UserError(f"{settings} does not exist; give --config a settings file.")
         if home is None:
             source = Home(Path.home(), dict(os.environ), logs)
-            own_data = platformdirs.user_data_path(_NAME, appauthor=False)
-            own_settings = platformdirs.user_config_path(_NAME, appauthor=False)
         else:
-            source = Home(_absolute(home), None, logs)
+            source = Home(resolved(home), None, logs)
             if not source.path.is_dir():
                 raise UserError(f"{home} is not a folder; give --home a home directory.")
-            own_data = source.path / ".local/share" / _NAME
-            own_settings = source.path / ".config" / _NAME
-        return cls(
-            source,
-            _absolute(data or own_data),
-            _absolute(settings or own_settings / "settings.toml"),
-        )
+        return cls(source, data_directory(home, data), settings_file(home, settings))
 
 
 class Workspace:
@@ -105,7 +94,3 @@ class Workspace:
 
     def __exit__(self, *_: object) -> None:
         self.close()
-
-
-def _absolute(path: Path) -> Path:
-    return path.expanduser().resolve()

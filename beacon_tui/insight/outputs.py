@@ -8,7 +8,7 @@ have said it itself.
 import re
 from typing import NamedTuple
 
-from beacon_index.model import strip_escapes
+from beacon_index.characters import strip_escapes
 from beacon_tui.insight.sieve import Sieve
 
 # Every pattern sees a bounded number of bounded lines, whatever the output holds.
@@ -148,6 +148,13 @@ class _Speakers(NamedTuple):
     programs: frozenset[str]
     runs: bool  # Something does work of its own.
     quotes: bool  # Something prints text that was written earlier.
+
+
+def speaks_for_itself(command: str, output: str) -> bool:
+    """An error in this output would be the command's own, not quoted or provoked by a test."""
+    speakers = _speakers(command[:_COMMAND])
+    lines = (line[:_LINE] for line in strip_escapes(_ends(output)).splitlines())
+    return speakers.runs and not speakers.quotes and not any(map(_PASSED.match, lines))
 
 
 def shows_failure(command: str, output: str) -> str:

@@ -1,0 +1,74 @@
+"""Which lessons a moment calls for, and the record that they were given."""
+
+import json
+import sqlite3
+import time
+from collections.abc import Callable
+from contextlib import closing
+from itertools import islice
+from pathlib import Path
+
+from beacon_adapters.harnesses.hooks import Moment, UnanswerableError, read_moment, reply
+from beacon_index.recall import Hit, Occasion, Question, Shelf, Strictness, claim
+from beacon_index.recall.quick import Served, open_existing, served
+from beacon_tui.directories import data_directory
+from beacon_tui.hook.wording import context
+from beacon_tui.projects import absolute, locate, scope_at
+
+_MOST_LESSONS = {"failure": 1, "task": 2, "start": 5}
+
+
+def answer(
+    harness: str,
+    payload: str,
+    home: Path | str | None,
+    data: Path | str | None,
+    send: Callable[[str], None],
+) -> None:
+    """Sends one reply, or raises the reason for silence."""
+    moment = read_moment(harness, json.loads(payload))
+    moment = moment._replace(directory=absolute(moment.directory))
+    with closing(open_existing(data_directory(home, data) / "lessons.db")) as connection:
+        hits = _hits(Shelf(connection), moment)
+        passed = filter(None, (outgoing(connection, hit, moment) for hit in hits))
+        # Chosen before asking what the session has had, or each repeat would bring a worse match.
+        chosen = list(islice(passed, _MOST_LESSONS[moment.trigger]))
+        if not chosen:
+            raise UnanswerableError("no lesson applies")
+        others = len(hits) - len(chosen) if moment.trigger == "start" and any(passed) else 0
+        project_id = locate(moment.directory).id
+        occasion = Occasion("hook", moment.trigger, project_id, harness, moment.session_id)
+        at = time.time_ns() // 1000
+        connection.execute("BEGIN IMMEDIATE")
+        # A reply that cannot be written is rolled back, and so is not counted as given.
+        with connection:
+            new = [lesson for lesson in chosen if claim(connection, lesson.lesson_id, occasion, at)]
+            if not new:
+                raise UnanswerableError("this session has had the lessons that apply")
+            send(reply(moment, context(moment.trigger, new, others)))
+
+
+def outgoing(connection: sqlite3.Connection, hit: Hit, moment: Moment) -> Served | None:
+    """Every hit passes here on its way to the agent. None holds it back, for the next best."""
+    return served(connection, hit.lesson_id)
+
+
+def _hits(shelf: Shelf, moment: Moment) -> list[Hit]:
+    projects = scope_at(moment.directory, shelf.projects)
+    if moment.trigger == "start":
+        return shelf.always(projects)
+    if moment.trigger == "task":
+        return shelf.find(Question(moment.text), projects, Strictness.UNASKED)
+    hits = shelf.find(Question(moment.text, moment.command), projects, Strictness.UNASKED)
+    return hits if hits and _has_failed(moment) else []
+
+
+def _has_failed(moment: Moment) -> bool:
+    """Asked only once a lesson matches, since reading a command costs more than the search."""
+    if moment.outcome == "failed":
+        return True
+    from beacon_tui.insight.outputs import shows_failure, speaks_for_itself
+
+    if moment.outcome == "unknown" and speaks_for_itself(moment.command, moment.text):
+        return True
+    return bool(shows_failure(moment.command, moment.text))

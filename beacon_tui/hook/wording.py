@@ -1,0 +1,43 @@
+"""What the agent reads. It is put as facts, since a model may take orders for an injection."""
+
+from beacon_adapters.harnesses.hooks import Trigger
+from beacon_adapters.harnesses.injected import marked
+from beacon_index.recall.quick import Served
+
+BUDGET = 3000
+"""Characters in a reply, marks included. Under every harness's own cap."""
+_LONGEST_TITLE = 160
+_INTRODUCTIONS: dict[Trigger, str] = {
+    "failure": "A lesson that the user approved after an earlier session matches this failure.",
+    "task": "Lessons that the user approved after earlier sessions match this request.",
+    "start": "The user approved these lessons as applying to all work here.",
+}
+
+
+def context(trigger: Trigger, lessons: list[Served], others: int = 0) -> str:
+    """Each lesson whole, best first, while there is room. The rest are named, never cut."""
+    more = [f"Not shown: {others} more, listed by `beacon-tui memory list`."] if others else []
+
+    def block(entries: list[str]) -> str:
+        return marked("\n\n".join([_INTRODUCTIONS[trigger], *entries, *more]))
+
+    entries = [_named(lesson) for lesson in lessons]
+    for place, lesson in enumerate(lessons):
+        fuller = [*entries[:place], _whole(lesson), *entries[place + 1 :]]
+        if len(block(fuller)) <= BUDGET:
+            entries = fuller
+    return block(entries)
+
+
+def _whole(lesson: Served) -> str:
+    when = f"Applies: {lesson.applicability}" if lesson.applicability else ""
+    lines = (f"Lesson {lesson.memory_id}: {lesson.title}", when, lesson.body.strip())
+    return "\n".join(filter(None, lines))
+
+
+def _named(lesson: Served) -> str:
+    title = lesson.title[:_LONGEST_TITLE] + "…" * (len(lesson.title) > _LONGEST_TITLE)
+    return (
+        f"Lesson {lesson.memory_id}: {title}\nIts text does not fit here. The get_memory tool "
+        f"and `beacon-tui memory show {lesson.memory_id}` have it whole."
+    )

@@ -1,0 +1,46 @@
+"""`lessons.db` for a process that an agent is waiting on: never created, migrated or queued for."""
+
+import sqlite3
+from pathlib import Path
+from typing import NamedTuple
+
+VERSION = 1
+"""The number of migrations in `lessons.schema`, which cannot be imported without the model."""
+_BUSY_SECONDS = 0.02
+"""Outlasts the commit of a hook that runs beside this one, and no more."""
+
+
+class Served(NamedTuple):
+    """What an agent is told of a lesson."""
+
+    lesson_id: str
+    memory_id: str
+    title: str
+    applicability: str
+    body: str
+
+
+def open_existing(path: Path) -> sqlite3.Connection:
+    connection = sqlite3.connect(
+        f"{path.as_uri()}?mode=rw", timeout=_BUSY_SECONDS, isolation_level=None, uri=True
+    )
+    try:
+        (found,) = connection.execute("PRAGMA user_version").fetchone()
+        if found != VERSION:
+            raise sqlite3.DatabaseError(f"{path} is version {found}, not {VERSION}")
+        connection.execute("PRAGMA synchronous = NORMAL")
+    except sqlite3.Error:
+        connection.close()
+        raise
+    return connection
+
+
+def served(connection: sqlite3.Connection, lesson_id: str) -> Served | None:
+    """None unless the lesson is live."""
+    row = connection.execute(
+        """SELECT id, memory_id, json_extract(lesson, '$.content.title'),
+        json_extract(lesson, '$.content.applicability'), json_extract(lesson, '$.content.body')
+        FROM lessons WHERE id = ? AND state = 'approved' AND json_valid(lesson)""",
+        [lesson_id],
+    ).fetchone()
+    return Served(*(field or "" for field in row)) if row else None
