@@ -29,7 +29,7 @@ _INKS = {
     "cost_usd": "accent",
 }
 _UNITS = {"calls": "{}×", "failed": "{} failed", "added": "+{}", "removed": "-{}"}
-_BARS = (("█", "user"), ("░", "muted"))
+_BARS = (("█", "accent"), ("░", "muted"))
 
 
 def name_of(key: str) -> str:

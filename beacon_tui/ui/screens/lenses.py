@@ -168,8 +168,11 @@ class LensScreen(Page[None]):
     def _describe(self) -> None:
         self.refresh_bindings()
         item, loaded = self._rows.current, self._loaded
-        self._detail.display = item is not None
+        reading = loaded is None or self._lens not in loaded.lenses
+        self._detail.display = reading or item is not None
         if item is None or loaded is None:
+            self._detail.label("")
+            self._detail.show(Group())
             return
         row, step, root = item.row, self._step, loaded.session.trace.cwd
         number, event = loaded.numbered[row.event_ids[max(step - 1, 0)]]
@@ -182,8 +185,12 @@ class LensScreen(Page[None]):
             title = "Net diff" if row.values["composed"] else "Diffs"
         else:
             parts += [events.BLANK] if parts else []
-            parts.append(events.event_in_full(event, _EVENT_LINES, root))
             title = f"#{number} at {draw.clock(event.timestamp, seconds=True)}"
+            if "tokens" in row.values:
+                what = "Its largest request" if event.usage else "It began with"
+                parts.append(Text(f"{what}: {title}", "bold"))
+                title = "Totals"
+            parts.append(events.event_in_full(event, _EVENT_LINES, root))
         total = len(row.event_ids)
         place = f"event {step} of {total}" if step else f"{total} events" * (total > 1)
         self._detail.label(title, place)
