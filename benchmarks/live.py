@@ -163,6 +163,7 @@ def main(history: Path | None, events: int) -> None:
             print(f"                          {work:.0f} ms of CPU for each, indexing included")
             calm = key_latencies(shown, "")
             print(f"key, nothing arriving     {spread(calm)}")
+            print(f"                          a line takes {median(lines) / median(calm):.1f} keys")
             session.run(*(f"echo burst {n}" for n in range(BURST - 1)), "echo burstended")
             began = time.perf_counter()
             busy = key_latencies(shown, "burstended")

@@ -65,9 +65,10 @@ class Watch:
         key, workspace = (trace.id, failure.event_id), self._workspace
         if key not in self._answers:
             event = workspace.history.event(*key)
-            self._answers[key] = event and answering(
-                workspace.lessons, event.command, event.output, [trace.project.id]
-            )
+            if event is None:
+                return None
+            projects = [trace.project.id]
+            self._answers[key] = answering(workspace.lessons, event.command, event.output, projects)
         lesson = self._answers[key]
         if lesson and failure.timestamp <= lesson.approved_at:
             # A lesson is no news to the session that it has just been drawn from.

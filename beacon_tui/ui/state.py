@@ -216,8 +216,8 @@ class State:
     def _show_pulse(self, pulse: Pulse) -> None:
         before, self.pulse = self.pulse, pulse
         if pulse.live < before.live:
-            # The inbox holds back what only running sessions have.
-            self._reload_soon()
+            # The inbox holds back what only running sessions have, and the lists mark them.
+            self.reload()
         if pulse != before:
             self.progressed.publish(None)
 

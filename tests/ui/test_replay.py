@@ -43,7 +43,7 @@ async def test_stepping_shows_only_what_has_happened_and_the_state_so_far(home, 
         )
         assert "TILL_ENV=test" not in user.screen
         await user.pilot.press("right", "right")
-        await user.sees("TILL_ENV=test make test", "price.py +1 -1", "rate = 2")
+        await user.sees("TILL_ENV=test make test", "modified price.py +1 -1", "rate = 2")
 
         await user.pilot.press("right_curly_bracket")
         await user.sees("6 of 8", "turn 2", "elapsed 10:00")

@@ -2,6 +2,7 @@ from bisect import bisect_left
 from typing import NamedTuple
 
 from rich.console import Group, RenderableType
+from rich.table import Column, Table
 from rich.text import Text
 from textual import on
 from textual.app import ComposeResult
@@ -256,12 +257,18 @@ def _drawn(changes: list[FileChange], *, whole: bool) -> RenderableType:
     if not changes:
         return Text("No file has been changed yet.", "muted")
     listed = changes if whole else changes[:_FILES_LISTED]
-    parts: list[RenderableType] = []
+    table = Table.grid(
+        Column(no_wrap=True), Column(overflow="fold"), Column(no_wrap=True), padding=(0, 1)
+    )
     for change in listed:
-        row = Text.assemble((f"{change.status:<9}", "muted"), draw.flat(change.path))
-        if change.added is not None:
-            row = Text.assemble(row, (f" +{change.added}", "ok"), (f" -{change.removed}", "failed"))
-        parts += [row, *(draw.flat(f"↳ {note}", "muted") for note in change.notes)]
+        counts = Text.assemble((f"+{change.added}", "ok"), (f" -{change.removed}", "failed"))
+        notes = (draw.flat(f"↳ {note}", "muted") for note in change.notes)
+        table.add_row(
+            Text(change.status, "muted"),
+            Group(draw.flat(change.path), *notes),
+            "" if change.added is None else counts,
+        )
+    parts: list[RenderableType] = [table]
     diffs = [change.diff for change in changes if change.diff]
     shown = diffs if whole else diffs[:_DIFFS_SHOWN]
     for diff in shown:
