@@ -14,6 +14,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -117,12 +118,16 @@ async def cursor_times(app: Workstation, keys: list[str]) -> list[Took]:
     """Seconds for each key, each of which must move the cursor of the focused timeline."""
     timeline, times = app.screen.query_one(Timeline), []
     inspector = app.screen.query_one("#inspector")
+
+    def have_moved(index: int, title: str | None) -> bool:
+        return timeline.index != index and inspector.border_title != title
+
     for key in keys:
         await asyncio.sleep(0.03)
         before = (timeline.index, inspector.border_title)
         elapsed = stopwatch()
         app.post_message(Key(key, None))
-        await until(lambda b=before: timeline.index != b[0] and inspector.border_title != b[1])
+        await until(partial(have_moved, *before))
         await painted(app)
         times.append(elapsed())
     return times

@@ -47,8 +47,8 @@ class Inspector(Detail):
             return
         height = self.size.height
         self._lines = self.strips(self._renderable, most=height + 1)
-        # Each new size lays the screen out again, so there are only two.
-        self.virtual_size = Size(self.text_width, height * (1 + (len(self._lines) > height)))
+        # A new size would lay the whole screen out again; the border says if there is more.
+        self.virtual_size = Size(0, 0)
         self.refresh()
 
     def on_resize(self) -> None:  # type: ignore[override]
@@ -58,10 +58,8 @@ class Inspector(Detail):
     def on_focus(self) -> None:
         self._draw_the_rest()
 
-    def watch_scroll_y(self, old_value: float, new_value: float) -> None:
-        super().watch_scroll_y(old_value, new_value)
-        if new_value > old_value:
-            self._draw_the_rest()
+    def on_mouse_scroll_down(self) -> None:
+        self._draw_the_rest()
 
     def _draw_the_rest(self) -> None:
         if self._followed and not self._is_read:

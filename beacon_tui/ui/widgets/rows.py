@@ -113,8 +113,15 @@ class Rows(Pane, Generic[T]):
                 self.post_message(self.DoubleClicked(self))
 
     def action_move(self, rows: int) -> None:
-        self.moved = True
-        self._place(self.index + rows)
+        """Unless the list scrolls, only the two rows that change are painted again."""
+        was, self.moved = self.index, True
+        self.index = max(min(was + rows, len(self.items) - 1), 0)
+        self._scroll_to_cursor()
+        if self.items and self._top(self.index) >= self.scroll_offset.y + self.size.height:
+            self.call_after_refresh(self._scroll_to_cursor)
+        for index in (was, self.index):
+            self.refresh_lines(self._top(index), self.row_height)
+        self.post_message(self.Highlighted(self))
 
     def action_page(self, pages: int) -> None:
         self.action_move(pages * max(self.size.height // self.row_height - 1, 1))
