@@ -1,18 +1,19 @@
-"""usage: python benchmarks/recall.py SET... [--misses]
+"""usage: python benchmarks/recall.py SET... [--misses] [--semantic DIR]
 
 Approves the lessons of each set (a folder with lessons.jsonl and queries.jsonl) in a scratch store,
 and asks its queries as `get_memory_context`, `search_memory` and the prompt hook would.
+--semantic adds `search_memory` with the embedding model, which is downloaded into DIR.
 """
 
+import argparse
 import json
-import sys
 import tempfile
 from collections import defaultdict
 from pathlib import Path
 
 from beacon_index.model import Content, Project
 from beacon_index.recall import Question, Strictness
-from beacon_tui.memory import recall
+from beacon_tui.memory import recall, semantic
 from beacon_tui.memory.queue import entry_for
 from beacon_tui.memory.review import Review
 from beacon_tui.workspace import Places, Workspace
@@ -32,9 +33,9 @@ def approve_all(workspace, lessons):
     return names
 
 
-def roads(workspace):
+def roads(workspace, embed):
     store, scope = workspace.lessons, [PROJECT.id]
-    return {
+    found = {
         "get_memory_context": lambda text: [
             lesson.id for lesson in recall.search(store, text, scope, strict=True)
         ],
@@ -43,19 +44,25 @@ def roads(workspace):
             hit.lesson_id for hit in store.shelf.find(Question(text), scope, Strictness.UNASKED)
         ],
     }
+    if embed:
+        meanings = semantic.Meanings(embed, workspace.places.data)
+        found["semantic search"] = lambda text: [
+            lesson.id for lesson in recall.search(store, text, scope, meanings=meanings)
+        ]
+    return found
 
 
-def measure(folder, show_misses):
+def measure(folder, show_misses, embed):
     with tempfile.TemporaryDirectory() as home, Workspace(Places.choose(Path(home))) as workspace:
         names = approve_all(workspace, read(folder / "lessons.jsonl"))
         print(f"{folder.name}: answer in the top three, or silence where there is none")
-        for road, ask in roads(workspace).items():
+        for road, ask in roads(workspace, embed).items():
             right = defaultdict(list)
             for query in read(folder / "queries.jsonl"):
                 given = [names[lesson_id] for lesson_id in ask(query["query"])[:3]]
                 is_right = query["answer"] in given if query["answer"] else not given
                 right[query["type"]].append(is_right)
-                is_expected = road == "search_memory" or query["type"] == "paraphrase"
+                is_expected = "search" in road or query["type"] == "paraphrase"
                 if show_misses and not (is_right or is_expected or road == "hook"):
                     print(f"    {query['query']!r}\n      wanted {query['answer']}, got {given}")
             shares = (
@@ -66,8 +73,11 @@ def measure(folder, show_misses):
 
 
 if __name__ == "__main__":
-    folders = [Path(given) for given in sys.argv[1:] if given != "--misses"]
-    if not folders:
-        sys.exit(__doc__)
-    for folder in folders:
-        measure(folder, "--misses" in sys.argv)
+    parser = argparse.ArgumentParser(usage=__doc__.removeprefix("usage: "))
+    parser.add_argument("sets", nargs="+", type=Path)
+    parser.add_argument("--misses", action="store_true")
+    parser.add_argument("--semantic", type=Path)
+    given = parser.parse_args()
+    embed = given.semantic and semantic.load_model(given.semantic)
+    for folder in given.sets:
+        measure(folder, given.misses, embed)

@@ -1,74 +1,93 @@
-"""No tool here approves anything, and only live lessons are served."""
+"""The server, and its two transports."""
 
+import os
+import socket
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import closing, contextmanager
+from functools import wraps
 from importlib.metadata import version
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Any
 
 from mcp.server.mcpserver import MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
+from mcp.server.transport_security import TransportSecuritySettings
 from mcp.types import ToolAnnotations
-from pydantic import BeforeValidator
 
-from beacon_tui.memory import recall
-from beacon_tui.memory.documents import brief_document, memory_document
-from beacon_tui.projects import scope
+from beacon_index.model import UserError
+from beacon_tui.mcp.background import Ingest, Model
+from beacon_tui.mcp.tools import Tools
 from beacon_tui.workspace import Workspace
 
-_DEFAULT_LIMIT = 5
-_READ_ONLY = ToolAnnotations(read_only_hint=True, open_world_hint=False)
-# Models often send null for an argument that they mean to leave out.
-Text = Annotated[str, BeforeValidator(lambda given: "" if given is None else given)]
-Limit = Annotated[int, BeforeValidator(lambda given: 0 if given is None else given)]
+if TYPE_CHECKING:
+    import uvicorn
+
+_Tool = Callable[..., Awaitable[dict[str, Any]]]
+_LOOPBACK = "127.0.0.1"
+_READS = ToolAnnotations(read_only_hint=True, open_world_hint=False)
+_ADDS = ToolAnnotations(
+    read_only_hint=False, destructive_hint=False, idempotent_hint=True, open_world_hint=False
+)
+_INSTRUCTIONS = (
+    "Lessons from earlier coding sessions, each approved by a person. Call get_memory_context "
+    "before a task, and find_fix when a command fails."
+)
 
 
-def build_server(workspace: Workspace) -> MCPServer:
-    store = workspace.lessons
+def build_server(workspace: Workspace, ingest: Ingest | None = None) -> MCPServer:
+    # Claude Code may start a server elsewhere than in the project.
+    start = os.environ.get("CLAUDE_PROJECT_DIR") or "."
+    model = Model(workspace.places.data) if workspace.settings.recall.semantic else None
+    tools = Tools(workspace, start, ingest, model)
     server = MCPServer(
-        "beacon-tui",
-        version=version("beacon-tui"),
-        instructions="Lessons from earlier coding sessions, each approved by a person.",
-        log_level="WARNING",
+        "beacon-tui", version=version("beacon-tui"), instructions=_INSTRUCTIONS, log_level="WARNING"
     )
-
-    def find(
-        key: str, text: str, kind: str, project: str, limit: int, most: int, *, strict: bool
-    ) -> dict[str, Any]:
-        limit = min(limit if limit > 0 else _DEFAULT_LIMIT, most)
-        kind = kind.strip().lower()
-        lessons = recall.search(store, text, scope(project, store.projects()), strict=strict)
-        hits = [brief_document(x) for x in lessons if kind in ("", x.content.kind)][:limit]
-        return {key: hits, "returned": len(hits), "limit": limit}
-
-    # The tools are coroutines so that they share one thread, and so one database connection.
-    @server.tool(annotations=_READ_ONLY)
-    async def search_memory(
-        q: Text = "",
-        task: Text = "",
-        kind: Text = "",
-        project: Text = "",
-        project_id: Text = "",
-        limit: Limit = _DEFAULT_LIMIT,
-    ) -> dict[str, Any]:
-        """Search approved lessons by keywords. project is a directory (default: this one)."""
-        return find("memories", q or task, kind, project_id or project, limit, 20, strict=False)
-
-    @server.tool(annotations=_READ_ONLY)
-    async def get_memory_context(
-        q: Text = "",
-        task: Text = "",
-        kind: Text = "",
-        project: Text = "",
-        project_id: Text = "",
-        limit: Limit = _DEFAULT_LIMIT,
-    ) -> dict[str, Any]:
-        """Get the lessons that apply. Call before a task, or after a failure with the error."""
-        return find("context", q or task, kind, project_id or project, limit, 5, strict=True)
-
-    @server.tool(annotations=_READ_ONLY)
-    async def get_memory(id: str) -> dict[str, Any]:
-        """Get one lesson whole, with its evidence."""
-        lesson = store.find(id.strip())
-        if lesson is None or not lesson.is_live:
-            raise ToolError(f"memory not found: {id}")
-        return memory_document(lesson)
-
+    reading: list[_Tool] = [tools.search_memory, tools.get_memory_context, tools.get_memory]
+    reading += [tools.find_fix, tools.search_traces, tools.get_trace]
+    for tool in (*reading, tools.propose_lesson):
+        server.add_tool(
+            _explaining(tool),
+            description=" ".join((tool.__doc__ or "").split()),
+            annotations=_READS if tool in reading else _ADDS,
+        )
     return server
+
+
+@contextmanager
+def ingesting_server(workspace: Workspace) -> Iterator[MCPServer]:
+    # The server runs in any repository, whose files must not stand in for the workers' modules.
+    os.environ["PYTHONSAFEPATH"] = "1"
+    with closing(Ingest(workspace.places)) as ingest:
+        yield build_server(workspace, ingest)
+
+
+def listen(port: int) -> socket.socket:
+    try:
+        return socket.create_server((_LOOPBACK, port))
+    except OSError as error:
+        reason = os.strerror(error.errno or 0)
+        raise UserError(f"Cannot listen on port {port}: {reason}; give another --port.") from error
+
+
+def over_http(server: MCPServer, port: int) -> "uvicorn.Server":
+    """Host and Origin must name this very server, or any web page could read through it."""
+    import uvicorn
+
+    hosts = [f"{name}:{port}" for name in (_LOOPBACK, "localhost")]
+    checks = TransportSecuritySettings(
+        allowed_hosts=hosts, allowed_origins=[f"http://{host}" for host in hosts]
+    )
+    app = server.streamable_http_app(json_response=True, transport_security=checks)
+    return uvicorn.Server(uvicorn.Config(app, log_level="warning", timeout_graceful_shutdown=1))
+
+
+def _explaining(tool: _Tool) -> _Tool:
+    """The SDK hides the text of any error but its own."""
+
+    @wraps(tool)
+    async def call(**arguments: Any) -> dict[str, Any]:
+        try:
+            return await tool(**arguments)
+        except UserError as error:
+            raise ToolError(str(error)) from error
+
+    return call

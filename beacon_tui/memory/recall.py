@@ -6,19 +6,41 @@ from beacon_index.lessons import LessonStore
 from beacon_index.model import Content, Lesson
 from beacon_index.recall import Hit, Question, Strictness
 from beacon_index.recall.words import words, worth
+from beacon_tui.memory.semantic import Meanings, fused
 
 
 def search(
-    store: LessonStore, text: str, projects: Collection[str] | None, *, strict: bool = False
+    store: LessonStore,
+    text: str,
+    projects: Collection[str] | None,
+    *,
+    strict: bool = False,
+    meanings: Meanings | None = None,
 ) -> list[Lesson]:
-    """Best first; with no text, newest first. Strictly, only the lessons that apply."""
+    """Best first; with no text, newest first. Strictly, only the lessons that apply.
+
+    `meanings` lets a loose search find lessons that say it in other words.
+    """
     if not text.strip():
         return store.select(["approved"], projects)
-    strictness = Strictness.ASKED if strict else Strictness.LOOSE
-    found = _loaded(store, store.shelf.find(Question(text), projects, strictness))
-    if found or strict:
-        return found
-    return [lesson for lesson in store.select(["approved"], projects) if contains(lesson, text)]
+    question = Question(text)
+    hits = store.shelf.find(question, projects, Strictness.ASKED if strict else Strictness.LOOSE)
+    if strict or (hits and not meanings):
+        return _loaded(store, hits)
+    live = store.select(["approved"], projects)
+    hits = hits or [Hit(lesson.id, 1) for lesson in live if contains(lesson, text)]
+    if meanings:
+        hits = fused(hits, meanings.closeness(question.text, live), question)
+    by_id = {lesson.id: lesson for lesson in live}
+    return [by_id[hit.lesson_id] for hit in hits if hit.lesson_id in by_id]
+
+
+def about_error(store: LessonStore, text: str, projects: Collection[str] | None) -> list[Lesson]:
+    """For text that is known to be an error, though it may be only a few words of one."""
+    question = Question(text)
+    readings = [question] if question.is_failure else [Question(text, command=""), question]
+    found = (store.shelf.find(reading, projects, Strictness.ASKED) for reading in readings)
+    return _loaded(store, next(filter(None, found), []))
 
 
 def answering(

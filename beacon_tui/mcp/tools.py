@@ -1,0 +1,191 @@
+"""The tools. None approves anything, and only live lessons are served as lessons.
+
+A tool's docstring is its description, which every agent pays for in tokens.
+"""
+
+from collections.abc import Callable, Sequence
+from typing import Annotated, Any, Literal
+
+from mcp.server.mcpserver import Context
+from pydantic import BeforeValidator
+
+from beacon_index.model import Content, Lesson, UserError, one_line
+from beacon_index.model.lessons import Kind
+from beacon_index.recall import Question
+from beacon_tui.mcp.background import Ingest, Model
+from beacon_tui.mcp.transcripts import UNREVIEWED, Transcripts
+from beacon_tui.memory import proposals, recall
+from beacon_tui.memory.documents import Document, brief_document, memory_document, present
+from beacon_tui.memory.serving import CONTEXT_LIMIT, Asker, record_uses, served
+from beacon_tui.workspace import Workspace
+
+# Models often send null for an argument that they mean to leave out.
+Text = Annotated[str, BeforeValidator(lambda given: "" if given is None else given)]
+Number = Annotated[int, BeforeValidator(lambda given: 0 if given is None else given)]
+Tags = Annotated[
+    Sequence[str], BeforeValidator(lambda given: [given] if isinstance(given, str) else given or [])
+]
+AnyKind = Annotated[Kind, BeforeValidator(lambda given: str(given or "gotcha").strip().lower())]
+
+_BARRED = (
+    "Only this project's sessions may be read; "
+    "the user can widen that with mcp.all_projects in beacon-tui's settings."
+)
+
+
+class Tools:
+    """`start` is the directory that the agent works in.
+
+    The tools are coroutines so that they share one thread, and so one database connection.
+    """
+
+    def __init__(
+        self, workspace: Workspace, start: str, ingest: Ingest | None, model: Model | None
+    ) -> None:
+        self._workspace, self._store = workspace, workspace.lessons
+        self._start, self._ingest, self._model = start, ingest, model
+        self._askers: dict[str, Asker] = {}
+        """Whom each lesson was last served to, since Beacon's `get_memory` takes only an id."""
+
+    async def search_memory(
+        self,
+        context: Context,
+        q: Text = "",
+        task: Text = "",
+        kind: Text = "",
+        project: Text = "",
+        project_id: Text = "",
+        limit: Number = 5,
+    ) -> dict[str, Any]:
+        """Search approved lessons loosely. project is a directory (default: this one)."""
+        asker, text = self._asker(project_id or project), q or task
+        meanings = self._model.meanings() if self._model and text.strip() else None
+        found = recall.search(self._store, text, asker.scope, meanings=meanings)
+        limit = _bounded(limit, 5, 20)
+        hits = self._give(context, _of_kind(found, kind)[:limit], asker, _trigger(text))
+        notice = present(notice=self._model and text.strip() and self._model.notice)
+        return {"memories": hits, "returned": len(hits), "limit": limit, **notice}
+
+    async def get_memory_context(
+        self,
+        context: Context,
+        q: Text = "",
+        task: Text = "",
+        kind: Text = "",
+        project: Text = "",
+        project_id: Text = "",
+        limit: Number = CONTEXT_LIMIT,
+    ) -> dict[str, Any]:
+        """Get the approved lessons that apply, if any. Call with the task before you start it."""
+        asker, text = self._asker(project_id or project), q or task
+        found = recall.search(self._store, text, asker.scope, strict=True)
+        limit = _bounded(limit, CONTEXT_LIMIT, CONTEXT_LIMIT)
+        hits = self._give(context, _of_kind(found, kind)[:limit], asker, _trigger(text))
+        return {"context": hits, "returned": len(hits), "limit": limit}
+
+    async def get_memory(self, context: Context, id: str, project: Text = "") -> dict[str, Any]:
+        """Get one approved lesson whole, with its evidence."""
+        if lesson := self._store.find(id.strip()):
+            asker = (not project and self._askers.get(lesson.memory_id)) or self._asker(project)
+            if whole := self._give(context, [lesson], asker, "task", memory_document):
+                return whole[0]
+        raise UserError(f"memory not found: {one_line(id)}; search_memory has the ids.")
+
+    async def find_fix(
+        self, context: Context, error: str, project: Text = "", limit: Number = 3
+    ) -> dict[str, Any]:
+        """Pass a failed command's output. Gives approved lessons, then unreviewed past fixes."""
+        if not error.strip():
+            raise UserError("error is empty; pass the failed command's output.")
+        asker, limit = self._asker(project), _bounded(limit, 3, CONTEXT_LIMIT)
+        found = recall.about_error(self._store, error, asker.scope)
+        lessons = self._give(context, found[:limit], asker, "failure")
+        notice, sessions = self._sessions(project)
+        return {
+            "lessons": lessons,
+            "fixes": (fixes := sessions.fixes(error, limit)),
+            **present(warning=fixes and f"fixes: {UNREVIEWED['warning']}"),
+            **present(notice=_BARRED if sessions.is_barred else notice),
+        }
+
+    async def search_traces(
+        self, q: Text = "", project: Text = "", limit: Number = 5
+    ) -> dict[str, Any]:
+        """Search this project's past agent sessions (unreviewed transcript).
+        q takes words, "phrases", file:, type:, is:failed and since:7d; empty lists the latest."""
+        notice, sessions = self._sessions(project)
+        if sessions.is_barred:
+            raise UserError(_BARRED)
+        found = sessions.search(q, _bounded(limit, 5, 20))
+        return {**UNREVIEWED, "traces": found, "returned": len(found), **present(notice=notice)}
+
+    async def get_trace(
+        self,
+        trace_id: str,
+        event_id: Text = "",
+        offset: Number = 0,
+        limit: Number = 20,
+        project: Text = "",
+    ) -> dict[str, Any]:
+        """Read a page of a past session (unreviewed transcript), near event_id or from offset.
+        Continue at next_offset. A smaller limit shows more of each event."""
+        notice, sessions = self._sessions(project)
+        if sessions.is_barred:
+            raise UserError(_BARRED)
+        page = sessions.page(trace_id.strip(), event_id.strip(), offset, _bounded(limit, 20, 100))
+        return {**UNREVIEWED, **page, **present(notice=notice)}
+
+    async def propose_lesson(
+        self,
+        title: str,
+        body: str,
+        applicability: Text = "",
+        kind: AnyKind = "gotcha",
+        tags: Tags = (),
+        project: Text = "",
+    ) -> dict[str, Any]:
+        """Propose a lasting lesson for the user to review; it is not served until they approve.
+        title: an instruction. applicability: when. body: what to do and why, quoting the error."""
+        content = Content(
+            title=title, body=body, applicability=applicability, kind=kind, tags=list(tags)
+        )
+        asker = self._asker(project)
+        if not (asker.directory or asker.project.path):
+            raise UserError(f"project not found: {one_line(project)}; give its directory.")
+        lesson = proposals.propose(self._workspace, content, asker.project)
+        return {"id": lesson.id, "state": lesson.state, "project": lesson.project.id}
+
+    def _asker(self, named: str) -> Asker:
+        return Asker.of(named, self._store.projects(), self._start)
+
+    def _sessions(self, named: str) -> tuple[str, Transcripts]:
+        notice = self._ingest.notice() if self._ingest else ""
+        return notice, Transcripts(self._workspace, self._start, named)
+
+    def _give(
+        self,
+        context: Context,
+        lessons: list[Lesson],
+        asker: Asker,
+        trigger: Literal["failure", "task"],
+        shape: Callable[[Lesson], Document] = brief_document,
+    ) -> list[Document]:
+        documents = served(lessons, asker, shape)
+        ids = [document["id"] for document in documents]
+        self._askers |= dict.fromkeys(ids, asker)
+        client = context.session.client_params
+        harness = one_line(client.client_info.name, 60) if client else ""
+        record_uses(self._workspace, ids, asker, trigger, harness)
+        return documents
+
+
+def _bounded(limit: int, usual: int, most: int) -> int:
+    return min(limit, most) if limit > 0 else usual
+
+
+def _of_kind(lessons: list[Lesson], kind: str) -> list[Lesson]:
+    return [lesson for lesson in lessons if kind.strip().lower() in ("", lesson.content.kind)]
+
+
+def _trigger(text: str) -> Literal["failure", "task"]:
+    return "failure" if Question(text).is_failure else "task"

@@ -1,0 +1,53 @@
+"""What fixed an error before, according to the history. Nobody has reviewed any of it."""
+
+from collections.abc import Collection, Iterable
+from functools import cache
+
+from beacon_index.history import History
+from beacon_index.model import Failure
+from beacon_index.recall import Question
+from beacon_index.recall.cards import steady
+from beacon_index.recall.words import worth
+from beacon_tui.insight.errors import read_error, signature
+
+_ALIKE = 0.7
+_LEAST_WORTH = 0.3
+_TELLING_FRAGMENT = 0.9
+
+
+def past_fixes(history: History, text: str, traces: Collection[str]) -> list[list[Failure]]:
+    """The fixed failures with this error, grouped by their fix, the likeliest first."""
+    question = Question(text)
+    error = read_error(question.text)
+    if not error.line:
+        return []
+    same, asked = signature(error.line, ""), [set(steady(line)) for line in error.lines]
+    is_fragment = "\n" not in question.text and _weigh(asked[0]) >= _TELLING_FRAGMENT
+
+    @cache
+    def likeness(line: str) -> float:
+        theirs = set(steady(line))
+        shared = max(_weigh(mine & theirs) / (_weigh(mine | theirs) or 1) for mine in asked)
+        return max(shared, _ALIKE * (is_fragment and asked[0] <= theirs))
+
+    def score(failure: Failure) -> float:
+        return 1.0 if failure.signature == same else likeness(failure.error)
+
+    def merit(failure: Failure) -> tuple[float, bool, bool, float]:
+        is_same_command = failure.command == question.command
+        return score(failure), failure.verdict != "retried", is_same_command, failure.lesson_score
+
+    found = [
+        failure
+        for failure in history.failures(kinds=("command", "hidden"))
+        if failure.trace_id in traces and failure.fix_command and not failure.reverted_by
+        if score(failure) >= _ALIKE
+    ]
+    groups: dict[tuple[str, str | None], list[Failure]] = {}
+    for failure in sorted(found, key=merit, reverse=True):
+        groups.setdefault((failure.verdict, failure.fix_command), []).append(failure)
+    return list(groups.values())
+
+
+def _weigh(words: Iterable[str]) -> float:
+    return sum(max(worth(word), _LEAST_WORTH) for word in words)

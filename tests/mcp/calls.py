@@ -1,0 +1,12 @@
+from tests.cli.processes import ask
+
+
+async def titles(client, **arguments):
+    found = await ask(client, "search_memory", **arguments)
+    return sorted(hit["title"] for hit in found["memories"])
+
+
+async def refusal(client, tool, **arguments):
+    result = await client.call_tool(tool, arguments)
+    assert result.is_error, result.content
+    return result.content[0].text

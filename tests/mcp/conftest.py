@@ -1,0 +1,23 @@
+import pytest
+from mcp import Client
+from mcp.types import Implementation
+
+from beacon_tui.mcp.server import build_server
+from beacon_tui.memory.review import Review
+
+
+@pytest.fixture
+def review(workspace):
+    return Review(workspace)
+
+
+@pytest.fixture
+def agent(workspace, monkeypatch):
+    """A client of a server in this process, for an agent that works in the given directory."""
+
+    def connect(directory, ingest=None):
+        monkeypatch.setenv("CLAUDE_PROJECT_DIR", str(directory))
+        me = Implementation(name="some-agent", version="1")
+        return Client(build_server(workspace, ingest), client_info=me)
+
+    return connect
