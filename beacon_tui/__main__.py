@@ -1,5 +1,6 @@
 """The console entry point. A hook is answered here, before typer or pydantic is imported."""
 
+import gc
 import os
 import sys
 
@@ -26,9 +27,12 @@ def hook_call(arguments: list[str]) -> tuple[str, str | None, str | None] | None
 
 def main() -> None:
     if call := hook_call(sys.argv[1:]):
+        # The process is about to end, and collecting its garbage would only keep the agent waiting.
+        gc.disable()
         from beacon_tui.hook import run
 
         run(*call)
+        gc.freeze()
     else:
         from beacon_tui.cli.main import main as run_command
 

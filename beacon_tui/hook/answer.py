@@ -67,8 +67,10 @@ def _has_failed(moment: Moment) -> bool:
     """Asked only once a lesson matches, since reading a command costs more than the search."""
     if moment.outcome == "failed":
         return True
-    from beacon_tui.insight.outputs import shows_failure, speaks_for_itself
+    from beacon_tui.insight.speakers import speaks_for_itself
 
     if moment.outcome == "unknown" and speaks_for_itself(moment.command, moment.text):
         return True
+    from beacon_tui.insight.outputs import shows_failure
+
     return bool(shows_failure(moment.command, moment.text))

@@ -6,18 +6,12 @@ have said it itself.
 """
 
 import re
-from typing import NamedTuple
 
 from beacon_index.characters import strip_escapes
 from beacon_tui.insight.sieve import Sieve
+from beacon_tui.insight.speakers import COMMAND, LINE, PASSED, either, ends, speakers_of
 
-# Every pattern sees a bounded number of bounded lines, whatever the output holds.
-_HEAD, _TAIL, _LINE, _COMMAND = 3000, 6000, 300, 8000
 _LAST_LINES = 3
-
-
-def _either(*patterns: str) -> re.Pattern[str]:
-    return re.compile("|".join(patterns))
 
 
 _TROUBLE = (
@@ -25,7 +19,7 @@ _TROUBLE = (
     r"|could ?n[o']t |unable to |invalid |illegal |unknown |unrecognized |unmatched |unterminated "
     r"|unexpected |unbound |no matches|bad |is a directory|error|fail"
 )
-_SUSPICIOUS = _either(
+_SUSPICIOUS = either(
     _TROUBLE,
     r"err[!_]|fatal|panic|exception|traceback|conflict|rejected|segmentation|would |exit",
     r"problem|issue|\*\*\*|\.go:\d|pattern |go: |categoryinfo|rc ?[=: ] ?\d|invalidoperation",
@@ -35,7 +29,8 @@ _SUSPICIOUS = _either(
 _WORTH_READING = Sieve([_SUSPICIOUS])
 
 # How a test runner, compiler or package manager says that it failed. Matched at a line's start.
-_VERDICT = _either(
+# Compiled when first needed, which a hook mostly never does.
+_VERDICTS = (
     r"(?:FAILED|ERROR) \S+(?:::|\.py\b)",  # pytest
     r"=* ?(?:\d+ \w+, )*[1-9]\d* (?:failed|errors?)\b.* in [\d.]+ ?s",
     r"E {3}[\w.]*(?:Error\b|Exception\b|assert )",
@@ -72,21 +67,21 @@ _VERDICT = _either(
 # Go's tools write no "error". A search prints the same shape, so this needs a Go tool running.
 _GO_DIAGNOSTIC = re.compile(r"(?:\S+: )?\S+\.go:\d+:\d+: \S")
 _GO_TOOL = re.compile(r"\bgo +(?:build|vet|test|run|install|tool)\b|lint|staticcheck")
-_GIT_REFUSAL = _either(
+_GIT_REFUSAL = either(
     r"fatal: |CONFLICT \(| ! \[(?:remote )?rejected\]",
     r"error: (?:failed to push|pathspec|Your local changes|could not apply|cannot |patch failed)",
 )
-_SHELL_REFUSAL = _either(
+_SHELL_REFUSAL = either(
     r"(?:\S*/)?(?:ba|z|da|k|fi)?sh(?:\.exe)?:(?: ?(?:line )?\d+:)? (?P<said>.*)",
     r"\(eval\):(?:\w+:)?\d+: (?P<evaluated>.*)",
 )
-_WINDOWS_REFUSAL = _either(
+_WINDOWS_REFUSAL = either(
     r".*is not recognized as (?:an internal or external|(?:the|a) name of a cmdlet)",
     r"\s+\+ CategoryInfo +: (?!NotSpecified)",  # NotSpecified only wraps a program's stderr.
     r"(?:ParserError|InvalidOperation|MethodInvocationException): ",
 )
 _COMPLAINT = re.compile(r"(?:\S*/)?(?P<program>[\w.-]+) ?: (?!warning)(?P<said>.*)")
-_MAY_REFUSE = _either(
+_MAY_REFUSE = either(
     *(p.pattern for p in (_SHELL_REFUSAL, _GIT_REFUSAL, _WINDOWS_REFUSAL)), r"[^ ]+ ?: "
 )
 _IS_TROUBLE = re.compile(_TROUBLE, re.IGNORECASE)
@@ -96,79 +91,36 @@ _SEARCH_NOISE = re.compile(r"(?i)permission denied|not permitted|is a directory"
 _SEARCHERS = frozenset({"find", "grep", "rg", "du"})
 
 # A program's dying words.
-_CRASH = _either(
+_CRASH = either(
     r"Traceback \(most recent call last\)|panic: |thread '.*' .*panicked at|Exception in thread ",
     r"Segmentation fault|Node\.js v\d+\.\d+\.\d+$",
 )
 _EXCEPTION = re.compile(r"[\w.]*(?:Error|Exception)(?: \[\w+\])?: \S")
-_LAST_WORDS = _either(
+_LAST_WORDS = either(
     r"(?:error|ERROR|fatal|FATAL|(?:\W )?FAIL(?:ED)?): \S|exit status [1-9]",
     r"[Uu]nknown (?:command|flag|option)\b|[\w. -]{1,40}: error: ",
 )
 _INLINE_FRAME = re.compile(r'  File "<(?:string|stdin)>", line ')
 _EXPLAINS = re.compile(r"(?i)usage:|\s+(?:-->|tip:|hint:|caused by)")
 _STACK_FRAME = re.compile(r"\s+at ")
-_PASSED = _either(
-    r".*\b[1-9]\d* (?:passed|passing|pass)\b|OK(?:$| \()|ok\s+\S|PASS\b|[#ℹ] fail 0",
-    r".*(?:\b0 failures|Failed: +0|BUILD SUCCESS|Build succeeded)",
-)
 _ECHOED_STATUS = re.compile(
     r"(?i)[\w =-]{0,30}?(?<![a-z])(?:exit(?:[ _]?(?:code|status))?"
     r"|rc) ?[=: ] ?(?!141)[1-9]\d{0,2}[ =-]*$"
 )
 
-_HEREDOC = re.compile(r"""(?s)(?<!<)<<-? ?['"]?(\w+)\b['"]?([^\n]*).*?(?:\n[ \t]*\1\b|\Z)""")
-_INNER_SHELL = re.compile(r"\b(?:(?:ba|z)?sh -l?c|(?:pwsh|powershell)\S{0,4} -Command) +['\"]")
-_QUOTED = re.compile(r"""\\.|'[^']*'?|"(?:\\.|[^"\\])*"?|(?<!\S)#[^\n]*""", re.S)
-_SEPARATOR = re.compile(r"(\|\||&&|\$\(|[|;\n()`])")
-_PREFIX = re.compile(
-    r"\$?[\w:]+=.*|\$\w+|-.*|\d+\w?|[={}!&]"
-    r"|if|then|else|elif|do|while|until|sudo|env|time|timeout|xargs"
-)
-_READERS = frozenset(
-    "cat bat head tail less more sed awk grep egrep rg ag jq yq nl cut sort uniq diff strings zcat "
-    "xxd man journalctl dmesg get-content gc type select-string sqlite3".split()
-)
-_READING_SUBCOMMAND = _either(
-    r"git\b.* (?:log|show|diff|grep|blame|cat-file|reflog)\b",
-    r"(?:gh|glab) (?:api|\w+ (?:view|list|diff|checks|watch|trace))\b|go (?:doc|list|env)\b",
-    r"\S+ (?:\S+ )*(?:logs?|--help|help)(?: |$)",
-)
-# These run no tests and build nothing, so no toolchain's verdict is theirs.
-_CHORES = frozenset(
-    "cd pushd popd ls pwd echo printf wc find fd which test [ [[ true false for done fi export set "
-    "sleep mkdir rm cp mv touch tee tr stat file du date dirname basename read '' write-host "
-    "write-output set-location get-childitem test-path".split()
-)
-
-
-class _Speakers(NamedTuple):
-    """Who could have written the output."""
-
-    programs: frozenset[str]
-    runs: bool  # Something does work of its own.
-    quotes: bool  # Something prints text that was written earlier.
-
-
-def speaks_for_itself(command: str, output: str) -> bool:
-    """An error in this output would be the command's own, not quoted or provoked by a test."""
-    speakers = _speakers(command[:_COMMAND])
-    lines = (line[:_LINE] for line in strip_escapes(_ends(output)).splitlines())
-    return speakers.runs and not speakers.quotes and not any(map(_PASSED.match, lines))
-
 
 def shows_failure(command: str, output: str) -> str:
     """The line which shows that the command, or a part of it, failed; "" if none does."""
-    text = strip_escapes(_ends(output))
+    text = strip_escapes(ends(output))
     if not _WORTH_READING.matching(text.lower()):
         return ""
-    command = command[:_COMMAND]
-    speakers = _speakers(command)
-    lines = [line[:_LINE].rstrip() for line in text.splitlines() if line.strip()]
+    command = command[:COMMAND]
+    speakers = speakers_of(command)
+    lines = [line[:LINE].rstrip() for line in text.splitlines() if line.strip()]
     found = _verdict(command, lines) if speakers.runs else ""
     if not found:
         # Passing tests provoke errors on purpose, so those are as second-hand as a quotation.
-        second_hand = speakers.quotes or any(map(_PASSED.match, lines))
+        second_hand = speakers.quotes or any(map(PASSED.match, lines))
         found = _refusal(command, lines, speakers.programs, second_hand)
         crashes_count = speakers.runs and not second_hand
         if not found and (crashes_count or _inline_script_crashed(command, lines)):
@@ -176,51 +128,11 @@ def shows_failure(command: str, output: str) -> str:
     return found.strip()
 
 
-def _ends(output: str) -> str:
-    if len(output) <= _HEAD + _TAIL:
-        return output
-    # The middle of a line could pass for the start of one.
-    return output[:_HEAD] + "\n" + output[-_TAIL:].partition("\n")[2]
-
-
-def _speakers(command: str) -> _Speakers:
-    bare = _HEREDOC.sub(r"\2", command)
-    if inner := _INNER_SHELL.search(bare):
-        opening = inner[0][-1]
-        bare = bare[: inner.start()] + bare[inner.end() :].replace(opening, "", 1)
-    pieces = _SEPARATOR.split(_QUOTED.sub(_unquoted, bare))
-    programs: set[str] = set()
-    runs = quotes = False
-    joints = ["", *pieces[1::2], ""]
-    for before, piece, after in zip(joints, pieces[::2], joints[1:], strict=False):
-        words = piece.lower().split()
-        start = next((i for i, word in enumerate(words) if not _PREFIX.fullmatch(word)), None)
-        if start is None:
-            continue
-        program = re.split(r"[/\\]", words[start])[-1].removesuffix(".exe")
-        call = " ".join([program, *words[start + 1 :]])[:_LINE]
-        # A failure that `||` provides for was a question, and "no" is an answer.
-        if after != "||":
-            programs.add(program)
-        if before == ")" or program in _CHORES:
-            continue
-        if program in _READERS or _READING_SUBCOMMAND.match(call):
-            quotes |= before != "|"
-        elif not (before == "|" and quotes):  # What quoted text is piped into may only reshape it.
-            runs = True
-    return _Speakers(frozenset(programs), runs, quotes)
-
-
-def _unquoted(found: re.Match[str]) -> str:
-    if found[0] == "\\\n" or found[0][0] == "#":
-        return " "
-    return found[0] if found[0][0] == "\\" and found[0][1].isalnum() else "''"
-
-
 def _verdict(command: str, lines: list[str]) -> str:
+    verdict = either(*_VERDICTS)
     runs_go = bool(_GO_TOOL.search(command))
     for line in lines:
-        said = _VERDICT.match(line) or (runs_go and _GO_DIAGNOSTIC.match(line))
+        said = verdict.match(line) or (runs_go and _GO_DIAGNOSTIC.match(line))
         # A commit message or an echo comes back as it was typed.
         if said and (len(line) < 12 or line.strip() not in command):
             return line

@@ -176,6 +176,9 @@ def _mcp(call: Json) -> tuple[str, str] | None:
 
 
 def _unwrapped(output: str) -> str:
+    """What a hook adds comes last, after the lines that tell how a command ended."""
+    if output.endswith("</hook_context>"):
+        output = output.rpartition("\n\n<hook_context>")[0] or output
     inner = output.removeprefix("<untrusted_context>\n")
     return output if inner == output else inner.removesuffix("\n</untrusted_context>")
 

@@ -5,6 +5,8 @@ Harnesses keep inventing wrappers, and people paste markup, so a tag is judged b
 
 import re
 
+from beacon_adapters.harnesses.injected import without_injected
+
 _EDITOR_REQUEST = re.compile(r"^## My request(?: for \w+)?:\s*$", re.MULTILINE)
 _OPENING = re.compile(r"\s*<([A-Za-z][\w-]*)((?:\s[^<>]*)?/?)>")
 _CLOSING = re.compile(r"</([\w-]+)>\Z")
@@ -45,7 +47,7 @@ def tagged(text: str, tag: str) -> str:
 
 def typed_part(text: str) -> str:
     """The text without the wrappers before and reminders after it; empty if nobody typed any."""
-    text = text.strip()
+    text = without_injected(text).strip()
     at = start = 0
     while opening := _OPENING.match(text, at):
         name, closing = opening[1], f"</{opening[1]}>"

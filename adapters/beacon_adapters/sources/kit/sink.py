@@ -2,6 +2,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
+from beacon_adapters.harnesses.injected import without_injected
 from beacon_adapters.sources.kit.prompts import typed_part
 from beacon_index.model import (
     Event,
@@ -92,6 +93,8 @@ class Sink:
             "action": _ACTIONS.get(fields.get("operation", "")) or _ACTIONS.get(event_type, ""),
         }
         event = Event(id=event_id, type=event_type, origins=(self.origin,), **defaults | fields)
+        if event.output:
+            event.output = without_injected(event.output)
         if self.latest is not None:
             event.not_before = self.latest if self.latest > event.timestamp else 0
             self.latest = max(self.latest, event.timestamp)
@@ -103,7 +106,9 @@ class Sink:
     def finish(self, event_id: str, outcome: Outcome, **fields: Any) -> None:
         """Add a result to a call that was added earlier, in this read or another."""
         fields.setdefault("timestamp", self.timestamp)
-        self._append(Result(id=event_id, outcome=outcome, origins=(self.origin,), **fields))
+        result = Result(id=event_id, outcome=outcome, origins=(self.origin,), **fields)
+        result.output = without_injected(result.output)
+        self._append(result)
 
     def prompt(self, event_id: str, message: str, *, injected: bool = False) -> None:
         """Add something sent in the user's name: a prompt if a person typed it, else context."""

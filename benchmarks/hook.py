@@ -1,0 +1,133 @@
+"""usage: python benchmarks/hook.py [ROUNDS]
+
+Times the installed hook against `python -c "import json, sqlite3"`, turn about, with 60 and with
+10,000 generated lessons in one project. The store is in its default place, in a scratch home.
+Prints the ratio of the medians, by the clock and in CPU time, and fails if the first is over 4.
+"""
+
+import json
+import os
+import random
+import resource
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections import defaultdict
+from pathlib import Path
+
+from beacon_index.model import Content, Lesson
+from beacon_tui.projects import project_at
+from beacon_tui.workspace import Places, Workspace
+
+TARGET = 4
+HOOK = [str(Path(sys.executable).with_name("beacon-tui")), "hook"]
+YARDSTICK = [sys.executable, "-c", "import json, sqlite3"]
+TOOLS = "pytest npm cargo docker make gradle alembic terraform eslint unittest".split()
+TOPICS = """cache schema token queue fixture migration locale invoice webhook session bucket worker
+    cursor ledger refund tenant upload export shipping coupon currency warehouse""".split()
+COMMAND = "python3 -m unittest discover -s tests"
+FRAMES = "".join(f'  File "/srv/{x}.py", line 9, in load\n    import {x}\n' for x in TOPICS[:10])
+ERROR = f"Traceback (most recent call last):\n{FRAMES}RuntimeError: SHOP_ENV is not set"
+KNOWN = [
+    Content(
+        title="Set SHOP_ENV=test to run the unit tests",
+        body="Without it the run stops with `RuntimeError: SHOP_ENV is not set`.",
+    ),
+    Content(title="Round basket discounts to cents", applicability="when rounding discounts"),
+    Content(title="Keep money in Decimal", kind="convention"),
+]
+
+
+def ran(event, command=COMMAND, **fields):
+    shell = {"tool_name": "Bash", "tool_input": {"command": command}}
+    return {"hook_event_name": event, **shell, **fields}
+
+
+def typed(prompt):
+    return {"hook_event_name": "UserPromptSubmit", "prompt": prompt}
+
+
+# The harness, its payload, and whether a lesson is due.
+CASES = {
+    "session start": ("claude_code", {"hook_event_name": "SessionStart"}, True),
+    "prompt, a lesson": ("claude_code", typed("Round the basket discounts to cents."), True),
+    "prompt, none": ("claude_code", typed("Explain the queue and then draw a diagram."), False),
+    "failure, a lesson": ("claude_code", ran("PostToolUseFailure", error=ERROR), True),
+    "failure, none": ("claude_code", ran("PostToolUseFailure", error=f"{FRAMES}Killed"), False),
+    "Codex failure": ("codex_cli", ran("PostToolUse", tool_response=ERROR), True),
+    "Codex reads a log": ("codex_cli", ran("PostToolUse", "cat log", tool_response=ERROR), False),
+    "Codex success": ("codex_cli", ran("PostToolUse", tool_response="Ran 4 tests\n\nOK"), False),
+}
+
+
+def generated(count):
+    pick = random.Random(0)
+    for number in range(count):
+        tool, (one, two, three) = pick.choice(TOOLS), pick.sample(TOPICS, 3)
+        yield Content(
+            title=f"Reset the {one} before {tool} touches the {two}",
+            applicability=f"when {tool} fails on the {two}",
+            body=f"Run `{tool} reset --{one}` first. Otherwise it stops with `Error: {two} "
+            f"v{number}x has a stale {three}`, because the {one} outlives the {three} that the "
+            "tests load. Deleting the folder by hand is not enough.",
+        )
+
+
+def fill(folder, count):
+    project = project_at(str(folder))
+    common = {"state": "approved", "project": project}
+    lessons = [
+        Lesson(id=f"c{n}", memory_id=f"memory_{n}", content=content, proposed=content, **common)
+        for n, content in enumerate([*KNOWN, *generated(count - len(KNOWN))])
+    ]
+    with Workspace(Places.choose()) as workspace:
+        workspace.lessons.record("approve", lessons, 1)
+
+
+def timed(command, payload=""):
+    def cpu():
+        return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+
+    wall, used = time.perf_counter(), cpu()
+    done = subprocess.run(command, input=payload.encode(), capture_output=True, check=True)
+    return (time.perf_counter() - wall, cpu() - used), done.stdout
+
+
+def medians(times):
+    """The first round fills the caches."""
+    return [statistics.median(column) for column in zip(*times[1:], strict=True)]
+
+
+def measure(count, rounds):
+    with tempfile.TemporaryDirectory() as home:
+        os.environ["HOME"] = home
+        folder = Path(home, "shop")
+        subprocess.run(["git", "init", "-q", folder], check=True)
+        fill(folder, count)
+        hook, yardstick = defaultdict(list), defaultdict(list)
+        for turn in range(rounds + 1):
+            for name, (harness, payload, is_due) in CASES.items():
+                yardstick[name].append(timed(YARDSTICK)[0])
+                session = {"session_id": f"{name} {turn}", "cwd": str(folder)}
+                took, reply = timed([*HOOK, harness], json.dumps(payload | session))
+                assert bool(reply) == is_due, f"{name}: {reply}"
+                hook[name].append(took)
+    print(f"{count:,} lessons")
+    for name in CASES:
+        (wall, cpu), (base_wall, base_cpu) = medians(hook[name]), medians(yardstick[name])
+        print(
+            f"  {name:<18} {wall / base_wall:.1f}x ({wall * 1000:.0f} / {base_wall * 1000:.0f} ms)"
+            f"   CPU {cpu / base_cpu:.1f}x ({cpu * 1000:.0f} / {base_cpu * 1000:.0f} ms)"
+        )
+        yield wall / base_wall
+
+
+if __name__ == "__main__":
+    for variable in list(os.environ):
+        if variable.startswith(("BEACON_TUI_", "XDG_", "PYTHONDONTWRITEBYTECODE")):
+            del os.environ[variable]
+    rounds = int(sys.argv[1]) if sys.argv[1:] else 20
+    worst = max(ratio for count in (60, 10_000) for ratio in measure(count, rounds))
+    sys.exit(f"Over the target of {TARGET}x." if worst > TARGET else 0)
