@@ -1,7 +1,11 @@
 """The settings file. A mistake in it is reported with the file, the key and the remedy."""
 
+import codecs
 import difflib
+import re
 import tomllib
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from types import GenericAlias
 from typing import Annotated, Any, Self
@@ -21,12 +25,14 @@ from pydantic import (
 
 from beacon_adapters import plugins
 from beacon_adapters.atomic import write_atomically
-from beacon_adapters.destinations.base import Destination
+from beacon_adapters.destinations.base import Destination, Recipient
 from beacon_adapters.destinations.beacon import BeaconMemory
+from beacon_adapters.destinations.files import LessonFile
 from beacon_adapters.destinations.mcp_server import McpServer
 from beacon_index.model import UserError
 from beacon_themes import DEFAULT, Colours, bundled, derived
 
+_DROPPED = "dropped-destination"
 Words = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
 
 
@@ -134,11 +140,12 @@ class Team(Section):
 class Export(Section):
     """Gains a further list for each kind of destination that a plug-in adds."""
 
+    files: list[LessonFile] = []
     mcp: list[McpServer] = []
     beacon: list[BeaconMemory] = []
 
     @property
-    def destinations(self) -> list[Destination]:
+    def destinations(self) -> list[Recipient]:
         return [destination for _, configured in self for destination in configured]
 
     @model_validator(mode="after")
@@ -195,13 +202,54 @@ def _read_toml(path: Path) -> dict[str, Any]:
 
 
 def save_retention(path: Path, limits: dict[str, int]) -> None:
-    """Change only these keys, keeping the user's comments and layout."""
     import tomlkit
 
-    document = tomlkit.parse(path.read_text("utf-8-sig") if path.exists() else "")
-    document.setdefault("history", tomlkit.table()).update(limits)
+    with _edited(path) as document:
+        document.setdefault("history", tomlkit.table()).update(limits)
+
+
+def save_file_destination(path: Path, destination: LessonFile) -> None:
+    import tomlkit
+
+    with _edited(path) as document:
+        export = document.setdefault("export", tomlkit.table(is_super_table=True))
+        is_inline = isinstance(export, tomlkit.items.InlineTable)
+        files = export.setdefault("files", tomlkit.array() if is_inline else tomlkit.aot())
+        entry = tomlkit.table() if isinstance(files, tomlkit.items.AoT) else tomlkit.inline_table()
+        entry.update(destination.model_dump(exclude_defaults=True))
+        files.append(entry)
+
+
+def drop_destination(path: Path, name: str) -> None:
+    from tomlkit.items import Table
+
+    with _edited(path) as document:
+        for configured in document.get("export", {}).values():
+            for index, entry in reversed(list(enumerate(configured))):
+                if entry.get("name") != name:
+                    continue
+                if isinstance(entry, Table):
+                    # Comments above the next heading belong to this table, and must outlast it.
+                    entry.clear()
+                    entry.display_name = _DROPPED
+                else:
+                    del configured[index]
+
+
+@contextmanager
+def _edited(path: Path) -> Iterator[Any]:
+    """The file as a document to change, keeping the user's comments, layout and line ends."""
+    import tomlkit
+
+    _read_toml(path)
+    before = path.read_bytes() if path.exists() else b""
+    document = tomlkit.parse(before.decode("utf-8-sig").replace("\r\n", "\n"))
+    yield document
+    text = re.sub(rf"(?m)^\n?[ \t]*\[\[{_DROPPED}\]\].*\n?", "", tomlkit.dumps(document))
+    text = text.replace("\n", "\r\n") if b"\r\n" in before else text
     path.parent.mkdir(parents=True, exist_ok=True)
-    write_atomically(path, tomlkit.dumps(document), mode=0o600)
+    encoding = "utf-8-sig" if before.startswith(codecs.BOM_UTF8) else "utf-8"
+    write_atomically(path, text.encode(encoding), mode=0o600)
 
 
 def _with_destinations() -> type[Settings]:

@@ -1,8 +1,10 @@
+import os
 from abc import abstractmethod
 from collections.abc import Awaitable, Callable
 from contextlib import AbstractAsyncContextManager
+from pathlib import Path
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, ValidationInfo, field_validator
 
 from beacon_index.model import Lesson
 
@@ -10,10 +12,27 @@ Send = Callable[[Lesson], Awaitable[None]]
 """Delivers a live lesson, or withdraws one that is no longer live. Raises if it could not."""
 
 
-class Destination(BaseModel, extra="forbid"):
-    """A place that lessons go. Its fields are its settings."""
+class Recipient(BaseModel, extra="forbid"):
+    """A place that lessons go, and which ones. Naming no scope means every lesson."""
 
     name: str = Field(min_length=1)
+    project: str = ""
+    """The project whose lessons it gets: a directory, an id or a name."""
+    personal: bool = False
+    """Whether it gets the personal lessons."""
+
+    @field_validator("project")
+    @classmethod
+    def _located(cls, project: str, info: ValidationInfo) -> str:
+        """`~` is the home directory being read, and `.` the settings file's folder."""
+        home, folder = info.context or (Path.home(), Path.cwd())
+        if project == "~" or project.startswith("~/"):
+            return str(home / project[2:])
+        return os.path.normpath(folder / project) if project.startswith(".") else project
+
+
+class Destination(Recipient):
+    """Takes lessons one at a time. Its fields are its settings."""
 
     @abstractmethod
     def connect(self) -> AbstractAsyncContextManager[Send]: ...

@@ -1,22 +1,42 @@
+import json
+from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
 from beacon_index.database import Database
 from beacon_index.model import Lesson
 
-_OWED = """FROM outbox JOIN lessons ON lessons.id = outbox.lesson_id
-    LEFT JOIN deliveries ON deliveries.lesson_id = outbox.lesson_id AND destination = ?
-    WHERE outbox.revision > coalesce(deliveries.revision, 0)
-    AND (state = 'approved' OR coalesce(held, 0))"""
+# ?1 is the destination; ?2 and ?3 are its scope.
+_WANTED = """(state = 'approved' AND
+    iif(personal, ?3, ?2 IS NULL OR project_id IN (SELECT value FROM json_each(?2))))"""
+_IS_OWED = f"iif({_WANTED}, outbox.revision > coalesce(deliveries.revision, 0), held)"
+
+
+class Scope(NamedTuple):
+    """Which lessons a destination gets. None is every project."""
+
+    projects: Collection[str] | None = None
+    personal: bool = True
+
+
+NOTHING = Scope((), personal=False)
 
 
 class Delivery(NamedTuple):
-    """A change that a destination has not had yet: a live lesson, or one to withdraw."""
+    """How one lesson stands at one destination. A lesson that is not live is to be withdrawn."""
 
     destination: str
     lesson: Lesson
     attempts: int
     retry_at: int
     error: str
+    is_owed: bool = True
+    note: str = ""
+    """Why a file does without it."""
+
+
+class Written(NamedTuple):
+    fingerprints: set[str]
+    made: str
 
 
 class Outbox:
@@ -28,16 +48,31 @@ class Outbox:
     def enqueue(self, lesson: Lesson) -> None:
         self._db.run("REPLACE INTO outbox VALUES (?, ?)", lesson.id, lesson.revision)
 
-    def owed(self, destination: str) -> list[Delivery]:
+    def owed(self, destination: str, scope: Scope) -> list[Delivery]:
+        return self._select(destination, scope, _IS_OWED)
+
+    def standing(self, destination: str, scope: Scope) -> list[Delivery]:
+        """Every lesson that the destination has, or should have."""
+        return self._select(destination, scope, f"{_WANTED} OR held")
+
+    def _select(self, destination: str, scope: Scope, condition: str) -> list[Delivery]:
         rows = self._db.run(
-            f"""SELECT lesson, coalesce(attempts, 0), coalesce(retry_at, 0), coalesce(error, '')
-            {_OWED} ORDER BY updated_at""",
+            f"""SELECT lesson, {_WANTED}, coalesce(attempts, 0), coalesce(retry_at, 0),
+            coalesce(error, ''), {_IS_OWED}, coalesce(note, '')
+            FROM outbox JOIN lessons ON lessons.id = outbox.lesson_id
+            LEFT JOIN deliveries ON deliveries.lesson_id = outbox.lesson_id AND destination = ?1
+            WHERE {condition} ORDER BY updated_at, row""",
             destination,
+            None if scope.projects is None else json.dumps(list(scope.projects)),
+            scope.personal,
         )
-        return [
-            Delivery(destination, Lesson.model_validate_json(lesson), *rest)
-            for lesson, *rest in rows
-        ]
+        found = []
+        for document, is_wanted, *rest in rows:
+            lesson = Lesson.model_validate_json(document)
+            if lesson.is_live and not is_wanted:
+                lesson.state = "retired"  # It has left the scope, which here is the same.
+            found.append(Delivery(destination, lesson, *rest))
+        return found
 
     def held(self, destination: str) -> int:
         """How many lessons the destination has acknowledged and still has."""
@@ -45,22 +80,26 @@ class Outbox:
         return int(self._db.value(sql, destination))
 
     def starting(self, delivery: Delivery) -> None:
-        """From here on the destination may have the lesson, even if no answer comes."""
+        """From here on the destination may or may not have the lesson, until an answer comes."""
         self._db.run(
             """INSERT INTO deliveries (destination, lesson_id, held) VALUES (?, ?, 1)
-            ON CONFLICT DO UPDATE SET held = 1""",
+            ON CONFLICT DO UPDATE SET held = 1, revision = iif(held AND ?, revision, 0)""",
             delivery.destination,
             delivery.lesson.id,
+            delivery.lesson.is_live,
         )
 
-    def delivered(self, delivery: Delivery) -> None:
+    def delivered(self, delivery: Delivery, note: str = "") -> None:
+        """With a `note`, the lesson was considered and left out."""
         lesson = delivery.lesson
         self._db.run(
-            "REPLACE INTO deliveries (destination, lesson_id, revision, held) VALUES (?, ?, ?, ?)",
+            """REPLACE INTO deliveries (destination, lesson_id, revision, held, note)
+            VALUES (?, ?, ?, ?, ?)""",
             delivery.destination,
             lesson.id,
-            lesson.revision,
-            lesson.is_live,
+            lesson.revision if lesson.is_live else 0,
+            lesson.is_live and not note,
+            note,
         )
 
     def failed(self, delivery: Delivery, error: str, retry_at: int) -> None:
@@ -75,4 +114,26 @@ class Outbox:
         )
 
     def retry_now(self) -> None:
-        self._db.run("UPDATE deliveries SET retry_at = 0")
+        self._db.run("UPDATE deliveries SET retry_at = 0 WHERE retry_at")
+
+    def forget(self, destination: str) -> None:
+        self._db.run("DELETE FROM deliveries WHERE destination = ?", destination)
+
+    def uses(self) -> dict[str, int]:
+        """How often each lesson has been given to an agent, by either of its ids."""
+        return dict(self._db.run("SELECT lesson_id, count(*) FROM uses GROUP BY lesson_id"))
+
+    def written(self, path: str) -> Written:
+        rows = self._db.run(
+            "SELECT fingerprint, made FROM written WHERE path = ? ORDER BY rowid", path
+        ).fetchall()
+        return Written({row[0] for row in rows}, rows[-1][1] if rows else "")
+
+    def writing(self, path: str, fingerprint: str, made: str) -> None:
+        """Before the write, so that after a crash either text is known as ours."""
+        self._db.run("REPLACE INTO written VALUES (?, ?, ?)", path, fingerprint, made)
+
+    def unmade(self, paths: Iterable[str]) -> None:
+        """The files are gone, so one that turns up there later is someone else's."""
+        for path in paths:
+            self._db.run("UPDATE written SET made = '' WHERE path = ?", path)

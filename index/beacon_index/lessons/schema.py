@@ -61,7 +61,16 @@ MIGRATIONS = [
         attempts INTEGER NOT NULL DEFAULT 0,
         retry_at INTEGER NOT NULL DEFAULT 0,
         error TEXT NOT NULL DEFAULT '',
+        note TEXT NOT NULL DEFAULT '',
         PRIMARY KEY (destination, lesson_id)
+    );
+
+    -- Each text that we have put in a file. Any other found there is someone's edit.
+    CREATE TABLE written (
+        path TEXT NOT NULL,
+        fingerprint TEXT NOT NULL,
+        made TEXT NOT NULL,
+        PRIMARY KEY (path, fingerprint)
     );
 
     CREATE TABLE uses (
