@@ -68,7 +68,7 @@ async def test_a_link_made_by_hand_lasts_and_can_be_taken_back(home, empty):
         await user.sees("corrected by #2", "your link", "Inbox 1")
     log_command(home, "s", "make docs", after=-898)
     async with workstation(empty) as user:
-        await user.press("2", "n")
+        await user.press("2", "N")
         await user.sees("corrected by #2")
         await user.press("X")
         await user.sees("Paired by rule again", "at #3")
