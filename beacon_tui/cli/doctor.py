@@ -9,7 +9,7 @@ if TYPE_CHECKING:
 
 
 def doctor(context: typer.Context, as_json: AsJson = False) -> None:
-    """Show what each source looked for, found, understood and skipped."""
+    """Show what each source found and skipped, and check each connection and export."""
     from beacon_tui.ingest.doctor import examine
     from beacon_tui.ingest.ingestor import Ingestor
     from beacon_tui.memory.export import Exporter
@@ -30,9 +30,9 @@ def doctor(context: typer.Context, as_json: AsJson = False) -> None:
         ]
         own = {"settings": str(places.settings), "data_dir": str(places.data)}
         sources = [_document(source) for source in report.sources]
-        print_json(
-            {**own, "sources": sources, "destinations": exports, "warnings": report.warnings}
-        )
+        agents = [connection.model_dump() for connection in report.connections]
+        found = {"sources": sources, "connections": agents, "destinations": exports}
+        print_json({**own, **found, "warnings": report.warnings})
         return
     lines = [
         f"Settings  {places.settings}{'' if places.settings.exists() else ' (none yet)'}",
@@ -42,6 +42,10 @@ def doctor(context: typer.Context, as_json: AsJson = False) -> None:
         lines += ["", f"{source.label}: {source.summary}"]
         lines += [f"  {place}" for place in source.places if place.found or not source.stores]
         lines += [f"  ! {trouble}" for trouble in (*source.problems, *source.warnings)]
+    lines += ["", "Agents" if report.connections else "Agents: none found"]
+    lines += [f"  {agent.label}: {agent.summary}" for agent in report.connections]
+    if not all(agent.connected for agent in report.connections):
+        lines.append("  `beacon-tui connect` gives them your lessons.")
     for state in destinations:
         lines += [
             "",

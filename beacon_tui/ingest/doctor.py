@@ -1,4 +1,4 @@
-"""What each source looked for, found, understood and skipped."""
+"""What each source looked for, found, understood and skipped, and what is connected."""
 
 import os
 from collections.abc import Iterator, Sequence
@@ -14,6 +14,7 @@ from beacon_adapters.sources.kit.source import Source
 from beacon_index.history import StoreRecord
 from beacon_index.model import SECOND, Note
 from beacon_index.model.text import counted
+from beacon_tui.connect.checks import Connection, connections
 from beacon_tui.ingest.discovery import DATA_SUFFIXES, Discovery
 from beacon_tui.ingest.inspect import Problem, problems_of
 from beacon_tui.workspace import Workspace
@@ -58,6 +59,7 @@ class SourceReport(BaseModel):
 
 class Report(BaseModel):
     sources: list[SourceReport]
+    connections: list[Connection]
     warnings: list[str]
 
 
@@ -78,7 +80,9 @@ def examine(workspace: Workspace) -> Report:
     if hidden := workspace.history.hidden():
         shown = ", ".join(hidden[:5]) + ", …" * bool(hidden[5:])
         warnings.append(f"The settings exclude {counted(len(hidden), 'session')}: {shown}")
-    return Report(sources=reports, warnings=warnings)
+    agents = connections(workspace.places)
+    warnings += dict.fromkeys(problem for agent in agents for problem in agent.problems)
+    return Report(sources=reports, connections=agents, warnings=warnings)
 
 
 def _source(

@@ -1,0 +1,1 @@
+"""Registers this installation with the harnesses, checks that, and takes it back."""
