@@ -160,7 +160,9 @@ def show(
     as_json: AsJson = False,
 ) -> None:
     """Show a session's events."""
+    from beacon_index.history.edits import git_commands
     from beacon_tui.cli import shapes
+    from beacon_tui.insight.commits import commits_made
     from beacon_tui.memory.documents import present
 
     types, history = _types(event_type), caught_up(context).history
@@ -176,6 +178,8 @@ def show(
     chosen = {lines[number - 1].id: number for number in numbers[start:end]}
     events = [(chosen[e.id], e) for e in history.events(trace.id, chosen) if e.id in chosen]
     findings = {found.event_id: found.kind for found in history.failures(trace.id, kinds=None)}
+    commands = [event_id for _, event_id in git_commands(history, [trace.id])]
+    commits = commits_made(history.events(trace.id, commands))
     if as_json:
         span = {"total_events": len(numbers), "returned_events": len(events), "offset": start + 1}
         print_json(
@@ -183,10 +187,16 @@ def show(
                 "trace": shapes.summary(trace),
                 "events": [shapes.event(e, number, findings.get(e.id, "")) for number, e in events],
                 "range": span | present(limit=len(events), around_event=max(around_event, 0)),
+                "commits": [
+                    present(sha=made.sha, subject=made.subject, event_id=made.event_id)
+                    for made in commits
+                ],
             }
         )
         return
     print_row(trace.id, trace.title)
+    for made in commits:
+        print_row("commit", made.sha, made.subject)
     for number, event in events:
         unusual: list[str] = [] if event.outcome in ("ok", "unknown") else [event.outcome]
         unusual += ["likely failed"] * (findings.get(event.id) == "hidden")

@@ -92,6 +92,8 @@ def test_a_line_is_traced_through_moves_reformatting_a_rename_and_later_commits(
     assert "Charge sales tax" in cli("blame", "levies.py:5").out
     assert "no recorded edit wrote this line" in cli("blame", "levies.py:3").out
     assert "session:claude_code:first" in cli("blame", match["commit"]["sha"]).out
+    commits = cli.json("traces", "show", "session:claude_code:first")["commits"]
+    assert [made["subject"] for made in commits] == ["Add tax"]
 
 
 def test_each_line_goes_to_the_session_that_changed_it(repo, workspace):

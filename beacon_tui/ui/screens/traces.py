@@ -228,7 +228,7 @@ def _file_of(event: Event, trace: Trace) -> str:
     path = joined(trace.cwd, event.path)
     if path.startswith("//"):
         return ""  # Windows would contact the host that the transcript names.
-    return path if os.path.exists(path) else relative(path, trace.cwd)  # noqa: PTH110
+    return next(filter(os.path.exists, (path, relative(path, trace.cwd))), path)
 
 
 def _outcome(trace: Trace) -> Text:
