@@ -32,7 +32,7 @@ from beacon_adapters.destinations.mcp_server import McpServer
 from beacon_index.model import UserError
 from beacon_themes import DEFAULT, Colours, bundled, derived
 
-_DROPPED = "dropped-destination"
+_DROPPED = "# beacon-tui: a heading to drop"
 Words = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
 
 
@@ -231,7 +231,7 @@ def drop_destination(path: Path, name: str) -> None:
                 if isinstance(entry, Table):
                     # Comments above the next heading belong to this table, and must outlast it.
                     entry.clear()
-                    entry.display_name = _DROPPED
+                    entry.trivia.comment = _DROPPED
                 else:
                     del configured[index]
 
@@ -245,7 +245,7 @@ def _edited(path: Path) -> Iterator[Any]:
     before = path.read_bytes() if path.exists() else b""
     document = tomlkit.parse(before.decode("utf-8-sig").replace("\r\n", "\n"))
     yield document
-    text = re.sub(rf"(?m)^\n?[ \t]*\[\[{_DROPPED}\]\].*\n?", "", tomlkit.dumps(document))
+    text = re.sub(rf"(?m)^\n?.*{_DROPPED}\n?", "", tomlkit.dumps(document))
     text = text.replace("\n", "\r\n") if b"\r\n" in before else text
     path.parent.mkdir(parents=True, exist_ok=True)
     encoding = "utf-8-sig" if before.startswith(codecs.BOM_UTF8) else "utf-8"

@@ -1,7 +1,8 @@
 import pytest
 
+from beacon_adapters.destinations.files import LessonFile
 from beacon_index.model import UserError
-from beacon_tui.settings import Settings, load_settings
+from beacon_tui.settings import Settings, drop_destination, load_settings, save_file_destination
 
 SERVER = """
 [[export.mcp]]
@@ -49,3 +50,23 @@ def test_another_encoding_is_named(tmp_path):
     (tmp_path / "settings.toml").write_text(SERVER, "utf-16")
     with pytest.raises(UserError, match="not UTF-8"):
         load_settings(tmp_path / "settings.toml")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        SERVER + "\n# About the history\n[history]\nmax_age_days = 1\n",
+        SERVER + "# About the history\n[history]\n"
+        '[[export.files]]\nname="b"\nkind="gemini_md"\nproject="~/b"\n',
+        "# About the history\n"
+        'export = { mcp = [{ name = "notes", url = "http://a", tool = "t", arguments = {} }] }\n',
+    ],
+)
+def test_destinations_come_and_go_and_comments_stay(tmp_path, text):
+    path = tmp_path / "settings.toml"
+    path.write_text(text, "utf-8")
+    before = [file.name for file in load_settings(path).export.files]
+    save_file_destination(path, LessonFile(name="mine", kind="agents_md", personal=True))
+    drop_destination(path, "notes")
+    assert [one.name for one in load_settings(path).export.destinations] == [*before, "mine"]
+    assert "# About the history" in path.read_text("utf-8")

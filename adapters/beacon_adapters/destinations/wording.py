@@ -8,7 +8,7 @@ from beacon_index.model import Content, one_line
 
 _FENCE = re.compile(r"\s*(`{3,}(?!.*`)|~{3,})\s*(.*)")
 _CODE = re.compile(r"(?<![`\\])(`+)(?!`).+?(?<!`)\1(?!`)")
-_IMPORT = re.compile(r"(?<![A-Za-z0-9])\\*@")
+_IMPORT = re.compile(r"\\+@|(?:(?<![A-Za-z0-9])|(?<=\\.))@")
 # A tag, a link or a reference loads a file in some harnesses, and can swallow a backtick in any.
 _ACTIVE = re.compile(r"\\*(<(?=[A-Za-z/?])|(?<=\])\(|#(?=file:|tool:))")
 _STRUCTURE = re.compile(r"^(\s*)(?=#|---|===|\+\+\+|§\s*$)")

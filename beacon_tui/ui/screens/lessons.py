@@ -12,6 +12,7 @@ from beacon_tui.memory.queue import Entry, entry_for
 from beacon_tui.ui.draw import events, lessons
 from beacon_tui.ui.draw import text as draw
 from beacon_tui.ui.screens.base import View
+from beacon_tui.ui.screens.delivery import OPEN_DESTINATIONS, DestinationsScreen
 from beacon_tui.ui.screens.dialogs import ReasonScreen
 from beacon_tui.ui.screens.editor import EditorScreen
 from beacon_tui.ui.screens.picker import supersede
@@ -35,6 +36,7 @@ class LessonsScreen(View):
         Binding(
             "h", "history", "history", tooltip="show its history or its evidence", id="history"
         ),
+        OPEN_DESTINATIONS,
         Binding("slash", "filter", "search", tooltip="search the lessons", id="search"),
         Binding("u", "app.undo", "undo", tooltip="undo the last verdict", id="undo"),
         Binding(
@@ -94,6 +96,9 @@ class LessonsScreen(View):
     def action_supersede(self) -> None:
         if entry := self._live_entry("superseded"):
             supersede(self, entry)
+
+    def action_destinations(self) -> None:
+        self.app.push_screen(DestinationsScreen())
 
     def action_history(self) -> None:
         self._shows_history = not self._shows_history

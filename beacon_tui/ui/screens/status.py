@@ -10,7 +10,9 @@ from beacon_index.model import SECOND
 from beacon_tui.ingest.doctor import Report, examine
 from beacon_tui.ui.draw import text as draw
 from beacon_tui.ui.draw.events import BLANK, section
+from beacon_tui.ui.keys import key_for
 from beacon_tui.ui.screens.base import Dialog
+from beacon_tui.ui.screens.delivery import OPEN_DESTINATIONS, DestinationsScreen
 from beacon_tui.ui.widgets.pane import Detail
 
 _ROLES = {
@@ -25,6 +27,7 @@ class StatusScreen(Dialog[None]):
     PURPOSE = "What each source found and skipped, and which lessons have yet to be exported."
     BINDINGS = [
         Binding("R", "retry", "retry exports now", id="retry"),
+        OPEN_DESTINATIONS,
         Binding("exclamation_mark,q", "dismiss", "close", show=False),
     ]
 
@@ -45,6 +48,9 @@ class StatusScreen(Dialog[None]):
                 self._show()
 
         self.state.loader("doctor").request(lambda: examine(self.state.workspace), show)
+
+    def action_destinations(self) -> None:
+        self.app.push_screen(DestinationsScreen())
 
     def action_retry(self) -> None:
         self.state.retry_exports()
@@ -90,9 +96,8 @@ class StatusScreen(Dialog[None]):
         workspace = self.state.workspace
         if not self.state.exporter.destinations:
             yield Text("Agents get lessons from `beacon-tui mcp serve`.")
-            yield draw.plain(
-                f"To send them on, name a server in {workspace.places.settings}", "muted"
-            )
+            key = key_for(self.app, "destinations", "E")
+            yield Text(f"To keep them in AGENTS.md or another file too, press {key}.", "muted")
         for destination in self.state.exports:
             counts = f"  {destination.delivered} delivered, {len(destination.owed)} waiting"
             yield Text.assemble(draw.flat(destination.name, "bold"), (counts, "muted"))
