@@ -4,6 +4,7 @@ import asyncio
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from pathlib import Path
 from typing import NamedTuple
 
 from filelock import FileLock, Timeout
@@ -122,6 +123,8 @@ class Exporter:
 
     def proposal(self, kind: str, directory: str | None, name: str = "") -> Report:
         """What a new file destination would get. No directory means the personal lessons."""
+        if directory and not Path(directory).is_dir():
+            raise UserError(f"{directory} is not a folder; name the project's folder.")
         project = projects.project_at(os.path.realpath(directory)) if directory else None
         try:
             file = LessonFile(

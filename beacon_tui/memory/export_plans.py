@@ -99,7 +99,9 @@ def _value(lesson: Lesson, uses: dict[str, int], now: int) -> float:
 
 def _read(workspace: Workspace, plan: Plan) -> None:
     destination, home = plan.destination, workspace.places.home
-    root = Path(projects.project_at(destination.project).path) if destination.project else home.path
+    root = Path(destination.project)
+    if root.is_absolute() and root.is_dir():
+        root = Path(projects.project_at(destination.project).path)
     paths, variant = destination.paths(home, root), destination.variant
     for file, path in zip(variant.files, paths, strict=True):
         written = workspace.lessons.outbox.written(os.path.realpath(path))
