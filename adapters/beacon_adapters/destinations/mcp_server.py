@@ -3,17 +3,21 @@
 import asyncio
 import os
 import re
-from collections.abc import AsyncIterator
-from contextlib import AsyncExitStack, asynccontextmanager
+from collections.abc import AsyncIterator, Iterator
+from contextlib import AsyncExitStack, asynccontextmanager, contextmanager, suppress
 from pathlib import Path
 from typing import Annotated, Any, Self
+from urllib.parse import urlsplit
 
-from pydantic import AfterValidator, Field, model_validator
+from pydantic import AfterValidator, Field, field_validator, model_validator
 
 from beacon_adapters.destinations.base import Destination, Send
-from beacon_index.model import Content, Lesson, Project
+from beacon_adapters.destinations.mcp_presets import PRESETS, ToolFailed, Tools
+from beacon_index.model import Content, Lesson, Project, UserError
 
 _PLACEHOLDER = re.compile(r"\{(\w+)\}")
+_THIS_MACHINE = ("localhost", "127.0.0.1", "::1")
+_OWN_CALLS = {"tool", "arguments", "withdraw_tool", "withdraw_arguments", "replace"}
 
 
 def _values(lesson: Lesson) -> dict[str, Any]:
@@ -62,45 +66,147 @@ def _checked(template: dict[str, Any]) -> dict[str, Any]:
 Template = Annotated[dict[str, Any], AfterValidator(_checked)]
 
 
-class ToolFailed(Exception):
-    pass
-
-
 class McpServer(Destination):
+    preset: str = ""
     command: list[str] = []
     url: str = ""
     env: dict[str, str] = {}
+    key_env: str = ""
+    """The environment variable that holds the server's key."""
+    user_id: str = ""
+    """Whose memories they are, at Mem0."""
     tool: str = Field(min_length=1)
     arguments: Template
     withdraw_tool: str = ""
     withdraw_arguments: Template = {}
+    replace: bool = False
+    """Withdraw before each delivery, for a tool that can only append."""
     timeout: float = Field(default=30, gt=0)
 
+    @model_validator(mode="before")
+    @classmethod
+    def _with_preset(cls, given: Any) -> Any:
+        if not isinstance(given, dict) or not given.get("preset"):
+            return given
+        name = str(given["preset"]).strip().lower()
+        if name not in PRESETS:
+            raise ValueError(f"set `preset` to {' or '.join(PRESETS)}")
+        if needless := sorted(_OWN_CALLS & given.keys()):
+            raise ValueError(f"take out `{needless[0]}`, since the preset chooses the calls")
+        preset = PRESETS[name]
+        address = {} if given.keys() & {"command", "url"} else preset.address
+        return {**address, **preset.settings, "arguments": {}, **given, "preset": name}
+
+    @field_validator("key_env")
+    @classmethod
+    def _is_no_key(cls, name: str) -> str:
+        if not re.fullmatch(r"[A-Z_][A-Z0-9_]*|", name):
+            raise ValueError("name an environment variable in capitals, and put the key in that")
+        return name
+
     @model_validator(mode="after")
-    def _has_one_address(self) -> Self:
+    def _is_complete(self) -> Self:
         if bool(self.command) == bool(self.url):
             raise ValueError("give either `command` or `url`")
         if self.url and not self.url.lower().startswith(("http://", "https://")):
             raise ValueError("start `url` with http:// or https://")
-        if self.withdraw_arguments and not self.withdraw_tool:
-            raise ValueError("give `withdraw_tool` along with `withdraw_arguments`")
+        address = urlsplit(self.url)
+        if self.key_env and address.scheme == "http" and address.hostname not in _THIS_MACHINE:
+            raise ValueError("start `url` with https://, or the key would travel in the clear")
+        if (self.withdraw_arguments or self.replace) and not self.withdraw_tool:
+            raise ValueError("give `withdraw_tool` along with `withdraw_arguments` or `replace`")
+        if self.preset == "mem0" and not self.user_id:
+            raise ValueError("give the `user_id` under which your agents search Mem0")
+        if self.user_id and self.preset != "mem0":
+            raise ValueError("take out `user_id`, which only the mem0 preset uses")
         return self
 
     @asynccontextmanager
     async def connect(self) -> AsyncIterator[Send]:
+        key = self._key()
+        refusals: list[int] = []
+
+        @contextmanager
+        def explained() -> Iterator[None]:
+            try:
+                yield
+            except Exception as error:
+                cause: BaseException = error
+                while isinstance(cause, BaseExceptionGroup):
+                    cause = cause.exceptions[0]
+                if refusals:
+                    remedy = f"check {self.key_env}" if key else "name its key in `key_env`"
+                    said = f"The server refused access (HTTP {refusals.pop()}); {remedy}."
+                    raise ToolFailed(said) from None
+                if key and key in str(cause):  # Servers quote a key that they refuse.
+                    raise ToolFailed(str(cause).replace(key, "[REDACTED]")) from None
+                raise
+
+        with explained():
+            async with self._tools(key, refusals) as tools:
+
+                async def send(lesson: Lesson) -> None:
+                    with explained():
+                        if self.preset:
+                            await PRESETS[self.preset].send(tools, lesson, self.user_id)
+                        else:
+                            await self._send(tools, lesson)
+
+                yield send
+
+    async def _send(self, tools: Tools, lesson: Lesson) -> None:
+        values = _values(lesson)
+        withdrawal = self.withdraw_tool, fill(self.withdraw_arguments, values)
+        if lesson.is_live:
+            if self.replace:
+                with suppress(ToolFailed):  # The first time, there is nothing to withdraw.
+                    await tools.call(*withdrawal)
+            await tools.call(self.tool, fill(self.arguments, values))
+        elif self.withdraw_tool:
+            await tools.call(*withdrawal)
+
+    def _key(self) -> str:
+        if not self.key_env:
+            return ""
+        key = os.environ.get(self.key_env, "").strip()
+        if not key:
+            raise UserError(f"{self.key_env} is not set; put the key in it and start again.")
+        if not re.fullmatch(r"[!-~]+", key):
+            raise UserError(f"{self.key_env} has a space or a stray character; copy the key again.")
+        return key
+
+    @asynccontextmanager
+    async def _tools(self, key: str, refusals: list[int]) -> AsyncIterator[Tools]:
         # The SDK takes a second to import, and most runs have nothing to export.
+        import httpx2
         from mcp import Client, StdioServerParameters
         from mcp.client.stdio import stdio_client
-        from mcp.types import TextContent
+        from mcp.client.streamable_http import streamable_http_client
+
+        async def note_refusal(response: httpx2.Response) -> None:
+            """The SDK's own error does not give the status."""
+            if response.request.method == "POST" and response.status_code in (401, 403):
+                refusals.append(response.status_code)
 
         async with AsyncExitStack() as stack:
-            server: Any = self.url
+            server: Any
             if self.command:
                 program, *arguments = map(os.path.expanduser, self.command)
-                launch = StdioServerParameters(command=program, args=arguments, env=self.env)
+                env = {name: os.path.expanduser(value) for name, value in self.env.items()}  # noqa: PTH111
+                env |= {self.key_env: key} if key else {}
+                launch = StdioServerParameters(command=program, args=arguments, env=env)
                 # The server's own log would be drawn over the screen.
                 log = stack.enter_context(Path(os.devnull).open("w"))  # noqa: SIM115
                 server = stdio_client(launch, log)
+            else:
+                http = httpx2.AsyncClient(
+                    headers={"Authorization": f"Bearer {key}"} if key else {},
+                    timeout=httpx2.Timeout(self.timeout, read=None),
+                    event_hooks={"response": [note_refusal]},
+                )
+                server = streamable_http_client(
+                    self.url, http_client=await stack.enter_async_context(http)
+                )
             try:
                 # The SDK's first probe has a timeout of its own, and ignores ours.
                 async with asyncio.timeout(self.timeout):
@@ -109,16 +215,5 @@ class McpServer(Destination):
                     )
             except TimeoutError:
                 raise TimeoutError(f"Connecting timed out after {self.timeout:g} s") from None
-
-            async def send(lesson: Lesson) -> None:
-                tool, template = self.tool, self.arguments
-                if not lesson.is_live:
-                    tool, template = self.withdraw_tool, self.withdraw_arguments
-                if not tool:
-                    return
-                result = await client.call_tool(tool, fill(template, _values(lesson)))
-                if result.is_error:
-                    said = (part.text for part in result.content if isinstance(part, TextContent))
-                    raise ToolFailed(" ".join(said) or f"{tool} failed")
-
-            yield send
+            refusals.clear()
+            yield Tools(client, self.timeout)

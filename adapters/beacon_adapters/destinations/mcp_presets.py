@@ -1,0 +1,155 @@
+"""Memory servers whose tools are known. Each looks before it writes, so a retry adds nothing."""
+
+import asyncio
+import json
+from collections.abc import Awaitable, Callable
+from itertools import count
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from beacon_index.model import Lesson
+
+if TYPE_CHECKING:
+    from mcp import Client
+
+_MEM0_PAGE = 100
+_MEM0_POLL_SECONDS = 0.25
+
+
+class ToolFailed(Exception):
+    pass
+
+
+class Tools:
+    def __init__(self, client: "Client", timeout: float) -> None:
+        self._client = client
+        self.timeout = timeout
+
+    async def call(self, tool: str, arguments: dict[str, Any]) -> str:
+        result = await self._client.call_tool(tool, arguments)
+        said = " ".join(part.text for part in result.content if part.type == "text")
+        if result.is_error:
+            raise ToolFailed(said or f"{tool} failed")
+        return said
+
+    async def listed(self, tool: str, arguments: dict[str, Any], key: str) -> list[Any]:
+        """The list in a JSON answer. Taking any other answer for none would make duplicates."""
+        said = await self.call(tool, arguments)
+        answer = _parsed(said)
+        found = answer.get(key) if isinstance(answer, dict) else answer
+        if not isinstance(found, list):
+            raise ToolFailed(f"{tool} gave no list of {key}: {said}")
+        return found
+
+    async def takes(self, tool: str, argument: str) -> bool:
+        offered = (await self._client.list_tools()).tools
+        schema = next((one.input_schema for one in offered if one.name == tool), {})
+        return argument in schema.get("properties", {})
+
+
+def _parsed(said: str) -> Any:
+    try:
+        return json.loads(said)
+    except ValueError:
+        return None
+
+
+def _statements(lesson: Lesson) -> list[str]:
+    """These servers know no projects, so the text says where the lesson holds."""
+    content = lesson.content
+    stated = (
+        content.title,
+        content.applicability and f"Applies: {content.applicability}",
+        content.body,
+        f"Project: {'any' if content.personal else lesson.project.id}",
+        f"Kind: {content.kind}",
+        content.tags and f"Tags: {', '.join(content.tags)}",
+    )
+    return list(dict.fromkeys(text for text in stated if text))
+
+
+async def _to_graph(tools: Tools, lesson: Lesson, _: str) -> None:
+    """An edit changes the entity in place, so that relations which agents gave it last."""
+    name, wanted = lesson.memory_id, _statements(lesson)
+    if not lesson.is_live:
+        await tools.call("delete_entities", {"entityNames": [name]})
+        return
+    found = await tools.listed("open_nodes", {"names": [name]}, "entities")
+    if not found:
+        entity = {"name": name, "entityType": "lesson", "observations": wanted}
+        await tools.call("create_entities", {"entities": [entity]})
+    elif (held := found[0]["observations"]) != wanted:
+        old = {"entityName": name, "observations": held}
+        await tools.call("delete_observations", {"deletions": [old]})
+        new = {"entityName": name, "contents": wanted}
+        await tools.call("add_observations", {"observations": [new]})
+
+
+async def _to_mem0(tools: Tools, lesson: Lesson, user_id: str) -> None:
+    # Mem0 merges equal texts, which would tie two lessons to one memory.
+    text = "\n".join([*_statements(lesson), f"Lesson: {lesson.memory_id}"])
+    held = await _held_by_mem0(tools, lesson, user_id)
+    kept = next((one for one in held if lesson.is_live and one.get("memory") == text), None)
+    for memory in held:
+        if memory is not kept:
+            await _ask_mem0(tools, "delete_memory", {"memory_id": memory["id"]})
+    if kept or not lesson.is_live:
+        return
+    if not await tools.takes("add_memory", "infer"):
+        raise ToolFailed(
+            "This server has no add_memory that takes `infer`, so a model would reword the "
+            "lesson; use Mem0's hosted server."
+        )
+    metadata = {"beacon_tui_id": lesson.memory_id, "kind": lesson.content.kind}
+    memory = {"text": text, "user_id": user_id, "metadata": metadata, "infer": False}
+    await _ask_mem0(tools, "add_memory", memory)
+    # An add may be queued, and what cannot be listed yet cannot be withdrawn.
+    for _ in range(1 + int(tools.timeout / _MEM0_POLL_SECONDS)):
+        if await _held_by_mem0(tools, lesson, user_id):
+            return
+        await asyncio.sleep(_MEM0_POLL_SECONDS)
+    raise ToolFailed(f"Mem0 took the lesson but had not listed it after {tools.timeout:g} s")
+
+
+async def _ask_mem0(tools: Tools, tool: str, arguments: dict[str, Any]) -> None:
+    """Mem0 reports its API's errors inside a result that claims success."""
+    answer = _parsed(await tools.call(tool, arguments))
+    if isinstance(answer, dict) and (answer.get("error") or answer.get("status") == "FAILED"):
+        raise ToolFailed(f"{tool} failed: {answer.get('error') or answer}")
+
+
+async def _held_by_mem0(tools: Tools, lesson: Lesson, user_id: str) -> list[dict[str, Any]]:
+    filters = {"AND": [{"user_id": user_id}, {"metadata": {"beacon_tui_id": lesson.memory_id}}]}
+    seen: dict[str, dict[str, Any]] = {}
+    for page in count(1):
+        asked = {"filters": filters, "page": page, "page_size": _MEM0_PAGE}
+        found = await tools.listed("get_memories", asked, "results")
+        new = {one["id"]: one for one in found if one["id"] not in seen}
+        seen |= new
+        if len(new) < _MEM0_PAGE:
+            break
+    # These get deleted, so the server's filter is not trusted.
+    return [
+        one
+        for one in seen.values()
+        if (one.get("metadata") or {}).get("beacon_tui_id") == lesson.memory_id
+    ]
+
+
+class Preset(NamedTuple):
+    address: dict[str, Any]
+    settings: dict[str, Any]
+    send: Callable[[Tools, Lesson, str], Awaitable[None]]
+
+
+PRESETS = {
+    "memory": Preset(
+        {"command": ["npx", "-y", "@modelcontextprotocol/server-memory"]},
+        {"tool": "create_entities"},
+        _to_graph,
+    ),
+    "mem0": Preset(
+        {"url": "https://mcp.mem0.ai/mcp"},
+        {"tool": "add_memory", "key_env": "MEM0_API_KEY"},
+        _to_mem0,
+    ),
+}
