@@ -74,7 +74,8 @@ class Transcripts:
             if event is None or event.id not in numbers:
                 raise UserError(f"event not found: {one_line(event_id)}; leave out event_id.")
             start = max(ids.index(event.id) - min(_LEAD, limit - 1), 0)
-        events, room = [], PAGE_BYTES
+        events: list[Document] = []
+        room = PAGE_BYTES
         for event in self._history.events(trace.id, ids[start : start + limit]):
             shown = {"number": numbers[event.id]} | _fitted(event, PAGE_BYTES // limit)
             room -= _size(shown)

@@ -12,7 +12,7 @@ from beacon_tui.insight.errors import read_error, signature
 
 _ALIKE = 0.7
 _LEAST_WORTH = 0.3
-_TELLING_FRAGMENT = 0.9
+_TELLING_LINE = 2.5
 
 
 def past_fixes(history: History, text: str, traces: Collection[str]) -> list[list[Failure]]:
@@ -21,14 +21,16 @@ def past_fixes(history: History, text: str, traces: Collection[str]) -> list[lis
     error = read_error(question.text)
     if not error.line:
         return []
-    same, asked = signature(error.line, ""), [set(steady(line)) for line in error.lines]
-    is_fragment = "\n" not in question.text and _weigh(asked[0]) >= _TELLING_FRAGMENT
+    same, (first, *others) = signature(error.line, ""), (set(steady(x)) for x in error.lines)
+    # A further line counts if it says more than that there was an error.
+    asked = [first, *(line for line in others if sum(map(worth, line)) >= _TELLING_LINE)]
+    is_fragment = "\n" not in question.text and (len(first) > 1 or _weigh(first) == 1)
 
     @cache
     def likeness(line: str) -> float:
         theirs = set(steady(line))
         shared = max(_weigh(mine & theirs) / (_weigh(mine | theirs) or 1) for mine in asked)
-        return max(shared, _ALIKE * (is_fragment and asked[0] <= theirs))
+        return max(shared, _ALIKE * (is_fragment and first <= theirs))
 
     def score(failure: Failure) -> float:
         return 1.0 if failure.signature == same else likeness(failure.error)

@@ -19,9 +19,9 @@ _FILES = ("config.json", "tokenizer.json", "tokenizer_config.json", "special_tok
 _DIMENSIONS = 384
 _READ = 2000
 """In characters, which is more than the model takes in."""
-_RELATED = 0.2
-_WORDS_IN_A_TASK = 0.1
-_WORDS_IN_A_FAILURE = 0.5
+_RELATED = 0.15
+_WORDS_IN_A_TASK = 0.25
+_WORDS_IN_A_FAILURE = 5.0
 
 
 class Meanings:
@@ -79,8 +79,8 @@ def fused(by_words: Sequence[Hit], closeness: Mapping[str, float], question: Que
 def load_model(data: Path) -> Embedder:
     """Downloads what is missing of the model. Once it is whole, the network is left alone."""
     try:
+        import fastembed.common.model_description as described  # type: ignore[import-not-found, unused-ignore]
         from fastembed import TextEmbedding
-        from fastembed.common import model_description as described
         from huggingface_hub import hf_hub_download  # type: ignore[import-not-found, unused-ignore]
     except ImportError as error:
         raise UserError(
