@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from beacon_tui.workspace import Places, Workspace
 
 T = TypeVar("T")
+_MOST_WARNINGS = 20
 
 AsJson = Annotated[bool, typer.Option("--json", help="Write JSON, and nothing else, to stdout.")]
 Page = Annotated[int, typer.Option(help="Which page, from 1.")]
@@ -86,6 +87,14 @@ def caught_up(context: typer.Context) -> "Workspace":
     return workspace
 
 
+def gathered(workspace: "Workspace", directory: str | None = None) -> "Workspace":
+    """The workspace, with the lessons that have arrived from elsewhere taken in."""
+    from beacon_tui.memory.gather import gather
+
+    warn_of(gather(workspace, directory))
+    return workspace
+
+
 def print_json(document: object) -> None:
     print(json.dumps(document, indent=2))
 
@@ -101,6 +110,13 @@ def print_block(text: str, indent: str = "    ") -> None:
 
 def warn(message: object) -> None:
     print(visible(str(message)), file=sys.stderr)
+
+
+def warn_of(problems: list[str]) -> None:
+    for problem in problems[:_MOST_WARNINGS]:
+        warn(problem)
+    if rest := problems[_MOST_WARNINGS:]:
+        warn(f"… and {len(rest):,} more.")
 
 
 def paged(items: list[T], page: int, limit: int) -> list[T]:

@@ -3,7 +3,7 @@ from typing import Annotated
 
 import typer
 
-from beacon_tui.cli.common import AsJson, caught_up, print_json, print_row, warn
+from beacon_tui.cli.common import AsJson, caught_up, gathered, print_json, print_row, warn
 
 _DAY = ["%Y-%m-%d"]
 
@@ -25,7 +25,7 @@ def inbox(
     from beacon_tui.memory.queue import Filter, queue
     from beacon_tui.projects import scope
 
-    entries = queue(caught_up(context), everything=everything)
+    entries = queue(gathered(caught_up(context), project), everything=everything)
     known = {entry.project for entry in entries}
     namesakes = {one.id for one in known if one.name == project}
     first = day or since

@@ -15,23 +15,28 @@ from beacon_tui.cli import (
     blame,
     connect,
     doctor,
+    evaluations,
     export,
     history,
     hook,
     inbox,
     lenses,
     memory,
+    notes,
     recall,
     serve,
     share,
     skills,
+    stats,
     team,
     traces,
+    verify,
 )
 from beacon_tui.cli.common import (
     AsJson,
     Options,
     caught_up,
+    gathered,
     open_workspace,
     warn,
 )
@@ -45,6 +50,10 @@ traces.app.add_typer(lenses.app)
 memory.app.add_typer(recall.app)
 memory.app.add_typer(team.app)
 memory.app.add_typer(skills.app, name="skills")
+memory.app.add_typer(evaluations.app, name="evaluations")
+memory.app.add_typer(verify.app)
+memory.app.add_typer(stats.app)
+memory.app.add_typer(notes.app)
 app.add_typer(traces.app, name="traces")
 app.add_typer(memory.app, name="memory")
 app.add_typer(serve.app, name="mcp")
@@ -158,6 +167,7 @@ def sync(
     """Read what is new in every source, and print the totals."""
     from beacon_tui.ingest.ingestor import Ingestor
     from beacon_tui.ingest.tail import follow
+    from beacon_tui.memory.gather import GATHER_SECONDS, gather
 
     started = time.monotonic()
     workspace = open_workspace(context)
@@ -166,10 +176,13 @@ def sync(
         warn(f"{log} does not exist; it will be read if it appears.")
     if not ingestor.wait_until_current():
         warn("Another beacon-tui process is ingesting; these totals are as far as it has got.")
-    _print_totals(workspace, started, as_json=as_json)
+    _print_totals(gathered(workspace), started, as_json=as_json)
     if watch:
-        revision = workspace.history.revision
+        revision, gathered_at = workspace.history.revision, time.monotonic()
         for status in follow(ingestor, threading.Event()):
+            if time.monotonic() - gathered_at >= GATHER_SECONDS:
+                gather(workspace)
+                gathered_at = time.monotonic()
             if status.role != "importing" and workspace.history.revision != revision:
                 revision = workspace.history.revision
                 _print_totals(workspace, started, as_json=as_json, explain=False)

@@ -11,6 +11,7 @@ from beacon_tui.cli.common import (
     Page,
     Query,
     caught_up,
+    gathered,
     group,
     open_workspace,
     paged,
@@ -18,6 +19,7 @@ from beacon_tui.cli.common import (
     print_json,
     print_row,
     warn,
+    warn_of,
 )
 
 if TYPE_CHECKING:
@@ -175,6 +177,7 @@ def approve(
     edits = _edits(title, kind, body, body_file, applicability, tags, personal)
     review, entry = _find(context, candidate_id)
     lesson = review.approve(entry, entry.content.model_copy(update=edits), reason)
+    warn_of(review.unwritten)
     if as_json:
         print_json({"candidate": candidate_document(lesson), "memory": memory_document(lesson)})
     else:
@@ -212,6 +215,7 @@ def supersede(
 
     review, entry = _find(context, candidate_id)
     _print_verdict(candidate_document(review.supersede(entry, replacement, reason)), as_json)
+    warn_of(review.unwritten)
 
 
 def _find(context: typer.Context, any_id: str) -> "tuple[Review, Entry]":
@@ -232,7 +236,7 @@ def _select(
     from beacon_tui.memory.recall import contains
     from beacon_tui.projects import scope
 
-    store = open_workspace(context).lessons
+    store = gathered(open_workspace(context), project).lessons
     lessons = store.select(states, None if all_projects else scope(project, store.projects()))
     return [x for x in lessons if kind in (None, x.content.kind) and contains(x, query)]
 
@@ -264,7 +268,7 @@ def _edits(
 
 def _read_body(path: Path) -> str:
     from beacon_index.model import UserError
-    from beacon_tui.memory.review import BODY_LIMIT
+    from beacon_tui.memory.wording import BODY_LIMIT
 
     try:
         file = sys.stdin.buffer if str(path) == "-" else path.open("rb")

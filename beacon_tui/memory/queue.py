@@ -17,7 +17,7 @@ from beacon_index.model import (
     Project,
     clip,
 )
-from beacon_index.model.lessons import STATES
+from beacon_index.model.lessons import ORIGINS, STATES
 from beacon_tui.insight.drafts import draft_from_events, draft_from_failure, essentials
 from beacon_tui.insight.inbox import Item, key_of, rank
 from beacon_tui.insight.scores import WORTH_COUNTING
@@ -194,7 +194,9 @@ def _with_lessons(
     for item in items:
         made = [by_key[key] for key in sorted(item.keys) if key in by_key]
         lesson = min(made, key=lambda x: (x.state == "candidate", not x.is_live), default=None)
-        while lesson and lesson.superseded_by in by_memory:
+        passed = set()  # A loaded file may hold a loop.
+        while lesson and lesson.superseded_by in by_memory and lesson.id not in passed:
+            passed.add(lesson.id)
             lesson = by_memory[lesson.superseded_by]
         if lesson is None and live and (marks := essentials(item.best)):
             here = (
@@ -209,14 +211,22 @@ def _with_lessons(
 def _entry(
     workspace: Workspace, key: str, lesson: Lesson | None, item: Item | None, saved: Draft | None
 ) -> Entry:
-    reason = item.reason if item else "drafted by hand"
     if lesson:
+        reason = item.reason if item else _reason(workspace, lesson)
         draft = saved or Draft(content=lesson.content, revision=lesson.revision)
         later = lesson.later_until > workspace.clock()
         return Entry(key, lesson.project, draft, reason, item, lesson, saved is not None, later)
     assert item is not None
     draft = saved or Draft(content=draft_from_failure(item.best, item.traces[0]))
-    return Entry(key, item.project, draft, reason, item, None, saved is not None)
+    return Entry(key, item.project, draft, item.reason, item, None, saved is not None)
+
+
+def _reason(workspace: Workspace, lesson: Lesson) -> str:
+    served = workspace.lessons.find(lesson.replaces) if lesson.replaces else None
+    if served is None:
+        return ORIGINS[lesson.origin]
+    effect = "retires" if lesson.withdraws else "replaces"
+    return f"{ORIGINS[lesson.origin]}: {effect} “{served.content.title}”, which is served meanwhile"
 
 
 def _abridged(event: Event) -> Event:

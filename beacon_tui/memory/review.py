@@ -1,23 +1,17 @@
 """The verdicts that a person can give, and the rules that each must pass."""
 
-import re
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 from beacon_index.lessons import Decision
-from beacon_index.model import SECOND, Content, Draft, Evidence, Lesson, Project, UserError, digest
-from beacon_tui.insight.drafts import PLACEHOLDER
+from beacon_index.model import SECOND, Content, Draft, Evidence, Lesson, Project, UserError
+from beacon_index.model.lessons import Provenance, candidate_id, memory_id
 from beacon_tui.insight.errors import error_line, is_telling
+from beacon_tui.memory import sharing, wording
 from beacon_tui.memory.queue import Entry, entry_for, evidence_for, queue
 from beacon_tui.workspace import Workspace
 
 LATER = 20 * 3600 * SECOND
-BODY_LIMIT = 20_000
-_LINE_LIMIT = 500
-_FILLER = re.compile(
-    r"(?i)[\W_]*(?:(?:todo|tbd|fixme|xxx|placeholder|wip|n/a|redacted)[\W_]*)*|(?:todo|tbd):.*"
-)
-_STOCK_PHRASES = (PLACEHOLDER, "no lesson text was extracted", "Evaluation signals:")
 
 
 class Review:
@@ -27,13 +21,16 @@ class Review:
         self._workspace = workspace
         self._store = workspace.lessons
         self._gathered: list[tuple[str, Lesson]] | None = None
+        self._shared: list[str] = []
+        self.unwritten: list[str] = []
+        """Why the last verdict did not reach a shared lesson's file."""
 
     @contextmanager
     def together(self) -> Iterator[None]:
         """Verdicts of one kind given inside stand or fall as one, and are one step to undo."""
         gathered = self._gathered = []
         try:
-            with self._store.db.transaction():
+            with self._verdict():
                 yield
                 if gathered:
                     lessons = [lesson for _, lesson in gathered]
@@ -46,14 +43,22 @@ class Review:
         if lesson := self._store.find(any_id):
             return entry_for(self._workspace, lesson)
         for entry in queue(self._workspace, everything=True):
-            if any_id in (entry.id, _candidate_id(entry.id)):
+            if any_id in (entry.id, candidate_id(entry.id)):
                 return entry
         raise UserError(f"candidate not found: {any_id}; `beacon-tui inbox` lists what is waiting.")
 
-    def create(self, content: Content, project: Project, evidence: Sequence[Evidence]) -> Lesson:
+    def create(
+        self,
+        content: Content,
+        project: Project,
+        evidence: Sequence[Evidence],
+        origin: Provenance = "",
+    ) -> Lesson:
         with self._store.db.transaction():
             lesson = self.sketch(content, project, evidence)
-            return lesson if lesson.revision else self._record("create", lesson)
+            if lesson.revision:
+                return lesson
+            return self._record("create", lesson.model_copy(update={"origin": origin}))
 
     def sketch(
         self,
@@ -69,13 +74,13 @@ class Review:
         content = self.cleaned(content)
         cited = (f"{e.trace_id}|{','.join(event.id for event in e.events)}" for e in evidence)
         parts = (project.id, content.kind, content.title, content.body, "|".join(cited))
-        lesson = self._candidate(_candidate_id(*parts), content, project, evidence)
+        lesson = self._candidate(candidate_id(*parts), content, project, evidence)
         return self._store.find(lesson.id) or _covering(lesson, covers)
 
     def preview(self, entry: Entry) -> Lesson:
         """The candidate that an inbox item becomes when someone acts on it."""
         evidence = evidence_for(self._workspace.history, entry)
-        lesson = self._candidate(_candidate_id(entry.id), entry.content, entry.project, evidence)
+        lesson = self._candidate(candidate_id(entry.id), entry.content, entry.project, evidence)
         lesson.item_id = entry.id
         return _covering(lesson, sorted(entry.item.keys if entry.item else ()))
 
@@ -94,27 +99,29 @@ class Review:
         replacing: str | None = None,
     ) -> Lesson:
         """`replacing` names a lesson that this one supersedes in the same step."""
-        content = self._approvable(content or entry.content)
-        with self._store.db.transaction():
+        is_notice = entry.lesson and entry.lesson.replaces and entry.lesson.withdraws
+        content = entry.content if is_notice else self._approvable(content or entry.content)
+        with self._verdict():
             lesson = self._current(entry, "approved", "candidate")
-            memory_id = lesson.memory_id or f"memory_{digest(lesson.id, length=32)}"
             approved = self._with(
                 lesson,
                 state="approved",
                 content=content,
-                memory_id=memory_id,
+                memory_id=lesson.memory_id or memory_id(lesson.id),
                 approved_at=self._workspace.clock(),
                 reason=reason,
             )
-            changed = [approved]
-            if replacing:
-                changed.append(self._superseded(self._live(replacing), approved, reason))
+            changed = self._accept(lesson, content, reason) if lesson.replaces else [approved]
+            if replacing and (old := self._live(replacing)).id != lesson.replaces:
+                if not changed[0].is_live:
+                    raise UserError("A retirement replaces nothing; approve or reject it.")
+                changed.append(self._superseded(old, changed[0], reason))
             self._store.discard_draft(entry.id)
             return self._record("approve", *changed)
 
     def revise(self, entry: Entry, content: Content, replacing: str | None = None) -> Lesson:
         content = self._approvable(content)
-        with self._store.db.transaction():
+        with self._verdict():
             lesson = self._current(entry, "edited", "approved")
             self._store.discard_draft(entry.id)
             changed = [self._with(lesson, content=content, reason=lesson.reason)]
@@ -125,66 +132,80 @@ class Review:
             return self._record("edit", *changed)
 
     def reject(self, entry: Entry, reason: str = "") -> Lesson:
-        with self._store.db.transaction():
+        with self._verdict():
             lesson = self._current(entry, "rejected", "candidate")
             return self._record("reject", self._closed(lesson, "rejected", reason))
 
     def postpone(self, entry: Entry) -> Lesson:
-        with self._store.db.transaction():
+        with self._verdict():
             lesson = self._current(entry, "put off", "candidate")
             until = self._workspace.clock() + LATER
             return self._record("later", self._with(lesson, later_until=until))
 
     def retire(self, entry: Entry, reason: str = "") -> Lesson:
-        with self._store.db.transaction():
+        with self._verdict():
             lesson = self._current(entry, "retired", "approved")
             return self._record("retire", self._closed(lesson, "retired", reason))
 
     def supersede(self, entry: Entry, replacement: str, reason: str = "") -> Lesson:
         """File a candidate or a lesson as replaced by a live lesson."""
-        with self._store.db.transaction():
+        with self._verdict():
             lesson = self._current(entry, "superseded", "candidate", "approved", "rejected")
             return self._record(
                 "supersede", self._superseded(lesson, self._live(replacement), reason)
             )
 
     def undo(self) -> Decision:
-        with self._store.db.transaction():
+        with self._verdict():
             last = self._store.last_undoable()
             if last is None:
                 raise UserError("There is nothing to undo.")
             decision, earlier = last
-            restored = [self._restored(lesson, decision) for lesson in earlier]
+            was_a_change = any(lesson.replaces for lesson in earlier)
+            restored = [self._restored(lesson, was_a_change) for lesson in earlier]
+            for lesson in restored:
+                if lesson.is_shared and decision.action == "approve" and not lesson.is_live:
+                    self._take_back_file(lesson)
+            self._shared += [lesson.id for lesson in restored if lesson.is_shared]
             self._store.record("undo", restored, self._workspace.clock(), undoes=decision.id)
             return decision
 
     def cleaned(self, content: Content) -> Content:
-        """Trimmed, redacted and within the limits."""
-        lines = (content.title, content.applicability, ", ".join(content.tags))
-        if len(content.body) > BODY_LIMIT or max(map(len, lines)) > _LINE_LIMIT:
-            raise UserError(
-                f"A lesson's body holds {BODY_LIMIT:,} characters, and its other fields "
-                f"{_LINE_LIMIT}; shorten it."
-            )
-        redact = self._workspace.redactor.text
-        tags = (redact(tag.strip()) for given in content.tags for tag in given.split(","))
-        tidy = {
-            "title": redact(" ".join(content.title.split())),
-            "applicability": redact(" ".join(content.applicability.split())),
-            "body": redact("\n".join(content.body.strip().splitlines())),
-            "tags": list(dict.fromkeys(filter(None, tags))),
-        }
-        return content.model_copy(update=tidy)
+        return wording.cleaned(content, self._workspace.redactor)
 
     def _approvable(self, content: Content) -> Content:
         content = self.cleaned(content)
-        if not content.body:
-            raise UserError("The lesson has no body; write what the next agent should do.")
-        if _FILLER.fullmatch(content.body) or any(p in content.body for p in _STOCK_PHRASES):
-            raise UserError("The body still holds a placeholder; replace it with the lesson.")
-        if not content.title:
-            raise UserError("The lesson has no title; give it one.")
+        if objection := wording.objection(content):
+            raise UserError(objection)
         return content
+
+    @contextmanager
+    def _verdict(self) -> Iterator[None]:
+        """A transaction. Once the outermost has committed, shared lessons' files follow."""
+        if self._store.db.connection.in_transaction:
+            yield
+            return
+        self._shared = []
+        with self._store.db.transaction():
+            yield
+        self.unwritten = sharing.publish(self._workspace, self._shared) if self._shared else []
+
+    def _accept(self, change: Lesson, content: Content, reason: str) -> list[Lesson]:
+        """The served lesson as a change from elsewhere leaves it, and the change, closed."""
+        served = self._live(change.replaces)
+        if change.withdraws:
+            served = self._closed(served, "retired", reason or change.reason)
+            link = change.link and change.link.model_copy(update={"ours": served.version})
+            return [served.model_copy(update={"link": link}), self._closed(change, "retired", "")]
+        served = self._with(
+            served,
+            reason,
+            content=content,
+            link=change.link,
+            errors=change.errors or served.errors,
+            evidence=served.evidence or change.evidence,
+        )
+        return [served, self._closed(change, "retired", "accepted")]
 
     def _candidate(
         self, lesson_id: str, content: Content, project: Project, evidence: Sequence[Evidence]
@@ -241,14 +262,26 @@ class Review:
             update={"superseded_by": new.memory_id}
         )
 
-    def _restored(self, earlier: Lesson, decision: Decision) -> Lesson:
+    def _restored(self, earlier: Lesson, was_a_change: bool) -> Lesson:
         now = self._store.find(earlier.id)
         assert now is not None
         # The memory id stays, so that destinations can withdraw it; so do the reviewer's words.
-        kept: dict[str, object] = {"revision": now.revision, "memory_id": now.memory_id}
-        if decision.action != "edit":
-            kept["content"] = now.content
-        return earlier.model_copy(update={**kept, "evidence": now.evidence})
+        kept = ["revision", "memory_id", "evidence", "origin", "unshared"]
+        decided = self._store.revisions(now.id)[earlier.revision].lesson
+        # Text that has arrived since is somebody else's, and not ours to take back.
+        has_moved_on = decided.content != now.content
+        if has_moved_on or not earlier.is_live:
+            kept.append("content")
+        if has_moved_on or not was_a_change:
+            kept.append("link")
+        return earlier.model_copy(update={name: getattr(now, name) for name in kept})
+
+    def _take_back_file(self, lesson: Lesson) -> None:
+        """The user's own lesson is no longer approved. A file that others changed stays."""
+        if lesson.origin not in ("repository", "file"):
+            with suppress(UserError):
+                sharing.unshare(self._workspace, lesson.id)
+                lesson.link = None
 
     def _closed(self, lesson: Lesson, state: str, reason: str) -> Lesson:
         return self._with(lesson, state=state, closed_at=self._workspace.clock(), reason=reason)
@@ -258,6 +291,7 @@ class Review:
         return lesson.model_copy(update={"later_until": 0, "reason": reason, **changes})
 
     def _record(self, action: str, *lessons: Lesson) -> Lesson:
+        self._shared += [lesson.id for lesson in lessons if lesson.is_shared]
         if self._gathered is not None and action != "create":
             self._gathered += [(action, lesson) for lesson in lessons]
             return lessons[0]
@@ -278,10 +312,6 @@ def _covering(lesson: Lesson, keys: Sequence[str]) -> Lesson:
     errors = (error_line(event.output) for event in openings if event.outcome != "denied")
     telling = list(dict.fromkeys(filter(is_telling, errors)))
     return lesson.model_copy(update={"covers": list(keys), "errors": telling})
-
-
-def _candidate_id(*parts: str) -> str:
-    return f"candidate_{digest(*parts, length=32)}"
 
 
 def can_replace(new: Content, new_project: Project, old: Content, old_project: Project) -> bool:

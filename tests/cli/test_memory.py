@@ -19,7 +19,7 @@ def titles(cli, *command):
 def test_nothing_is_an_empty_list(cli):
     assert cli.json("memory", "list") == cli.json(*CANDIDATES, "list") == []
     assert cli.json("inbox") == {"items": []}
-    assert cli.json("traces", "failures") == {"failures": []}
+    assert cli.json("traces", "failures")["failures"] == []
     assert cli("memory", "list")[:2] == (0, "")
 
 

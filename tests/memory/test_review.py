@@ -7,7 +7,8 @@ from beacon_index.model import Content, UserError
 from beacon_tui.insight.drafts import PLACEHOLDER
 from beacon_tui.memory import recall
 from beacon_tui.memory.queue import evidence_for, queue
-from beacon_tui.memory.review import BODY_LIMIT, LATER, ChangedElsewhere, Review
+from beacon_tui.memory.review import LATER, ChangedElsewhere, Review
+from beacon_tui.memory.wording import BODY_LIMIT
 from beacon_tui.workspace import Workspace
 from tests.memory.lessons import BLOG, SHOP, approved, edited, live, propose
 

@@ -60,6 +60,14 @@ class LessonStore:
         )
         return [Lesson.model_validate_json(lesson) for (lesson,) in rows]
 
+    def changes(self) -> list[Lesson]:
+        """The waiting candidates that would rewrite or retire a served lesson."""
+        rows = self.db.run(
+            """SELECT lesson FROM lessons WHERE state = 'candidate'
+            AND json_extract(lesson, '$.replaces') NOT NULL"""
+        )
+        return [Lesson.model_validate_json(lesson) for (lesson,) in rows]
+
     def count(self, state: State) -> int:
         return int(self.db.value("SELECT count(*) FROM lessons WHERE state = ?", state))
 
@@ -67,9 +75,18 @@ class LessonStore:
         return [Project(id=project_id, path=path) for project_id, path in self.shelf.projects()]
 
     def record(
-        self, action: str, lessons: Sequence[Lesson], at: int, undoes: int | None = None
+        self,
+        action: str,
+        lessons: Sequence[Lesson],
+        at: int,
+        undoes: int | None = None,
+        *,
+        undoable: bool = True,
     ) -> list[Lesson]:
-        """Store the next revision of each lesson as one decision."""
+        """Store the next revision of each lesson as one decision.
+
+        One that was nobody's verdict here names itself as undone, so `undo` passes over it.
+        """
         with self.db.transaction():
             decision = self.db.value(
                 "INSERT INTO decisions VALUES (NULL, ?, ?, ?, ?) RETURNING id",
@@ -78,6 +95,8 @@ class LessonStore:
                 lessons[0].content.title,
                 undoes,
             )
+            if not undoable:
+                self.db.run("UPDATE decisions SET undoes = id WHERE id = ?", decision)
             return [self._write(lesson, decision, at) for lesson in lessons]
 
     def revisions(self, lesson_id: str) -> list[Revision]:
@@ -122,9 +141,19 @@ class LessonStore:
         with self.db.transaction():
             lesson = self.find(lesson_id)
             assert lesson is not None
-            lesson.evidence += more
+            self.amend(lesson_id, evidence=[*lesson.evidence, *more])
+
+    def amend(self, lesson_id: str, **bookkeeping: object) -> Lesson:
+        """Change, within the latest revision, fields that no agent is served."""
+        with self.db.transaction():
+            lesson = self.find(lesson_id)
+            assert lesson is not None
+            lesson = lesson.model_copy(update=bookkeeping)
             document = lesson.model_dump_json(exclude_defaults=True)
-            self.db.run("UPDATE lessons SET lesson = ? WHERE id = ?", document, lesson_id)
+            self.db.run("UPDATE lessons SET lesson = ? WHERE id = ?", document, lesson.id)
+            sql = "UPDATE revisions SET lesson = ? WHERE lesson_id = ? AND revision = ?"
+            self.db.run(sql, document, lesson.id, lesson.revision)
+            return lesson
 
     def links(self, trace_id: str) -> dict[str, str | None]:
         return dict(

@@ -3,6 +3,7 @@ from typing import Literal, get_args
 from pydantic import BaseModel
 
 from beacon_index.model.events import Event
+from beacon_index.model.text import digest
 from beacon_index.model.traces import Project
 
 Kind = Literal["workflow", "correction", "debugging_pattern", "gotcha", "convention"]
@@ -10,6 +11,23 @@ KINDS: tuple[Kind, ...] = get_args(Kind)
 State = Literal["candidate", "approved", "rejected", "superseded", "retired"]
 STATES: tuple[State, ...] = get_args(State)
 ANY_WORK = "when working in this project"
+Standing = Literal["candidate", "approved", "superseded", "retired"]
+Provenance = Literal["", "repository", "beacon", "agent", "file"]
+ORIGINS: dict[Provenance, str] = {
+    "": "drafted by hand",
+    "repository": "from the repository",
+    "beacon": "from Beacon",
+    "agent": "proposed by an agent",
+    "file": "loaded from a file",
+}
+
+
+def candidate_id(*parts: str) -> str:
+    return f"candidate_{digest(*parts, length=32)}"
+
+
+def memory_id(lesson_id: str) -> str:
+    return f"memory_{digest(lesson_id, length=32)}"
 
 
 class Content(BaseModel):
@@ -39,6 +57,41 @@ class Evidence(BaseModel):
     events: list[Event] = []
 
 
+class Offer(BaseModel):
+    """A lesson as some other place has it."""
+
+    content: Content
+    standing: Standing = "approved"
+    superseded_by: str = ""
+    """That place's own name for the successor."""
+    errors: list[str] = []
+    evidence: list[Evidence] = []
+    project: Project | None = None
+    memory_id: str = ""
+    created_at: int = 0
+
+    @property
+    def is_withdrawn(self) -> bool:
+        return self.standing in ("superseded", "retired")
+
+    @property
+    def version(self) -> str:
+        """Changes with what an agent would be told, and not with how a file is laid out."""
+        text = self.content
+        return digest(
+            self.standing, text.title, text.kind, text.applicability, text.body, *text.tags
+        )
+
+
+class Link(BaseModel):
+    """Ties a lesson to its copy elsewhere, with each side's version when they last agreed."""
+
+    key: str
+    theirs: str
+    ours: str
+    in_repository: bool = False
+
+
 class Lesson(BaseModel):
     """A candidate and, from its first approval, the memory that it became."""
 
@@ -62,6 +115,32 @@ class Lesson(BaseModel):
     updated_at: int = 0
     approved_at: int = 0
     closed_at: int = 0
+    origin: Provenance = ""
+    link: Link | None = None
+    unshared: bool = False
+    replaces: str = ""
+    """Set on a change from elsewhere: the served lesson that approving it rewrites."""
+    withdraws: bool = False
+    """Approving the change retires that lesson instead."""
+
+    @property
+    def offer(self) -> Offer:
+        """What another place is told of it, short of the evidence."""
+        ended: dict[State, Standing] = {"superseded": "superseded", "retired": "retired"}
+        return Offer(content=self.content, standing=ended.get(self.state, "approved"))
+
+    @property
+    def version(self) -> str:
+        return self.offer.version
+
+    @property
+    def is_shared(self) -> bool:
+        has_file = self.link is not None and self.link.in_repository
+        return has_file and not (self.unshared or self.replaces)
+
+    @property
+    def has_own_changes(self) -> bool:
+        return self.link is not None and self.link.ours != self.version
 
     @property
     def is_live(self) -> bool:

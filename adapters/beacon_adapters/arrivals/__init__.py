@@ -1,0 +1,1 @@
+"""Lessons that were written elsewhere: one module for each format, read into `Offer`s."""

@@ -1,0 +1,38 @@
+"""How each place that lessons arrive from looked when it was last read. Losing it costs a read."""
+
+import json
+from typing import NamedTuple
+
+from beacon_index.database import Database
+
+_TABLES = (
+    "stamps (place TEXT PRIMARY KEY, mark TEXT NOT NULL, problems TEXT NOT NULL) WITHOUT ROWID",
+    "checkouts (root TEXT PRIMARY KEY) WITHOUT ROWID",
+)
+
+
+class Stamp(NamedTuple):
+    mark: str
+    problems: list[str]
+
+
+class Stamps:
+    def __init__(self, db: Database) -> None:
+        self._db = db
+        for table in _TABLES:
+            db.run(f"CREATE TABLE IF NOT EXISTS {table}")
+
+    def of(self, place: str) -> Stamp:
+        row = self._db.run("SELECT mark, problems FROM stamps WHERE place = ?", place).fetchone()
+        return Stamp(row[0], json.loads(row[1])) if row else Stamp("", [])
+
+    def save(self, place: str, stamp: Stamp) -> None:
+        problems = json.dumps(stamp.problems)
+        self._db.run("REPLACE INTO stamps VALUES (?, ?, ?)", place, stamp.mark, problems)
+
+    def checkouts(self) -> set[str]:
+        """Those in which shared lessons have been seen."""
+        return {root for (root,) in self._db.run("SELECT root FROM checkouts")}
+
+    def add_checkout(self, root: str) -> None:
+        self._db.run("INSERT OR IGNORE INTO checkouts VALUES (?)", root)
