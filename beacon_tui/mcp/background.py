@@ -1,7 +1,7 @@
 """What the server does beside answering: it keeps the history current, and loads the model."""
 
-import logging
 import multiprocessing
+import sys
 import threading
 import time
 from collections.abc import Callable
@@ -13,7 +13,6 @@ from beacon_tui.workspace import Places, Workspace
 
 _HANDSHAKE_SECONDS = 1.0
 _GRACE_SECONDS = 1.0
-_log = logging.getLogger(__name__)
 
 
 class _Job:
@@ -79,7 +78,7 @@ class Ingest(_Job):
         except Exception as error:
             self._notice = "New sessions are not being read; `beacon-tui sync` says why."
             if not self._stop.is_set():
-                _log.warning("%s (%s)", self._notice, error)
+                print(f"{self._notice} ({error!r})", file=sys.stderr)
 
 
 class Model(_Job):
@@ -99,4 +98,4 @@ class Model(_Job):
             self._meanings, self.notice = semantic.Meanings(semantic.load_model(data), data), ""
         except UserError as error:
             self.notice = str(error)
-            _log.warning("%s", error)
+            print(error, file=sys.stderr)

@@ -131,7 +131,7 @@ async def test_a_proposal_waits_in_the_inbox_marked_and_redacted(workspace, revi
         assert await ask(client, "propose_lesson", **text) == made
         [entry] = queue(workspace)
         assert (entry.id, entry.project.path) == (made["id"], SHOP.path)
-        assert entry.content.tags == [proposals.MARK]
+        assert entry.reason == "proposed by an agent"
         assert secret not in entry.content.body
         assert await titles(client) == []
         review.reject(entry)

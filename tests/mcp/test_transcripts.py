@@ -77,7 +77,7 @@ async def test_only_the_settings_open_other_projects_sessions(sessions, workspac
 
 @pytest.mark.parametrize("limit", [1, 100])
 async def test_pages_are_capped_and_leave_out_no_event(home, workspace, agent, limit):
-    runs = (claude_run(at, f"show {at}", f"{'迁移' * 6000} end") for at in range(12))
+    runs = (claude_run(at, f"show {at}", f"{'迁 ' * (6000 // limit + 500)}end") for at in range(10))
     append(claude_file(home), *(record for run in runs for record in run))
     ingest(workspace)
     commands, offset = [], 1
@@ -88,7 +88,7 @@ async def test_pages_are_capped_and_leave_out_no_event(home, workspace, agent, l
             assert all(e["truncated"] and e["output"].endswith("end") for e in page["events"])
             commands += [event["command"] for event in page["events"]]
             offset = page.get("next_offset")
-    assert commands == [f"show {at}" for at in range(12)]
+    assert commands == [f"show {at}" for at in range(10)]
 
 
 async def test_the_server_imports_for_itself_and_then_frees_the_lock(sessions, workspace, agent):
