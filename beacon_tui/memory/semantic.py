@@ -79,9 +79,9 @@ def fused(by_words: Sequence[Hit], closeness: Mapping[str, float], question: Que
 def load_model(data: Path) -> Embedder:
     """Downloads what is missing of the model. Once it is whole, the network is left alone."""
     try:
-        import fastembed.common.model_description as described  # type: ignore[import-not-found, unused-ignore]
+        import fastembed.common.model_description as described
         from fastembed import TextEmbedding
-        from huggingface_hub import hf_hub_download  # type: ignore[import-not-found, unused-ignore]
+        from huggingface_hub import hf_hub_download
     except ImportError as error:
         raise UserError(
             "recall.semantic is on but fastembed is not installed, so lessons are found by their "
