@@ -22,6 +22,7 @@ from beacon_tui.ui.draw.lessons import PAST_TENSE
 from beacon_tui.ui.draw.notices import tally
 from beacon_tui.ui.keys import described_keys
 from beacon_tui.ui.screens.base import View
+from beacon_tui.ui.screens.connect import ConnectOffer, ConnectScreen
 from beacon_tui.ui.screens.help import HelpScreen
 from beacon_tui.ui.screens.inbox import InboxScreen
 from beacon_tui.ui.screens.lessons import LessonsScreen
@@ -64,6 +65,7 @@ class Workstation(App[str]):
         Binding(
             "exclamation_mark", "status", "doctor: sources and exports", show=False, id="status"
         ),
+        Binding("C", "connect", "connect agents", show=False, id="connect"),
         Binding("t", "next_theme", "next theme", show=False, id="theme"),
         Binding("d,D", "demo", "try the demo", show=False, id="demo"),
         Binding("question_mark,f1", "help", "help", id="help"),
@@ -91,6 +93,7 @@ class Workstation(App[str]):
         self._traces: TracesScreen | None = None
         self._may_turn_to_inbox = self._record is not None and opening is None
         self._inbox = self._left.inbox
+        self._offer = ConnectOffer(self, self.state)
         self._themes = dict(bundled())
         self._broken_themes: list[str] = []
         self._load_themes()
@@ -128,6 +131,8 @@ class Workstation(App[str]):
             return True
         if action == "demo" and (self.state.overview.traces or self.state.is_demo):
             return False
+        if action == "connect" and self._record is None:
+            return False
         # The palette offers what can be done on the screen beneath it.
         screens = [screen for screen in self.screen_stack if not isinstance(screen, CommandPalette)]
         return isinstance(screens[-1], View)
@@ -144,6 +149,8 @@ class Workstation(App[str]):
         for problem in self._broken_themes:
             self.notify(visible(problem), title="Theme left out", severity="warning", markup=False)
         self.state.changed.subscribe(self, self._look_at_inbox)
+        if self._record:
+            self.state.changed.subscribe(self, self._offer.consider)
         view = "traces" if self.state.workspace.places.opened else self._left.view
         if view != self.DEFAULT_MODE and view in self.MODES:
             self.call_later(self.action_view, view)
@@ -211,6 +218,10 @@ class Workstation(App[str]):
 
     def action_status(self) -> None:
         self.push_screen(StatusScreen())
+
+    def action_connect(self) -> None:
+        self._offer.withdraw()
+        self.push_screen(ConnectScreen())
 
     def action_help(self) -> None:
         if not isinstance(self.screen, HelpScreen):

@@ -93,8 +93,8 @@ class Document:
         items, item = self._items(self._find(address[:-1])), self._find(address)
         start = len(self.text[: item.start].rstrip())
         rest_of_line = self.text[item.end :].partition("\n")[0].strip(" \t\r,")
-        after_comment = self.text[start - 1] != self._bare[start - 1]
-        if rest_of_line and "\n" in self.text[start : item.start] and after_comment:
+        comments = (found for found in _COMMENT.finditer(self.text) if found[0].startswith("//"))
+        if rest_of_line and any(found.start() < start <= found.end() for found in comments):
             start = item.start  # What follows must not slide up into a line comment.
         cuts = [(start, item.end, "")]
         comma = _COMMA.match(self._bare, item.end)

@@ -79,7 +79,7 @@ class Registration(ABC):
 
 
 def _json(text: str) -> Document:
-    document = Document(text if text.strip() else "{}\n")
+    document = Document(text if text.strip() else "{}" + newline_of(text))
     if not isinstance(document.get(()), dict):
         raise ValueError("it does not hold a JSON object")
     return document
@@ -230,11 +230,12 @@ class TomlServer(Registration):
     def add(self, text: str, launcher: Command, receipt: Receipt) -> str:
         import tomlkit
 
-        entry = {"command": launcher[0], "args": [*launcher[1:], *_SERVE]}
+        entry: dict[str, object] = {"command": launcher[0], "args": [*launcher[1:], *_SERVE]}
         (present,), newline = self.found(text), newline_of(text)
         if present == launcher:
             return text
         if not present:
+            entry["startup_timeout_sec"] = 30  # A busy machine can outlast the usual 10.
             # At the very end, where it parts no table from the comment above it.
             table, body = self._table(entry, newline), text.removesuffix(newline)
             longer = f"{body}{newline * 2}{table}{text[len(body) :]}" if text else table + newline
@@ -251,11 +252,11 @@ class TomlServer(Registration):
         if self.found(text) == [None]:
             return text
         others, newline = self._servers(text), newline_of(text)
-        table = self._table(others.pop(NAME), newline)
-        for written in (newline * 2 + table, table + newline):
-            with suppress(ValueError):
-                if self._servers(shorter := text.replace(written, "", 1)) == others:
-                    return shorter
+        table = re.escape(self._table(others.pop(NAME), newline))
+        as_written = rf"(?:\r?\n){{2}}{table}(?![^\r\n])|\A{table}\r?\n"
+        with suppress(ValueError):
+            if self._servers(shorter := re.sub(as_written, "", text, count=1)) == others:
+                return shorter
         document: Any = tomlkit.parse(text)
         del document[self._KEY][NAME]
         shorter = tomlkit.dumps(document)

@@ -1,0 +1,33 @@
+from beacon_tui.connect.checks import connections
+from beacon_tui.demo import write_demo
+from beacon_tui.ui.app import Workstation
+from beacon_tui.workspace import Workspace
+from tests.ui.driver import NARROW, NOW, User, workstation
+
+OFFER = "No agent gets your lessons yet"
+
+
+async def test_the_offer_is_made_once_and_the_screen_connects(home, places):
+    write_demo(home, NOW)
+    with Workspace(places, clock=lambda: NOW) as workspace:
+        async with workstation(workspace, NARROW) as user:
+            assert OFFER not in user.screen
+            await user.press("a")
+            await user.sees(OFFER)
+        async with workstation(workspace) as user:
+            await user.press("a")
+            await user.sees("Approved")
+            assert OFFER not in user.screen
+            await user.press("C")
+            await user.sees("~/.claude.json", '+  "mcpServers": {')
+            assert not any(agent.connected for agent in connections(places))
+            await user.press("y")
+            await user.sees("Connected Claude Code")
+    assert all(agent.connected for agent in connections(places))
+
+
+async def test_the_demo_never_connects(workspace):
+    async with Workstation(workspace, demo=True).run_test() as pilot:
+        user = User(pilot)
+        await user.press("C")
+        assert "Connect agents" not in user.screen
