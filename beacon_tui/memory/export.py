@@ -99,6 +99,10 @@ class Exporter:
             for d in self.destinations
         ]
 
+    def left_out(self, name: str) -> int:
+        """How many lessons found no room when the file was last written."""
+        return sum(note.startswith(NO_ROOM) for note in self._outbox.notes(name))
+
     def reports(self) -> list[Report]:
         """Each lesson's state at each destination, with the files as they are now."""
         plans = {plan.destination.name: plan for plan in plan_files(self._workspace, self.files)}

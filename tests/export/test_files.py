@@ -144,6 +144,7 @@ def test_the_most_valuable_lessons_get_the_room(workspace, review, export, turn_
     }
     assert list(left) == ["Old", "Huge"]
     assert "4,000 characters" in left["Old"]
+    assert export.left_out("copilot_instructions-shop") == 2
 
 
 def test_the_users_own_text_counts_towards_a_limit(review, export, turn_on, shop, root):

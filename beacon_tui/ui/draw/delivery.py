@@ -6,6 +6,7 @@ from rich.console import Group, RenderableType
 from rich.text import Text
 
 from beacon_tui.memory.export import Report, Standing
+from beacon_tui.memory.export_plans import Plan
 from beacon_tui.ui.draw import lessons
 from beacon_tui.ui.draw import text as draw
 from beacon_tui.ui.draw.events import BLANK
@@ -16,7 +17,7 @@ _MARKS = {
     "left out": ("!", "warning"),
     "failed": ("✗", "failed"),
 }
-_SIGNS = {"+": "ok", "-": "failed", "@": "muted"}
+_SIGNS = {"+": "ok", "-": "failed"}
 
 
 def row(report: Report, one: Standing | None, width: int) -> Text:
@@ -38,7 +39,7 @@ def destination(report: Report, home: str) -> RenderableType:
     parts: list[RenderableType] = [told(c.path, "heading") for c in (plan.changes if plan else [])]
     parts.append(told(f"{report.scope} · {report.summary}", "muted"))
     if plan and plan.edited:
-        edited = "Someone has edited our part. Move the edit out of it, or overwrite it like this:"
+        edited = "Someone has edited our part. Move the edit out, or overwrite it so:"
         parts += [BLANK, Text(edited, "warning")]
     elif report.trouble:
         parts += [BLANK, told(report.trouble, "failed")]
@@ -48,7 +49,7 @@ def destination(report: Report, home: str) -> RenderableType:
         if one.state in ("left out", "elsewhere"):
             mark, title = Text(*_MARKS[one.state]), one.delivery.lesson.content.title
             parts.append(draw.hanging(mark, draw.flat(f"{title}: {one.reason}")))
-    return Group(*parts, BLANK, *diff(plan.diff if plan else ""))
+    return Group(*parts, BLANK, *diff(plan))
 
 
 def standing(one: Standing) -> RenderableType:
@@ -60,7 +61,12 @@ def standing(one: Standing) -> RenderableType:
     return Group(*parts, BLANK, lessons.lesson(delivery.lesson.content, delivery.lesson.project.id))
 
 
-def diff(text: str) -> Iterator[Text]:
-    for line in text.splitlines():
-        if not line.startswith(("--- /", "+++ /")):
-            yield draw.plain(line, _SIGNS.get(line[:1], ""))
+def diff(plan: Plan | None) -> Iterator[RenderableType]:
+    """Only the lines that change, which in a small pane would otherwise be out of sight."""
+    for change in plan.changes if plan else []:
+        lines = change.diff.splitlines()[2:]
+        if lines and plan and len(plan.changes) > 1:
+            yield draw.plain(change.path.name, "bold")
+        for line in lines:
+            if style := _SIGNS.get(line[:1]):
+                yield draw.hanging(Text(line[0], style), draw.plain(line[1:], style))

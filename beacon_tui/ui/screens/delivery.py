@@ -118,7 +118,7 @@ class DestinationsScreen(Dialog[None]):
                 told = "Someone has edited our part, and the edit goes with it."
             else:
                 told = plan.error or "Our part is taken out, and the rest stays as it is."
-            body = Group(draw.plain(told), BLANK, *delivery.diff(plan.diff if plan else ""))
+            body = Group(draw.plain(told), BLANK, *delivery.diff(plan))
             self.app.push_screen(RemoveDestinationScreen(name, body), answered)
 
     def action_retry(self) -> None:

@@ -34,7 +34,12 @@ class LessonsScreen(View):
             "s", "supersede", "supersede", tooltip="supersede a similar lesson", id="supersede"
         ),
         Binding(
-            "h", "history", "history", tooltip="show its history or its evidence", id="history"
+            "h",
+            "history",
+            "history",
+            tooltip="show its history or its evidence",
+            show=False,
+            id="history",
         ),
         OPEN_DESTINATIONS,
         Binding("slash", "filter", "search", tooltip="search the lessons", id="search"),

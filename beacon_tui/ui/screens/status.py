@@ -58,7 +58,11 @@ class StatusScreen(Dialog[None]):
     def _show(self) -> None:
         pane = self.query_one(Detail)
         failing = any(destination.failing for destination in self.state.exports)
-        pane.label("Doctor", "R retry now · esc close" if failing else "esc close")
+        destinations = f"{key_for(self.app, 'destinations', 'E')} destinations · "
+        pane.label(
+            "Doctor",
+            "R retry now · " * failing + destinations * bool(self.state.exports) + "esc close",
+        )
         pane.show(
             Group(section("Export"), *self._exports(), BLANK, section("Sources"), *self._sources())
         )
@@ -100,6 +104,8 @@ class StatusScreen(Dialog[None]):
             yield Text(f"To keep them in AGENTS.md or another file too, press {key}.", "muted")
         for destination in self.state.exports:
             counts = f"  {destination.delivered} delivered, {len(destination.owed)} waiting"
+            if left_out := self.state.exporter.left_out(destination.name):
+                counts += f", {left_out} left out for size"
             yield Text.assemble(draw.flat(destination.name, "bold"), (counts, "muted"))
             for delivery in destination.failing:
                 due = draw.clock(max(delivery.retry_at, workspace.clock() + SECOND), seconds=True)
