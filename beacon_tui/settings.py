@@ -219,6 +219,8 @@ def save_file_destination(path: Path, destination: LessonFile) -> None:
         files = export.setdefault("files", tomlkit.array() if is_inline else tomlkit.aot())
         entry = tomlkit.table() if isinstance(files, tomlkit.items.AoT) else tomlkit.inline_table()
         entry.update(destination.model_dump(exclude_defaults=True))
+        if files and isinstance(entry, tomlkit.items.Table):
+            entry.trivia.indent = "\n"
         files.append(entry)
 
 

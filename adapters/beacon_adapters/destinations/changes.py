@@ -3,6 +3,7 @@
 import difflib
 import os
 import stat
+import unicodedata
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
@@ -96,7 +97,7 @@ class Change:
     def _print(self, text: str | None) -> str:
         # An editor or a formatter that changes only white space has not edited it.
         words = self.file.layout.ours((text or "").removeprefix(BOM)).split()
-        return digest(*words) if words else ""
+        return digest(unicodedata.normalize("NFC", " ".join(words))) if words else ""
 
 
 def _text(path: Path) -> str | None:

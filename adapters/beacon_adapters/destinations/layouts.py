@@ -8,7 +8,7 @@ from typing import Protocol
 BOM = "\ufeff"
 BEGIN = "<!-- beacon-tui:begin (edit these lessons in beacon-tui, and your own text outside) -->"
 END = "<!-- beacon-tui:end -->"
-_MARKER = re.compile(r"^[ \t]*<!-- beacon-tui:(begin|end)\b[^\n]*?-->", re.MULTILINE)
+_MARKER = re.compile(r"(?<![^\r\n])[ \t]*<!-- beacon-tui:(begin|end)\b[^\r\n]*?-->")
 
 
 class Unusable(Exception):
