@@ -22,6 +22,7 @@ from beacon_tui.ingest.ingestor import Ingestor, Progress
 from beacon_tui.ingest.inspect import Problems, problems
 from beacon_tui.ingest.tail import Status, follow
 from beacon_tui.memory.export import DestinationState, Exporter
+from beacon_tui.memory.gather import GATHER_SECONDS, gather
 from beacon_tui.memory.queue import Entry, queue
 from beacon_tui.memory.review import Review
 from beacon_tui.workspace import Workspace
@@ -125,6 +126,7 @@ class State:
         self._overview_cost = 0.0
         self._reloads = self._reloads_shown = 0
         self._has_tailed = False
+        self._not_gathered: list[str] = []
 
     @property
     def importing(self) -> Progress | None:
@@ -143,6 +145,9 @@ class State:
         self.reload()
         self._pool.submit(self._ingest, asyncio.get_running_loop())
         self._app.set_interval(_LIVE_MARK_SECONDS, self._expire_live_marks)
+        if not self.is_demo:
+            self._gather()
+            self._app.set_interval(GATHER_SECONDS, self._gather)
         if self.exporter.destinations:
             self._app.run_worker(self._export, group="export")  # type: ignore[arg-type]
 
@@ -200,6 +205,16 @@ class State:
     def _show(self, overview: Overview) -> None:
         self.overview = overview
         self.changed.publish(None)
+
+    def _gather(self) -> None:
+        """What arrives raises the lessons' revision, which the ingest thread reports."""
+        self.loader("arrivals").request(partial(gather, self.workspace), self._gathered)
+
+    def _gathered(self, problems: list[str]) -> None:
+        known, self._not_gathered = set(self._not_gathered), problems
+        if new := [problem for problem in problems if problem not in known]:
+            told = f"{new[0]} `beacon-tui sync` lists the others." if new[1:] else new[0]
+            self._app.notify(told, title="Shared lessons", severity="warning", markup=False)
 
     def _take_pulse(self) -> None:
         self.loader("pulse").request(self._read_pulse, self._show_pulse)

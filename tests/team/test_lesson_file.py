@@ -12,6 +12,7 @@ CLEAN = "---\ntitle: Use 3.10\nkind: debugging_pattern\ntags: [no, '1.0']\n---\n
     [
         "\ufeff\n" + CLEAN.replace("\n", "\r\n"),
         CLEAN.replace("\n", "\r").rstrip(),
+        CLEAN.replace("\n", "  \n").replace(": ", ":\xa0"),
         CLEAN.replace("title", "Title").replace("debugging_pattern", "Debugging pattern"),
         CLEAN.replace("[no, '1.0']", "no, 1.0").replace("---\n", "--- \n"),
         CLEAN.replace("title: Use 3.10\n", "").replace("One.", "# Use 3.10\nOne."),
@@ -28,6 +29,7 @@ def test_a_file_as_people_save_it(text):
     [
         (CLEAN.encode("utf-16"), "UTF-8"),
         (b"---\ntitle: a: b\n---\nx", "line 2"),
+        (b"---\ntitle: a\0\n---\nx", "control character"),
         (b"---\ntitle: a\nx", "no end"),
         (b"---\ntitle: a\n---\n", "no body"),
         (b"---\ntitle: a\nkind: tip\n---\nx", "not a kind"),

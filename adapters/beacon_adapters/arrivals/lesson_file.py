@@ -88,9 +88,9 @@ def _split(data: bytes) -> tuple[str, str]:
         raise ValueError(
             f"line {line} is a merge-conflict marker; resolve the conflict, or indent an example"
         )
-    text = text.strip()
+    text = "\n".join(line.rstrip() for line in text.split("\n")).strip()
     if found := _FRONT_MATTER.match(text):
-        return found[1], text[found.end() :].strip()
+        return found[1].replace("\N{NO-BREAK SPACE}", " "), text[found.end() :].strip()
     if text.startswith("---"):
         raise ValueError("its front matter has no end; close it with a line of ---")
     return "", text
@@ -106,6 +106,8 @@ def _loaded(header: str, loader: Any) -> dict[str, Any]:
             if depth > _DEEPEST or isinstance(event, yaml.AliasEvent):
                 raise ValueError("its front matter has aliases or deep nesting; write it plainly")
         fields = yaml.load(header, loader) or {}
+    except yaml.reader.ReaderError:
+        raise ValueError("its front matter has a control character; remove it") from None
     except yaml.YAMLError as error:
         mark = getattr(error, "problem_mark", None)
         place = f" at line {mark.line + 2}" if mark else ""
