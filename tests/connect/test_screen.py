@@ -2,22 +2,24 @@ from beacon_tui.connect.checks import connections
 from beacon_tui.demo import write_demo
 from beacon_tui.ui.app import Workstation
 from beacon_tui.workspace import Workspace
-from tests.ui.driver import NARROW, NOW, User, workstation
+from tests.ui.driver import NOW, User, workstation
 
 OFFER = "No agent gets your lessons yet"
 
 
-async def test_the_offer_is_made_once_and_the_screen_connects(home, places):
+async def test_the_offer_is_made_once_and_the_screen_connects(home, places, monkeypatch):
+    told = []  # A notice on the screen could time out before it is read.
+    monkeypatch.setattr(Workstation, "notify", lambda *_, title="", **__: told.append(title))
     write_demo(home, NOW)
     with Workspace(places, clock=lambda: NOW) as workspace:
-        async with workstation(workspace, NARROW) as user:
-            assert OFFER not in user.screen
+        async with workstation(workspace) as user:
+            assert OFFER not in told
             await user.press("a")
-            await user.sees(OFFER)
+            await user.until(lambda: OFFER in told)
+        told.clear()
         async with workstation(workspace) as user:
             await user.press("a")
-            await user.sees("Approved")
-            assert OFFER not in user.screen
+            assert told == ["Approved · u undoes"]
             await user.press("C")
             await user.sees("~/.claude.json", '+  "mcpServers": {')
             assert not any(agent.connected for agent in connections(places))
