@@ -86,6 +86,17 @@ MIGRATIONS = [
     CREATE INDEX uses_by_lesson ON uses (lesson_id, at);
     CREATE UNIQUE INDEX uses_once ON uses (harness, session_id, lesson_id) WHERE session_id != '';
 
+    -- A row whenever a lesson is found to differ in a checkout from how it was last found there.
+    -- `gone` has a line for each citation that no longer holds, and is empty once all do again.
+    CREATE TABLE checks (
+        id INTEGER PRIMARY KEY,
+        lesson_id TEXT NOT NULL,
+        at INTEGER NOT NULL,
+        checkout TEXT NOT NULL,
+        gone TEXT NOT NULL
+    );
+    CREATE INDEX checks_by_lesson ON checks (lesson_id, checkout);
+
     CREATE VIRTUAL TABLE lesson_text USING fts5 (
         title, applicability, body, tags, errors,
         tokenize = 'porter unicode61 remove_diacritics 2'
