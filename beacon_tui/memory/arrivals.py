@@ -161,7 +161,7 @@ class _Desk:
         change_id = candidate_id(served.id, link.theirs)
         self._open_changes.add(change_id)
         change = self._store.find(change_id)
-        if change and change.state in ("candidate", "rejected"):
+        if change and change.state != "retired":
             return
         content = offer.content.model_copy(update={"personal": served.content.personal})
         if offer.is_withdrawn:
@@ -170,7 +170,6 @@ class _Desk:
             "create",
             change or self._candidate(change_id, served.project, content),
             state="candidate",
-            superseded_by="",
             closed_at=0,
             replaces=served.id,
             withdraws=offer.is_withdrawn,

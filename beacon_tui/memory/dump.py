@@ -42,7 +42,7 @@ def dump(workspace: Workspace, projects: Collection[str] | None = None) -> Itera
     store = workspace.lessons
     with store.db.snapshot():
         drafts = store.drafts()
-        for lesson in reversed(store.select(STATES, projects)):
+        for lesson in reversed(store.select(STATES, projects, spent=True)):
             *earlier, latest = store.revisions(lesson.id)
             document = _flat(lesson) | {"action": latest.decision.action}
             document["revisions"] = [

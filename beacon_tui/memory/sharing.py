@@ -155,7 +155,8 @@ def _with_evidence(workspace: Workspace, lesson: Lesson, local: dict[str, str]) 
 
     def brief(event: Event) -> Event:
         kept = event.model_dump(include={"id", "type", "outcome", "exit_code", "operation", "tool"})
-        return Event(**kept | {name: portable(getattr(event, name)) for name in _EVENT_TEXT})
+        texts = {name: portable(getattr(event, name)) for name in _EVENT_TEXT}
+        return Event.model_validate(kept | texts)
 
     offer = lesson.offer
     offer.errors = [portable(error) for error in lesson.errors]

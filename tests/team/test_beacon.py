@@ -1,9 +1,12 @@
+import asyncio
 import json
+import shutil
 import sqlite3
 from contextlib import closing
 
 import pytest
 
+from beacon_adapters.destinations.beacon import BeaconMemory
 from tests.team.conftest import REMOTE
 
 
@@ -82,3 +85,19 @@ def test_a_newer_store_is_refused_by_name(ann, beacon):
     beacon.run("PRAGMA user_version = 2")
     assert "version 2" in ann.gather()[0]
     assert ann.inbox() == []
+
+
+def test_a_real_export_is_read_by_another_store_and_not_by_its_own(ann, bob):
+    path = ann.workspace.places.home.path / ".beacon/endpoint/memory.db"
+    own = ann.learn("Pin the zone", "Own.")
+
+    async def export():
+        async with BeaconMemory(name="beacon", path=str(path)).connect() as send:
+            await send(own)
+
+    path.parent.mkdir(parents=True)
+    asyncio.run(export())
+    shutil.copytree(path.parent, bob.workspace.places.home.path / ".beacon/endpoint")
+    assert ann.served() == bob.served() == ["Own."]
+    assert ann.store.find(own.id) == own
+    assert bob.store.find(own.memory_id).project.id == own.project.id

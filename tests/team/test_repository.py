@@ -41,6 +41,8 @@ def test_a_change_waits_while_the_old_text_is_served_and_undo_leaves_the_file(bo
     assert bob.served() == ["One."]
     assert bob.accept().memory_id == first.memory_id
     assert (bob.served(), bob.inbox()) == (["Two."], [])
+    assert bob.store.select(["retired", "superseded"]) == []
+    assert len(bob.store.standing_since(0)) == 2
     bob.review.undo()
     assert (bob.served(), len(bob.inbox())) == (["One."], 1)
     assert "Two." in path.read_text()

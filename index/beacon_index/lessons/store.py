@@ -50,15 +50,21 @@ class LessonStore:
         return Lesson.model_validate_json(lesson) if lesson else None
 
     def select(
-        self, states: Collection[State], projects: Collection[str] | None = None
+        self,
+        states: Collection[State],
+        projects: Collection[str] | None = None,
+        *,
+        spent: bool = False,
     ) -> list[Lesson]:
+        """`spent` adds the changes from elsewhere that were accepted or overtaken."""
         rows = self.db.run(
             f"""SELECT lesson FROM lessons WHERE {IN_SCOPE}
             AND state IN (SELECT value FROM json_each(?2)) ORDER BY updated_at DESC, row DESC""",
             as_json(projects),
             as_json(states),
         )
-        return [Lesson.model_validate_json(lesson) for (lesson,) in rows]
+        lessons = (Lesson.model_validate_json(lesson) for (lesson,) in rows)
+        return [x for x in lessons if spent or not (x.replaces and x.state == "retired")]
 
     def changes(self) -> list[Lesson]:
         """The waiting candidates that would rewrite or retire a served lesson."""
@@ -131,6 +137,7 @@ class LessonStore:
             coalesce(json_extract(lesson, '$.content.title'), '')
             FROM decisions JOIN revisions ON decision = id
             WHERE id > ? AND action NOT IN ('create', 'undo')
+            AND NOT (action = 'approve' AND json_extract(lesson, '$.replaces') NOT NULL)
             AND id NOT IN (SELECT undoes FROM decisions WHERE undoes NOT NULL) ORDER BY id""",
             decision,
         )
