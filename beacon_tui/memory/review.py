@@ -8,6 +8,7 @@ from beacon_index.model import SECOND, Content, Draft, Evidence, Lesson, Project
 from beacon_index.model.lessons import Provenance, candidate_id, memory_id
 from beacon_tui.insight.errors import error_line, is_telling
 from beacon_tui.memory import sharing, wording
+from beacon_tui.memory.citing import with_citations
 from beacon_tui.memory.queue import Entry, entry_for, evidence_for, queue
 from beacon_tui.workspace import Workspace
 
@@ -103,6 +104,7 @@ class Review:
         content = entry.content if is_notice else self._approvable(content or entry.content)
         with self._verdict():
             lesson = self._current(entry, "approved", "candidate")
+            content = content if is_notice else with_citations(content, lesson)
             approved = self._with(
                 lesson,
                 state="approved",
@@ -123,6 +125,7 @@ class Review:
         content = self._approvable(content)
         with self._verdict():
             lesson = self._current(entry, "edited", "approved")
+            content = with_citations(content, lesson)
             self._store.discard_draft(entry.id)
             changed = [self._with(lesson, content=content, reason=lesson.reason)]
             if replacing:

@@ -148,8 +148,7 @@ class State:
         if not self.is_demo:
             self._gather()
             self._app.set_interval(GATHER_SECONDS, self._gather)
-        if self.exporter.destinations:
-            self._app.run_worker(self._export, group="export")  # type: ignore[arg-type]
+        self._app.run_worker(self._export, group="export")  # type: ignore[arg-type]
 
     async def stop(self) -> None:
         self._stop.set()
@@ -284,9 +283,11 @@ class State:
         while True:
             self._export_wanted.clear()
             try:
+                await self._follow_skills()
                 if self._note_exports():
-                    # The SDK takes a second to import, which the keys must not wait for.
-                    await asyncio.to_thread(importlib.import_module, "mcp")
+                    if self.workspace.settings.export.mcp:
+                        # The SDK takes a second to import, which the keys must not wait for.
+                        await asyncio.to_thread(importlib.import_module, "mcp")
                     await self.exporter.drain()
                     self._note_exports()
             except Exception as error:  # The outbox is durable, so nothing is lost by waiting.
@@ -296,6 +297,14 @@ class State:
             with suppress(TimeoutError):
                 patience = _EXPORT_POLL_SECONDS if is_owed else _EXPORT_IDLE_SECONDS
                 await asyncio.wait_for(self._export_wanted.wait(), patience)
+
+    async def _follow_skills(self) -> None:
+        revision = self.workspace.lessons.revision
+        if revision != self._skills_followed:
+            self._skills_followed = revision
+            loop, skills = asyncio.get_running_loop(), Skills(self.workspace)
+            for skill in await loop.run_in_executor(self._pool, skills.follow):
+                self._app.notify(skill.error, title="Skill", severity="warning", markup=False)
 
     def _note_exports(self) -> bool:
         states = self.exporter.states()

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from beacon_adapters.arrivals.fields import ID, content_from, explained, whole
 from beacon_adapters.sources.beacon import BeaconLog
-from beacon_adapters.sources.kit.database import _opened
+from beacon_adapters.sources.kit.database import opened
 from beacon_adapters.sources.kit.fields import Json, embedded, objects, text
 from beacon_adapters.sources.kit.source import Home
 from beacon_index.model import Evidence, Project, parse_time
@@ -35,7 +35,7 @@ def read(store: Path) -> tuple[dict[str, Offer], list[str]]:
     Projects are as Beacon recorded them. Raises `Busy`, `OSError` or `ValueError`.
     """
     offers, problems = {}, []
-    with _opened(store) as tables:
+    with opened(store) as tables:
         if (version := tables.row("PRAGMA user_version")["user_version"]) > _VERSION:
             raise ValueError(
                 f"it is version {version}, and {_VERSION} is known; upgrade beacon-tui"

@@ -142,8 +142,6 @@ class DestinationsScreen(Dialog[None]):
             else:
                 if done:
                     self.tell(done)
-            if not any(worker.group == "export" for worker in self.app.workers):
-                self.app.run_worker(self.state._export(), group="export")
             self.state.retry_exports()
             self._reload()
 

@@ -97,6 +97,12 @@ MIGRATIONS = [
     );
     CREATE INDEX checks_by_lesson ON checks (lesson_id, checkout);
 
+    -- How each place that lessons arrive from looked when it was last read.
+    CREATE TABLE stamps (
+        place TEXT PRIMARY KEY, mark TEXT NOT NULL, problems TEXT NOT NULL
+    ) WITHOUT ROWID;
+    CREATE TABLE checkouts (root TEXT PRIMARY KEY) WITHOUT ROWID;
+
     CREATE VIRTUAL TABLE lesson_text USING fts5 (
         title, applicability, body, tags, errors,
         tokenize = 'porter unicode61 remove_diacritics 2'

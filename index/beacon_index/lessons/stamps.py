@@ -5,11 +5,6 @@ from typing import NamedTuple
 
 from beacon_index.database import Database
 
-_TABLES = (
-    "stamps (place TEXT PRIMARY KEY, mark TEXT NOT NULL, problems TEXT NOT NULL) WITHOUT ROWID",
-    "checkouts (root TEXT PRIMARY KEY) WITHOUT ROWID",
-)
-
 
 class Stamp(NamedTuple):
     mark: str
@@ -19,8 +14,6 @@ class Stamp(NamedTuple):
 class Stamps:
     def __init__(self, db: Database) -> None:
         self._db = db
-        for table in _TABLES:
-            db.run(f"CREATE TABLE IF NOT EXISTS {table}")
 
     def of(self, place: str) -> Stamp:
         row = self._db.run("SELECT mark, problems FROM stamps WHERE place = ?", place).fetchone()

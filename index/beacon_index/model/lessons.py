@@ -39,6 +39,8 @@ class Content(BaseModel):
     body: str = ""
     tags: list[str] = []
     personal: bool = False
+    citations: list[str] | None = None
+    """What it depends on in the checkout. None until they are worked out or written."""
 
     @property
     def always_applies(self) -> bool:

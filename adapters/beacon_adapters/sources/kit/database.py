@@ -74,7 +74,7 @@ class DatabaseSource(Source):
     def recognises(self, path: Path) -> bool:
         if not _header(path).startswith(_MAGIC):
             return False
-        with _opened(path) as tables:
+        with opened(path) as tables:
             return self.claims(tables)
 
     def files(self, path: Path) -> list[Path]:
@@ -84,7 +84,7 @@ class DatabaseSource(Source):
         sink, finished = Sink({}, store=row), True
         before: dict[str, Any] = cursor.state
         after = {}
-        with _opened(store.path) as tables:
+        with opened(store.path) as tables:
             if not self.understands(tables):
                 raise ValueError("it has none of the tables that this version knows")
             for key, marker in self.sessions(tables):
@@ -102,7 +102,7 @@ class DatabaseSource(Source):
 
     def raw(self, path: Path, origin: Origin) -> object | None:
         sink = Sink({})
-        with suppress(Busy), _opened(path) as tables:
+        with suppress(Busy), opened(path) as tables:
             self._read_session(tables, str(origin.place).partition("\n")[0], sink)
         return sink.records.get(str(origin.place))
 
@@ -120,7 +120,7 @@ def retitle(sink: Sink, title: str, changed_at: int | None = None) -> None:
 
 
 @contextmanager
-def _opened(path: Path) -> Iterator[Tables]:
+def opened(path: Path) -> Iterator[Tables]:
     # Opening an idle WAL database in the ordinary way would leave new files beside it.
     real = path.resolve()
     is_wal, has_log = _header(path)[18:19] == b"\2", _size(_log_of(path)) > 0
