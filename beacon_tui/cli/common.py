@@ -2,6 +2,8 @@
 
 import json
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, TypeVar
@@ -70,7 +72,31 @@ def open_workspace(context: typer.Context) -> "Workspace":
     from beacon_tui.workspace import Workspace
 
     options: Options = context.obj
-    return context.with_resource(Workspace(options.places()))
+    workspace = context.with_resource(Workspace(options.places()))
+    context.with_resource(_files_following(workspace))
+    return workspace
+
+
+@contextmanager
+def _files_following(workspace: "Workspace") -> Iterator[None]:
+    """Verdicts given inside reach files and skills on the way out. Servers wait for `export`."""
+    before = workspace.lessons.revision
+    yield
+    if workspace.lessons.revision != before:
+        follow_skills(workspace)
+        if workspace.settings.export.files:
+            from beacon_tui.memory.export import Exporter
+
+            for plan in Exporter(workspace).write_files():
+                if plan.trouble:
+                    warn(f"{plan.destination.name}: {plan.trouble}")
+
+
+def follow_skills(workspace: "Workspace") -> None:
+    from beacon_tui.memory.skills import Skills
+
+    for skill in Skills(workspace).follow():
+        warn(skill.error)
 
 
 def caught_up(context: typer.Context) -> "Workspace":

@@ -1,15 +1,19 @@
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from beacon_tui.cli.common import AsJson, open_workspace, print_block, print_json, warn
+from beacon_tui.cli.common import (
+    AsJson,
+    follow_skills,
+    open_workspace,
+    print_block,
+    print_json,
+    warn,
+)
 
 if TYPE_CHECKING:
     from beacon_tui.memory.export import Exporter, Report
-    from beacon_tui.workspace import Workspace
 
 app = typer.Typer()
 commands = typer.Typer(rich_markup_mode=None)
@@ -49,6 +53,7 @@ def export(
                 if typer.confirm(f"Our part of {plan.edited.name} was edited. Overwrite it?"):
                     exporter.write_files(overwrite=plan.destination.name)
         asyncio.run(exporter.drain())
+        follow_skills(workspace)
     reports = exporter.reports()
     if as_json:
         print_json({"dry_run": dry_run, "destinations": [_document(one) for one in reports]})
@@ -143,19 +148,6 @@ def remove(
     _ask(f"Turn it off{'' if keep else ', and take its lessons out'}?", yes=yes)
     asyncio.run(exporter.remove(name, overwrite=overwrite, keep=keep))
     print_block(f"Removed {name}.", "")
-
-
-@contextmanager
-def files_following(workspace: "Workspace") -> Iterator[None]:
-    """Verdicts given inside reach the files on the way out. Servers wait for `export`."""
-    before = workspace.lessons.revision if workspace.settings.export.files else None
-    yield
-    if before not in (None, workspace.lessons.revision):
-        from beacon_tui.memory.export import Exporter
-
-        for plan in Exporter(workspace).write_files():
-            if plan.trouble:
-                warn(f"{plan.destination.name}: {plan.trouble}")
 
 
 def _exporter(context: typer.Context) -> "Exporter":

@@ -25,6 +25,7 @@ from beacon_tui.memory.export import DestinationState, Exporter
 from beacon_tui.memory.gather import GATHER_SECONDS, gather
 from beacon_tui.memory.queue import Entry, queue
 from beacon_tui.memory.review import Review
+from beacon_tui.memory.skills import Skills
 from beacon_tui.workspace import Workspace
 
 T = TypeVar("T")
@@ -124,7 +125,7 @@ class State:
         self._report = _Report(self.status)
         self._overview_due: Timer | None = None
         self._overview_cost = 0.0
-        self._reloads = self._reloads_shown = 0
+        self._reloads = self._reloads_shown = self._skills_followed = 0
         self._has_tailed = False
         self._not_gathered: list[str] = []
 
