@@ -13,6 +13,7 @@ from beacon_tui.insight.changes import relative
 from beacon_tui.insight.writes import joined
 from beacon_tui.ui.draw import text as draw
 from beacon_tui.ui.keys import key_for
+from beacon_tui.ui.screens.assist import EvaluateScreen, FindLessonsScreen
 from beacon_tui.ui.screens.blame import BlameScreen
 from beacon_tui.ui.screens.lenses import LensScreen
 from beacon_tui.ui.screens.replay import ReplayScreen
@@ -41,6 +42,8 @@ class TracesScreen(Wayfinding):
         Binding("E", "export", "export the session to a file", show=False, id="export"),
         Binding("R", "resume", "resume the session in a harness", show=False, id="resume"),
         Binding("B", "blame", "blame: which sessions wrote a file", show=False, id="blame"),
+        Binding("V", "evaluate", "score the session with an evaluator", show=False, id="evaluate"),
+        Binding("F", "find_lessons", "find lessons, with a model", show=False, id="find-lessons"),
         Binding("slash", "app.search", "search all sessions", show=False, id="search"),
         Binding("v", "reviewed", "mark the session as reviewed, or not", show=False, id="reviewed"),
         Binding("M", "machine", "machine", tooltip="show one machine's sessions", id="machine"),
@@ -128,6 +131,14 @@ class TracesScreen(Wayfinding):
     def action_resume(self) -> None:
         if trace := self._trace_here():
             resume_trace(self, trace)
+
+    def action_evaluate(self) -> None:
+        if trace := self._trace_here():
+            self.app.push_screen(EvaluateScreen(trace))
+
+    def action_find_lessons(self) -> None:
+        if trace := self._trace_here():
+            self.app.push_screen(FindLessonsScreen(trace))
 
     def action_blame(self) -> None:
         """Starts on the file of the event under the cursor, if it has one."""

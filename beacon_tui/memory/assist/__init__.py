@@ -1,0 +1,1 @@
+"""What optional models add: scores for sessions, better drafts, and lessons found in a session."""
