@@ -80,8 +80,9 @@ class Offer(BaseModel):
     def version(self) -> str:
         """Changes with what an agent would be told, and not with how a file is laid out."""
         text = self.content
+        cited = (f"cites {citation}" for citation in text.citations or ())
         return digest(
-            self.standing, text.title, text.kind, text.applicability, text.body, *text.tags
+            self.standing, text.title, text.kind, text.applicability, text.body, *text.tags, *cited
         )
 
 
