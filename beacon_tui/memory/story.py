@@ -1,0 +1,99 @@
+"""A lesson's life in time order: the verdicts on it, its sessions, and its checks."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import PurePath
+from typing import NamedTuple
+
+from beacon_index.lessons import Revision
+from beacon_index.lessons.records import Check
+from beacon_index.model import Failure
+from beacon_index.model.text import counted
+from beacon_tui.insight.outcomes import known_from
+from beacon_tui.memory.worth import Visit, Worth
+
+_OCCASIONS = {"failure": "after a failure", "task": "with a prompt", "start": "at the start"}
+
+
+class Moment(NamedTuple):
+    at: int
+    what: str
+    detail: str = ""
+    trace_id: str = ""
+    event_id: str = ""
+    """Without one, a moment in a session opens at the event nearest to its time."""
+
+
+def story(revisions: Sequence[Revision], checks: Sequence[Check], worth: Worth) -> list[Moment]:
+    later = {(f.trace_id, f.event_id) for visit in worth.visits for f in visit.failures}
+    earlier: dict[str, list[Failure]] = {}
+    for failure in worth.failures:
+        if (failure.trace_id, failure.event_id) not in later:
+            earlier.setdefault(failure.trace_id, []).append(failure)
+    moments = [
+        *(_failed("failed", failures) for failures in earlier.values()),
+        *_verdicts(revisions),
+        *(moment for visit in worth.visits for moment in _told(visit)),
+        *(Moment(use.at, "delivered", _unplaced(use.road, use.harness)) for use in worth.unplaced),
+    ]
+    return sorted([*_checked(checks), *moments], key=lambda moment: moment.at)
+
+
+def _verdicts(revisions: Sequence[Revision]) -> Iterator[Moment]:
+    before, was_approved = None, False
+    for decision, lesson in revisions:
+        undone = "by an undo" if decision.action == "undo" else ""
+        if lesson.is_live and not (before and before.is_live):
+            yield Moment(decision.at, "restored" if was_approved and undone else "approved")
+            was_approved = True
+        elif before and before.state != lesson.state:
+            what = "taken back" if lesson.state == "candidate" else lesson.state
+            yield Moment(decision.at, what, undone or lesson.reason)
+        elif before and lesson.is_live and before.content != lesson.content:
+            changed = [
+                name for name, value in lesson.content if value != getattr(before.content, name)
+            ]
+            yield Moment(decision.at, "edited", undone or ", ".join(changed))
+        before = lesson
+
+
+def _checked(checks: Sequence[Check]) -> Iterator[Moment]:
+    stale: set[str] = set()
+    for at, checkout, gone in checks:
+        name = PurePath(checkout).name
+        if gone:
+            stale.add(checkout)
+            yield Moment(at, "withheld", f"{'; '.join(gone.splitlines())}, in {name}")
+        elif checkout in stale:
+            stale.remove(checkout)
+            yield Moment(at, "served again", f"all it cites is back in {name}")
+
+
+def _told(visit: Visit) -> Iterator[Moment]:
+    arrival, session = visit.arrival, visit.trace_id
+    if arrival is None:
+        why = "while withheld" if visit.withheld else "not seen arriving"
+        yield _failed("recurred", visit.failures, why)
+        return
+    known = known_from(arrival, visit.failures)
+    if first := [failure for failure in visit.failures if failure.timestamp <= known]:
+        yield _failed("recurred", first)
+    how = f"by hook {_OCCASIONS[arrival.trigger]}" if arrival.road == "hook" else "by MCP"
+    if visit.outcome == "nothing_seen":
+        how += "; nothing seen" if visit.trace else "; session not in the history"
+    yield Moment(known, "delivered", how, session, arrival.event_id)
+    if again := visit.failures[len(first) :]:
+        yield _failed("recurred", again, "although delivered")
+    if run := visit.run:
+        effect = "avoided" if visit.outcome == "avoided" else "fix used"
+        yield Moment(run.at, "followed", f"{effect}: {run.command}", session, run.event_id)
+
+
+def _failed(what: str, failures: Sequence[Failure], note: str = "") -> Moment:
+    first = failures[0]
+    lead = ", ".join(filter(None, [note, counted(len(failures), "time") * (len(failures) > 1)]))
+    detail = ": ".join(filter(None, [lead, first.error or first.command]))
+    return Moment(first.timestamp, what, detail, first.trace_id, first.event_id)
+
+
+def _unplaced(road: str, client: str) -> str:
+    return f"by {'MCP' if road == 'mcp' else road}{f' to {client}' * bool(client)}; session unknown"

@@ -1,0 +1,67 @@
+"""Reading what was noted of lessons as they were used: deliveries, checks and exports."""
+
+from typing import NamedTuple
+
+from beacon_index.database import Database
+
+
+class Use(NamedTuple):
+    at: int
+    road: str
+    trigger: str
+    project_id: str
+    harness: str
+    session_id: str
+
+
+class Check(NamedTuple):
+    at: int
+    checkout: str
+    gone: str
+    """A line for each citation that no longer holds there. Empty once all do again."""
+
+
+class Records:
+    def __init__(self, db: Database) -> None:
+        self._db = db
+
+    @property
+    def latest(self) -> tuple[int | None, ...]:
+        """Changes with each use and check, made in whichever process."""
+        return tuple(self._db.value(f"SELECT max(id) FROM {x}") for x in ("uses", "checks"))
+
+    def uses(self, lesson_id: str) -> list[Use]:
+        sql = f"SELECT {', '.join(Use._fields)} FROM uses WHERE lesson_id = ? ORDER BY at"
+        return list(map(Use._make, self._db.run(sql, lesson_id)))
+
+    def last_uses(self) -> dict[str, int]:
+        return dict(self._db.run("SELECT lesson_id, max(at) FROM uses GROUP BY lesson_id"))
+
+    def checks(self, lesson_id: str) -> list[Check]:
+        sql = "SELECT at, checkout, gone FROM checks WHERE lesson_id = ? ORDER BY id"
+        return list(map(Check._make, self._db.run(sql, lesson_id)))
+
+    def stale(self) -> dict[str, list[Check]]:
+        """By lesson, the last check in each checkout where that found something gone."""
+        rows = self._db.run(
+            """SELECT lesson_id, at, checkout, gone FROM checks
+            WHERE gone != '' AND id IN (SELECT max(id) FROM checks GROUP BY lesson_id, checkout)"""
+        )
+        found: dict[str, list[Check]] = {}
+        for lesson_id, *check in rows:
+            found.setdefault(lesson_id, []).append(Check(*check))
+        return found
+
+    def exports(self) -> dict[str, list[str]]:
+        """By lesson, the destinations that hold it now."""
+        found: dict[str, list[str]] = {}
+        sql = "SELECT lesson_id, destination FROM deliveries WHERE held ORDER BY destination"
+        for lesson_id, destination in self._db.run(sql):
+            found.setdefault(lesson_id, []).append(destination)
+        return found
+
+    def revisions(self) -> dict[str, int]:
+        """Each lesson's, the last changed first."""
+        return dict(
+            self._db.run("SELECT id, revision FROM lessons ORDER BY updated_at DESC, row DESC")
+        )
