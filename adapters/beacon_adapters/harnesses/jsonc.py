@@ -2,6 +2,7 @@
 
 import json
 import re
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 Address = tuple[str | int, ...]
@@ -38,7 +39,10 @@ class Document:
         self._take(text)
 
     def _take(self, text: str) -> None:
-        self.text = text
+        self.text = self._bare = self._strict = text
+        with suppress(ValueError):  # Plain JSON, as the largest files are, needs no blanking.
+            self._value = json.loads(text)
+            return
         # Blanking keeps every offset, so the standard parser can say where each value is.
         self._bare = _blanked(_COMMENT, text)
         self._strict = _blanked(_LAST_COMMA, self._bare)
