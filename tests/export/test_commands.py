@@ -1,6 +1,5 @@
 import pytest
 
-from beacon_tui.cli.export import files_following
 from tests.memory.lessons import approved
 
 
@@ -37,10 +36,12 @@ def test_an_edit_fails_the_export_until_it_is_overwritten(cli, review, turn_on, 
     assert "By hand" not in file.read_text()
 
 
-def test_verdicts_reach_files_without_the_app(workspace, review, turn_on, shop):
+def test_verdicts_reach_files_without_the_app(cli, turn_on, root):
     file = turn_on("agents_md")
-    with files_following(workspace):
-        approved(review, "First", shop)
+    fields = ("--title", "First", "--body", "Do this.", "--project", root)
+    cli(
+        "memory", "candidates", "approve", cli.json("memory", "candidates", "create", *fields)["id"]
+    )
     assert "First" in file.read_text()
 
 

@@ -84,6 +84,8 @@ class StatusScreen(Dialog[None]):
 
         for warning in self._report.warnings:
             yield draw.hanging(Text("!", "warning"), told(warning))
+        for agent in self._report.connections:
+            yield draw.hanging(Text("·", "muted"), told(f"{agent.label}: {agent.summary}"))
         for source in self._report.sources:
             troubles = [*source.problems, *source.warnings]
             mark = (
