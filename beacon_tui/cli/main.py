@@ -44,7 +44,7 @@ from beacon_tui.cli.common import (
 if TYPE_CHECKING:
     from beacon_tui.workspace import Workspace
 
-app = typer.Typer(rich_markup_mode=None, pretty_exceptions_enable=False, add_completion=False)
+app = typer.Typer(rich_markup_mode=None, pretty_exceptions_enable=False)
 traces.app.add_typer(history.app)
 traces.app.add_typer(lenses.app)
 memory.app.add_typer(recall.app)
