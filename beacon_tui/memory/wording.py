@@ -8,6 +8,7 @@ from beacon_tui.insight.drafts import PLACEHOLDER
 from beacon_tui.redaction import Redactor
 
 BODY_LIMIT = 20_000
+MOST_CITATIONS = 20
 _LINE_LIMIT = 500
 _FILLER = re.compile(
     r"(?i)[\W_]*(?:(?:todo|tbd|fixme|xxx|placeholder|wip|n/a|redacted)[\W_]*)*|(?:todo|tbd):.*"
@@ -23,6 +24,13 @@ def cleaned(content: Content, redactor: Redactor) -> Content:
             f"A lesson's body holds {BODY_LIMIT:,} characters, and its other fields "
             f"{_LINE_LIMIT}; shorten it."
         )
+    cited = [" ".join(line.split()) for one in content.citations or () for line in one.splitlines()]
+    cited = list(dict.fromkeys(filter(None, cited)))
+    if len(cited) > MOST_CITATIONS or any(len(one) > _LINE_LIMIT for one in cited):
+        raise UserError(
+            f"A lesson holds {MOST_CITATIONS} citations of {_LINE_LIMIT} characters each; "
+            "keep those that it cannot do without."
+        )
     redact = redactor.text
     tags = (redact(tag.strip()) for given in content.tags for tag in given.split(","))
     tidy = {
@@ -30,8 +38,16 @@ def cleaned(content: Content, redactor: Redactor) -> Content:
         "applicability": redact(" ".join(content.applicability.split())),
         "body": redact("\n".join(content.body.strip().splitlines())),
         "tags": list(dict.fromkeys(filter(None, tags))),
+        "citations": content.citations and [_without_secrets(one, redactor) for one in cited],
     }
     return content.model_copy(update=tidy)
+
+
+def _without_secrets(citation: str, redactor: Redactor) -> str:
+    """A masked line would never be found again, so its file is cited in its place."""
+    if redactor.text(citation) == citation:
+        return citation
+    return redactor.text(citation.partition(": ")[0])
 
 
 def objection(content: Content) -> str:

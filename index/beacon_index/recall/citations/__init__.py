@@ -1,0 +1,7 @@
+"""What a lesson depends on, and whether a working tree still has it."""
+
+from beacon_index.recall.citations.checks import Finding, examine, record
+from beacon_index.recall.citations.forms import Citation, parse
+from beacon_index.recall.citations.tree import Tree, UnsureError, root_of
+
+__all__ = ["Citation", "Finding", "Tree", "UnsureError", "examine", "parse", "record", "root_of"]
