@@ -22,8 +22,10 @@ lint: .venv/installed-dev
 snapshots: .venv/installed-dev
 	$(BIN)/pytest tests/ui/test_snapshots.py --snapshot-update
 
-docs: .venv/installed
+docs: .venv/installed-dev
 	$(BIN)/python -m beacon_tui.ui.reference docs/keys.md
+	$(BIN)/python -m beacon_tui.cli.reference docs/reference.md
+	PROMISE_NEW_NAMES=1 $(BIN)/pytest -q tests/contract/test_names.py
 
 $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.exit(0 if sys.version_info >= (3, 11) else "beacon-tui needs Python 3.11 or later: try make PYTHON=python3.12")'

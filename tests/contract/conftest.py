@@ -1,0 +1,3 @@
+from tests.cli.conftest import cli, sample
+
+__all__ = ["cli", "sample"]
