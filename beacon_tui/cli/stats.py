@@ -46,18 +46,18 @@ def stats(
 def _of_lesson(workspace: "Workspace", lesson_id: str, as_json: bool) -> None:
     from beacon_index.model import UserError, one_line, rfc3339
     from beacon_tui.memory import worth_report as report
-    from beacon_tui.memory.story import story
+    from beacon_tui.memory.story import tell
     from beacon_tui.memory.worth import Ledger
 
     store, ledger, now = workspace.lessons, Ledger(workspace), workspace.clock()
     lesson = store.find(lesson_id.strip())
     if lesson is None:
         raise UserError(f"memory not found: {lesson_id}; `beacon-tui memory list` has the ids.")
-    worth, records = ledger.worth(lesson), ledger.records
-    moments = story(store.revisions(lesson.id), records.checks(lesson.id), worth)
-    exports = records.exports().get(lesson.id, [])
+    _, worth, moments, exports = tell(workspace, ledger, lesson)
     if as_json:
-        document = report.lesson_document(lesson, worth, records.stale(), records.exports(), now)
+        document = report.lesson_document(
+            lesson, worth, ledger.records.stale(), {lesson.id: exports}, now
+        )
         told = [moment._asdict() | {"at": rfc3339(moment.at)} for moment in moments]
         print_json(document | {"story": told})
         return
@@ -103,4 +103,4 @@ def _print_summary(worth: "Worth", now: int, approved_at: int = 0) -> None:
 
     print_block(report.in_brief(worth), "  ")
     for label, text in (*report.chart_rows(worth, now, approved_at), *report.recovery_rows(worth)):
-        print_block(f"{label:16}{text}", "  ")
+        print_block(f"{label:12}{text}", "  ")

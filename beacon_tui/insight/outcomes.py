@@ -56,9 +56,9 @@ def judge(
 
 def known_from(arrival: Arrival, failures: Sequence[Failure]) -> int:
     """When the agent had the lesson: never before the failure that a hook answered with it."""
-    if failures and (arrival.road, arrival.trigger) == ("hook", "failure"):
-        if 0 < failures[0].timestamp - arrival.at <= _SAME_MOMENT:
-            return failures[0].timestamp
+    answers = failures and (arrival.road, arrival.trigger) == ("hook", "failure")
+    if answers and 0 < failures[0].timestamp - arrival.at <= _SAME_MOMENT:
+        return failures[0].timestamp
     return arrival.at
 
 
@@ -93,7 +93,9 @@ class Recovery(NamedTuple):
         return cls(len(fixed), median(fixed) if fixed else None, len(counts) - len(fixed))
 
     def __str__(self) -> str:
-        parts = [f"median {self.median_attempts:g} in {self.fixed} fixed"] if self.fixed else []
+        parts = (
+            [f"{self.median_attempts:g} to recover (median of {self.fixed})"] if self.fixed else []
+        )
         parts += [f"{self.never_fixed} never fixed"] if self.never_fixed else []
         return ", ".join(parts) or "none seen"
 

@@ -15,6 +15,9 @@ from beacon_index.recall.words import worth
 from beacon_tui.insight.inbox import key_of
 
 _SEEN_BY_HOOKS = ("command", "hidden")
+_LEAST_WORTH = 0.3
+_PROMISING = 1.2
+"""What is left to find once the command and the rest of the output have given all they can."""
 
 
 class Match(NamedTuple):
@@ -60,7 +63,8 @@ class _ProjectFailures:
         self.unread: set[str] = set()
         self._known: dict[str, dict[str, _Known]] = {}
         self._questions: dict[tuple[str, str], Question] = {}
-        self._with_word: defaultdict[str, set[Question]] = defaultdict(set)
+        self._with_word: defaultdict[str, list[Question]] = defaultdict(list)
+        self._complaining: defaultdict[str, list[Question]] = defaultdict(list)
         self._under: defaultdict[str | Question | None, list[_Known]] = defaultdict(list)
 
     def catch_up(self, history: History) -> None:
@@ -84,14 +88,28 @@ class _ProjectFailures:
             for failure, key, question in found.values()
         ]
 
-    def _candidates(self, card: Card) -> set[Question]:
-        """Those that share a telling word or a name with the lesson, or could hold a quote."""
-        clues = {word for word in card.all_words if worth(word) == 1} | card.names
+    def _candidates(self, card: Card) -> list[Question]:
+        """Those with enough of a quote, or of the lesson's words in their complaints, to score.
+
+        This guesses generously at what `failure_score` would give, leaving out the order of words.
+        """
+        promise: defaultdict[Question, float] = defaultdict(float)
         for quote in card.quotes:
-            # Most of a quote has to be there, so one of its rarer half is.
-            rarest = sorted(set(quote.words), key=lambda word: len(self._with_word.get(word, ())))
-            clues.update(rarest[: len(rarest) // 2 + 1])
-        return set().union(*(self._with_word.get(clue, ()) for clue in clues))
+            if quote.is_code and len(set(quote.words)) == 1:
+                continue
+            weights = [max(worth(word), _LEAST_WORTH) for word in quote.words]
+            whole, held = sum(weights), defaultdict[Question, float](float)
+            for word, weight in zip(quote.words, weights, strict=True):
+                for question in self._with_word.get(word, ()):
+                    held[question] += weight / whole
+            for question, share in held.items():
+                if share > 0.5 and not (quote.is_code and question.command_words >= {*quote.words}):
+                    promise[question] = max(promise[question], (whole + 1) * share**3)
+        for word in {*card.all_words, *card.names}:
+            weight = 0.8 * worth(word) ** 2
+            for question in self._complaining.get(word, ()) if weight else ():
+                promise[question] += weight
+        return [question for question, hope in promise.items() if hope >= _PROMISING]
 
     def _read(self, history: History, trace: Trace, before: dict[str, _Known]) -> dict[str, _Known]:
         failures = history.failures(trace.id, kinds=None)
@@ -110,8 +128,10 @@ class _ProjectFailures:
         asked = Question(output, command)
         question = self._questions.setdefault((asked.command, asked.text), asked)
         if question is asked:
-            for word in question.output_words | question.names:
-                self._with_word[word].add(question)
+            for word in question.output_words:
+                self._with_word[word].append(question)
+            for word in (question.complaint_words - question.command_words) | question.names:
+                self._complaining[word].append(question)
         return question
 
 

@@ -4,12 +4,14 @@ from collections.abc import Iterator, Sequence
 from pathlib import PurePath
 from typing import NamedTuple
 
+from beacon_index.history import History
 from beacon_index.lessons import Revision
 from beacon_index.lessons.records import Check
-from beacon_index.model import Failure
+from beacon_index.model import Failure, Lesson
 from beacon_index.model.text import counted
 from beacon_tui.insight.outcomes import known_from
-from beacon_tui.memory.worth import Visit, Worth
+from beacon_tui.memory.worth import Ledger, Visit, Worth
+from beacon_tui.workspace import Workspace
 
 _OCCASIONS = {"failure": "after a failure", "task": "with a prompt", "start": "at the start"}
 
@@ -20,10 +22,30 @@ class Moment(NamedTuple):
     detail: str = ""
     trace_id: str = ""
     event_id: str = ""
-    """Without one, a moment in a session opens at the event nearest to its time."""
 
 
-def story(revisions: Sequence[Revision], checks: Sequence[Check], worth: Worth) -> list[Moment]:
+class Told(NamedTuple):
+    lesson: Lesson
+    worth: Worth
+    moments: list[Moment]
+    exports: list[str]
+
+
+def tell(workspace: Workspace, ledger: Ledger, lesson: Lesson) -> Told:
+    worth, records = ledger.worth(lesson), ledger.records
+    moments = _story(workspace.lessons.revisions(lesson.id), records.checks(lesson.id), worth)
+    return Told(lesson, worth, moments, records.exports().get(lesson.id, []))
+
+
+def event_of(history: History, moment: Moment) -> str:
+    """A hook's reply is no event of its session, so the last event before it stands in."""
+    if moment.event_id:
+        return moment.event_id
+    lines = (line for line in history.lines(moment.trace_id) if line.type != "token_usage")
+    return next(reversed([line.id for line in lines if line.timestamp <= moment.at]), "")
+
+
+def _story(revisions: Sequence[Revision], checks: Sequence[Check], worth: Worth) -> list[Moment]:
     later = {(f.trace_id, f.event_id) for visit in worth.visits for f in visit.failures}
     earlier: dict[str, list[Failure]] = {}
     for failure in worth.failures:

@@ -52,10 +52,8 @@ def chart_rows(worth: Worth, now: int, approved_at: int = 0) -> list[Row]:
 def recovery_rows(worth: Worth) -> list[Row]:
     if not (worth.attempts_before or worth.attempts_after):
         return []
-    return [
-        ("attempts before", str(Recovery.of(worth.attempts_before))),
-        ("attempts after", str(Recovery.of(worth.attempts_after))),
-    ]
+    before, after = Recovery.of(worth.attempts_before), Recovery.of(worth.attempts_after)
+    return [("attempts", f"before: {before} · after: {after}")]
 
 
 def document(worth: Worth, now: int) -> Document:

@@ -36,6 +36,10 @@ def lesson(content: Content, project: str) -> RenderableType:
     )
 
 
+def citations(content: Content) -> list[RenderableType]:
+    return [draw.hanging(Text("cites", "muted"), draw.flat(x)) for x in content.citations or ()]
+
+
 def as_served(document: dict[str, object]) -> RenderableType:
     """A search hit's fields, exactly as their text will reach an agent."""
     written = json.dumps(document, ensure_ascii=False)
@@ -89,4 +93,5 @@ def _fields(content: Content) -> list[tuple[str, str]]:
         ("When", content.applicability),
         ("Tags", ", ".join(content.tags)),
         ("Body", content.body),
+        ("Cites", "\n".join(content.citations or ())),
     ]

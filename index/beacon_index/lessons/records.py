@@ -55,7 +55,7 @@ class Records:
     def exports(self) -> dict[str, list[str]]:
         """By lesson, the destinations that hold it now."""
         found: dict[str, list[str]] = {}
-        sql = "SELECT lesson_id, destination FROM deliveries WHERE held ORDER BY destination"
+        sql = "SELECT lesson_id, destination FROM deliveries WHERE held AND revision ORDER BY 2"
         for lesson_id, destination in self._db.run(sql):
             found.setdefault(lesson_id, []).append(destination)
         return found
