@@ -57,19 +57,24 @@ def report(name: str, taken: list[float]) -> float:
     return p95
 
 
-def main(data: Path) -> None:
-    history = History(data / "history.db")
-    index = SearchIndex(data / "search", history)
-    if index.is_behind:
-        sys.exit(f"The index in {data} is not up to date; run sync first.")
-
-    def ours(typed: str) -> None:
+def screenful(history: History, index: SearchIndex) -> Callable[[str], None]:
+    def answer(typed: str) -> None:
         page = index.page(typed, limit=SCREENFUL)
         for hit in page.hits:
             history.find_trace(hit.trace_id)
             page.matcher.snippet(hit.event)
         index.completions(typed)
 
+    return answer
+
+
+def main(data: Path) -> None:
+    history = History(data / "history.db")
+    index = SearchIndex(data / "search", history)
+    if index.is_behind:
+        sys.exit(f"The index in {data} is not up to date; run sync first.")
+
+    ours = screenful(history, index)
     print(f"{index.size:,} events, an index of {index.bytes / 1e6:.0f} MB")
     plain = report("words", keystrokes(PLAIN, ours))
     report("with filters", keystrokes(FILTERED, ours))
