@@ -19,7 +19,9 @@ _AGAINST = re.compile(
     r"(?i)\b(?:not|never|don.?t|avoid|without|instead of|rather than|drop|remove|unset|refused"
     r"|fails?|failed|errors?|prints?|says|reports|stops|see|if|when|otherwise)\b"
 )
-_BLAMED = re.compile(r"(?i)\s*(?:\w+ )?(?:fails|failed|breaks|hangs|crashes|does not|doesn.t|is )")
+_AT_FAULT = re.compile(
+    r"(?i)\s*(?:\w+ )?(?:again|fails|failed|breaks|hangs|crashes|does not|doesn.t|is )"
+)
 _BLANK = re.compile(r"<[\w -]+>|…")
 _ANY = "ANYTHING"
 _SETTING = re.compile(r"(?:export )?([A-Z][A-Z0-9_]+)=(\S+)")
@@ -32,7 +34,9 @@ class Remedy(NamedTuple):
     launcher: str = ""
     variables: tuple[tuple[str, str], ...] = ()
     flags: tuple[str, ...] = ()
+    naming: tuple[str, ...] = ()
     operands: tuple[str, ...] | None = None
+    """All of them, where nothing else tells it from the command that failed."""
     without: frozenset[str] = frozenset()
 
     @property
@@ -49,6 +53,7 @@ class Remedy(NamedTuple):
             and _plain(step.launcher).endswith(self.launcher)
             and all(n in given and _fits(unquoted(v), given[n]) for n, v in self.variables)
             and all(any(_fits(flag, own) for own in step.flags) for flag in self.flags)
+            and all(any(_fits(name, own) for own in step.operands) for name in self.naming)
             and (self.operands is None or _same_operands(self.operands, step.operands))
             and not self.without & {*given, *step.flags}
         )
@@ -71,7 +76,8 @@ def remedies(content: Content, failed: Iterable[str]) -> list[Remedy]:
             found.append(Remedy(frozenset(), variables=((setting[1], setting[2]),)))
         elif text[0] == "-" and goals:
             found.append(Remedy(goals, flags=(text.split()[0],)))
-    return list(dict.fromkeys(found))
+    # Beside a real change, the failed command with other operands is only the next step.
+    return list(dict.fromkeys([x for x in found if x.operands is None] or found))
 
 
 def follows(command: str, wanted: Iterable[Remedy]) -> bool:
@@ -86,7 +92,7 @@ def _mentions(content: Content) -> Iterator[tuple[str, bool]]:
         clause = _CLAUSE_END.split(clause + text[end : piece.start()])[-1]
         end = piece.end()
         if code := (piece["code"] or piece["bare"] or "").strip().removeprefix("$ "):
-            yield code, not (_AGAINST.search(clause) or _BLAMED.match(text, end))
+            yield code, not (_AGAINST.search(clause) or _AT_FAULT.match(text, end))
 
 
 def _as_spans(block: re.Match[str]) -> str:
@@ -98,7 +104,9 @@ def _remedy(step: Step, wrong: list[Step]) -> Remedy | None:
     remedy = Remedy(frozenset([step.goal]), _plain(step.launcher), step.variables)
     changes = [compare(other, step) for other in wrong if other.goal == step.goal]
     if not changes:
-        return remedy._replace(flags=tuple(step.flags))
+        # Which tests are run is only an example; which folder is removed is the point.
+        naming = () if step.family == "test" or step.variables else tuple(step.operands)
+        return remedy._replace(flags=tuple(step.flags), naming=naming)
     if any(not change.size - change.other_operands for change in changes):
         operands = tuple(step.operands)
         repeats = any(o.goal == step.goal and _same_operands(operands, o.operands) for o in wrong)
@@ -109,11 +117,12 @@ def _remedy(step: Step, wrong: list[Step]) -> Remedy | None:
     )
 
 
-def _plain(launcher: str) -> str:
-    return launcher.replace("./", "")
+def _plain(text: str) -> str:
+    return text.replace("./", "")
 
 
 def _fits(wanted: str, given: str) -> bool:
+    wanted, given = (_plain(word).rstrip("/") for word in (wanted, given))
     return given.startswith(wanted.partition(_ANY)[0]) if _ANY in wanted else wanted == given
 
 

@@ -46,7 +46,7 @@ def chart_rows(worth: Worth, now: int, approved_at: int = 0) -> list[Row]:
     rows = [(name, f"{chart.bars(name)} {sum(n):,}") for name, n in chart.series.items()]
     axis = chart.axis(approved_at)
     period = "by day" if chart.days == 1 else f"by {counted(chart.days, 'day')}"
-    return [*rows, (period, axis + " approved" * ("▲" in axis))]
+    return [*rows, (period, axis + " (▲ approval)" * ("▲" in axis))]
 
 
 def recovery_rows(worth: Worth) -> list[Row]:

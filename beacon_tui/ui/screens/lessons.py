@@ -43,7 +43,12 @@ class LessonsScreen(View):
         Binding("e", "edit", "edit", tooltip="edit, as a new revision", id="edit"),
         Binding("r", "retire", "retire", tooltip="retire: stop serving it", id="reject"),
         Binding(
-            "s", "supersede", "supersede", tooltip="supersede a similar lesson", id="supersede"
+            "s",
+            "supersede",
+            "supersede",
+            tooltip="supersede a similar lesson",
+            show=False,
+            id="supersede",
         ),
         Binding(
             "h",
@@ -254,7 +259,11 @@ class LessonsScreen(View):
             notes.append(Text("You have unapproved edits; e opens them.", "warning"))
         notes += worth.staleness(self._stale.get(lesson.id, []) if lesson.is_live else [])
         facts = [*lessons.citations(lesson.content), Text(lesson.memory_id, "muted")]
-        pane.label(f"Lesson · {lesson.state}" + " · shared" * lesson.is_shared)
+        share, skill = key_for(self.app, "share-lesson", "S"), key_for(self.app, "skill", "I")
+        hint = f"{share} {'unshare' if lesson.is_shared else 'share'} · {skill} skill"
+        pane.label(
+            f"Lesson · {lesson.state}" + " · shared" * lesson.is_shared, hint * lesson.is_live
+        )
         text = lessons.lesson(lesson.content, lesson.project.id)
         pane.show(Group(*notes, text, events.BLANK, *facts), lesson.id)
         if self._shows_history:
@@ -275,7 +284,7 @@ class LessonsScreen(View):
         if told and not (lesson and lesson.id == told.lesson.id):
             return
         was_empty, self._told = not story.items, told
-        pane.label("Since approval")
+        pane.label("Since approval", f"{key_for(self.app, 'totals', 'T')} by project")
         story.label("Story", f"{key_for(self.app, 'open', 'enter')} opens a session")
         story.placeholder = "Reading the sessions…" if lesson and not told else ""
         pane.show(
