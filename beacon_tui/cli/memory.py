@@ -44,6 +44,13 @@ Kind = Annotated[
 Title = Annotated[str, typer.Option(help="An instruction, in a line.")]
 Applicability = Annotated[str, typer.Option(help="When it applies.")]
 Tags = Annotated[list[str] | None, typer.Option("--tag", help="Repeat it, or use commas.")]
+Cited = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--cite",
+        help="A path, “PATH: line” or target that it depends on; repeat it. Empty for none.",
+    ),
+]
 Body = Annotated[str, typer.Option(help="What to do, and why.")]
 BodyFile = Annotated[Path | None, typer.Option(metavar="FILE", help="The body; - is stdin.")]
 Reason = Annotated[str, typer.Option(help="Kept with the decision.")]
@@ -129,6 +136,7 @@ def create(
     body_file: BodyFile = None,
     applicability: Applicability = "",
     tags: Tags = None,
+    cited: Cited = None,
     trace_id: Annotated[str, typer.Option("--trace", help="The session to cite.")] = "",
     project: Project = None,
     personal: Personal = False,
@@ -136,12 +144,13 @@ def create(
 ) -> None:
     """Propose a lesson. It waits in the inbox until a person approves it."""
     from beacon_index.model import Content, UserError
+    from beacon_tui.memory.citing import objections
     from beacon_tui.memory.documents import candidate_document
     from beacon_tui.memory.queue import copy_evidence
     from beacon_tui.memory.review import Review
     from beacon_tui.projects import absolute, project_at
 
-    edits = _edits(title, kind, body, body_file, applicability, tags, personal)
+    edits = _edits(title, kind, body, body_file, applicability, tags, cited, personal)
     if not {"title", "body"} <= edits.keys():
         raise UserError("A candidate needs a title and a body; give --title and --body.")
     workspace = caught_up(context) if trace_id else open_workspace(context)
@@ -152,7 +161,11 @@ def create(
         cited = [line.id for line in lines if line.type not in ("token_usage", "session", "other")]
         evidence = [copy_evidence(workspace.history, trace.id, cited[:_MOST_CITED])]
         home = home if project or not trace.cwd else trace.project
-    lesson = Review(workspace).create(Content(**edits), home, evidence)
+    review = Review(workspace)
+    content = review.cleaned(Content(**edits))
+    if content.citations and (wrong := objections(content.citations, home, evidence)):
+        raise UserError(wrong[0])
+    lesson = review.create(content, home, evidence)
     _print_verdict(candidate_document(lesson), as_json)
 
 
@@ -166,6 +179,7 @@ def approve(
     body_file: BodyFile = None,
     applicability: Applicability = "",
     tags: Tags = None,
+    cited: Cited = None,
     personal: Personal = False,
     reason: Reason = "",
     project: Ignored = None,
@@ -174,7 +188,7 @@ def approve(
     """Approve a candidate or an inbox item, with any edits."""
     from beacon_tui.memory.documents import candidate_document, memory_document
 
-    edits = _edits(title, kind, body, body_file, applicability, tags, personal)
+    edits = _edits(title, kind, body, body_file, applicability, tags, cited, personal)
     review, entry = _find(context, candidate_id)
     lesson = review.approve(entry, entry.content.model_copy(update=edits), reason)
     warn_of(review.unwritten)
@@ -248,6 +262,7 @@ def _edits(
     body_file: Path | None,
     applicability: str,
     tags: list[str] | None,
+    cited: list[str] | None,
     personal: bool,
 ) -> dict[str, Any]:
     """The fields that were given. A blank one is not an edit."""
@@ -256,7 +271,7 @@ def _edits(
 
     if body and body_file:
         raise UserError("Give --body or --body-file, not both.")
-    return present(
+    return ({} if cited is None else {"citations": cited}) | present(
         title=title.strip(),
         kind=kind,
         body=(_read_body(body_file) if body_file else body).strip(),
@@ -311,6 +326,8 @@ def _print_one(document: dict[str, Any], as_json: bool) -> None:
             print_row(key, document[key])
     print_row("project", "personal" if document.get("personal") else document["project"]["id"])
     print_row("tags", ", ".join(document.get("tags", ())))
+    for citation in document.get("citations", ()):
+        print_row("cites", citation)
     for evidence in document["evidence"]:
         print_row("evidence", evidence["trace_id"])
     print()

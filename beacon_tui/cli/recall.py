@@ -37,7 +37,8 @@ def recall_lessons(
 ) -> None:
     """Show the lessons that an agent would be given. It does not count as a delivery."""
     from beacon_tui.memory import recall
-    from beacon_tui.memory.serving import CONTEXT_LIMIT, Asker, served
+    from beacon_tui.memory.documents import present
+    from beacon_tui.memory.serving import CONTEXT_LIMIT, Asker, Serving
 
     if text == "-":
         text = sys.stdin.buffer.read().decode("utf-8-sig", errors="replace")
@@ -45,15 +46,22 @@ def recall_lessons(
     store = workspace.lessons
     asker = Asker.of(project, store.projects())
     meanings = _meanings(workspace) if loose and workspace.settings.recall.semantic else None
-    found = recall.search(store, text, asker.scope, strict=not loose, meanings=meanings)
-    memories = served(found[:CONTEXT_LIMIT], asker)
+    serving = Serving(workspace, asker)
+    if loose:
+        found = recall.search(store, text, asker.scope, meanings=meanings)
+    else:
+        found = serving.applying(text)
+    memories = serving.give(found, CONTEXT_LIMIT)
     if as_json:
-        print_json({"memories": memories})
+        print_json({"memories": memories, **present(withheld=serving.withheld)})
         return
     for memory in memories:
         print_row(memory["id"], memory["kind"], memory["title"])
         print_block(f"{memory.get('applicability', '')}\n{memory['body']}".strip())
-    if not memories:
+        print_block("\n".join(memory.get("moved", ())))
+    for held in serving.withheld:
+        warn(f"Withheld {held['id']}, “{held['title']}”: {held['reason']}.")
+    if not (memories or serving.withheld):
         advice = "--project names another project" if loose else "--loose looks further"
         warn(f"No lesson applies in {asker.project.name}; {advice}.")
 

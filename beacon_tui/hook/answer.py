@@ -1,7 +1,6 @@
 """Which lessons a moment calls for, and the record that they were given."""
 
 import json
-import sqlite3
 import time
 from collections.abc import Callable
 from contextlib import closing
@@ -10,8 +9,9 @@ from pathlib import Path
 
 from beacon_adapters.harnesses.hooks import Moment, UnanswerableError, read_moment, reply
 from beacon_index.recall import Hit, Occasion, Question, Shelf, Strictness, claim
-from beacon_index.recall.quick import Served, open_existing, served
+from beacon_index.recall.quick import open_existing
 from beacon_tui.directories import data_directory
+from beacon_tui.hook.gate import Gate
 from beacon_tui.hook.wording import context
 from beacon_tui.projects import absolute, locate, scope_at
 
@@ -29,13 +29,15 @@ def answer(
     moment = read_moment(harness, json.loads(payload))
     moment = moment._replace(directory=absolute(moment.directory))
     with closing(open_existing(data_directory(home, data) / "lessons.db")) as connection:
-        hits = _hits(Shelf(connection), moment)
-        passed = filter(None, (outgoing(connection, hit, moment) for hit in hits))
+        gate = Gate(connection, moment.directory)
+        hits = _hits(Shelf(connection), moment, gate)
+        passed = filter(None, (gate.outgoing(hit.lesson_id) for hit in hits))
         # Chosen before asking what the session has had, or each repeat would bring a worse match.
         chosen = list(islice(passed, _MOST_LESSONS[moment.trigger]))
         if not chosen:
             raise UnanswerableError("no lesson applies")
-        others = len(hits) - len(chosen) if moment.trigger == "start" and any(passed) else 0
+        has_more = moment.trigger == "start" and any(passed)
+        others = len(hits) - len(chosen) - gate.withheld if has_more else 0
         project_id = locate(moment.directory).id
         occasion = Occasion("hook", moment.trigger, project_id, harness, moment.session_id)
         at = time.time_ns() // 1000
@@ -48,18 +50,14 @@ def answer(
             send(reply(moment, context(moment.trigger, new, others)))
 
 
-def outgoing(connection: sqlite3.Connection, hit: Hit, moment: Moment) -> Served | None:
-    """Every hit passes here on its way to the agent. None holds it back, for the next best."""
-    return served(connection, hit.lesson_id)
-
-
-def _hits(shelf: Shelf, moment: Moment) -> list[Hit]:
+def _hits(shelf: Shelf, moment: Moment, gate: Gate) -> list[Hit]:
     projects = scope_at(moment.directory, shelf.projects)
     if moment.trigger == "start":
         return shelf.always(projects)
     if moment.trigger == "task":
-        return shelf.find(Question(moment.text), projects, Strictness.UNASKED)
-    hits = shelf.find(Question(moment.text, moment.command), projects, Strictness.UNASKED)
+        return shelf.find(Question(moment.text), projects, Strictness.UNASKED, gate.outgoing)
+    question = Question(moment.text, moment.command)
+    hits = shelf.find(question, projects, Strictness.UNASKED, gate.outgoing)
     return hits if hits and _has_failed(moment) else []
 
 

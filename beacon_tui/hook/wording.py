@@ -32,7 +32,7 @@ def context(trigger: Trigger, lessons: list[Served], others: int = 0) -> str:
 def _whole(lesson: Served) -> str:
     when = f"Applies: {lesson.applicability}" if lesson.applicability else ""
     lines = (f"Lesson {lesson.memory_id}: {lesson.title}", when, lesson.body.strip())
-    return "\n".join(filter(None, lines))
+    return "\n".join(filter(None, (*lines, *lesson.moved)))
 
 
 def _named(lesson: Served) -> str:

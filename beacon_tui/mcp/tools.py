@@ -16,7 +16,7 @@ from beacon_tui.mcp.background import Ingest, Model
 from beacon_tui.mcp.transcripts import UNREVIEWED, Transcripts
 from beacon_tui.memory import proposals, recall
 from beacon_tui.memory.documents import Document, brief_document, memory_document, present
-from beacon_tui.memory.serving import CONTEXT_LIMIT, Asker, record_uses, served
+from beacon_tui.memory.serving import CONTEXT_LIMIT, Asker, Serving, record_uses
 from beacon_tui.workspace import Workspace
 
 # Models often send null for an argument that they mean to leave out.
@@ -62,7 +62,8 @@ class Tools:
         meanings = self._model.meanings() if self._model and text.strip() else None
         found = recall.search(self._store, text, asker.scope, meanings=meanings)
         limit = _bounded(limit, 5, 20)
-        hits = self._give(context, _of_kind(found, kind)[:limit], asker, _trigger(text))
+        serving = Serving(self._workspace, asker)
+        hits = self._give(context, serving, _of_kind(found, kind), limit, _trigger(text))
         notice = present(notice=self._model and text.strip() and self._model.notice)
         return {"memories": hits, "returned": len(hits), "limit": limit, **notice}
 
@@ -77,18 +78,21 @@ class Tools:
         limit: Number = CONTEXT_LIMIT,
     ) -> dict[str, Any]:
         """Get the approved lessons that apply, if any. Call with the task before you start it."""
-        asker, text = self._asker(project_id or project), q or task
-        found = recall.search(self._store, text, asker.scope, strict=True)
+        serving, text = Serving(self._workspace, self._asker(project_id or project)), q or task
+        found = serving.applying(text)
         limit = _bounded(limit, CONTEXT_LIMIT, CONTEXT_LIMIT)
-        hits = self._give(context, _of_kind(found, kind)[:limit], asker, _trigger(text))
+        hits = self._give(context, serving, _of_kind(found, kind), limit, _trigger(text))
         return {"context": hits, "returned": len(hits), "limit": limit}
 
     async def get_memory(self, context: Context, id: str, project: Text = "") -> dict[str, Any]:
         """Get one approved lesson whole, with its evidence."""
         if lesson := self._store.find(id.strip()):
             asker = (not project and self._askers.get(lesson.memory_id)) or self._asker(project)
-            if whole := self._give(context, [lesson], asker, "task", memory_document):
+            serving = Serving(self._workspace, asker)
+            if whole := self._give(context, serving, [lesson], 1, "task", memory_document):
                 return whole[0]
+            for held in serving.withheld:
+                raise UserError(f"{held['id']} is withheld: {held['reason']}; work without it.")
         raise UserError(f"memory not found: {one_line(id)}; search_memory has the ids.")
 
     async def find_fix(
@@ -97,9 +101,9 @@ class Tools:
         """Pass a failed command's output. Gives approved lessons, then unreviewed past fixes."""
         if not error.strip():
             raise UserError("error is empty; pass the failed command's output.")
-        asker, limit = self._asker(project), _bounded(limit, 3, CONTEXT_LIMIT)
-        found = recall.about_error(self._store, error, asker.scope)
-        lessons = self._give(context, found[:limit], asker, "failure")
+        serving = Serving(self._workspace, self._asker(project))
+        limit = _bounded(limit, 3, CONTEXT_LIMIT)
+        lessons = self._give(context, serving, serving.about_error(error), limit, "failure")
         notice, sessions = self._sessions(project)
         return {
             "lessons": lessons,
@@ -165,12 +169,13 @@ class Tools:
     def _give(
         self,
         context: Context,
+        serving: Serving,
         lessons: list[Lesson],
-        asker: Asker,
+        limit: int,
         trigger: Literal["failure", "task"],
         shape: Callable[[Lesson], Document] = brief_document,
     ) -> list[Document]:
-        documents = served(lessons, asker, shape)
+        documents, asker = serving.give(lessons, limit, shape), serving.asker
         ids = [document["id"] for document in documents]
         self._askers |= dict.fromkeys(ids, asker)
         client = context.session.client_params

@@ -1,5 +1,6 @@
 """What a lesson depends on in its checkout: worked out from its words, or typed by a reviewer."""
 
+import json
 import os
 import posixpath
 import re
@@ -33,7 +34,7 @@ def suggested(content: Content, evidence: Sequence[Evidence], project: Project) 
 def objections(
     citations: Sequence[str], project: Project, evidence: Sequence[Evidence] = ()
 ) -> list[str]:
-    """A sentence for each typed citation that is wrong. Without a checkout, only its form counts."""
+    """A sentence for each citation that is wrong. Without a checkout, only its form counts."""
     trees, found = _trees(project, evidence), []
     for typed in filter(str.strip, citations):
         try:
@@ -78,23 +79,20 @@ def with_citations(content: Content, lesson: Lesson) -> Content:
 
 def settle(workspace: Workspace) -> None:
     """Give citations to the live lessons that came without any. It is no change to their files."""
-    store, trees = workspace.lessons, dict[str, list[Tree]]()
-    uncited = """SELECT id FROM lessons WHERE state = 'approved' AND NOT personal
-        AND json_valid(lesson) AND json_extract(lesson, '$.origin') != ''
-        AND json_extract(lesson, '$.content.citations') IS NULL"""
+    store = workspace.lessons
+    uncited = """SELECT json_extract(lesson, '$.project'), json_group_array(id) FROM lessons
+        WHERE state = 'approved' AND NOT personal AND json_valid(lesson)
+        AND json_extract(lesson, '$.content.citations') IS NULL GROUP BY 1"""
     with store.db.transaction():
-        for (lesson_id,) in store.db.run(uncited).fetchall():
-            if (lesson := store.find(lesson_id)) is None:
-                continue
-            if lesson.project.path not in trees:
-                trees[lesson.project.path] = _trees(lesson.project, (), seconds=60)
-            for tree in trees[lesson.project.path][:1]:
-                found = _Reading(tree, lesson.evidence).citations(lesson.content)
-                content, link = _citing(lesson.content, found), lesson.link
-                if link and not lesson.has_own_changes:
-                    cited = lesson.model_copy(update={"content": content})
-                    link = link.model_copy(update={"ours": cited.version})
-                store.amend(lesson.id, content=content, link=link)
+        for project, ids in store.db.run(uncited).fetchall():
+            for tree in _trees(Project.model_validate_json(project), (), seconds=60)[:1]:
+                for lesson in filter(None, map(store.find, json.loads(ids))):
+                    found = _Reading(tree, lesson.evidence).citations(lesson.content)
+                    content, link = _citing(lesson.content, found), lesson.link
+                    if link and not lesson.has_own_changes:
+                        cited = lesson.model_copy(update={"content": content})
+                        link = link.model_copy(update={"ours": cited.version})
+                    store.amend(lesson.id, content=content, link=link)
 
 
 def _citing(content: Content, citations: list[str] | None) -> Content:

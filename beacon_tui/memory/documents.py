@@ -78,6 +78,7 @@ def _common(lesson: Lesson, document_id: str, content: Content) -> Document:
         "id": document_id,
         "project": present(**lesson.project.model_dump()),
         **content_document(content),
+        **present(citations=content.citations),
         "evidence": [_evidence(evidence) for evidence in lesson.evidence],
         "created_at": rfc3339(lesson.created_at),
         "updated_at": rfc3339(lesson.updated_at),

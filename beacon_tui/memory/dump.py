@@ -7,9 +7,11 @@ from typing import Any, Literal, NamedTuple
 from pydantic import BaseModel
 
 from beacon_adapters.arrivals.fields import ID, content_from, explained, lowered, whole, words
+from beacon_adapters.arrivals.lesson_file import citations_from
 from beacon_adapters.sources.kit.fields import mapping, parse_json, text
 from beacon_index.model import Content, Draft, Lesson, Project, UserError, parse_time, rfc3339
 from beacon_index.model.lessons import STATES, candidate_id, memory_id
+from beacon_tui.memory.citing import settle
 from beacon_tui.memory.wording import admitted, cleaned, objection
 from beacon_tui.projects import project_at
 from beacon_tui.workspace import Workspace
@@ -77,13 +79,14 @@ def load(
                 tally.approved += state == "approved"
                 tally.waiting += state == "candidate"
                 tally.closed += state not in (None, "approved", "candidate")
+    settle(workspace)
     return tally
 
 
 def _flat(lesson: Lesson, *without: str) -> Document:
     rest = lesson.model_dump(mode="json", exclude_defaults=True, exclude={"content", *without})
     times = {name: rfc3339(rest[name]) for name in _TIMES if name in rest}
-    return {**lesson.content.model_dump(), "state": lesson.state, **rest, **times}
+    return {**lesson.content.model_dump(exclude_none=True), "state": lesson.state, **rest, **times}
 
 
 def _fields(line: bytes) -> Document:
@@ -175,6 +178,7 @@ class _Loader(NamedTuple):
         redactor = self.workspace.redactor
         content = content_from(fields)
         content.personal = fields.get("personal") is True
+        content.citations = citations_from(fields)
         content = cleaned(content, redactor)
         lesson = Lesson.model_validate(
             {

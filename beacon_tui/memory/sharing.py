@@ -11,6 +11,7 @@ from beacon_adapters.atomic import write_atomically
 from beacon_index.lessons.stamps import Stamps
 from beacon_index.model import Event, Evidence, Lesson, UserError, clip, digest
 from beacon_index.model.lessons import Link, Offer
+from beacon_tui.memory.citing import settle
 from beacon_tui.projects import locate
 from beacon_tui.workspace import Workspace
 
@@ -80,7 +81,8 @@ def unshare(
 
 
 def publish(workspace: Workspace, lesson_ids: Iterable[str]) -> list[str]:
-    """Bring the files of shared lessons up to date. Returns why any was left as it is."""
+    """Bring shared lessons and their files up to date. Returns why any file was left as it is."""
+    settle(workspace)
     problems = []
     for lesson_id in lesson_ids:
         try:

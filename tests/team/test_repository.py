@@ -9,7 +9,8 @@ from tests.team.conftest import checkout
 def test_a_shared_lesson_waits_for_a_teammate_and_not_for_its_author(ann, bob):
     path = ann.share(ann.learn("Pin the zone", tags=["time"]))
     written = path.read_text()
-    assert written == "---\ntitle: Pin the zone\nkind: gotcha\ntags:\n- time\n---\n\nSet TZ=UTC.\n"
+    header = "title: Pin the zone\nkind: gotcha\ntags:\n- time\ncitations: []"
+    assert written == f"---\n{header}\n---\n\nSet TZ=UTC.\n"
     bob.pull(ann)
     assert [entry.reason for entry in bob.inbox()] == ["from the repository"]
     assert bob.served() == ann.inbox() == []

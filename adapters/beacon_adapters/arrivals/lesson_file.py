@@ -2,6 +2,7 @@
 
 import re
 import sys
+from collections.abc import Mapping
 from typing import Any
 
 import yaml
@@ -22,7 +23,7 @@ _STATUSES: dict[str, Standing] = {
     "retired": "retired",
     "superseded": "superseded",
 }
-_OURS = ("title", "kind", "applicability", "when", "tags", "status", "superseded_by")
+_OURS = ("title", "kind", "applicability", "when", "tags", "citations", "status", "superseded_by")
 # Every value stays text, so that `title: 3.10` and the tag `no` mean what they say.
 _Loader = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 
@@ -37,6 +38,7 @@ def parse(data: bytes) -> Offer:
     if status not in _STATUSES:
         raise ValueError(f"“{one_line(status, 40)}” is not a status; use retired, or remove it")
     content = content_from({"applicability": fields.get("when"), **fields, "body": body})
+    content.citations = citations_from(fields)
     return Offer.model_validate(
         {
             "content": whole(content),
@@ -48,6 +50,22 @@ def parse(data: bytes) -> Offer:
     )
 
 
+def citations_from(fields: Mapping[str, Any]) -> list[str] | None:
+    """None where the key is absent. YAML reads an unquoted `- app.py: x = 1` as a mapping."""
+    if (given := fields.get("citations")) is None:
+        return None
+    items = [
+        ": ".join(*one.items()) if _is_pair(one) else one
+        for one in (given if isinstance(given, list) else [given])
+    ]
+    lines = (line for one in phrases({"citations": items}, "citations") for line in one.split("\n"))
+    return list(dict.fromkeys(filter(None, (" ".join(line.split()) for line in lines))))
+
+
+def _is_pair(value: object) -> bool:
+    return isinstance(value, dict) and [type(one) for one in value.values()] == [str]
+
+
 def render(offer: Offer, over: bytes = b"") -> bytes:
     """Keys of the file `over` that the offer says nothing about are kept, and so are its CRLFs."""
     content = offer.content
@@ -56,12 +74,16 @@ def render(offer: Offer, over: bytes = b"") -> bytes:
         "kind": content.kind,
         "applicability": content.applicability,
         "tags": content.tags,
+        "citations": content.citations,
         "status": offer.standing != "approved" and offer.standing,
         "superseded_by": offer.superseded_by,
         "errors": offer.errors,
         "evidence": [_cited(evidence) for evidence in offer.evidence],
     }
-    fields = {key: value for key, value in fields.items() if value}
+    # An empty list of citations is kept: without the key, each reader works out their own.
+    fields = {
+        key: value for key, value in fields.items() if value or (key, value) == ("citations", [])
+    }
     for key, value in _loaded(_split(over)[0], yaml.SafeLoader).items():
         if str(key).lower() not in (*_OURS, *fields):
             fields[key] = value

@@ -1,5 +1,6 @@
 """`lessons.db` for a process that an agent is waiting on: never created, migrated or queued for."""
 
+import json
 import sqlite3
 from pathlib import Path
 from typing import NamedTuple
@@ -18,6 +19,10 @@ class Served(NamedTuple):
     title: str
     applicability: str
     body: str
+    project_path: str = ""
+    citations: tuple[str, ...] = ()
+    moved: tuple[str, ...] = ()
+    """Where the things that it cites are now."""
 
 
 def open_existing(path: Path) -> sqlite3.Connection:
@@ -39,8 +44,12 @@ def served(connection: sqlite3.Connection, lesson_id: str) -> Served | None:
     """None unless the lesson is live."""
     row = connection.execute(
         """SELECT id, memory_id, json_extract(lesson, '$.content.title'),
-        json_extract(lesson, '$.content.applicability'), json_extract(lesson, '$.content.body')
+        json_extract(lesson, '$.content.applicability'), json_extract(lesson, '$.content.body'),
+        project_path, CASE WHEN NOT personal THEN json_extract(lesson, '$.content.citations') END
         FROM lessons WHERE id = ? AND state = 'approved' AND json_valid(lesson)""",
         [lesson_id],
     ).fetchone()
-    return Served(*(field or "" for field in row)) if row else None
+    if row is None:
+        return None
+    lesson = Served(*(field or "" for field in row[:-1]))
+    return lesson._replace(citations=tuple(json.loads(row[-1] or "[]")))

@@ -2,7 +2,7 @@
 
 import json
 import sqlite3
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from enum import Enum
 from typing import NamedTuple
 
@@ -40,9 +40,13 @@ class Shelf:
         self._connection = connection
 
     def find(
-        self, question: Question, projects: Collection[str] | None, strictness: Strictness
+        self,
+        question: Question,
+        projects: Collection[str] | None,
+        strictness: Strictness,
+        may_serve: Callable[[str], object] = bool,
     ) -> list[Hit]:
-        """Best first. Unless loosely, none that is far behind the best."""
+        """Best first. Unless loosely, none that is far behind the best id that `may_serve`."""
         loose = strictness is Strictness.LOOSE
         ids, cards = self._candidates(question, projects, loose)
         for_failure, for_task = strictness.value
@@ -50,9 +54,12 @@ class Shelf:
             least, scores = for_failure, [failure_score(card, question) for card in cards]
         else:
             least, scores = for_task, self._task_scores(cards, question)
-        least = 0 if loose else max(least, _RUNNER_UP * max(scores, default=0))
-        hits = [Hit(*hit) for hit in zip(ids, scores, strict=True) if hit[1] >= least]
-        return sorted(hits, key=lambda hit: -hit.score)
+        hits = [Hit(*hit) for hit in zip(ids, scores, strict=True) if loose or hit[1] >= least]
+        hits.sort(key=lambda hit: -hit.score)
+        if loose or len(hits) < 2:
+            return hits
+        best = next((hit.score for hit in hits if may_serve(hit.lesson_id)), 0)
+        return [hit for hit in hits if hit.score >= _RUNNER_UP * best]
 
     def always(self, projects: Collection[str] | None) -> list[Hit]:
         """Those that have no trigger because they always apply, newest first."""

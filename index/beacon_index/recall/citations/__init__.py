@@ -1,7 +1,17 @@
 """What a lesson depends on, and whether a working tree still has it."""
 
-from beacon_index.recall.citations.checks import Finding, examine, record
+from beacon_index.recall.citations.checks import Checker, Finding, examine, record
 from beacon_index.recall.citations.forms import Citation, parse
 from beacon_index.recall.citations.tree import Tree, UnsureError, root_of
 
-__all__ = ["Citation", "Finding", "Tree", "UnsureError", "examine", "parse", "record", "root_of"]
+__all__ = [
+    "Checker",
+    "Citation",
+    "Finding",
+    "Tree",
+    "UnsureError",
+    "examine",
+    "parse",
+    "record",
+    "root_of",
+]

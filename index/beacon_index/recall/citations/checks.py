@@ -1,11 +1,12 @@
 """Checking a lesson's citations in one tree, and the record of what was found."""
 
 import sqlite3
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from pathlib import Path
 from typing import NamedTuple
 
 from beacon_index.recall.citations.forms import Citation, parse
-from beacon_index.recall.citations.tree import LESSONS, Tree, UnsureError
+from beacon_index.recall.citations.tree import LESSONS, Tree, UnsureError, root_of
 
 
 class Finding(NamedTuple):
@@ -22,9 +23,21 @@ class Finding(NamedTuple):
         return f"{cited} {'is' if len(self.gone) == 1 else 'are'} gone from {self.checkout}"
 
 
-def examine(tree: Tree | None, citations: Iterable[str]) -> Finding:
-    if tree is None:
-        return Finding(unchecked=("there is no checkout here",))
+class Checker:
+    """For one question from `directory`, which its lessons share `seconds` to be checked for."""
+
+    def __init__(self, directory: str, seconds: float) -> None:
+        self._directory, self._seconds = directory, seconds
+        self._trees: dict[Path, Tree] = {}
+
+    def check(self, citations: Sequence[str], project_path: str) -> Finding:
+        root = root_of(self._directory, project_path)
+        if root is None:
+            return Finding(unchecked=("there is no checkout here",) if citations else ())
+        return examine(self._trees.setdefault(root, Tree(root, self._seconds)), citations)
+
+
+def examine(tree: Tree, citations: Iterable[str]) -> Finding:
     gone, moved, unchecked = [], [], []
     for typed in citations:
         try:
@@ -42,7 +55,7 @@ def examine(tree: Tree | None, citations: Iterable[str]) -> Finding:
 
 def record(connection: sqlite3.Connection, lesson_id: str, finding: Finding, at: int) -> None:
     """Adds a row if the lesson has turned stale there, or whole again. Writes nothing otherwise."""
-    if finding.unchecked and not finding.gone:
+    if not finding.checkout or (finding.unchecked and not finding.gone):
         return
     last = """SELECT coalesce((SELECT gone FROM checks WHERE lesson_id = ?1 AND checkout = ?2
         ORDER BY id DESC LIMIT 1), '')"""

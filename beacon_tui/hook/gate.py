@@ -1,0 +1,41 @@
+"""Holds back the lessons whose citations are gone from the agent's working tree."""
+
+import sqlite3
+import time
+from contextlib import suppress
+from typing import TYPE_CHECKING
+
+from beacon_index.recall.quick import Served, served
+
+if TYPE_CHECKING:
+    from beacon_index.recall.citations import Checker
+
+_SECONDS = 0.25
+"""For all checks together. What is left unchecked by then is served."""
+
+
+class Gate:
+    def __init__(self, connection: sqlite3.Connection, directory: str) -> None:
+        self._connection, self._directory = connection, directory
+        self._checker: Checker | None = None
+        self._seen: dict[str, Served | None] = {}
+
+    @property
+    def withheld(self) -> int:
+        return list(self._seen.values()).count(None)
+
+    def outgoing(self, lesson_id: str) -> Served | None:
+        """Every hit passes here on its way to the agent. None holds it back, for the next best."""
+        if lesson_id not in self._seen:
+            lesson = served(self._connection, lesson_id)
+            self._seen[lesson_id] = self._checked(lesson) if lesson and lesson.citations else lesson
+        return self._seen[lesson_id]
+
+    def _checked(self, lesson: Served) -> Served | None:
+        from beacon_index.recall.citations import Checker, record
+
+        self._checker = self._checker or Checker(self._directory, _SECONDS)
+        finding = self._checker.check(lesson.citations, lesson.project_path)
+        with suppress(sqlite3.Error):  # A busy store costs the flag, not the answer.
+            record(self._connection, lesson.lesson_id, finding, time.time_ns() // 1000)
+        return None if finding.gone else lesson._replace(moved=finding.moved)
