@@ -2,6 +2,7 @@
 
 Times the installed hook against `python -c "import json, sqlite3"`, turn about, with 60 and with
 10,000 generated lessons in one project. The store is in its default place, in a scratch home.
+Cited lessons are checked in a git repository of 2,000 files, where one script has been deleted.
 Prints the ratio of the medians, by the clock and in CPU time, and fails if the first is over 4.
 """
 
@@ -37,12 +38,34 @@ KNOWN = [
     ),
     Content(title="Round basket discounts to cents", applicability="when rounding discounts"),
     Content(title="Keep money in Decimal", kind="convention"),
+    Content(
+        title="Seed the database first",
+        body="Run `make seed`, or it stops with `LookupError: no default basket`.",
+        citations=["bin/seed", "app.py: BASKETS = 3", "make seed", "npm run build"],
+    ),
+    Content(
+        title="Warm the prices first",
+        body="Run `bin/warm`, or it stops with `OSError: the price list is cold`.",
+        citations=["bin/warm"],
+    ),
 ]
+FILES = {
+    "bin/seed": "make seed\n",
+    "bin/warm": "make warm\n",
+    "app.py": "BASKETS = 3\n",
+    "Makefile": "seed:\n\ttrue\n",
+    "apps/web/package.json": '{"scripts": {"build": "vite build"}}',
+    **{f"src/part{n // 50}/file{n}.py": f"N = {n}\n" for n in range(2000)},
+}
 
 
 def ran(event, command=COMMAND, **fields):
     shell = {"tool_name": "Bash", "tool_input": {"command": command}}
     return {"hook_event_name": event, **shell, **fields}
+
+
+def failed(error):
+    return ran("PostToolUseFailure", error=f"Traceback (most recent call last):\n{FRAMES}{error}")
 
 
 def typed(prompt):
@@ -56,6 +79,8 @@ CASES = {
     "prompt, none": ("claude_code", typed("Explain the queue and then draw a diagram."), False),
     "failure, a lesson": ("claude_code", ran("PostToolUseFailure", error=ERROR), True),
     "failure, none": ("claude_code", ran("PostToolUseFailure", error=f"{FRAMES}Killed"), False),
+    "cited, whole": ("claude_code", failed("LookupError: no default basket"), True),
+    "cited, stale": ("claude_code", failed("OSError: the price list is cold"), False),
     "Codex failure": ("codex_cli", ran("PostToolUse", tool_response=ERROR), True),
     "Codex reads a log": ("codex_cli", ran("PostToolUse", "cat log", tool_response=ERROR), False),
     "Codex success": ("codex_cli", ran("PostToolUse", tool_response="Ran 4 tests\n\nOK"), False),
@@ -73,6 +98,15 @@ def generated(count):
             f"v{number}x has a stale {three}`, because the {one} outlives the {three} that the "
             "tests load. Deleting the folder by hand is not enough.",
         )
+
+
+def check_out(folder):
+    for name, text in FILES.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_text(text)
+    git = ["git", "-c", "user.name=Benchmark", "-c", "user.email=benchmark@example.com"]
+    for step in ("init", "add .", "commit -m Start", "rm bin/warm", "commit -m Delete"):
+        subprocess.run([*git, *step.split()], cwd=folder, check=True, capture_output=True)
 
 
 def fill(folder, count):
@@ -104,7 +138,7 @@ def measure(count, rounds):
     with tempfile.TemporaryDirectory() as home:
         os.environ["HOME"] = home
         folder = Path(home, "shop")
-        subprocess.run(["git", "init", "-q", folder], check=True)
+        check_out(folder)
         fill(folder, count)
         hook, yardstick = defaultdict(list), defaultdict(list)
         for turn in range(rounds + 1):
@@ -114,6 +148,9 @@ def measure(count, rounds):
                 took, reply = timed([*HOOK, harness], json.dumps(payload | session))
                 assert bool(reply) == is_due, f"{name}: {reply}"
                 hook[name].append(took)
+        with Workspace(Places.choose()) as workspace:
+            flagged = workspace.lessons.db.run("SELECT gone FROM checks").fetchall()
+        assert flagged == [("bin/warm",)], flagged
     print(f"{count:,} lessons")
     for name in CASES:
         (wall, cpu), (base_wall, base_cpu) = medians(hook[name]), medians(yardstick[name])

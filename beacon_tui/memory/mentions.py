@@ -27,14 +27,18 @@ _CREATES = re.compile(
 _AVOIDS = re.compile(
     r"(?i)\b(?:never|not(?! forget)|\w+n['\u2019]t(?! forget)|avoid|instead of|rather than"
     r"|no longer|without|stop using|ignore|skip|deprecated|obsolete|old|legacy|no|e\.g|such as"
-    r"|for example|unlike|otherwise|failed|replaces?(?!.*\bwith\b))\b"
+    r"|for example|unlike|otherwise|even though|failed|replaces?(?!.*\bwith\b)"
+    r"|(?:fails?|stops?|crash(?:es)?|dies) (?:with|at|on)|prints|raises|throws|reports|complains)\b"
 )
 _DISOWNS = re.compile(
     r"(?i)^\W*(?:alone |directly )?(?:(?:fail|hang|break|crash)(?:s|es|ed)?\b|does ?n[o']t"
     r"|(?:is|was|are|has been) (?:not|no|deprecated|obsolete|broken|gone|removed|generated|missing)"
-    r"|(?:must|should) (?:not|never))"
+    r"|(?:must|should) (?:not|never)|(?:\w+ ){1,4}and (?:fail|hang|break)s\b)"
 )
-_CHECK = re.compile(r"(?i)\W*(?:verif(?:y|ied)|confirm|check (?:that|with|by)|to verify)\b")
+_INCIDENTAL = re.compile(
+    r"(?i)\W*(?:verif(?:y|ied)|confirm|check (?:that|with|by)|to verify|it has worked"
+    r"|the agent then)\b"
+)
 _RUN = re.compile(rf"(?<![\w./-])({'|'.join(RUNNERS)})((?:[ \t]+[^\s;&|)]+){{1,8}})")
 _TAKES_A_VALUE = frozenset(
     "-C -f -F -w -j --filter --prefix --workspace --dir --cwd --directory --package --project "
@@ -72,23 +76,23 @@ def passages(content: Content) -> Iterator[Passage]:
     text = re.sub(r"\n\s*[-*] (?=\0)|(?<=:)\s*\n\s*(?=\0)", " ", text)
     for number, sentence in enumerate(_SENTENCE.split(text)):
         # The title and the first sentence are the instruction, even if that is to verify.
-        is_check = number > 1 and _CHECK.match(sentence)
+        is_aside = number > 1 and _INCIDENTAL.match(sentence) is not None
         for clause in _CLAUSE.split(sentence):
             for piece in re.finditer(r"\0\d+\0|[^\s\0]+", clause):
                 held = _HELD.fullmatch(piece[0])
                 before, after = clause[: piece.start()][-200:], clause[piece.end() :][:200]
                 if held:
                     code = spans[int(held[1])]
-                    yield Passage(code, True, _stance(before, after, bool(is_check)))
+                    yield Passage(code, True, _stance(before, after, is_aside))
                 elif piece[0] in RUNNERS or re.search(r"\w[./_:-]\w|file\b", piece[0]):
                     words = piece[0] + after.partition("\0")[0] * (piece[0] in RUNNERS)
-                    yield Passage(words, False, _stance(before, after, bool(is_check)))
+                    yield Passage(words, False, _stance(before, after, is_aside))
 
 
-def _stance(before: str, after: str, is_check: bool) -> Stance:
+def _stance(before: str, after: str, is_aside: bool) -> Stance:
     if _CREATES.search(before):
         return "creates"
-    return "aside" if is_check or _AVOIDS.search(before) or _DISOWNS.match(after) else "relies"
+    return "aside" if is_aside or _AVOIDS.search(before) or _DISOWNS.match(after) else "relies"
 
 
 def targets(text: str) -> Iterator[str]:

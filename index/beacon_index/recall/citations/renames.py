@@ -36,7 +36,9 @@ def _successor(tree: Tree, path: str) -> str | None:
     if staged is not None:
         return staged or _unstaged(tree, path, "HEAD")
     # Without a history, as in a shallow clone or a plain folder, only the name is left to go by.
-    return committed or _namesake(path, [one for one in tree.files if _is_source(one)])
+    if not committed and (namesake := _namesake(path, [*filter(_is_source, tree.files)])):
+        raise UnsureError(f"it may have moved to {namesake}")
+    return committed
 
 
 def _submodules(tree: Tree, path: str) -> list[str]:
