@@ -3,7 +3,12 @@
 import os
 import secrets
 import stat
+import time
+from contextlib import suppress
 from pathlib import Path
+
+_UNFINISHED = ".beacon-tui-{}.tmp"
+_ABANDONED_SECONDS = 60
 
 
 def write_atomically(path: Path, content: str | bytes, *, mode: int = 0o666) -> None:
@@ -17,7 +22,8 @@ def write_atomically(path: Path, content: str | bytes, *, mode: int = 0o666) -> 
         path.write_bytes(data)  # A pipe or a device must be written to, not replaced.
         return
     target = Path(os.path.realpath(path))
-    beside = target.with_name(f".{secrets.token_hex(8)}.tmp")
+    _sweep(target.parent)
+    beside = target.with_name(_UNFINISHED.format(secrets.token_hex(8)))
     first_mode = 0o600 if before else mode
     try:
         with open(
@@ -31,3 +37,11 @@ def write_atomically(path: Path, content: str | bytes, *, mode: int = 0o666) -> 
         beside.replace(target)
     finally:
         beside.unlink(missing_ok=True)
+
+
+def _sweep(folder: Path) -> None:
+    """Remove what a writer that was killed has left in somebody's repository."""
+    with suppress(OSError):
+        for file in folder.glob(_UNFINISHED.format("*")):
+            if time.time() - file.stat().st_mtime > _ABANDONED_SECONDS:
+                file.unlink()

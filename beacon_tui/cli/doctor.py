@@ -9,12 +9,19 @@ if TYPE_CHECKING:
 
 
 def doctor(context: typer.Context, as_json: AsJson = False) -> None:
-    """Show what each source found and skipped, and check each connection and export."""
-    from beacon_tui.ingest.doctor import examine
+    """Show what each source found and skipped, and check each store, connection and export."""
+    from beacon_index.troubles import Unwritable
+    from beacon_tui.ingest.doctor import examine, newest_backup
     from beacon_tui.ingest.ingestor import Ingestor
     from beacon_tui.memory.export import Exporter
 
     workspace = open_workspace(context)
+    workspace.announce = lambda _: None  # They are part of the report.
+    try:
+        workspace.mend(thorough=True)
+    except Unwritable as error:
+        workspace.tell(str(error))
+    workspace.search.check()
     Ingestor(workspace).catch_up()
     report, places = examine(workspace), workspace.places
     destinations = Exporter(workspace).states()
@@ -37,6 +44,7 @@ def doctor(context: typer.Context, as_json: AsJson = False) -> None:
     lines = [
         f"Settings  {places.settings}{'' if places.settings.exists() else ' (none yet)'}",
         f"Data      {places.data}",
+        f"Backups   {newest_backup(workspace)}",
     ]
     for source in report.sources:
         lines += ["", f"{source.label}: {source.summary}"]

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from beacon_tui.cli import (
+    backup,
     blame,
     connect,
     doctor,
@@ -40,6 +41,7 @@ from beacon_tui.cli.common import (
     open_workspace,
     warn,
 )
+from beacon_tui.cli.mending import mending
 
 if TYPE_CHECKING:
     from beacon_tui.workspace import Workspace
@@ -57,6 +59,7 @@ memory.app.add_typer(notes.app)
 app.add_typer(traces.app, name="traces")
 app.add_typer(memory.app, name="memory")
 app.add_typer(serve.app, name="mcp")
+app.add_typer(backup.app)
 app.add_typer(connect.app)
 app.add_typer(export.app)
 app.add_typer(hook.app)
@@ -105,6 +108,7 @@ def workstation(
 ) -> None:
     """Learn from coding agents' sessions. With no command, opens the workstation."""
     context.obj = Options(home, data_dir, log_path, config)
+    context.with_resource(mending(context.obj))
     if context.invoked_subcommand is None:
         _need_terminal()
         from beacon_tui.ui.app import run_workstation
@@ -254,7 +258,10 @@ def main() -> None:
         message = error.format_message()
         warn(message if message.startswith("Usage:") else _usage_error(message))
     except sqlite3.Error as error:
-        warn(f"The data directory cannot be used ({error}); check its space and permissions.")
+        from beacon_index.troubles import StorageError
+
+        unexplained = f"The data directory cannot be used ({error}); run `beacon-tui doctor`."
+        warn(error if isinstance(error, StorageError) else unexplained)
     except Exception as error:
         from beacon_index.model import UserError
 

@@ -12,8 +12,10 @@ from beacon_adapters import plugins
 from beacon_adapters.destinations.base import Destination
 from beacon_adapters.sources.kit.source import Source
 from beacon_index.history import StoreRecord
+from beacon_index.lessons.backups import backups_of
 from beacon_index.model import SECOND, Note
 from beacon_index.model.text import counted
+from beacon_index.troubles import ASIDE
 from beacon_tui.connect.checks import Connection, connections
 from beacon_tui.ingest.discovery import DATA_SUFFIXES, Discovery
 from beacon_tui.ingest.inspect import Problem, problems_of
@@ -71,7 +73,7 @@ def examine(workspace: Workspace) -> Report:
     present = workspace.history.stores.present()
     reports = [_source(workspace, discovery, kinds, present) for kinds in by_label.values()]
     reports.sort(key=lambda report: (not report.stores, report.label.lower()))
-    warnings = list(_general_warnings(discovery, present))
+    warnings = [*_storage_warnings(workspace), *_general_warnings(discovery, present)]
     warnings += [
         f"Failures could not be looked for in {trace.id} ({trace.unanalysed}); please report it."
         for trace in workspace.history.traces()
@@ -145,6 +147,22 @@ def _newest_stray(root: Path, deep: bool, read: set[Path], newest: int) -> Path 
     silent_since = max(newest, *(modified.get(file, 0) for file in read), 0)
     latest = max(modified, key=lambda file: modified[file], default=None)
     return latest if latest and modified[latest] > silent_since + _LEFT_BEHIND else None
+
+
+def newest_backup(workspace: Workspace) -> str:
+    kept = backups_of(workspace.lessons.db.path)
+    return (
+        f"{len(kept)}, the newest of {kept[0].at.astimezone():%Y-%m-%d %H:%M}"
+        if kept
+        else "none yet"
+    )
+
+
+def _storage_warnings(workspace: Workspace) -> Iterator[str]:
+    yield from workspace.notices
+    for kept in sorted((workspace.places.data / ASIDE).glob("*")):
+        if not any(f"{kept};" in notice for notice in workspace.notices):
+            yield f"{kept} holds a store that was damaged; delete it if you miss nothing."
 
 
 def _general_warnings(discovery: Discovery, present: list[StoreRecord]) -> Iterator[str]:

@@ -8,7 +8,9 @@ from typing import NamedTuple
 from filelock import FileLock, Timeout
 
 from beacon_adapters.sources.kit.source import Source, Store
-from beacon_index.model import Cursor
+from beacon_index.history import repair
+from beacon_index.model import Cursor, UserError
+from beacon_index.troubles import Unwritable, unwritable
 from beacon_tui.ingest.batch import Batch, Task
 from beacon_tui.ingest.commit import changing
 from beacon_tui.ingest.discovery import Discovery, Found
@@ -21,6 +23,7 @@ from beacon_tui.workspace import Workspace
 BATCH_BYTES = 8_000_000
 _COMMIT_SECONDS = 0.25
 _INDEX_SECONDS = 2.0
+_SALVAGED_AT_ONCE = 20
 
 
 class Progress(NamedTuple):
@@ -36,6 +39,10 @@ class _Backlog(NamedTuple):
     task: Task
 
 
+class _Replaced(Exception):
+    """The history is no longer the one whose cursors the reading began from."""
+
+
 class Ingestor:
     """Brings the history and the index up to date. One process at a time may."""
 
@@ -47,15 +54,24 @@ class Ingestor:
         self._history = workspace.history
         self._batch_bytes = batch_bytes
         self._lock = FileLock(workspace.places.history / "ingest.lock")
+        self._identity = ""
+
+    @property
+    def is_astray(self) -> bool:
+        """Whether the history has been repaired, or its index disowned, since the last reading."""
+        return self._history.identity != self._identity
 
     @contextmanager
     def turn(self) -> Iterator[bool]:
         """Hold the ingest lock if it is free. The system frees it when its holder dies."""
+        self.workspace.check_writable()
         try:
             self._lock.acquire(blocking=False)
         except Timeout:
             yield False
             return
+        except OSError as error:
+            raise unwritable(self.workspace.places.history, error.strerror, error.errno) from error
         try:
             yield True
         finally:
@@ -65,7 +81,14 @@ class Ingestor:
                 self._lock.release()
 
     def catch_up(self) -> bool:
-        """False if another process is ingesting."""
+        """False if another process is ingesting, or if nothing can be stored, which is told."""
+        try:
+            return self._catch_up()
+        except Unwritable as error:
+            self.workspace.tell(str(error))
+            return False
+
+    def _catch_up(self) -> bool:
         with self.turn() as ours:
             if ours:
                 for _ in self.steps(self.sources):
@@ -75,7 +98,7 @@ class Ingestor:
     def wait_until_current(self, patience: float = 10) -> bool:
         """Catch up, or wait for whoever is ingesting. False if they stall for too long."""
         revision, since = -1, 0.0
-        while not self.catch_up() and self._is_behind():
+        while not self._catch_up() and self._is_behind():
             if self._history.revision != revision:
                 revision, since = self._history.revision, time.monotonic()
             elif time.monotonic() - since > patience:
@@ -85,6 +108,33 @@ class Ingestor:
 
     def steps(self, sources: Sequence[Source]) -> Generator[Progress, None, None]:
         """Read what is new, newest store first, yielding after each commit. Needs the lock."""
+        may_mend = True
+        while True:
+            try:
+                self.workspace.mend()
+                if self.is_astray:
+                    self._identity, sources = self._history.identity, self.sources
+                yield from self._steps(sources)
+                return
+            except _Replaced:
+                continue
+            except (Unwritable, UserError):
+                raise
+            except Exception:
+                # Damage has many faces: a bad page, a block that does not unpack, a lost row.
+                if not (may_mend and (self.workspace.mend(thorough=True) or self.is_astray)):
+                    raise
+                may_mend = False
+
+    def _steps(self, sources: Sequence[Source]) -> Iterator[Progress]:
+        while salvaged := repair.underived(self._history.db, _SALVAGED_AT_ONCE):
+            with changing(self.workspace) as change:
+                for trace_id in salvaged:
+                    repair.mark_derived(self._history.db, trace_id)
+                    writer = change.writer(trace_id)
+                    writer.needs_regrouping = True
+                    writer.reconsider()
+            yield Progress(0, 0)
         if self._history.exclusions != self._exclusions.digest:
             with changing(self.workspace) as change:
                 change.apply_exclusions()
@@ -92,13 +142,17 @@ class Ingestor:
         backlog.sort(key=lambda item: item.modified, reverse=True)
         total = sum(item.size for item in backlog)
         if backlog:
-            revision = self._history.revision
             yield Progress(0, total)
             yield from self._read(backlog, total)
-            join_occurrences(self.workspace, self._history.changed_traces(revision))
-        self.workspace.search.catch_up()
+        self._index()
         if apply_retention(self.workspace):
-            self.workspace.search.catch_up()
+            self._index()
+
+    def _index(self) -> None:
+        """The index's bookmark also serves the lessons' evidence, which a kill would leave out."""
+        self.workspace.search.catch_up(
+            lambda reached: join_occurrences(self.workspace, self._history.changed_traces(reached))
+        )
 
     def _found(self, sources: Sequence[Source]) -> Iterator[tuple[Source, list[Found]]]:
         covers = self._exclusions.covers_path
@@ -125,11 +179,13 @@ class Ingestor:
                 ready.append((task, batch))
                 if commit_due() or not (waiting or readers.is_busy):
                     with changing(self.workspace) as change:
+                        if self.is_astray:
+                            raise _Replaced
                         change.add(ready)
                     ready.clear()
                     yield Progress(done, total)
                     if index_due():
-                        self.workspace.search.catch_up()
+                        self._index()
 
     def _backlog(self, source: Source, found: list[Found]) -> Iterator[_Backlog]:
         listing = [(store.key, str(store.path), machine) for store, machine in found]

@@ -17,6 +17,7 @@ from beacon_tui.ingest.discovery import Discovery, Root
 from beacon_tui.ingest.ingestor import Ingestor, Progress
 
 _TICK_SECONDS = 1.0
+_BACKUP_SECONDS = 60
 # Notifications can be lost, on a network drive or when their queue overflows.
 _RESCAN_SECONDS = 20
 # With many stores, rescans are spaced out so that they take no more of the time than this.
@@ -45,6 +46,7 @@ def follow(ingestor: Ingestor, stop: threading.Event) -> Iterator[Status]:
             if ours:
                 yield from _tail(ingestor, stop)
                 return
+        ingestor.workspace.mend()
         revision, tick_at = history.revision, time.monotonic() + _TICK_SECONDS
         yield Status("reading")
         while (now := time.monotonic()) < tick_at:
@@ -56,11 +58,14 @@ def follow(ingestor: Ingestor, stop: threading.Event) -> Iterator[Status]:
 
 
 def _tail(ingestor: Ingestor, stop: threading.Event) -> Iterator[Status]:
-    history, revision = ingestor.workspace.history, None
+    workspace, revision, backup_at = ingestor.workspace, None, 0.0
+    history = workspace.history
     with closing(_changed_sources(ingestor.discovery, stop)) as changed:
         for sources in changed:
-            # Another process may have had a session forgotten, or asked for a new index.
-            if sources or history.revision != revision:
+            workspace.mend()
+            # Another process may have had a session forgotten, or a store repaired.
+            is_asked = ingestor.is_astray or workspace.search.is_doubted
+            if sources or is_asked or history.revision != revision:
                 revision = history.revision
                 with closing(ingestor.steps(sources)) as steps:
                     for progress in steps:
@@ -68,6 +73,9 @@ def _tail(ingestor: Ingestor, stop: threading.Event) -> Iterator[Status]:
                         if stop.is_set():
                             return
             yield Status("current")
+            if not sources and time.monotonic() >= backup_at:
+                backup_at = time.monotonic() + _BACKUP_SECONDS
+                workspace.back_up_if_due()
 
 
 def _changed_sources(

@@ -6,6 +6,7 @@ Neither touches `lessons.db`: lessons hold their own copy of their evidence.
 from collections.abc import Iterable
 
 from beacon_index.model import SECOND
+from beacon_index.troubles import ASIDE
 from beacon_tui.ingest.commit import changing
 from beacon_tui.workspace import Workspace
 
@@ -19,6 +20,8 @@ def forget(workspace: Workspace, trace_id: str) -> None:
     _remove(workspace, [trace_id], for_good=True)
     workspace.history.disown_index()
     workspace.history.removal.compact()
+    if any((aside := workspace.places.history / ASIDE).glob("*")):
+        workspace.tell(f"The damaged files in {aside} may still hold it; delete them when you can.")
 
 
 def apply_retention(workspace: Workspace) -> bool:

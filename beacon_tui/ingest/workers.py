@@ -8,6 +8,8 @@ import threading
 from collections import deque
 from collections.abc import Sequence
 from concurrent.futures import Future, ProcessPoolExecutor
+from concurrent.futures.process import BrokenProcessPool
+from contextlib import suppress
 from typing import Self
 
 from beacon_tui.ingest.batch import Batch, Task, read_batch
@@ -43,11 +45,18 @@ class Readers:
         return bool(self._running)
 
     def start(self, task: Task) -> None:
-        self._running.append((task, self._pool.submit(_read, task) if self._pool else None))
+        future = None
+        with suppress(BrokenProcessPool):
+            future = self._pool.submit(_read, task) if self._pool else None
+        self._running.append((task, future))
 
     def next(self) -> tuple[Task, Batch]:
         task, future = self._running.popleft()
-        return task, future.result() if future else read_batch(task, self._redactor)
+        # If the system has killed a worker, for its memory say, this process reads the rest.
+        with suppress(BrokenProcessPool):
+            if future:
+                return task, future.result()
+        return task, read_batch(task, self._redactor)
 
     def __enter__(self) -> Self:
         return self

@@ -22,14 +22,6 @@ def test_a_newer_database_is_refused_by_name(places, name):
         Workspace(places)
 
 
-def test_a_damaged_database_is_named_and_left_alone(places):
-    places.data.mkdir()
-    (places.data / "lessons.db").write_text("not a database" * 20)
-    with pytest.raises(UserError, match=r"lessons\.db .* move it aside"):
-        Workspace(places)
-    assert (places.data / "lessons.db").read_text() == "not a database" * 20
-
-
 @pytest.mark.parametrize("exists", [False, True])
 def test_the_data_directory_is_private(places, exists):
     if exists:

@@ -1,6 +1,6 @@
 import shutil
-from collections.abc import Callable, Collection, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
@@ -8,8 +8,10 @@ from typing import NamedTuple
 import tantivy
 from tantivy import Document, Query
 
+from beacon_index import troubles
 from beacon_index.history import History
-from beacon_index.model import Event, Trace, times
+from beacon_index.model import Event, Trace, UserError, times
+from beacon_index.search import files
 from beacon_index.search.filters import Completion, Filters
 from beacon_index.search.matches import Matcher
 from beacon_index.search.query import Question
@@ -65,8 +67,11 @@ class _Bookmark(NamedTuple):
 class SearchIndex:
     """Searches from any process. Only the holder of the ingest lock calls `catch_up`."""
 
-    def __init__(self, path: Path, history: History) -> None:
+    def __init__(
+        self, path: Path, history: History, tell: Callable[[str], None] = lambda _: None
+    ) -> None:
         self.path = path
+        self._tell = tell
         self._history = history
         self._view: _View | None = None
         self._index: tantivy.Index | None = None
@@ -95,11 +100,23 @@ class SearchIndex:
         now: int | None = None,
     ) -> Page:
         """Only the events of this page are read from the history."""
-        view = self._current()
-        if view is None:
-            return Page([])
+        with self._reading():
+            view = self._current()
+            now = now or times.now()
+            return self._page(view, text, limit, offset, types, traces, now) if view else Page([])
+
+    def _page(
+        self,
+        view: _View,
+        text: str,
+        limit: int,
+        offset: int,
+        types: Sequence[str],
+        traces: Collection[str] | None,
+        now: int,
+    ) -> Page:
         _, searcher, filters, event_at = view
-        question = Question(text, searcher, filters, now or times.now())
+        question = Question(text, searcher, filters, now)
         bounds = [one_of("kind", types)] if types else []
         bounds += [] if traces is None else [filters.among(traces)]
         order = None if question.wanted else "time"
@@ -119,15 +136,20 @@ class SearchIndex:
 
     def matching_traces(self, text: str) -> set[str]:
         """The traces that have a hit."""
-        if view := self._current():
-            question = Question(text, view.searcher, view.filters, times.now())
-            for query in question.readings():
-                if found := self._traces_with(view.searcher, query):
-                    return found
+        with self._reading():
+            if view := self._current():
+                question = Question(text, view.searcher, view.filters, times.now())
+                for query in question.readings():
+                    if found := self._traces_with(view.searcher, query):
+                        return found
         return set()
 
     def select(self, traces: Sequence[Trace], text: str) -> list[Trace]:
         """Those that have a hit, or that pass the filters and have the words in their summary."""
+        with self._reading():
+            return self._select(traces, text)
+
+    def _select(self, traces: Sequence[Trace], text: str) -> list[Trace]:
         view = self._current()
         if view is None:
             return [trace for trace in traces if trace.mentions(text)]
@@ -174,15 +196,45 @@ class SearchIndex:
                 total += file.stat().st_size
         return total
 
-    def catch_up(self) -> None:
+    @property
+    def is_doubted(self) -> bool:
+        return troubles.suspicion(self.path).exists()
+
+    def check(self) -> bool:
+        """Read all of it. False if it is damaged; the next `catch_up` then replaces it."""
+        if is_damaged := files.is_damaged(self.path):
+            troubles.suspect(self.path)
+        return not is_damaged
+
+    def catch_up(self, alongside: Callable[[int], None] = lambda _: None) -> None:
+        """`alongside` is given the revision reached before, and is done if the index is."""
+        try:
+            try:
+                self._catch_up(alongside)
+            except BaseException as error:
+                self._writer = None  # With it goes what it has not committed.
+                if not files.is_from_tantivy(error) or self.check():
+                    raise
+                self._catch_up(alongside)
+        except BaseException as error:
+            is_about_files = files.is_from_tantivy(error) or isinstance(error, OSError)
+            if is_about_files and (refusal := files.refusal(self.path, error)):
+                self._writer = None
+                raise refusal from error
+            raise
+
+    def _catch_up(self, alongside: Callable[[int], None]) -> None:
         # In this order, so that a history disowned meanwhile is never taken for indexed.
         edition, revision = self._edition, self._history.revision
         bookmark = self._bookmark()
+        if (bookmark is None or self.is_doubted) and self._set_aside_if_damaged():
+            bookmark = None
         if bookmark is None or bookmark.revision > revision:
             self.clear()
             bookmark = _Bookmark()
         elif bookmark.revision == revision:
             return
+        alongside(bookmark.revision)
         writer = self._open_writer()
         last_row = bookmark.last_row
         for row in self._history.removed_since(bookmark.revision):
@@ -202,16 +254,34 @@ class SearchIndex:
         """Start again from nothing; the next `catch_up` indexes the whole history."""
         self.release()
         shutil.rmtree(self.path, ignore_errors=True)
-        if not self.path.is_dir():
-            self.path.unlink(missing_ok=True)
-            self.path.mkdir()
+        self.path.mkdir(exist_ok=True)
         self._index = _with_tokenizers(tantivy.Index(SCHEMA, str(self.path), reuse=False))
 
     def release(self) -> None:
         """Give up Tantivy's own writer lock, before the ingest lock is given up."""
         if self._writer is not None:
             writer, self._writer = self._writer, None
-            writer.wait_merging_threads()
+            with suppress(ValueError):  # A merge that fails loses nothing.
+                writer.wait_merging_threads()
+
+    def _set_aside_if_damaged(self) -> bool:
+        if is_damaged := files.is_damaged(self.path):
+            self.release()
+            aside = troubles.set_aside(self.path)
+            self._tell(f"The search index was damaged and is kept in {aside}; a new one is built.")
+        troubles.suspicion(self.path).unlink(missing_ok=True)
+        return is_damaged
+
+    @contextmanager
+    def _reading(self) -> Iterator[None]:
+        try:
+            yield
+        except BaseException as error:
+            if not files.is_from_tantivy(error) or self.check():
+                raise
+            raise UserError(
+                "The search index is damaged and will be rebuilt; search again in a moment."
+            ) from error
 
     @property
     def _edition(self) -> str:
@@ -233,7 +303,9 @@ class SearchIndex:
             searcher.search(Query.phrase_query(SCHEMA, "words", ["-", "-"]), 1)
             for field in ("parts", "kind", "file"):
                 searcher.doc_freq(field, "-")
-        except ValueError:
+        except BaseException as error:
+            if not files.is_from_tantivy(error):
+                raise
             self._index = None
             return None
         self._index = index
@@ -246,7 +318,9 @@ class SearchIndex:
         try:
             hits = searcher.search(Query.term_query(SCHEMA, "row", _BOOKMARK_ROW), 1).hits
             edition, revision, last_row = searcher.doc(hits[0][1])["bookmark"][0].split()
-        except (ValueError, IndexError):
+        except BaseException as error:
+            if not (files.is_from_tantivy(error) or isinstance(error, IndexError)):
+                raise
             return None
         return _Bookmark(int(revision), int(last_row)) if edition == self._edition else None
 

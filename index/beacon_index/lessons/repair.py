@@ -1,0 +1,125 @@
+"""Checking the lessons, and making a new store from a damaged one and its newest backup."""
+
+from collections.abc import Iterator
+from contextlib import closing, suppress
+from pathlib import Path
+
+from pydantic import BaseModel
+
+from beacon_index import database, salvage
+from beacon_index.characters import spaced
+from beacon_index.database import Database
+from beacon_index.lessons import backups
+from beacon_index.lessons.schema import MIGRATIONS
+from beacon_index.lessons.store import searched_text
+from beacon_index.model import Draft, Lesson
+from beacon_index.model.text import counted
+from beacon_index.troubles import Damaged
+
+_DOCUMENTS: dict[str, tuple[str, type[BaseModel]]] = {
+    "lessons": ("lesson", Lesson),
+    "revisions": ("lesson", Lesson),
+    "drafts": ("draft", Draft),
+}
+_DERIVED = ("stamps",)
+
+
+def is_whole(db: Database) -> bool:
+    with suppress(Damaged):
+        db.run("INSERT INTO lesson_text (lesson_text) VALUES ('integrity-check')")
+        return db.is_whole() and not any(list(_spoilt(db, table)) for table in _DOCUMENTS)
+    return False
+
+
+def repair(path: Path) -> str:
+    """Needs the database's lock. Returns what to tell the user."""
+    backup = next((b for b in backups.backups_of(path) if backups.contents_of(b.path)), None)
+    with salvage.working_copy(path) as draft:
+        with (
+            salvage.wreck_of(path, MIGRATIONS) as wreck,
+            closing(Database(draft, MIGRATIONS, precious=True)) as db,
+        ):
+            with db.transaction():
+                gaps = {table for table in salvage.tables(db) if not _rescued(wreck, table, db)}
+                if backup:
+                    with closing(backups.read_only(backup.path)) as connection:
+                        for table in gaps:
+                            salvage.Wreck(connection).copy(table, db)
+                _make_consistent(db)
+            approved = db.value("SELECT count(*) FROM lessons WHERE state = 'approved'")
+            salvage.finish(db)
+        aside = database.replace(path, draft)
+    # Each lesson's present state is in both of these tables.
+    if "drafts" not in gaps and not gaps >= {"lessons", "revisions"}:
+        loss = "no lesson or draft was lost"
+    elif backup:
+        loss = f"changes since the backup of {backup.at.astimezone():%Y-%m-%d %H:%M} may be lost"
+    else:
+        loss = "there was no backup, so some may be lost"
+    recovered = counted(approved, "approved lesson")
+    return f"{path.name} was damaged and is kept in {aside}; {recovered} recovered, and {loss}."
+
+
+def _rescued(wreck: salvage.Wreck, table: str, db: Database) -> bool:
+    if table in _DERIVED:
+        return True
+    is_complete = wreck.copy(table, db)
+    spoilt = list(_spoilt(db, table)) if table in _DOCUMENTS else []
+    for row in spoilt:
+        db.run(f"DELETE FROM {table} WHERE rowid = ?", row)
+    return is_complete and not spoilt
+
+
+def _spoilt(db: Database, table: str) -> Iterator[int]:
+    column, model = _DOCUMENTS[table]
+    for row, document in db.run(f"SELECT rowid, {column} FROM {table}"):
+        try:
+            model.model_validate_json(document)
+        except ValueError:
+            yield row
+
+
+def _make_consistent(db: Database) -> None:
+    """Each lesson becomes its latest version that survives, with a full run of revisions."""
+    sql = "SELECT lesson FROM lessons UNION ALL SELECT lesson FROM revisions"
+    latest: dict[str, Lesson] = {}
+    for (document,) in db.run(sql):
+        lesson = Lesson.model_validate_json(document)
+        if lesson.id not in latest or lesson.revision > latest[lesson.id].revision:
+            latest[lesson.id] = lesson
+    db.run("DELETE FROM lessons")
+    db.run("DELETE FROM revisions WHERE lesson_id != json_extract(lesson, '$.id')")
+    for lesson in sorted(latest.values(), key=lambda lesson: lesson.created_at):
+        _list(db, lesson)
+        for revision in range(1, lesson.revision + 1):
+            stand_in = lesson.model_copy(update={"revision": revision})
+            sql = "INSERT OR IGNORE INTO revisions VALUES (?, ?, 0, ?)"
+            db.run(sql, lesson.id, revision, stand_in.model_dump_json(exclude_defaults=True))
+    # A decision that names itself as undone is passed over by `undo`.
+    db.run(
+        """INSERT OR IGNORE INTO decisions SELECT decision, json_extract(lesson, '$.updated_at'),
+        'edit', coalesce(json_extract(lesson, '$.content.title'), ''),
+        nullif(decision, (SELECT undoes FROM decisions WHERE undoes = decision)) FROM revisions"""
+    )
+
+
+def _list(db: Database, lesson: Lesson) -> None:
+    content = lesson.content
+    row = db.value(
+        """REPLACE INTO lessons (id, memory_id, item_id, state, project_id, project_path,
+        personal, always, revision, updated_at, lesson)
+        VALUES (?, nullif(?, ''), nullif(?, ''), ?, ?, ?, ?, ?, ?, ?, ?) RETURNING row""",
+        *(lesson.id, lesson.memory_id, lesson.item_id, lesson.state),
+        *(lesson.project.id, lesson.project.path, content.personal),
+        *(lesson.is_live and content.always_applies, lesson.revision, lesson.updated_at),
+        lesson.model_dump_json(exclude_defaults=True),
+    )
+    if lesson.is_live:
+        db.run(
+            """INSERT INTO lesson_text (rowid, title, applicability, body, tags, errors)
+            VALUES (?, ?, ?, ?, ?, ?)""",
+            row,
+            *map(spaced, searched_text(content, lesson.errors)),
+        )
+    if lesson.memory_id:
+        db.run("REPLACE INTO outbox VALUES (?, ?)", lesson.id, lesson.revision)
