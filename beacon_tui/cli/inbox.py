@@ -1,9 +1,13 @@
 from datetime import date, datetime
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from beacon_tui.cli.common import AsJson, caught_up, gathered, print_json, print_row, warn
+
+if TYPE_CHECKING:
+    from beacon_tui.memory.queue import Entry
+    from beacon_tui.workspace import Workspace
 
 _DAY = ["%Y-%m-%d"]
 
@@ -21,11 +25,14 @@ def inbox(
 ) -> None:
     """List what waits for review, best first."""
     from beacon_adapters.sources.beacon.names import harness_name
-    from beacon_tui.cli.shapes import inbox_item
+    from beacon_tui.memory.changes import VERBS
     from beacon_tui.memory.queue import Filter, queue
+    from beacon_tui.memory.upkeep.keeper import Keeper
     from beacon_tui.projects import scope
 
-    entries = queue(gathered(caught_up(context), project), everything=everything)
+    workspace = gathered(caught_up(context), project)
+    Keeper(workspace).run()
+    entries = queue(workspace, everything=everything)
     known = {entry.project for entry in entries}
     namesakes = {one.id for one in known if one.name == project}
     first = day or since
@@ -39,9 +46,23 @@ def inbox(
         entry for entry in entries if wanted.admits(entry) and (everything or not entry.later)
     ]
     if as_json:
-        print_json({"items": [inbox_item(entry) for entry in entries]})
+        print_json({"items": [_document(workspace, entry) for entry in entries]})
         return
     for entry in entries:
-        print_row(entry.id, entry.project.name, entry.content.title, entry.reason)
+        verb = f"{VERBS[entry.upkeep.kind]}: " if entry.upkeep else ""
+        print_row(entry.id, entry.project.name, verb + entry.content.title, entry.reason)
     if not entries:
         warn("Nothing is waiting for review.")
+
+
+def _document(workspace: "Workspace", entry: "Entry") -> dict[str, object]:
+    from beacon_tui.cli.shapes import inbox_item
+    from beacon_tui.memory.changes import subjects
+
+    document, lesson = inbox_item(entry), entry.lesson
+    if lesson and lesson.replaces:
+        document["kind"] = lesson.upkeep.kind if lesson.upkeep else "change"
+        document["memory_ids"] = [one.memory_id for one in subjects(workspace.lessons, lesson)]
+    elif lesson and lesson.is_note:
+        document["kind"] = "note"
+    return document

@@ -17,6 +17,7 @@ from beacon_index.model.lessons import (
     candidate_id,
     memory_id,
 )
+from beacon_tui.memory.citing import settle
 from beacon_tui.memory.wording import admitted, cleaned, objection
 from beacon_tui.workspace import Workspace
 
@@ -37,6 +38,8 @@ class Consignment:
     """Whether what is approved there is served here without a verdict."""
     gone: Collection[str] = ()
     """The keys in `held` that the place no longer has."""
+    sets_scope: bool = False
+    """Whether an offer may be personal. That is not a stranger's to choose."""
 
 
 def receive(workspace: Workspace, consignment: Consignment) -> dict[str, str]:
@@ -51,6 +54,8 @@ def receive(workspace: Workspace, consignment: Consignment) -> dict[str, str]:
     for key in consignment.gone:
         desk.miss(consignment.held[key])
     desk.close_outdated_changes(refused)
+    if desk.has_served:
+        settle(workspace)
     return refused
 
 
@@ -60,6 +65,7 @@ class _Desk:
         self._now = workspace.clock()
         self._reason = ORIGINS[consignment.origin]
         self._open_changes: set[str] = set()
+        self.has_served = False
 
     def take(self, key: str, given: Offer) -> None:
         lesson, version = self._from.held.get(key), given.version
@@ -100,7 +106,8 @@ class _Desk:
         looked_at = {*self._from.offers, *self._from.gone} - {*refused}
         ids = {lesson.id for key, lesson in self._from.held.items() if key in looked_at}
         for change in self._store.changes() if ids else ():
-            if change.replaces in ids and change.id not in self._open_changes:
+            is_outdated = change.replaces in ids and change.id not in self._open_changes
+            if is_outdated and change.origin == self._from.origin:
                 self._write("retire", change, state="retired", closed_at=self._now)
 
     def _open(self, lesson: Lesson, offer: Offer, link: Link, *, serve: bool) -> None:
@@ -108,6 +115,7 @@ class _Desk:
         content = offer.content.model_copy(update={"personal": lesson.content.personal})
         changes: dict[str, object] = {"state": "candidate", "approved_at": 0, "proposed": content}
         if serve:
+            self.has_served = True
             is_free = offer.memory_id and not self._store.find(offer.memory_id)
             new_id = offer.memory_id if is_free else memory_id(lesson.id)
             changes = {
@@ -185,8 +193,9 @@ class _Desk:
 
     def _admitted(self, offer: Offer) -> Offer:
         redactor = self._workspace.redactor
+        scope = {"personal": self._from.sets_scope and offer.content.personal}
         safe = {
-            "content": cleaned(offer.content, redactor).model_copy(update={"personal": False}),
+            "content": cleaned(offer.content, redactor).model_copy(update=scope),
             "evidence": admitted(offer.evidence, redactor),
             "errors": [redactor.text(error) for error in offer.errors],
         }

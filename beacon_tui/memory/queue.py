@@ -17,10 +17,11 @@ from beacon_index.model import (
     Project,
     clip,
 )
-from beacon_index.model.lessons import ORIGINS, STATES
+from beacon_index.model.lessons import STATES, Upkeep
 from beacon_tui.insight.drafts import draft_from_events, draft_from_failure, essentials
 from beacon_tui.insight.inbox import Item, key_of, rank
 from beacon_tui.insight.scores import WORTH_COUNTING
+from beacon_tui.memory.changes import lateness, reason_for
 from beacon_tui.workspace import Workspace
 
 _OCCURRENCES_SHOWN = 3
@@ -48,7 +49,11 @@ class Entry:
     @property
     def score(self) -> float:
         """What a person drafted outranks whatever was merely found."""
-        return self.item.score if self.item else 100.0
+        return self.item.score if self.item else 0.0 if lateness(self.lesson) else 100.0
+
+    @property
+    def upkeep(self) -> Upkeep | None:
+        return self.lesson.upkeep if self.lesson else None
 
     @property
     def sightings(self) -> list[tuple[str, int]]:
@@ -80,7 +85,7 @@ def day_of(moment: int) -> date:
 
 
 def queue(workspace: Workspace, *, everything: bool = False) -> list[Entry]:
-    """People's own drafts, then the found items by rank; those put off until later come last.
+    """People's own drafts, the found items by rank, notes, upkeep, and what was put off.
 
     `everything` adds red-green, slips, and what only sessions that are still running have.
     """
@@ -100,7 +105,7 @@ def queue(workspace: Workspace, *, everything: bool = False) -> list[Entry]:
         if everything or lesson or key in drafts or (item.is_promising and not running):
             found.append(_entry(workspace, key, lesson, item, drafts.get(key)))
     own = [entry_for(workspace, lesson) for lesson in candidates.values()]
-    return sorted(own + found, key=lambda entry: entry.later)
+    return sorted(own + found, key=lambda entry: (entry.later, lateness(entry.lesson)))
 
 
 def join_occurrences(workspace: Workspace, trace_ids: Sequence[str]) -> None:
@@ -212,21 +217,13 @@ def _entry(
     workspace: Workspace, key: str, lesson: Lesson | None, item: Item | None, saved: Draft | None
 ) -> Entry:
     if lesson:
-        reason = item.reason if item else _reason(workspace, lesson)
+        reason = item.reason if item else reason_for(workspace.lessons, lesson)
         draft = saved or Draft(content=lesson.content, revision=lesson.revision)
         later = lesson.later_until > workspace.clock()
         return Entry(key, lesson.project, draft, reason, item, lesson, saved is not None, later)
     assert item is not None
     draft = saved or Draft(content=draft_from_failure(item.best, item.traces[0]))
     return Entry(key, item.project, draft, item.reason, item, None, saved is not None)
-
-
-def _reason(workspace: Workspace, lesson: Lesson) -> str:
-    served = workspace.lessons.find(lesson.replaces) if lesson.replaces else None
-    if served is None:
-        return ORIGINS[lesson.origin]
-    effect = "retires" if lesson.withdraws else "replaces"
-    return f"{ORIGINS[lesson.origin]}: {effect} “{served.content.title}”, which is served meanwhile"
 
 
 def _abridged(event: Event) -> Event:

@@ -2,12 +2,14 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
+from typing import Any
 
 from beacon_index.lessons import Decision
 from beacon_index.model import SECOND, Content, Draft, Evidence, Lesson, Project, UserError
 from beacon_index.model.lessons import Provenance, candidate_id, memory_id
 from beacon_tui.insight.errors import error_line, is_telling
-from beacon_tui.memory import sharing, wording
+from beacon_tui.memory import changes, sharing, wording
+from beacon_tui.memory.changes import can_replace as can_replace
 from beacon_tui.memory.citing import with_citations
 from beacon_tui.memory.queue import Entry, entry_for, evidence_for, queue
 from beacon_tui.workspace import Workspace
@@ -114,12 +116,12 @@ class Review:
                 reason=reason,
             )
             changed = self._accept(lesson, content, reason) if lesson.replaces else [approved]
-            if replacing and (old := self._live(replacing)).id != lesson.replaces:
+            if replacing and (old := self._live(replacing)).id not in [x.id for x in changed]:
                 if not changed[0].is_live:
                     raise UserError("A retirement replaces nothing; approve or reject it.")
                 changed.append(self._superseded(old, changed[0], reason))
             self._store.discard_draft(entry.id)
-            return self._record("approve", *changed)
+            return self._record(changes.action_of(lesson), *changed)
 
     def revise(self, entry: Entry, content: Content, replacing: str | None = None) -> Lesson:
         content = self._approvable(content)
@@ -194,21 +196,19 @@ class Review:
         self.unwritten = sharing.publish(self._workspace, self._shared) if self._shared else []
 
     def _accept(self, change: Lesson, content: Content, reason: str) -> list[Lesson]:
-        """The served lesson as a change from elsewhere leaves it, and the change, closed."""
-        served = self._live(change.replaces)
+        """The served lesson as a change leaves it, those that it supersedes, and the change."""
+        subjects = [self._live(lesson.id) for lesson in changes.subjects(self._store, change)]
+        changes.check(change, subjects, content)
+        served, *others = subjects
+        reason = reason or (change.upkeep.why if change.upkeep else "")
         if change.withdraws:
             served = self._closed(served, "retired", reason or change.reason)
             link = change.link and change.link.model_copy(update={"ours": served.version})
-            return [served.model_copy(update={"link": link}), self._closed(change, "retired", "")]
-        served = self._with(
-            served,
-            reason,
-            content=content,
-            link=change.link,
-            errors=change.errors or served.errors,
-            evidence=served.evidence or change.evidence,
-        )
-        return [served, self._closed(change, "retired", "accepted")]
+            served.link = link or served.link
+            return [served, self._closed(change, "retired", "")]
+        served = self._with(served, reason, **changes.inherited(change, subjects, content))
+        superseded = [self._superseded(other, served, reason) for other in others]
+        return [served, *superseded, self._closed(change, "retired", "accepted")]
 
     def _candidate(
         self, lesson_id: str, content: Content, project: Project, evidence: Sequence[Evidence]
@@ -289,9 +289,9 @@ class Review:
     def _closed(self, lesson: Lesson, state: str, reason: str) -> Lesson:
         return self._with(lesson, state=state, closed_at=self._workspace.clock(), reason=reason)
 
-    def _with(self, lesson: Lesson, reason: str = "", **changes: object) -> Lesson:
+    def _with(self, lesson: Lesson, reason: str = "", **fields: Any) -> Lesson:
         reason = self._workspace.redactor.text(reason.strip())
-        return lesson.model_copy(update={"later_until": 0, "reason": reason, **changes})
+        return lesson.model_copy(update={"later_until": 0, "reason": reason, **fields})
 
     def _record(self, action: str, *lessons: Lesson) -> Lesson:
         self._shared += [lesson.id for lesson in lessons if lesson.is_shared]
@@ -315,11 +315,3 @@ def _covering(lesson: Lesson, keys: Sequence[str]) -> Lesson:
     errors = (error_line(event.output) for event in openings if event.outcome != "denied")
     telling = list(dict.fromkeys(filter(is_telling, errors)))
     return lesson.model_copy(update={"covers": list(keys), "errors": telling})
-
-
-def can_replace(new: Content, new_project: Project, old: Content, old_project: Project) -> bool:
-    """Whether every agent that is served the old lesson would be served the new one."""
-    same_folder = new_project.path and new_project.path == old_project.path
-    return new.personal or (
-        not old.personal and bool(same_folder or new_project.id == old_project.id)
-    )

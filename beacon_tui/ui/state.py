@@ -26,6 +26,7 @@ from beacon_tui.memory.gather import GATHER_SECONDS, gather
 from beacon_tui.memory.queue import Entry, queue
 from beacon_tui.memory.review import Review
 from beacon_tui.memory.skills import Skills
+from beacon_tui.memory.upkeep.keeper import Keeper
 from beacon_tui.workspace import Workspace
 
 T = TypeVar("T")
@@ -34,6 +35,8 @@ _RETRY_SECONDS = 5
 _EXPORT_POLL_SECONDS = 1
 _EXPORT_IDLE_SECONDS = 15
 _LIVE_MARK_SECONDS = 15
+_UPKEEP_SECONDS = 10
+_UPKEEP_SHARE = 0.05
 # The overview ranks every failure of the history. After a commit it waits at least this long,
 # and long enough to take no more than its share of the time.
 _OVERVIEW_SECONDS = 0.5
@@ -128,6 +131,8 @@ class State:
         self._reloads = self._reloads_shown = self._skills_followed = 0
         self._has_tailed = False
         self._not_gathered: list[str] = []
+        self._keeper = Keeper(workspace)
+        self._upkeep_due = 0.0
 
     @property
     def importing(self) -> Progress | None:
@@ -146,6 +151,7 @@ class State:
         self.reload()
         self._pool.submit(self._ingest, asyncio.get_running_loop())
         self._app.set_interval(_LIVE_MARK_SECONDS, self._expire_live_marks)
+        self._app.set_interval(_UPKEEP_SECONDS, self._keep_up)
         if not self.is_demo:
             self._gather()
             self._app.set_interval(GATHER_SECONDS, self._gather)
@@ -179,6 +185,7 @@ class State:
             rest = [entry for entry in self.overview.queue if entry.id not in gone]
             self._show(self.overview._replace(queue=rest))
         self.reload(only=True)
+        self._keep_up()
 
     def retry_exports(self) -> None:
         self.workspace.lessons.outbox.retry_now()
@@ -215,6 +222,18 @@ class State:
         if new := [problem for problem in problems if problem not in known]:
             told = f"{new[0]} `beacon-tui sync` lists the others." if new[1:] else new[0]
             self._app.notify(told, title="Shared lessons", severity="warning", markup=False)
+
+    def _keep_up(self) -> None:
+        """What it proposes raises the lessons' revision too."""
+        if self.status.role != "importing" and time.monotonic() >= self._upkeep_due:
+            self.loader("upkeep").request(self._run_upkeep, lambda _: None)
+
+    def _run_upkeep(self) -> None:
+        began = time.thread_time()
+        self._keeper.run()
+        # A long run earns a rest. After a short one, the next verdict is followed at once.
+        rest = (time.thread_time() - began) / _UPKEEP_SHARE
+        self._upkeep_due = time.monotonic() + rest if rest > _UPKEEP_SECONDS else 0
 
     def _take_pulse(self) -> None:
         self.loader("pulse").request(self._read_pulse, self._show_pulse)
@@ -279,6 +298,7 @@ class State:
             self._reload_soon()
         if has_settled or report.lessons != before.lessons:
             self.reload()
+            self._keep_up()
 
     async def _export(self) -> None:
         while True:

@@ -9,11 +9,14 @@ from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.containers import Container, Horizontal
 
-from beacon_index.model import UserError
+from beacon_index.model import Lesson, UserError
+from beacon_tui.memory.changes import VERBS, needs_words, subjects
 from beacon_tui.memory.checks import near_duplicate
-from beacon_tui.memory.queue import Entry, evidence_for
-from beacon_tui.ui.draw import events, lessons, notices
+from beacon_tui.memory.notes import Report, import_notes
+from beacon_tui.memory.queue import Entry, entry_for, evidence_for
+from beacon_tui.ui.draw import changes, events, lessons, notices
 from beacon_tui.ui.draw import text as draw
+from beacon_tui.ui.keys import key_for
 from beacon_tui.ui.screens import filters
 from beacon_tui.ui.screens.base import View
 from beacon_tui.ui.screens.dialogs import ReasonScreen
@@ -23,6 +26,7 @@ from beacon_tui.ui.widgets.pane import Detail
 from beacon_tui.ui.widgets.rows import Rows
 
 _ON_AN_ENTRY = ("approve", "edit", "reject", "supersede", "later", "open", "mark")
+_ONE_OF_TWO = ("resolve", "merge")
 
 
 class InboxScreen(View):
@@ -51,6 +55,9 @@ class InboxScreen(View):
             show=False,
             id="all",
         ),
+        Binding(
+            "i", "import_notes", "import the notes that agents keep", show=False, id="import-notes"
+        ),
         Binding("escape", "clear", "clear the marks, then the filter", show=False, id="back"),
     ]
 
@@ -60,7 +67,7 @@ class InboxScreen(View):
             lambda entry: entry.id,
             self._draw_entry,
             id="queue",
-            heading=lambda entry: "Later" if entry.later else "",
+            heading=_heading,
         )
         self._returning: str | None = None
         self._has_imported = False
@@ -77,6 +84,8 @@ class InboxScreen(View):
         self._queue.set_row_height(self.row_height)
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
+        if action == "import_notes":
+            return not self.state.is_demo
         return action not in _ON_AN_ENTRY or self._queue.current is not None
 
     def reload(self) -> None:
@@ -101,10 +110,19 @@ class InboxScreen(View):
         self._returning = title
 
     def action_approve(self) -> None:
-        self._judge(self._chosen(), self.state.review.approve, "Approved")
+        entries = self._chosen()
+        if len(entries) == 1 and (served := self._subjects(entries[0])):
+            assert entries[0].lesson is not None
+            if needs_words(entries[0].lesson, served[0], entries[0].content):
+                self.action_edit()
+                return
+        self._judge(entries, self.state.review.approve, "Approved")
 
     def action_edit(self) -> None:
-        if entry := self._latest():
+        entry = self._latest()
+        if entry and entry.lesson and entry.lesson.withdraws:
+            self.tell("A retirement has no text to edit; approve or reject it.")
+        elif entry:
             self.app.push_screen(EditorScreen(entry))
 
     def action_reject(self) -> None:
@@ -117,8 +135,28 @@ class InboxScreen(View):
         self.app.push_screen(ReasonScreen("reject", _named(entries)), reject)
 
     def action_supersede(self) -> None:
-        if entry := self._latest():
+        entry = self._latest()
+        if entry and entry.upkeep and entry.upkeep.kind in _ONE_OF_TWO:
+            with self.refusals():
+                proposed, other = self._subjects(entry)
+                self.state.review.supersede(entry_for(self.state.workspace, proposed), other.id)
+                self.tell(proposed.content.title, title="Superseded · u undoes")
+                self.state.decided(entry)
+        elif entry and entry.upkeep:
+            self.tell("This is about a lesson that is served already; approve or reject it.")
+        elif entry:
             supersede(self, entry)
+
+    def action_import_notes(self) -> None:
+        read = partial(import_notes, self.state.workspace)
+        self.state.loader("notes").request(read, self._imported)
+
+    def _imported(self, report: Report) -> None:
+        told = " ".join([report.summary(), *report.problems[:1]])
+        self.tell(told, title="Agents' notes", trouble=bool(report.problems))
+        if report.news:
+            self._returning = report.news[-1].content.title
+            self.state.reload()
 
     def action_later(self) -> None:
         self._judge(self._chosen(), self.state.review.postpone, "Put off until tomorrow")
@@ -153,7 +191,8 @@ class InboxScreen(View):
     @on(Rows.DoubleClicked)
     async def action_open(self) -> None:
         if entry := self._queue.current:
-            await self.open_evidence(evidence_for(self.state.workspace.history, entry))
+            theirs = [one for lesson in self._subjects(entry) for one in lesson.evidence]
+            await self.open_evidence(evidence_for(self.state.workspace.history, entry) or theirs)
 
     @on(Rows.Highlighted)
     def _show_entry(self) -> None:
@@ -168,6 +207,13 @@ class InboxScreen(View):
         queue.label(" · ".join(filter(None, view)), f"{state} · {place}")
         evidence, draft = self.query_one("#evidence", Detail), self.query_one("#draft", Detail)
         evidence.label(f"Evidence · {entry.item.seen}" if entry.item else "Evidence")
+        if entry.lesson and (served := self._subjects(entry)):
+            evidence.show(changes.grounds(entry.lesson, served), entry.id)
+            has_choice = entry.upkeep and entry.upkeep.kind in _ONE_OF_TWO
+            hint = f"{key_for(self.app, 'supersede', 's')} keeps the other" if has_choice else ""
+            draft.label(VERBS[entry.upkeep.kind] if entry.upkeep else "Change", hint)
+            draft.show(changes.effect(entry.lesson, served, entry.content, entry.reason), entry.id)
+            return
         evidence.show(events.evidence(evidence_for(workspace.history, entry)), entry.id)
         parts = [lessons.lesson(entry.content, entry.project.id)]
         if other := near_duplicate(workspace, entry.content, entry.project):
@@ -176,6 +222,9 @@ class InboxScreen(View):
         parts += [events.BLANK, events.section("why it is here"), draw.flat(entry.reason, "muted")]
         draft.label("Draft · edited" if entry.edited else "Draft")
         draft.show(Group(*parts), entry.id)
+
+    def _subjects(self, entry: Entry) -> list[Lesson]:
+        return subjects(self.state.workspace.lessons, entry.lesson) if entry.lesson else []
 
     def _latest(self) -> Entry | None:
         self._queue.moved = True
@@ -210,12 +259,13 @@ class InboxScreen(View):
         item = entry.item
         quiet = entry.later or (item is not None and not item.is_promising)
         title = draw.flat(entry.content.title or "(no title yet)", "muted" if quiet else "")
+        if entry.upkeep:
+            title = Text.assemble((f"{VERBS[entry.upkeep.kind]} ", "accent"), title)
         if entry.id in self._marked:
             title = Text.assemble(("* ", "heading"), title)
         count = len(item.occurrences) if item else 0
-        badge = Text(
-            f"×{count}" if count > 1 else "✎" if entry.edited or not count else "", "accent"
-        )
+        is_written = entry.edited or not (count or entry.upkeep)
+        badge = Text(f"×{count}" if count > 1 else "✎" * is_written, "accent")
         if item and item.is_unsolved:
             badge = Text.assemble(("unsolved ", "failed"), badge)
         if height == 1:
@@ -223,6 +273,14 @@ class InboxScreen(View):
             return [draw.spread(title, Text.assemble(badge, " ", project), width)]
         about = draw.flat(f"{entry.project.name} · {entry.reason}", "muted")
         return [draw.spread(title, badge, width), about]
+
+
+def _heading(entry: Entry) -> str:
+    if entry.later:
+        return "Later"
+    if entry.lesson and entry.lesson.is_note:
+        return "Agents' notes"
+    return "Upkeep" if entry.upkeep else ""
 
 
 def _named(entries: list[Entry]) -> str:

@@ -56,7 +56,7 @@ class LessonStore:
         *,
         spent: bool = False,
     ) -> list[Lesson]:
-        """`spent` adds the changes from elsewhere that were accepted or overtaken."""
+        """`spent` adds the changes to other lessons that are over."""
         rows = self.db.run(
             f"""SELECT lesson FROM lessons WHERE {IN_SCOPE}
             AND state IN (SELECT value FROM json_each(?2)) ORDER BY updated_at DESC, row DESC""",
@@ -64,7 +64,7 @@ class LessonStore:
             as_json(states),
         )
         lessons = (Lesson.model_validate_json(lesson) for (lesson,) in rows)
-        return [x for x in lessons if spent or not (x.replaces and x.state == "retired")]
+        return [x for x in lessons if spent or not x.is_spent]
 
     def changes(self) -> list[Lesson]:
         """The waiting candidates that would rewrite or retire a served lesson."""
@@ -137,7 +137,8 @@ class LessonStore:
             coalesce(json_extract(lesson, '$.content.title'), '')
             FROM decisions JOIN revisions ON decision = id
             WHERE id > ? AND action NOT IN ('create', 'undo')
-            AND NOT (action = 'approve' AND json_extract(lesson, '$.replaces') NOT NULL)
+            AND NOT (json_extract(lesson, '$.replaces') NOT NULL
+                AND json_extract(lesson, '$.state') IS 'retired')
             AND id NOT IN (SELECT undoes FROM decisions WHERE undoes NOT NULL) ORDER BY id""",
             decision,
         )

@@ -12,13 +12,20 @@ State = Literal["candidate", "approved", "rejected", "superseded", "retired"]
 STATES: tuple[State, ...] = get_args(State)
 ANY_WORK = "when working in this project"
 Standing = Literal["candidate", "approved", "superseded", "retired"]
-Provenance = Literal["", "repository", "beacon", "agent", "file"]
+Notebook = Literal["claude_notes", "codex_notes", "openclaw_notes", "hermes_notes"]
+Provenance = Literal["", "repository", "beacon", "agent", "file", "upkeep", Notebook]
+UpkeepKind = Literal["merge", "resolve", "revise", "retire", "make_personal"]
 ORIGINS: dict[Provenance, str] = {
     "": "drafted by hand",
     "repository": "from the repository",
     "beacon": "from Beacon",
     "agent": "proposed by an agent",
     "file": "loaded from a file",
+    "upkeep": "proposed by upkeep",
+    "claude_notes": "from Claude Code's notes",
+    "codex_notes": "from Codex's notes",
+    "openclaw_notes": "from OpenClaw's notes",
+    "hermes_notes": "from Hermes's notes",
 }
 
 
@@ -95,6 +102,15 @@ class Link(BaseModel):
     in_repository: bool = False
 
 
+class Upkeep(BaseModel):
+    """Why a change to a served lesson is proposed."""
+
+    kind: UpkeepKind
+    why: str
+    basis: dict[str, str]
+    """The version, by id, of that lesson and of each that it would supersede."""
+
+
 class Lesson(BaseModel):
     """A candidate and, from its first approval, the memory that it became."""
 
@@ -122,9 +138,20 @@ class Lesson(BaseModel):
     link: Link | None = None
     unshared: bool = False
     replaces: str = ""
-    """Set on a change from elsewhere: the served lesson that approving it rewrites."""
+    """Set on a change, from elsewhere or by upkeep: the lesson that approving it rewrites."""
     withdraws: bool = False
     """Approving the change retires that lesson instead."""
+    upkeep: Upkeep | None = None
+
+    @property
+    def is_note(self) -> bool:
+        return self.origin in get_args(Notebook)
+
+    @property
+    def is_spent(self) -> bool:
+        """A change that is over, and was never a lesson of its own."""
+        is_over = self.state != "candidate" if self.upkeep else self.state == "retired"
+        return bool(self.replaces) and is_over
 
     @property
     def offer(self) -> Offer:

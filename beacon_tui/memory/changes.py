@@ -1,0 +1,90 @@
+"""Candidates that change a served lesson: those from elsewhere, and upkeep's proposals."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from beacon_index.lessons import LessonStore
+from beacon_index.model import Content, Lesson, Project, UserError
+from beacon_index.model.lessons import ORIGINS, UpkeepKind
+
+VERBS: dict[UpkeepKind, str] = {
+    "resolve": "Resolve",
+    "revise": "Revise",
+    "merge": "Merge",
+    "make_personal": "Make personal",
+    "retire": "Retire",
+}
+"""The most pressing first."""
+
+
+def can_replace(new: Content, new_project: Project, old: Content, old_project: Project) -> bool:
+    """Whether every agent that is served the old lesson would be served the new one."""
+    same_folder = new_project.path and new_project.path == old_project.path
+    return new.personal or (
+        not old.personal and bool(same_folder or new_project.id == old_project.id)
+    )
+
+
+def lateness(candidate: Lesson | None) -> int:
+    """Above 0 for what comes by the dozen, and so waits behind new lessons: notes, then upkeep."""
+    if candidate and candidate.upkeep:
+        return 2 + list(VERBS).index(candidate.upkeep.kind)
+    return int(bool(candidate and candidate.is_note))
+
+
+def reason_for(store: LessonStore, lesson: Lesson) -> str:
+    """Why a stored candidate is in the inbox."""
+    if lesson.upkeep:
+        return lesson.upkeep.why
+    served = store.find(lesson.replaces) if lesson.replaces else None
+    if served is None:
+        return ORIGINS[lesson.origin]
+    effect = "retires" if lesson.withdraws else "replaces"
+    return f"{ORIGINS[lesson.origin]}: {effect} “{served.content.title}”, which is served meanwhile"
+
+
+def subjects(store: LessonStore, change: Lesson) -> list[Lesson]:
+    """The served lesson, and then those that it would supersede."""
+    ids = dict.fromkeys([change.replaces, *(change.upkeep.basis if change.upkeep else ())])
+    return [lesson for lesson_id in ids if lesson_id and (lesson := store.find(lesson_id))]
+
+
+def needs_words(change: Lesson, served: Lesson, content: Content) -> bool:
+    """A revision for which no better fix was seen has to be written by the reviewer."""
+    return bool(change.upkeep and change.upkeep.kind == "revise" and content == served.content)
+
+
+def action_of(change: Lesson) -> str:
+    """What the log calls the approval of a candidate."""
+    return ("retire" if change.withdraws else "edit") if change.upkeep else "approve"
+
+
+def check(change: Lesson, lessons: Sequence[Lesson], content: Content) -> None:
+    """`lessons` are its `subjects`."""
+    if not lessons:
+        raise UserError("The lesson that this would change is not here; reject it.")
+    for lesson in lessons:
+        if change.upkeep and change.upkeep.basis.get(lesson.id) != lesson.version:
+            raise UserError(
+                f"“{lesson.content.title}” has changed since this was proposed; "
+                "look at the inbox again."
+            )
+    if needs_words(change, lessons[0], content):
+        raise UserError("No other fix was seen to work; edit the lesson's text, or reject this.")
+
+
+def inherited(change: Lesson, lessons: Sequence[Lesson], content: Content) -> dict[str, Any]:
+    """The served lesson's new fields. It answers for the failures of those that it supersedes."""
+    served = lessons[0]
+    if not change.upkeep:
+        return {
+            "content": content,
+            "link": change.link,
+            "errors": change.errors or served.errors,
+            "evidence": served.evidence or change.evidence,
+        }
+    return {
+        "content": content,
+        "errors": list(dict.fromkeys(error for lesson in lessons for error in lesson.errors)),
+        "covers": list(dict.fromkeys(key for lesson in lessons for key in lesson.covers)),
+    }

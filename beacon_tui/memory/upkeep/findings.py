@@ -1,0 +1,30 @@
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from beacon_index.model import Content, Failure, Lesson
+from beacon_index.model.lessons import UpkeepKind, candidate_id
+
+
+class Finding(NamedTuple):
+    kind: UpkeepKind
+    lesson: Lesson
+    content: Content
+    """What the lesson would say afterwards."""
+    why: str
+    others: Sequence[Lesson] = ()
+    """The lessons that it would supersede."""
+    facts: Sequence[str] = ()
+    """What, besides the lessons' text, has to change for a rejected proposal to return."""
+    failures: Sequence[Failure] = ()
+
+    @property
+    def basis(self) -> dict[str, str]:
+        return {lesson.id: lesson.version for lesson in (self.lesson, *self.others)}
+
+    @property
+    def id(self) -> str:
+        return candidate_id("upkeep", self.kind, *sorted(self.basis.values()), *self._subjects)
+
+    @property
+    def _subjects(self) -> list[str]:
+        return [*sorted(lesson.id for lesson in (self.lesson, *self.others)), *self.facts]
