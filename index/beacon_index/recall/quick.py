@@ -51,5 +51,5 @@ def served(connection: sqlite3.Connection, lesson_id: str) -> Served | None:
     ).fetchone()
     if row is None:
         return None
-    lesson = Served(*(field or "" for field in row[:-1]))
-    return lesson._replace(citations=tuple(json.loads(row[-1] or "[]")))
+    lesson_id, memory_id, title, when, body, path, cited = (field or "" for field in row)
+    return Served(lesson_id, memory_id, title, when, body, path, tuple(json.loads(cited or "[]")))

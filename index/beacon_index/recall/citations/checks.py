@@ -1,5 +1,6 @@
 """Checking a lesson's citations in one tree, and the record of what was found."""
 
+import re
 import sqlite3
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -7,6 +8,9 @@ from typing import NamedTuple
 
 from beacon_index.recall.citations.forms import Citation, parse
 from beacon_index.recall.citations.tree import LESSONS, Tree, UnsureError, root_of
+
+_PLAIN = re.compile(r"[\w./@+-]{1,200}")
+"""Nobody has reviewed a file's new name, so an agent is told it only if it cannot be a sentence."""
 
 
 class Finding(NamedTuple):
@@ -48,7 +52,7 @@ def examine(tree: Tree, citations: Iterable[str]) -> Finding:
             continue
         if place is None:
             gone.append(typed)
-        elif place != citation.name:
+        elif place != citation.name and _PLAIN.fullmatch(place):
             moved.append(f"`{typed}` is now {'in' if citation.quote else 'at'} `{place}`.")
     return Finding(str(tree.root), tuple(gone), tuple(moved), tuple(unchecked))
 
