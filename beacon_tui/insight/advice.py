@@ -61,7 +61,8 @@ class Remedy(NamedTuple):
 
 def remedies(content: Content, failed: Iterable[str]) -> list[Remedy]:
     """Any one of them counts. `failed` are the commands that went wrong before the lesson."""
-    advised, warned = [], list(dict.fromkeys(failed))
+    advised: list[str] = []
+    warned = list(dict.fromkeys(failed))
     for text, is_advised in _mentions(content):
         (advised if is_advised else warned).append(_BLANK.sub(_ANY, text))
     wrong = [step for command in warned for step in purposeful(command)]

@@ -93,9 +93,7 @@ class Recovery(NamedTuple):
         return cls(len(fixed), median(fixed) if fixed else None, len(counts) - len(fixed))
 
     def __str__(self) -> str:
-        parts = (
-            [f"{self.median_attempts:g} to recover (median of {self.fixed})"] if self.fixed else []
-        )
+        parts = [f"{self.median_attempts:g} (median of {self.fixed})"] if self.fixed else []
         parts += [f"{self.never_fixed} never fixed"] if self.never_fixed else []
         return ", ".join(parts) or "none seen"
 

@@ -3,12 +3,13 @@
 from beacon_index.lessons import LessonStore
 from beacon_index.lessons.records import Records
 from beacon_index.model import Lesson
-from beacon_index.model.lessons import STATES
 from beacon_index.recall import Question, Strictness
 from beacon_tui.memory.recall import contains
 
 
 class Listing:
+    """Its lessons come without their evidence."""
+
     def __init__(self, store: LessonStore) -> None:
         self._store = store
         self._known: dict[str, Lesson] = {}
@@ -26,17 +27,11 @@ class Listing:
         return self._found
 
     def _catch_up(self) -> None:
-        store, current = self._store, {}
-        known = self._known or {x.id: x for x in store.select(STATES, spent=True)}
-        for lesson_id, revision in Records(store.db).revisions().items():
-            lesson = known.get(lesson_id)
-            if (
-                lesson := lesson
-                if lesson and lesson.revision == revision
-                else store.find(lesson_id)
-            ):
-                current[lesson_id] = lesson
-        self._known = current
+        records, known = Records(self._store.db), self._known
+        revisions = records.revisions()
+        changed = [x for x, now in revisions.items() if x not in known or known[x].revision != now]
+        known |= {lesson.id: lesson for lesson in records.without_evidence(changed)}
+        self._known = {lesson_id: known[lesson_id] for lesson_id in revisions}
 
     def _search(self, query: str) -> list[Lesson]:
         judged = [

@@ -82,7 +82,8 @@ class _ProjectFailures:
 
     def matching(self, card: Card, covers: Collection[str]) -> list[Match]:
         firing = {q for q in self._candidates(card) if failure_score(card, q) >= 1}
-        found = {id(x): x for name in (*covers, *firing) for x in self._under.get(name, ())}
+        names: list[str | Question] = [*covers, *firing]
+        found = {id(x): x for name in names for x in self._under.get(name, ())}
         return [
             Match(failure, self.traces[failure.trace_id], key in covers, question in firing)
             for failure, key, question in found.values()

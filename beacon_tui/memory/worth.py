@@ -161,7 +161,7 @@ class Ledger:
             [match.failure for match in before + after],
             self._attempts(before),
             self._attempts(after),
-            max((one.at for one in (*uses, *arrivals.values())), default=0),
+            max([0, *(use.at for use in uses), *(one.at for one in arrivals.values())]),
         )
 
     def calls(self) -> dict[str, dict[tuple[str, str], Arrival]]:

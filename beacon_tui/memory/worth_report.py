@@ -53,7 +53,7 @@ def recovery_rows(worth: Worth) -> list[Row]:
     if not (worth.attempts_before or worth.attempts_after):
         return []
     before, after = Recovery.of(worth.attempts_before), Recovery.of(worth.attempts_after)
-    return [("attempts", f"before: {before} · after: {after}")]
+    return [("attempts", f"to recover, before: {before} · after: {after}")]
 
 
 def document(worth: Worth, now: int) -> Document:

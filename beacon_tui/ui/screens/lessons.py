@@ -188,7 +188,7 @@ class LessonsScreen(View):
     async def action_open(self) -> None:
         if self._story.has_focus:
             await self._open_moment()
-        elif lesson := self._rows.current:
+        elif lesson := self._whole_lesson():
             await self.open_evidence(lesson.evidence)
 
     async def _open_moment(self) -> None:
@@ -237,9 +237,7 @@ class LessonsScreen(View):
 
     @on(Rows.Highlighted, "#lessons")
     def _show_lesson(self) -> None:
-        listed, workspace = self._rows.current, self.state.workspace
-        # Evidence and sharing change without a new revision, which the list would not see.
-        lesson = workspace.lessons.find(listed.id) if listed else None
+        lesson, workspace = self._whole_lesson(), self.state.workspace
         self._ask_for_story(lesson)
         pane, background = self.query_one("#lesson", Detail), self.query_one("#background", Detail)
         background.label(
@@ -294,6 +292,10 @@ class LessonsScreen(View):
         story.fill(told.moments if told else [])
         if follows:
             story.action_last()
+
+    def _whole_lesson(self) -> Lesson | None:
+        listed = self._rows.current
+        return self.state.workspace.lessons.find(listed.id) if listed else None
 
     def _live_entry(self, becoming: str) -> Entry | None:
         lesson = self._rows.current

@@ -26,7 +26,7 @@ class TotalsScreen(Dialog[None]):
     def __init__(self, ledger: Ledger, lessons: Sequence[Lesson]) -> None:
         super().__init__()
         self._ledger, self._lessons = ledger, [lesson for lesson in lessons if lesson.is_live]
-        self._is_wanted = True
+        self._workspace, self._is_wanted = self.state.workspace, True
 
     def compose(self) -> ComposeResult:
         yield Detail(id="totals")
@@ -41,8 +41,9 @@ class TotalsScreen(Dialog[None]):
         self._is_wanted = False
 
     def _count(self) -> RenderableType:
-        lessons = takewhile(lambda _: self._is_wanted, self._lessons)
+        wanted = takewhile(lambda _: self._is_wanted, self._lessons)
+        lessons = filter(None, (self._workspace.lessons.find(lesson.id) for lesson in wanted))
         groups = by_project((lesson, self._ledger.worth(lesson)) for lesson in lessons)
-        now = self.state.workspace.clock()
+        now = self._workspace.clock()
         drawn = [worth.project(name, group, now) for name, group in groups.items()]
         return Group(*drawn) if drawn else Text("No lesson is served.", "muted")

@@ -1,8 +1,11 @@
-"""Reading what was noted of lessons as they were used: deliveries, checks and exports."""
+"""Reading the lessons at a glance, and what was noted as they were used, checked and exported."""
 
+import json
+from collections.abc import Collection
 from typing import NamedTuple
 
 from beacon_index.database import Database
+from beacon_index.model import Lesson
 
 
 class Use(NamedTuple):
@@ -59,6 +62,15 @@ class Records:
         for lesson_id, destination in self._db.run(sql):
             found.setdefault(lesson_id, []).append(destination)
         return found
+
+    def without_evidence(self, ids: Collection[str]) -> list[Lesson]:
+        """The evidence is most of a lesson's size, and a list has no use for it."""
+        rows = self._db.run(
+            """SELECT json_remove(lesson, '$.evidence') FROM lessons
+            WHERE id IN (SELECT value FROM json_each(?))""",
+            json.dumps(list(ids)),
+        )
+        return [Lesson.model_validate_json(lesson) for (lesson,) in rows]
 
     def revisions(self) -> dict[str, int]:
         """Each lesson's, the last changed first."""
