@@ -1,11 +1,13 @@
-"""Quiet remarks on a draft. None of them stops an approval."""
+"""Quiet remarks on a draft. Only an objection to a citation stops an approval."""
 
 import re
+from collections.abc import Sequence
 from difflib import SequenceMatcher
 from typing import NamedTuple
 
-from beacon_index.model import Content, Lesson, Project
-from beacon_tui.memory import recall
+from beacon_index.model import Content, Evidence, Lesson, Project
+from beacon_tui.memory import citing, recall
+from beacon_tui.memory.queue import Entry
 from beacon_tui.redaction import MASK
 from beacon_tui.workspace import Workspace
 
@@ -23,6 +25,20 @@ _EMPTY_WORDS = frozenset(
 class Remarks(NamedTuple):
     notes: list[str]
     duplicate: Lesson | None
+
+
+class Cited(NamedTuple):
+    citations: list[str]
+    objections: list[str]
+
+
+def cited(content: Content, entry: Entry, evidence: Sequence[Evidence], *, follows: bool) -> Cited:
+    """What approval would cite. `follows` means that the reviewer has left the list alone."""
+    if content.citations is None or content.personal:
+        return Cited(citing.suggested(content, evidence, entry.project), [])
+    if follows and entry.lesson:
+        return Cited(citing.with_citations(content, entry.lesson).citations or [], [])
+    return Cited(content.citations, citing.objections(content.citations, entry.project, evidence))
 
 
 def check(workspace: Workspace, content: Content, project: Project, own_id: str = "") -> Remarks:

@@ -10,9 +10,8 @@ from typing import Any
 from textual.app import App, SystemCommand
 from textual.binding import Binding
 from textual.command import CommandPalette
-from textual.events import Event, Key, MouseDown
+from textual.events import Event, Key, MouseDown, Paste
 from textual.screen import Screen
-from textual.widgets import Input
 
 from beacon_index.model import UserError
 from beacon_themes import DEFAULT, bundled
@@ -23,6 +22,7 @@ from beacon_tui.ui.draw.notices import tally
 from beacon_tui.ui.keys import described_keys
 from beacon_tui.ui.screens.base import View
 from beacon_tui.ui.screens.connect import ConnectOffer, ConnectScreen
+from beacon_tui.ui.screens.detour import DetourScreen
 from beacon_tui.ui.screens.help import HelpScreen
 from beacon_tui.ui.screens.inbox import InboxScreen
 from beacon_tui.ui.screens.lessons import LessonsScreen
@@ -32,12 +32,12 @@ from beacon_tui.ui.screens.status import StatusScreen
 from beacon_tui.ui.screens.traces import TracesScreen
 from beacon_tui.ui.state import State
 from beacon_tui.ui.theme import COLOURLESS, install
+from beacon_tui.ui.type_ahead import TypeAhead
 from beacon_tui.ui.whereabouts import Whereabouts, recall, remember
 from beacon_tui.visible import visible
 from beacon_tui.workspace import Workspace
 
 _ANYWHERE = ("quit", "help", "command_palette", "focus_next", "focus_previous")
-_OPEN_A_FIELD = {"search": "slash", "find": "ctrl+f"}
 Opening = Callable[[], Screen[Any]]
 
 
@@ -55,6 +55,7 @@ class Workstation(App[str]):
         "lessons": LessonsScreen,
     }
     DEFAULT_MODE = "inbox"
+    SCREENS = {"detour": DetourScreen}
     BINDINGS = [
         Binding("1", "view('inbox')", "inbox", show=False, id="inbox"),
         Binding("2", "view('traces')", "traces", show=False, id="traces"),
@@ -83,6 +84,7 @@ class Workstation(App[str]):
         super().__init__(ansi_color=True if "NO_COLOR" in os.environ else None)
         places, settings = workspace.places, workspace.settings
         self._opening = opening
+        self._type_ahead = TypeAhead(self, super().on_event)
         try:
             self.own_keys = keymap.checked(settings.keys)
         except UserError as error:
@@ -163,21 +165,10 @@ class Workstation(App[str]):
     async def on_event(self, event: Event) -> None:
         if isinstance(event, Key | MouseDown):
             self._may_turn_to_inbox = False
-        if not (isinstance(event, Key) and await self._opened_field(event)):
+        if isinstance(event, Key | Paste) and not event.is_forwarded:
+            await self._type_ahead.take(event)
+        else:
             await super().on_event(event)
-
-    async def _opened_field(self, key: Key) -> bool:
-        """Open a search field before the next key is routed, or a quick `/a` would approve."""
-        opens = [self.own_keys.get(name, [usual]) for name, usual in _OPEN_A_FIELD.items()]
-        if key.is_forwarded or not any(key.key in keys for keys in opens):
-            return False
-        active = self.screen.active_bindings.get(key.key)
-        if not (active and active.enabled and active.binding.id in _OPEN_A_FIELD):
-            return False
-        await self.run_action(active.binding.action, active.node)
-        if fields := [field for field in self.screen.query(Input) if field.display]:
-            self.screen.set_focus(fields[0])
-        return True
 
     def _look_at_inbox(self, _: None) -> None:
         """What is new may only turn up as the sources are read. A key pressed settles the view."""
@@ -207,6 +198,8 @@ class Workstation(App[str]):
         return self._left.model_copy(update=now)
 
     async def action_view(self, view: str) -> None:
+        if isinstance(self.screen, DetourScreen):
+            await self._close_down_to(None)
         await self.switch_mode(view)
         if view == "traces" and self._traces is None and isinstance(self.screen, TracesScreen):
             self._traces, place = self.screen, self._left.place
@@ -251,13 +244,24 @@ class Workstation(App[str]):
 
     async def open_event(self, trace_id: str, event_id: str) -> None:
         """Show an event in the timeline. Esc then leads back to the view that asked."""
-        while len(self.screen_stack) > 1:
-            await self.pop_screen()
+        await self._close_down_to(DetourScreen)
+        if isinstance(self.screen, DetourScreen):
+            self.screen.go_to(trace_id, event_id, DetourScreen.NAME)
+            return
         origin = self.current_mode
         await self.switch_mode("traces")
         assert isinstance(self.screen, TracesScreen)
         self._traces = self.screen
         self.screen.go_to(trace_id, event_id, origin)
+
+    async def detour_to(self, trace_id: str, event_id: str) -> None:
+        """Show an event in a timeline on top of the current screen, which Esc uncovers again."""
+        await self.push_screen("detour")
+        await self.open_event(trace_id, event_id)
+
+    async def _close_down_to(self, kept: type[View] | None) -> None:
+        while len(self.screen_stack) > 1 and type(self.screen) is not kept:
+            await self.pop_screen()
 
 
 def run_workstation(

@@ -109,6 +109,10 @@ class View(Page[None]):
         )
 
     @property
+    def is_in_sight(self) -> bool:
+        return self.app.current_mode == self.NAME
+
+    @property
     def row_height(self) -> int:
         return 2 if self.size.width >= WIDE else 1
 
@@ -120,7 +124,7 @@ class View(Page[None]):
         self._changed(None)
 
     def _changed(self, _: None) -> None:
-        if self.app.current_mode == self.NAME:
+        if self.is_in_sight:
             self.query_one(StatusBar).refresh()
             self.reload()
             self.refresh_bindings()
