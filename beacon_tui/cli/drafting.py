@@ -63,7 +63,6 @@ def improve(
 ) -> None:
     """Ask the chat model to improve a draft, and show the difference. It approves nothing."""
     import asyncio
-    from difflib import ndiff
 
     from beacon_tui.memory.assist import drafting
     from beacon_tui.memory.documents import content_document
@@ -83,8 +82,7 @@ def improve(
     before, after = content_document(entry.content), content_document(better.content)
     warn_of([better.caution] * bool(better.caution))
     if not as_json:
-        changes = ndiff(_lines(before), _lines(after))
-        print_block("\n".join(line for line in changes if line[0] != "?"), indent="")
+        _print_difference(before, after)
         can_ask = sys.stdin.isatty() and not accept
         accept = accept or (can_ask and typer.confirm("Keep it as the draft?", err=True))
         warn("Kept as the draft, to be approved." if accept else "The draft is as it was.")
@@ -95,6 +93,9 @@ def improve(
         print_json({"before": before, "after": after, "event_ids": cited, "accepted": accept})
 
 
-def _lines(document: dict[str, Any]) -> list[str]:
-    flat = {k: ", ".join(v) if isinstance(v, list) else v for k, v in document.items()}
-    return "\n".join(f"{name}: {value}" for name, value in flat.items()).splitlines()
+def _print_difference(before: dict[str, Any], after: dict[str, Any]) -> None:
+    for name in before | after:
+        if before.get(name) != after.get(name):
+            print(name)
+            for sign, value in (("- ", before.get(name, "")), ("+ ", after.get(name, ""))):
+                print_block(", ".join(value) if isinstance(value, list) else str(value), sign)

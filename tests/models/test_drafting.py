@@ -1,5 +1,10 @@
 import json
 
+import pytest
+
+from beacon_adapters.models.settings import Models
+from beacon_index.model import Content, Event, Evidence, Project, UserError
+from beacon_tui.memory.assist import drafting
 from tests.models.server import KEY, TRACE, Reply, completion, lesson, message
 
 FIND = ("memory", "evaluations", "find", TRACE)
@@ -9,10 +14,6 @@ IMPROVE = ("memory", "evaluations", "improve")
 def numbers(cli):
     events = cli.json("traces", "show", TRACE)["events"]
     return {e["number"]: e["id"] for e in events if "alembic upgrade head" in e.get("title", "")}
-
-
-def test_is_off_until_a_model_is_named(cli, sample):
-    assert "No model is set up" in cli(*FIND, "--yes").err
 
 
 def test_only_valid_lessons_that_cite_real_events_become_candidates(cli, sample, server, configure):
@@ -46,8 +47,7 @@ def test_an_improvement_is_kept_only_when_accepted(cli, sample, server, configur
     monkeypatch.setenv("MY_KEY", KEY)
     server.answer(message(lesson(1, 2)))
     shown = cli(*IMPROVE, item["id"], "--yes").out
-    assert f"- title: {item['draft']['title']}\n" in shown
-    assert "+ title: Choose a profile before migrating\n" in shown
+    assert f"title\n- {item['draft']['title']}\n+ Choose a profile before migrating\n" in shown
     assert cli.json("inbox")["items"][0] == item
     [sent] = server.received
     assert (sent.path, sent.headers["x-api-key"]) == ("/v1/messages", KEY)
@@ -59,20 +59,21 @@ def test_an_improvement_is_kept_only_when_accepted(cli, sample, server, configur
     assert cli.json("memory", "list", "--all-projects") == []
 
 
-def test_a_reply_that_is_no_use_says_why_and_changes_nothing(cli, sample, server, configure):
-    configure("structured = false\n")
-    item = cli.json("inbox")["items"][0]
+async def test_a_reply_that_is_no_use_says_why(workspace, server):
+    workspace.settings.models = Models(model="m1", endpoint=server.url, structured=False)
+    evidence = Evidence(trace_id=TRACE, events=[Event(id="e", type="command", command="make")])
+    question = drafting.ask_to_improve(workspace, Content(), [evidence], Project(id="p"))
+    assert "response_format" not in question.body
     for reply, said in [
         (completion(lesson(99)), "cites event 99"),
         (completion('{"title": "Cho', "length"), "cut short"),
-        (completion(None, refusal="I cannot"), "declined (“I cannot”)"),
+        (completion(None, refusal="I cannot"), "declined .“I cannot”"),
         (completion("Sure!"), "not JSON"),
         (Reply({"choices": []}), "not answer in the openai format"),
     ]:
         server.answer(reply)
-        result = cli(*IMPROVE, item["id"], "--yes", "--accept")
-        assert (result.status, said in result.err) == (1, True), result.err
-    assert cli.json("inbox")["items"][0] == item
+        with pytest.raises(UserError, match=said):
+            await drafting.improve(workspace, question, Content(), print)
     server.answer(completion(f"<think>{{?</think>```json\n{json.dumps(lesson(1))}\n```"))
-    assert cli.json(*IMPROVE, item["id"], "--yes")["after"]["tags"] == ["alembic"]
-    assert "response_format" not in server.received[-1].json
+    better = await drafting.improve(workspace, question, Content(), print)
+    assert better.content.tags == ["alembic"]

@@ -54,9 +54,10 @@ def test_a_promoted_session_has_a_draft_that_can_be_approved(cli, sample, server
 
 
 def test_a_session_without_a_failure_is_drafted_from_its_steps(cli, home, server):
-    append(claude_file(home), claude(0, "user", "Cut a release"), *claude_run(1, "make release"))
+    ran = [*claude_run(1, "ls docs"), *claude_run(2, "make release")]
+    append(claude_file(home), claude(0, "user", "Cut a release"), *ran)
     [candidate] = cli.json(*RUN, "--yes")["candidates"]
-    assert (candidate["kind"], "`make release`" in candidate["body"]) == ("workflow", True)
+    assert candidate["body"].splitlines()[1:] == ["1. Run `make release`."]
 
 
 def test_the_thresholds_and_why_a_session_missed_them(cli, sample, server):

@@ -46,8 +46,7 @@ title: an instruction under 80 characters that names the tool, file or error
 kind: one of {", ".join(KINDS)}
 applicability: the trigger, starting with "when", "before" or "after"
 body: a few lines: what to do, why, and how to tell that it worked
-tags: two to four lower-case words
-"""
+tags: two to four lower-case words"""
 _IMPROVE = "Make the draft clearer and more exact. Answer with that one lesson, and nothing else."
 _FIND = (
     f"Find up to {MOST_FOUND} lessons that would spare a later agent a failure or a correction. "
@@ -62,15 +61,17 @@ def _record(**properties: object) -> dict[str, Any]:
     return {"type": "object", "properties": properties, **closed}
 
 
-_TEXT = {"type": "string"}
-_LESSON = _record(
-    events={"type": "array", "items": {"type": "integer"}, "minItems": 1},
-    title=_TEXT,
-    kind={"type": "string", "enum": KINDS},
-    applicability=_TEXT,
-    body=_TEXT,
-    tags={"type": "array", "items": _TEXT},
-)
+def _lesson_schema(shown: Sequence[Excerpt]) -> dict[str, Any]:
+    """Small models make event numbers up unless the schema lists them."""
+    text, number = {"type": "string"}, {"type": "integer", "enum": [e.number for e in shown]}
+    return _record(
+        events={"type": "array", "items": number, "minItems": 1},
+        title=text,
+        kind={"type": "string", "enum": KINDS},
+        applicability=text,
+        body=text,
+        tags={"type": "array", "items": text},
+    )
 
 
 class _Written(BaseModel):
@@ -122,7 +123,7 @@ def ask_to_improve(
     draft = "Draft:\n" + indent("\n".join(told), "    ")
     budget = chat.settings.max_input_bytes - len(draft.encode(errors="replace"))
     shown = excerpts.of_evidence(workspace, evidence, project.path, budget, _size)
-    return _question(workspace, chat, _IMPROVE, shown, draft, _LESSON)
+    return _question(workspace, chat, _IMPROVE, shown, draft, _lesson_schema(shown))
 
 
 def ask_to_find(workspace: Workspace, trace: Trace) -> Question:
@@ -130,7 +131,7 @@ def ask_to_find(workspace: Workspace, trace: Trace) -> Question:
     if not trace.has_text:
         raise UserError("None of this session's text was recorded; choose another.")
     shown = excerpts.of_session(workspace, trace, chat.settings.max_input_bytes, _size)
-    schema = _record(lessons={"type": "array", "items": _LESSON})
+    schema = _record(lessons={"type": "array", "items": _lesson_schema(shown)})
     return _question(workspace, chat, _FIND, shown, "", schema)
 
 
@@ -187,8 +188,8 @@ def _question(
 ) -> Question:
     if not shown:
         raise UserError("No event fits in the request; raise `models.max_input_bytes`.")
-    material = "\n".join(["Events:", *map(_told, shown), draft]).strip()
-    body = chat.request_body(_GUIDE + task, material, schema)
+    material = "\n".join(filter(None, ["Events:", *map(_told, shown), draft, task]))
+    body = chat.request_body(_GUIDE, material, schema)
     usage = Usage(
         input_tokens=len(body.encode(errors="replace")) // _BYTES_PER_TOKEN,
         output_tokens=chat.settings.max_output_tokens,

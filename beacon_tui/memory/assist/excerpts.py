@@ -88,7 +88,8 @@ def _by_worth(lines: Sequence[Line], stories: Iterable[str]) -> Iterator[str]:
 
 def _excerpt(number: int, event: Event, clean: Callable[[str], str]) -> Excerpt:
     went_wrong = event.outcome in ("failed", "denied")
-    outcome: str = "" if event.outcome == "unknown" else event.outcome
+    is_plain = event.outcome == "unknown" or event.type in ("user_message", "agent_message")
+    outcome: str = "" if is_plain else event.outcome
     if event.exit_code:
         outcome = f"{outcome} (exit {event.exit_code})".strip()
     content = event.command or event.text or event.path or event.line().title

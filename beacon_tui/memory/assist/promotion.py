@@ -3,8 +3,9 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from beacon_index.model import Content, Lesson, Project, Trace, one_line
+from beacon_index.model import Content, Event, Lesson, Project, Trace, one_line
 from beacon_index.model.lessons import STATES
+from beacon_tui.insight.commands import steps
 from beacon_tui.insight.drafts import code, draft_from_failure
 from beacon_tui.insight.inbox import rank
 from beacon_tui.insight.portable import Portable
@@ -80,18 +81,11 @@ def _from_a_fix(workspace: Workspace, trace: Trace, project: Project) -> Lesson 
 def _from_steps(workspace: Workspace, trace: Trace, project: Project) -> Lesson | None:
     """Where nothing had to be fixed, the lesson is how the work was done."""
     history, portable = workspace.history, Portable(trace.cwd, trace.project.path)
-    steps = {
-        (
-            f"Change {code(portable.text(event.path))}."
-            if event.is_edit
-            else f"Run {code(portable.text(event.command))}."
-        ): event.id
-        for event in history.events_of_type(trace.id, ["command", "file"])
-        if event.outcome == "ok" and (event.path if event.is_edit else event.command)
-    }
-    if not steps:
+    events = history.events_of_type(trace.id, ["command", "file"])
+    done = {step: event.id for event in events if (step := _step(event, portable))}
+    if not done:
         return None
-    last, task = list(steps.items())[-_MOST_STEPS:], portable.text(trace.title)
+    last, task = list(done.items())[-_MOST_STEPS:], portable.text(trace.title)
     numbered = (f"{number}. {step}" for number, (step, _) in enumerate(last, start=1))
     content = Content(
         title=one_line(f"Steps for: {task}", 79),
@@ -102,3 +96,13 @@ def _from_steps(workspace: Workspace, trace: Trace, project: Project) -> Lesson 
     )
     evidence = copy_evidence(history, trace.id, [event_id for _, event_id in last])
     return Review(workspace).sketch(content, project, [evidence])
+
+
+def _step(event: Event, portable: Portable) -> str:
+    """Empty for what only looked around, and for a script, which one line would garble."""
+    if event.outcome != "ok" or "\n" in event.command.strip():
+        return ""
+    if event.is_edit and event.path:
+        return f"Change {code(portable.text(event.path))}."
+    acts = any(step.role in ("work", "write") for step in steps(event.command))
+    return f"Run {code(portable.text(event.command))}." if acts else ""
