@@ -80,11 +80,12 @@ def _verdicts(revisions: Sequence[Revision]) -> Iterator[Moment]:
 
 def _checked(checks: Sequence[Check]) -> Iterator[Moment]:
     stale: set[str] = set()
-    for at, checkout, gone in checks:
+    for check in checks:
+        at, checkout, gone = check
         name = PurePath(checkout).name
         if gone:
             stale.add(checkout)
-            yield Moment(at, "withheld", f"{'; '.join(gone.splitlines())}, in {name}")
+            yield Moment(at, "withheld", f"{check.loss} from {name}")
         elif checkout in stale:
             stale.remove(checkout)
             yield Moment(at, "served again", f"all it cites is back in {name}")

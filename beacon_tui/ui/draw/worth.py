@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
+from rich.columns import Columns
 from rich.console import Group, RenderableType
 from rich.text import Text
 
@@ -54,7 +55,7 @@ def project(name: str, lessons: Sequence[report.Measured], now: int) -> Renderab
 
 def staleness(checks: Sequence[Check]) -> Iterator[RenderableType]:
     for check in checks:
-        said = f"Withheld in {check.checkout}: {'; '.join(check.gone.splitlines())}"
+        said = f"Withheld in {check.checkout}: {check.loss}"
         yield draw.hanging(Text("!", "warning"), draw.flat(said, "warning"))
 
 
@@ -65,7 +66,7 @@ def moment(one: Moment, now: int, width: int) -> Text:
     when = f"{day} {then:%H:%M}" if then.year == draw.local(now).year else f"{day}  {then.year}"
     left = Text.assemble(
         (f"{when if one.at else 'undated':12} ", "muted"),
-        (f"{mark} {one.what:9} ", style),
+        (f"{mark} {one.what:12} ", style),
         draw.flat(one.detail),
     )
     harness = draw.harness(one.trace_id.split(":")[1]) if one.trace_id else ""
@@ -79,10 +80,10 @@ def _counts(worth: Worth, now: int, approved_at: int = 0) -> Iterator[Renderable
         yield draw.hanging(Text(f"{label:11}", "muted"), Text(text, style))
 
 
-def _tallies(worth: Worth) -> Text:
+def _tallies(worth: Worth) -> RenderableType:
     parts = [
         Text(f"{mark} {said}", style)
         for outcome, said in report.tallies(worth).items()
         for mark, style in [_OUTCOMES.get(outcome, ("→", "muted"))]
     ]
-    return Text("  ").join(parts) if parts else Text(report.NOTHING_YET, "muted")
+    return Columns(parts, padding=(0, 2)) if parts else Text(report.NOTHING_YET, "muted")

@@ -177,7 +177,7 @@ class LessonsScreen(View):
         self._filter.focus()
 
     def action_clear(self) -> None:
-        if self._is_in_story:
+        if self._is_in_story or self.has_class("-story"):
             self._turn_to_story(False)
             return
         self._filter.value = ""

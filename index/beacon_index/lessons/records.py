@@ -23,6 +23,11 @@ class Check(NamedTuple):
     gone: str
     """A line for each citation that no longer holds there. Empty once all do again."""
 
+    @property
+    def loss(self) -> str:
+        lines = self.gone.splitlines()
+        return f"{'; '.join(lines)} {'are' if lines[1:] else 'is'} gone"
+
 
 class Records:
     def __init__(self, db: Database) -> None:
