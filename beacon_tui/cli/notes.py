@@ -18,10 +18,13 @@ def import_(
     as_json: AsJson = False,
 ) -> None:
     """Put the notes that harnesses keep for themselves in the inbox."""
+    from beacon_tui.ingest.exclusions import exclusions_of
     from beacon_tui.memory.documents import content_document, present
     from beacon_tui.memory.notes import import_notes
 
-    report = import_notes(caught_up(context), harnesses or (), dry_run=dry_run)
+    workspace = caught_up(context)
+    is_excluded = exclusions_of(workspace).covers
+    report = import_notes(workspace, harnesses or (), is_excluded=is_excluded, dry_run=dry_run)
     warn_of(report.problems)
     if as_json:
         notes = [

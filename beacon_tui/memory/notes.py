@@ -1,6 +1,6 @@
 """What harnesses have noted for themselves, taken in as candidates when the user asks."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
@@ -12,7 +12,6 @@ from beacon_adapters.sources.beacon.names import harness_name
 from beacon_index.model import Content, Lesson, Project, UserError, digest
 from beacon_index.model.lessons import STATES, Offer, candidate_id
 from beacon_index.recall.words import words
-from beacon_tui.ingest.exclusions import exclusions_of
 from beacon_tui.memory.arrivals import Consignment, receive
 from beacon_tui.memory.wording import cleaned
 from beacon_tui.projects import project_at
@@ -52,11 +51,15 @@ class Report(NamedTuple):
 
 
 def import_notes(
-    workspace: Workspace, harnesses: Sequence[str] = (), *, dry_run: bool = False
+    workspace: Workspace,
+    harnesses: Sequence[str] = (),
+    *,
+    is_excluded: Callable[[Project, str], bool] = lambda project, directory: False,
+    dry_run: bool = False,
 ) -> Report:
     """Of these harnesses, or of all. A note that its harness later drops stays here."""
     names = [_named(harness) for harness in harnesses] or list(notes.NOTEBOOKS)
-    importer = _Importer(workspace)
+    importer = _Importer(workspace, is_excluded)
     with workspace.lessons.db.transaction():
         importer.remember(workspace.lessons.select(STATES))
         for harness in dict.fromkeys(names):
@@ -73,9 +76,9 @@ def _named(harness: str) -> str:
 
 
 class _Importer:
-    def __init__(self, workspace: Workspace) -> None:
+    def __init__(self, workspace: Workspace, is_excluded: Callable[[Project, str], bool]) -> None:
         self._workspace, self._store = workspace, workspace.lessons
-        self._projects, self._excluded = _Projects(workspace), exclusions_of(workspace)
+        self._projects, self._is_excluded = _Projects(workspace), is_excluded
         self._said: set[tuple[str, str]] = set()
         self.report = Report([], [])
 
@@ -89,7 +92,7 @@ class _Importer:
     def take(self, harness: str, *, dry_run: bool) -> None:
         notebook = notes.NOTEBOOKS[harness]
         found, problems = notes.read(notebook, self._workspace.places.home)
-        offers, held = {}, {}
+        offers, held = dict[str, Offer](), dict[str, Lesson]()
         for path, note in found:
             try:
                 project = self._projects.of(note)
@@ -97,7 +100,7 @@ class _Importer:
             except UserError as error:
                 problems.append(f"{path} is skipped: {explained(error)}.")
                 continue
-            if self._excluded.covers(project, note.directory):
+            if self._is_excluded(project, note.directory):
                 continue
             key = candidate_id(harness, project.id, note.name or _gist(content.body))
             lesson, offer = self._store.find(key), Offer(content=content, project=project)

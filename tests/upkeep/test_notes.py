@@ -165,6 +165,12 @@ def test_a_session_tells_the_project_of_a_folder_that_is_not_here(workspace, hom
     assert list(waiting(workspace).values()) == [CWD]
 
 
+def test_an_excluded_project_is_left_out(cli, places, notes):
+    write(places.settings, '[exclude]\nprojects = ["till"]\n')
+    found = cli("memory", "import", "codex")["notes"]
+    assert [note["body"] for note in found] == ["when reporting results, keep to five lines"]
+
+
 def test_a_bad_file_is_named_and_hides_no_other(workspace, memory):
     write(memory / "a.md", TOPIC.encode("utf-16"))
     write(memory / "b.md", TOPIC + "x" * 30_000)

@@ -5,7 +5,7 @@ import pytest
 from beacon_index.model import SECOND, UserError, parse_time
 from beacon_index.recall import Occasion, claim
 from beacon_tui.memory.queue import queue
-from beacon_tui.memory.upkeep.keeper import MOST_WAITING, Keeper
+from beacon_tui.memory.upkeep.keeper import Keeper
 from beacon_tui.projects import project_at
 from tests.memory.lessons import BLOG, approved, edited, live, propose
 from tests.records import CWD, append, claude_file, claude_run, ingest, stamp
@@ -117,6 +117,7 @@ def test_of_two_fixes_for_one_error_the_newer_is_kept(workspace, review, proposa
     approved(review, "Elsewhere", BLOG, body=f"On `{ERROR}`, run `direnv allow`.")
     for fix in ("chmod +x run", "newgrp docker"):
         approved(review, fix, body=f"On `Permission denied`, run `{fix}`.")
+        approved(review, f"Try {fix}", BLOG, body=f"`zsh: parse error near )`: quote {fix}.")
     (conflict,) = proposals()
     assert (conflict.upkeep.kind, ERROR in conflict.reason) == ("resolve", True)
     review.approve(conflict)
@@ -203,15 +204,16 @@ def test_a_stale_lesson_is_up_for_retirement_while_it_is(workspace, review, prop
     assert proposals() == []
 
 
-def test_proposals_are_few_and_can_be_taken_together(workspace, review, proposals):
-    for copy in range(2 * MOST_WAITING + 2):
+def test_proposals_are_few_and_can_be_taken_together(workspace, review, proposals, monkeypatch):
+    monkeypatch.setattr("beacon_tui.memory.upkeep.keeper.MOST_WAITING", 2)
+    for copy in range(6):
         approved(review, f"Run make{copy // 2}", body=f"Run `make{copy // 2}`{'.' * (copy % 2)}")
     waiting = proposals()
-    assert len(waiting) == MOST_WAITING
+    assert len(waiting) == 2
     with review.together():
         for entry in waiting:
             review.approve(entry)
-    assert (len(proposals()), len(live(workspace))) == (1, MOST_WAITING + 2)
+    assert (len(proposals()), len(live(workspace))) == (1, 4)
 
 
 def test_the_command_line_lists_them_last_and_acts_on_them(cli, workspace, review):

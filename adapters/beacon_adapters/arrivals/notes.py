@@ -67,7 +67,7 @@ def _theirs(path: Path) -> str:
     if path.stat().st_size > SIZE_LIMIT:
         raise ValueError(f"it is over {SIZE_LIMIT // 1_000_000} MB; shorten it")
     try:
-        text = path.read_text("utf-8-sig")
+        text = path.read_text("utf-8-sig").replace("\N{NO-BREAK SPACE}", " ")
     except UnicodeDecodeError:
         raise ValueError("it is not UTF-8; save it again as UTF-8") from None
     return Block().holding("\n".join(line.rstrip() for line in text.split("\n")), []).strip()

@@ -19,6 +19,10 @@ _NEGATED = re.compile(
 )
 _ENDING = re.compile(r"(?<=\w{3})(?:ing|ed|es|e|s)$")
 _NUMBER = re.compile(r"\b\d+(?:\.\d+)*\b")
+_SHELL_WORDS = frozenset(
+    """bash cat cd cp eof eval illegal ls matches matching mv near operation parse permitted rm sh
+    token unmatched unrecognized usage zsh""".split()
+)
 _ALIKE, _ALIKE_WITH_ONE_FIX = 0.6, 0.4
 # Each lesson meets only the few that share most of its rarest words, so the work is linear.
 _RAREST, _REMEMBERED, _COMPARED = 10, 24, 4
@@ -27,7 +31,8 @@ _RAREST, _REMEMBERED, _COMPARED = 10, 24, 4
 def error_key(line: str) -> str:
     """Empty for an error as general as `Permission denied`, which has any number of causes."""
     said = steady(line)
-    return " ".join(said) if len(said) > 2 and any(worth(word) == 1 for word in said) else ""
+    is_particular = any(worth(word) == 1 and word not in _SHELL_WORDS for word in said)
+    return " ".join(said) if len(said) > 2 and is_particular else ""
 
 
 class Gist:

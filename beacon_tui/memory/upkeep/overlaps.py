@@ -59,9 +59,11 @@ class Overlaps:
             # A project's own fix may rightly differ from the general one.
             if _stands_for(kept, other):
                 is_proven = signs.standing(kept)[0] > signs.standing(other)[0]
+                is_newer = kept.approved_at > other.approved_at
+                edge = "has worked better" if is_proven else "is newer" if is_newer else "ties"
                 why = (
                     f"“{other.content.title}” gives another fix for `{one_line(error, 80)}`; "
-                    f"this one {'has worked better' if is_proven else 'is newer'}"
+                    f"this one {edge}"
                 )
                 yield Finding("resolve", kept, kept.content, why, [other])
 

@@ -26,7 +26,8 @@ def effect(
     change: Lesson, subjects: Sequence[Lesson], content: Content, why: str
 ) -> RenderableType:
     served, *others = subjects
-    parts = [draw.flat(served.content.title, "heading"), draw.plain(why, "warning"), BLANK]
+    title = draw.flat(served.content.title, "heading")
+    parts: list[RenderableType] = [title, draw.plain(why, "warning"), BLANK]
     steps = [f"“{other.content.title}” ({other.scope}) is superseded." for other in others]
     if change.withdraws:
         steps.append("Agents are no longer served it.")

@@ -10,6 +10,7 @@ from textual.binding import Binding
 from textual.containers import Container, Horizontal
 
 from beacon_index.model import Lesson, UserError
+from beacon_tui.ingest.exclusions import exclusions_of
 from beacon_tui.memory.changes import VERBS, needs_words, subjects
 from beacon_tui.memory.checks import near_duplicate
 from beacon_tui.memory.notes import Report, import_notes
@@ -148,7 +149,8 @@ class InboxScreen(View):
             supersede(self, entry)
 
     def action_import_notes(self) -> None:
-        read = partial(import_notes, self.state.workspace)
+        workspace = self.state.workspace
+        read = partial(import_notes, workspace, is_excluded=exclusions_of(workspace).covers)
         self.state.loader("notes").request(read, self._imported)
 
     def _imported(self, report: Report) -> None:
