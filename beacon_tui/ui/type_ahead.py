@@ -1,16 +1,21 @@
 """Keys typed ahead go where they would have gone had the user waited.
 
 Textual hands each key to the focused widget as it arrives, and runs its binding some messages
-later. So in a quick `/a` or `ea`, the `a` would be routed before the field that it is for exists.
+later. So in a quick `/a` or `ea`, the `a` would be routed before the field that it is for exists,
+and what follows a `tab` or a `ctrl+u` would be typed before that key had acted.
 """
 
+import asyncio
 from collections import deque
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from typing import Any
 
 from textual.app import App
 from textual.events import Event, Key, Paste
-from textual.widget import AwaitMount
+from textual.widget import AwaitMount, Widget
+
+_PATIENCE_SECONDS = 1
 
 
 class TypeAhead:
@@ -36,15 +41,20 @@ class TypeAhead:
 
     async def _ran(self, key: Key) -> bool:
         screen = self._app.screen
-        # A field's own keys must not overtake the letters that it has yet to take in.
-        if screen.focused and screen.focused.check_consume_key("a", "a"):
-            return False
+        if field := self._field():
+            if field.check_consume_key(key.key, key.character):
+                return False
+            await _caught_up(field)
         if key.key == "escape" and screen.maximized:
             return False
-        active = screen.active_bindings.get(key.key)
+        active = self._app.screen.active_bindings.get(key.key)
         if not (active and active.enabled):
             return False
         return await self._app.run_action(active.binding.action, active.node)
+
+    def _field(self) -> Widget | None:
+        focused = self._app.focused
+        return focused if focused and focused.check_consume_key("a", "a") else None
 
     async def _settle(self) -> None:
         screen = self._app.screen
@@ -55,3 +65,13 @@ class TypeAhead:
                 screen.set_focus(next(wanted, None))
         self._is_settling = False
         await self._release()
+
+
+async def _caught_up(field: Widget) -> None:
+    """Until the field has taken in the letters sent to it, and its screen has heard of them."""
+    with suppress(TimeoutError):
+        async with asyncio.timeout(_PATIENCE_SECONDS):
+            for node in (field, *field.ancestors_with_self):
+                reached = asyncio.Event()
+                if isinstance(node, Widget) and node.call_later(reached.set):
+                    await reached.wait()

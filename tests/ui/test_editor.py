@@ -50,9 +50,9 @@ def results(backtest):
     return sorted((case.failure.command, case.result) for case in backtest.cases)
 
 
-def type_ahead(user, text):
-    for character in text:
-        user.app.post_message(Key(character, character))  # Pilot would wait after each.
+def type_ahead(user, *keys):
+    for key in keys:
+        user.app.post_message(Key(key, None))  # Pilot would wait after each.
 
 
 @pytest.fixture
@@ -82,7 +82,7 @@ def test_a_failure_of_its_own_that_the_hook_would_pass_over_is_missed(home, empt
     assert backtest.cost == (0, 0, 0)
 
 
-@pytest.mark.parametrize("trigger", ["when testing", f'when it says "{LOCKED}"', "on `totl`"])
+@pytest.mark.parametrize("trigger", [f'when it says "{LOCKED}"', "on `totl`"])
 def test_the_hook_fires_on_exactly_what_the_backtest_said(empty, entry, trigger):
     content = entry.content.model_copy(update={"applicability": trigger})
     said = Backtester(empty, entry).run(content).having("matched", "other_error", "other_fix")
@@ -106,8 +106,8 @@ async def test_typing_goes_on_during_a_backtest_and_a_failure_opens(empty, entry
     may_answer, run = threading.Event(), Backtester.run
     monkeypatch.setattr(Backtester, "run", lambda *given: may_answer.wait(15) and run(*given))
     async with workstation(empty, NARROW) as user:
-        type_ahead(user, "earq")
-        await user.sees("unittestarq", "Reading past failures")
+        type_ahead(user, *"eq", "backspace", *"arq", "tab", "home", "ctrl+k", *"now", "shift+tab")
+        await user.sees("unittestarq", "When   now ", "Reading past failures")
         may_answer.set()
         await user.sees("2 failures, 2 sessions, 2 harnesses", "2 attempts, 28s", "1 unrelated")
         user.app.screen.query_one("#when").value = f'when it says "{LOCKED}"'

@@ -16,8 +16,8 @@ class DetourScreen(TracesScreen):
     def remarks(self) -> list[str]:
         return [*super().remarks(), f"{key_for(self.app, 'back', 'esc')} back to the draft"]
 
-    def action_draft(self) -> None:
-        self.tell("A draft is open already; approve or keep that one first.")
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
+        return action != "draft" and super().check_action(action, parameters)
 
     async def action_back(self) -> None:
         if not self.step_back():
