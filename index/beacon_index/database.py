@@ -60,9 +60,12 @@ class Database:
         return link.connection
 
     def run(self, sql: str, *values: object) -> sqlite3.Cursor:
-        rows = self.connection.cursor(_Rows)
-        rows.db = self
+        connection = self.connection
         try:
+            if connection.in_transaction:  # Which explains errors itself, and is in a hurry.
+                return connection.execute(sql, values)
+            rows = connection.cursor(_Rows)
+            rows.db = self
             return rows.execute(sql, values)
         except sqlite3.Error as error:
             self.fail(error)
@@ -165,8 +168,11 @@ class Database:
         connection = self.run(begin).connection
         try:
             yield
-            if connection.in_transaction:
-                self.run("COMMIT")
+            connection.commit()
+        except StorageError:
+            raise
+        except sqlite3.Error as error:
+            self.fail(error)
         finally:
             if connection.in_transaction:
                 connection.rollback()

@@ -1,8 +1,12 @@
 """The search index as files on a disk, and what Tantivy's errors say about them."""
 
 import json
+import os
 import re
+import tempfile
 import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from beacon_index import troubles
@@ -24,6 +28,19 @@ def refusal(path: Path, error: BaseException) -> troubles.Unwritable | None:
     if code in (None, _NOT_FOUND) and not troubles.is_full(path.parent):
         return None
     return troubles.unwritable(path.parent, f"{path.name}: system error {code}", code)
+
+
+@contextmanager
+def lockable(path: Path) -> Iterator[Path]:
+    """Tantivy's readers write a lock file, so a read-only index is opened through links."""
+    if os.access(path, os.W_OK) or not path.is_dir():
+        yield path
+        return
+    with tempfile.TemporaryDirectory() as links:
+        for file in path.iterdir():
+            if file.suffix != ".lock":
+                Path(links, file.name).symlink_to(file.absolute())
+        yield Path(links)
 
 
 def is_damaged(path: Path) -> bool:

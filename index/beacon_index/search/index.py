@@ -296,9 +296,11 @@ class SearchIndex:
     def _searcher(self) -> tantivy.Searcher | None:
         """None while the index is missing or damaged: the ingesting process will rebuild it."""
         try:
-            index = self._index or _with_tokenizers(tantivy.Index.open(str(self.path)))
-            index.reload()
-            searcher = index.searcher()
+            with files.lockable(self.path) as folder:
+                kept = self._index if folder == self.path else None
+                index = kept or _with_tokenizers(tantivy.Index.open(str(folder)))
+                index.reload()
+                searcher = index.searcher()
             # Tantivy opens a field's files, and so finds them damaged, only when it is searched.
             searcher.search(Query.phrase_query(SCHEMA, "words", ["-", "-"]), 1)
             for field in ("parts", "kind", "file"):
@@ -308,7 +310,7 @@ class SearchIndex:
                 raise
             self._index = None
             return None
-        self._index = index
+        self._index = index if folder == self.path else None
         return searcher
 
     def _bookmark(self) -> _Bookmark | None:
