@@ -47,9 +47,10 @@ def test_a_history_without_its_start_is_salvaged_whole(stocked, cli, length):
 
 
 @pytest.mark.parametrize("table", ["events", "traces", "meta"])
-def test_damage_deep_in_the_history_is_repaired_when_it_shows(stocked, cli, table):
+def test_damage_deep_in_the_history_is_repaired_when_it_shows(stocked, places, cli, table):
     wipe_table(stocked / "history.db", table)
-    assert "Backed up" in cli("memory", "list").out
+    with Workspace(places) as serving:
+        assert titles(serving) == ["Backed up"]
     first = cli("traces", "show", "session:claude_code:gone")
     again = cli("traces", "show", "session:claude_code:gone")
     assert first.err.count("\n") <= 1 and kept_aside(stocked, "history.db")

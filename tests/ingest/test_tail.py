@@ -1,5 +1,6 @@
 import os
 import shutil
+import sqlite3
 import subprocess
 import sys
 import threading
@@ -8,11 +9,14 @@ from contextlib import closing
 
 import pytest
 
+from beacon_adapters.sources.kit import database
 from beacon_tui.ingest import ingestor, tail, workers
 from beacon_tui.ingest.ingestor import Ingestor
+from beacon_tui.ingest.inspect import problems
 from beacon_tui.ingest.tail import follow
 from tests import records as r
 from tests.records import append, beacon_log, beacon_prompt, claude, claude_file, found, said
+from tests.sources import test_hermes as hermes
 
 HOLD_THE_LOCK = """
 import sys, filelock
@@ -48,6 +52,38 @@ def test_appended_lines_arrive_across_a_rotation(home, workspace, until):
         append(beacon_log(home), beacon_prompt(at, word))
         assert until(lambda word=word: found(workspace, word))
     assert said(workspace.history) == ["one", "two", "three", "four"]
+
+
+def test_a_file_is_truncated_replaced_and_deleted_while_it_is_tailed(home, workspace, until):
+    log, words = claude_file(home), ["zero"]
+    append(log, claude(0, "user", "zero"))
+
+    def truncate():
+        os.truncate(log, 0)
+
+    def replace():
+        append(home / "other", claude(0, "user", "zero")).replace(log)
+
+    for at, upset in enumerate([truncate, replace, log.unlink], start=1):
+        assert until(lambda: said(workspace.history) == words)
+        upset()
+        words.append(upset.__name__)
+        append(log, claude(at, "user", words[-1]))
+    assert until(lambda: said(workspace.history) == words)
+
+
+def test_a_locked_database_holds_up_nothing_else(home, workspace, until, monkeypatch):
+    monkeypatch.setattr(database, "_BUSY_SECONDS", 0)
+    store = hermes.Database(home / ".hermes/state.db")
+    store.add(hermes.user("before"))
+    with closing(sqlite3.connect(store.path)) as owner:
+        owner.execute("BEGIN EXCLUSIVE")
+        append(claude_file(home), claude(1, "user", "meanwhile"))
+        assert until(lambda: said(workspace.history) == ["meanwhile"])
+        assert "has it locked" in str(*problems(workspace.history).all)
+    store.add(hermes.user("after"))
+    assert until(lambda: said(workspace.history, hermes.TRACE) == ["before", "after"])
+    assert problems(workspace.history).all == []
 
 
 def test_folders_that_appear_later(home, workspace, until):
