@@ -1,6 +1,5 @@
 import asyncio
 import os
-import signal
 from collections.abc import Callable, Iterable
 from functools import partial
 from multiprocessing import resource_tracker
@@ -19,6 +18,7 @@ from beacon_tui.settings import load_theme, own_themes
 from beacon_tui.ui import keymap
 from beacon_tui.ui.draw.lessons import PAST_TENSE
 from beacon_tui.ui.draw.notices import tally
+from beacon_tui.ui.hang_up import on_hang_up
 from beacon_tui.ui.keys import described_keys
 from beacon_tui.ui.screens.base import View
 from beacon_tui.ui.screens.connect import ConnectOffer, ConnectScreen
@@ -142,9 +142,7 @@ class Workstation(App[str]):
     def on_mount(self) -> None:
         self.state.start()
         if os.name == "posix" and not self.is_headless:
-            # A closed terminal must still let temporary histories be removed.
-            for hung_up in (signal.SIGHUP, signal.SIGTERM):
-                asyncio.get_running_loop().add_signal_handler(hung_up, self._hang_up)
+            on_hang_up(partial(asyncio.get_running_loop().call_soon_threadsafe, self.exit))
         if self.own_keys:
             self._bind_keys(self.screen)
             self.screen_change_signal.subscribe(self, self._bind_keys, immediate=True)
@@ -178,12 +176,6 @@ class Workstation(App[str]):
             self._may_turn_to_inbox = False
             self.call_later(self.action_view, "inbox")
         self._may_turn_to_inbox &= overview.role == "importing"
-
-    def _hang_up(self) -> None:
-        # Textual still writes on its way out, and stalls if the terminal has gone.
-        if not os.isatty(2):
-            os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
-        self.exit()
 
     async def on_unmount(self) -> None:
         if self._record:
