@@ -16,6 +16,7 @@ from beacon_index.recall import Question, Strictness
 from beacon_tui.memory import recall, semantic
 from beacon_tui.memory.queue import entry_for
 from beacon_tui.memory.review import Review
+from beacon_tui.memory.serving import Asker, Serving
 from beacon_tui.workspace import Places, Workspace
 
 PROJECT = Project(id="example", path="/example")
@@ -37,7 +38,7 @@ def roads(workspace, embed):
     store, scope = workspace.lessons, [PROJECT.id]
     found = {
         "get_memory_context": lambda text: [
-            lesson.id for lesson in recall.search(store, text, scope, strict=True)
+            lesson.id for lesson in Serving(workspace, Asker(PROJECT, {*scope}, "")).applying(text)
         ],
         "search_memory": lambda text: [lesson.id for lesson in recall.search(store, text, scope)],
         "hook": lambda text: [

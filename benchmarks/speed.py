@@ -24,7 +24,7 @@ from terminal import Session, resident, terminal
 
 from beacon_index.model import Lesson
 from beacon_tui.ingest.ingestor import Ingestor
-from beacon_tui.memory import recall
+from beacon_tui.memory.serving import Asker, Serving
 from beacon_tui.workspace import Places, Workspace
 
 ROUNDS = 7
@@ -107,10 +107,9 @@ class Bench:
             answer = search_speed.screenful(workspace.history, workspace.search)
             typed = search_speed.keystrokes(search_speed.PLAIN + search_speed.FILTERED, answer)
             asked = (f"$ {COMMAND}\n{ERROR}", "Reset the invoice cache before the pytest run.") * 20
-            times = [
-                timed(recall.search, workspace.lessons, question, None, strict=True)
-                for question in asked
-            ]
+            project = workspace.lessons.projects()[0]
+            serving = Serving(workspace, Asker(project, {project.id}, ""))
+            times = [timed(serving.applying, question) for question in asked]
         yield "Search as you type", spread(typed), "query, hits and snippets for each keystroke"
         yield "Recall", spread(times), f"an error and a task, among {self.lessons:,} lessons"
 
@@ -192,9 +191,9 @@ def started(command: tuple[str | Path, ...], text: str) -> float:
         return time.perf_counter() - began
 
 
-def timed(action: Callable[..., object], *arguments: object, **options: object) -> float:
+def timed(action: Callable[..., object], *arguments: object) -> float:
     began = time.perf_counter()
-    action(*arguments, **options)
+    action(*arguments)
     return (time.perf_counter() - began) * 1000
 
 

@@ -14,18 +14,17 @@ def search(
     text: str,
     projects: Collection[str] | None,
     *,
-    strict: bool = False,
     meanings: Meanings | None = None,
 ) -> list[Lesson]:
-    """Best first; with no text, newest first. Strictly, only the lessons that apply.
+    """Best first; with no text, newest first.
 
-    `meanings` lets a loose search find lessons that say it in other words.
+    `meanings` finds lessons that say it in other words.
     """
     if not text.strip():
         return store.select(["approved"], projects)
     question = Question(text)
-    hits = store.shelf.find(question, projects, Strictness.ASKED if strict else Strictness.LOOSE)
-    if strict or (hits and not meanings):
+    hits = store.shelf.find(question, projects, Strictness.LOOSE)
+    if hits and not meanings:
         return _loaded(store, hits)
     live = store.select(["approved"], projects)
     hits = hits or [Hit(lesson.id, 1) for lesson in live if contains(lesson, text)]
@@ -33,14 +32,6 @@ def search(
         hits = fused(hits, meanings.closeness(question.text, live), question)
     by_id = {lesson.id: lesson for lesson in live}
     return [by_id[hit.lesson_id] for hit in hits if hit.lesson_id in by_id]
-
-
-def about_error(store: LessonStore, text: str, projects: Collection[str] | None) -> list[Lesson]:
-    """For text that is known to be an error, though it may be only a few words of one."""
-    question = Question(text)
-    readings = [question] if question.is_failure else [Question(text, command=""), question]
-    found = (store.shelf.find(reading, projects, Strictness.ASKED) for reading in readings)
-    return _loaded(store, next(filter(None, found), []))
 
 
 def answering(

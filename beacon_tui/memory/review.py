@@ -1,6 +1,6 @@
 """The verdicts that a person can give, and the rules that each must pass."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import Any
 
@@ -9,11 +9,12 @@ from beacon_index.model import SECOND, Content, Draft, Evidence, Lesson, Project
 from beacon_index.model.lessons import Provenance, candidate_id, memory_id
 from beacon_tui.insight.errors import error_line, is_telling
 from beacon_tui.memory import changes, sharing, wording
-from beacon_tui.memory.changes import can_replace as can_replace
+from beacon_tui.memory.changes import can_replace
 from beacon_tui.memory.citing import with_citations
 from beacon_tui.memory.queue import Entry, entry_for, evidence_for, queue
 from beacon_tui.workspace import Workspace
 
+_MOST_ERRORS = 8
 LATER = 20 * 3600 * SECOND
 
 
@@ -78,14 +79,20 @@ class Review:
         cited = (f"{e.trace_id}|{','.join(event.id for event in e.events)}" for e in evidence)
         parts = (project.id, content.kind, content.title, content.body, "|".join(cited))
         lesson = self._candidate(candidate_id(*parts), content, project, evidence)
-        return self._store.find(lesson.id) or _covering(lesson, covers)
+        # The evidence for a failure opens with that failure.
+        openings = [cited.events[0] for cited in evidence if covers and cited.events]
+        errors = (error_line(event.output) for event in openings if event.outcome != "denied")
+        return self._store.find(lesson.id) or _covering(lesson, covers, errors)
 
     def preview(self, entry: Entry) -> Lesson:
         """The candidate that an inbox item becomes when someone acts on it."""
         evidence = evidence_for(self._workspace.history, entry)
         lesson = self._candidate(candidate_id(entry.id), entry.content, entry.project, evidence)
         lesson.item_id = entry.id
-        return _covering(lesson, sorted(entry.item.keys if entry.item else ()))
+        if entry.item is None:
+            return lesson
+        errors = (one.error for one in entry.item.occurrences if not one.is_the_users)
+        return _covering(lesson, sorted(entry.item.keys), errors)
 
     def save_draft(self, entry: Entry, content: Content) -> None:
         redacted = Content.model_validate(self._workspace.redactor.value(content.model_dump()))
@@ -309,9 +316,6 @@ class ChangedElsewhere(UserError):
         self.lesson = lesson
 
 
-def _covering(lesson: Lesson, keys: Sequence[str]) -> Lesson:
-    """The evidence for a failure opens with that failure."""
-    openings = [cited.events[0] for cited in lesson.evidence if keys and cited.events]
-    errors = (error_line(event.output) for event in openings if event.outcome != "denied")
-    telling = list(dict.fromkeys(filter(is_telling, errors)))
+def _covering(lesson: Lesson, keys: Sequence[str], errors: Iterable[str]) -> Lesson:
+    telling = list(filter(is_telling, dict.fromkeys(errors)))[:_MOST_ERRORS]
     return lesson.model_copy(update={"covers": list(keys), "errors": telling})

@@ -123,11 +123,6 @@ def checked(workspace: Workspace, lesson: Lesson, checker: Checker) -> Finding:
     return finding
 
 
-def stale(workspace: Workspace, lesson: Lesson) -> list[str]:
-    """The citations that are gone from the project's own checkout; none if that is absent."""
-    return list(checked(workspace, lesson, Checker(lesson.project.path, _CHECK_SECONDS)).gone)
-
-
 def record_uses(
     workspace: Workspace,
     memory_ids: Iterable[str],

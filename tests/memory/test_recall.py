@@ -5,6 +5,7 @@ from beacon_index.recall import Occasion, Question, Strictness, claim
 from beacon_tui.memory import recall
 from beacon_tui.memory.queue import entry_for
 from beacon_tui.memory.review import Review
+from beacon_tui.memory.serving import Asker, Serving
 
 SHOP, BLOG = Project(id="shop", path="/shop"), Project(id="blog", path="/blog")
 SWAP = Content(
@@ -33,7 +34,7 @@ def approve(workspace):
 
 
 def context(workspace, text):
-    return [x.content for x in recall.search(workspace.lessons, text, ["shop"], strict=True)]
+    return [x.content for x in Serving(workspace, Asker(SHOP, {"shop"}, "")).applying(text)]
 
 
 @pytest.mark.parametrize(

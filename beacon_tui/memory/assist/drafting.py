@@ -163,7 +163,7 @@ async def find(workspace: Workspace, question: Question, trace: Trace, report: R
             continue
         content = suggestion.content.model_copy(update={"tags": [*suggestion.content.tags, MARK]})
         evidence = copy_evidence(workspace.history, trace.id, [e.id for e in suggestion.cited])
-        lesson = Review(workspace).create(content, trace.project, [evidence], "agent")
+        lesson = Review(workspace).create(content, trace.project, [evidence], "model")
         found[lesson.id] = (lesson, suggestion)
     if extra := len(written[MOST_FOUND:]):
         dropped.append(f"{extra:,} more than the {MOST_FOUND} asked for were dropped.")

@@ -47,7 +47,7 @@ def promote(
         if lesson is None:
             return Promotion("Not promoted: it scores well, but has no fix or step to draft from.")
         if not lesson.revision:
-            marked = lesson.model_copy(update={"origin": "agent"})
+            marked = lesson.model_copy(update={"origin": "evaluator"})
             [lesson] = store.record("create", [marked], workspace.clock())
     where = "waits in the inbox" if lesson.state == "candidate" else f"is already {lesson.state}"
     return Promotion(f"Promoted: “{lesson.content.title}” {where}.", lesson.id)

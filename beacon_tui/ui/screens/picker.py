@@ -7,8 +7,8 @@ from textual.widgets import Input
 
 from beacon_index.model import Lesson
 from beacon_tui.memory import recall
+from beacon_tui.memory.changes import can_replace
 from beacon_tui.memory.queue import Entry
-from beacon_tui.memory.review import can_replace
 from beacon_tui.ui.draw import text as draw
 from beacon_tui.ui.draw.lessons import difference
 from beacon_tui.ui.screens.base import Page

@@ -13,13 +13,17 @@ STATES: tuple[State, ...] = get_args(State)
 ANY_WORK = "when working in this project"
 Standing = Literal["candidate", "approved", "superseded", "retired"]
 Notebook = Literal["claude_notes", "codex_notes", "openclaw_notes", "hermes_notes"]
-Provenance = Literal["", "repository", "beacon", "agent", "file", "upkeep", Notebook]
+Provenance = Literal[
+    "", "repository", "beacon", "agent", "model", "evaluator", "file", "upkeep", Notebook
+]
 UpkeepKind = Literal["merge", "resolve", "revise", "retire", "make_personal"]
 ORIGINS: dict[Provenance, str] = {
     "": "drafted by hand",
     "repository": "from the repository",
     "beacon": "from Beacon",
     "agent": "proposed by an agent",
+    "model": "drafted by a model",
+    "evaluator": "promoted by an evaluator",
     "file": "loaded from a file",
     "upkeep": "proposed by upkeep",
     "claude_notes": "from Claude Code's notes",
