@@ -16,6 +16,9 @@ _MOST_FROM_A_QUOTE = 3.5
 _MOST_FROM_THE_COMMAND = 1.0
 _WHOLE_QUOTE = 0.8
 _ENOUGH = 2.8
+_MOST_UNQUOTED = 0.8
+"""Past this, shared words only near 1: one project's errors share its branches and tools."""
+_STRETCH = 4
 
 
 def failure_score(card: Card, question: Question) -> float:
@@ -34,7 +37,20 @@ def failure_score(card: Card, question: Question) -> float:
     around = sum(map(weight, shared & question.output_words - question.complaint_words))
     context = min(tools, _MOST_FROM_THE_COMMAND) + min(0.3 * around, 0.6)
     named = 0.7 * min(len(card.names & question.names), 2)
-    return (quoted + named + 0.6 * said + _phrases(card, question, shared) + context) / _ENOUGH
+    score = (quoted + named + 0.6 * said + _phrases(card, question, shared) + context) / _ENOUGH
+    if score > _MOST_UNQUOTED and not (quoted or _repeats(card, question)):
+        return _MOST_UNQUOTED + (1 - _MOST_UNQUOTED) * (1 - _MOST_UNQUOTED / score)
+    return score
+
+
+def _repeats(card: Card, question: Question) -> bool:
+    """Whether the lesson has a stretch of the error, though not between quotation marks."""
+    own = _stretches(card.all_words)
+    return any(own & _stretches(line) for line in question.complaints)
+
+
+def _stretches(words: list[str]) -> set[tuple[str, ...]]:
+    return set(zip(*(words[start:] for start in range(_STRETCH)), strict=False))
 
 
 def _strength(quote: Quote, question: Question) -> float:

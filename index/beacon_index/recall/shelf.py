@@ -24,7 +24,7 @@ class Strictness(Enum):
     """The least score of a failure, and of a task."""
 
     LOOSE = (0.0, 0.0)
-    ASKED = (0.64, 1.05)
+    ASKED = (0.7, 1.05)
     UNASKED = (1.0, 2.0)
 
 
