@@ -34,6 +34,8 @@ def main() -> None:
         run(*call)
         gc.freeze()
     else:
+        # Imports and parsed records make many objects and few cycles.
+        gc.set_threshold(50_000)
         from beacon_tui.cli.main import main as run_command
 
         run_command()

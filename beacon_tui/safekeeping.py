@@ -9,7 +9,7 @@ from beacon_index import troubles
 from beacon_index.database import Database, lock_of
 from beacon_index.history import History
 from beacon_index.lessons import LessonStore, backups
-from beacon_index.troubles import Damaged
+from beacon_index.troubles import Damaged, Unwritable
 
 Store = TypeVar("Store", History, LessonStore)
 Tell = Callable[[str], None]
@@ -21,7 +21,12 @@ def opened(kind: type[Store], path: Path, tell: Tell) -> Store:
     try:
         return kind(path)
     except Damaged:
-        mend(kind, path, tell)
+        try:
+            mend(kind, path, tell)
+        except Unwritable as error:
+            raise Unwritable(
+                f"{path.name} is damaged and cannot be repaired yet. {error}"
+            ) from None
         return kind(path)
 
 
@@ -43,6 +48,16 @@ def mend(kind: type[Store], path: Path, tell: Tell) -> bool:
             return is_damaged
     except OSError as error:
         raise troubles.unwritable(path.parent, error.strerror, error.errno) from error
+
+
+def set_aside_others(data: Path, tell: Tell) -> bool:
+    """The smaller databases, which nothing else depends on, begin anew if they are damaged."""
+    marks = [m for m in data.glob("*.db.suspect") if m.stem not in ("lessons.db", "history.db")]
+    for mark in marks:
+        aside = troubles.set_aside(mark.with_suffix(""))
+        tell(f"{mark.stem} was damaged and is kept in {aside}; a new one begins.")
+        mark.unlink(missing_ok=True)
+    return bool(marks)
 
 
 def _look_for_loss(path: Path, tell: Tell) -> None:

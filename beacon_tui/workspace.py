@@ -119,7 +119,7 @@ class Workspace:
     def mend(self, *, thorough: bool = False) -> bool:
         """Check the databases that any process has doubted, or all. True if one was repaired."""
         lessons, history = self.lessons.db.path, self.history.db.path
-        mended = False
+        mended = thorough and safekeeping.set_aside_others(self.places.data, self.tell)
         if thorough or troubles.suspicion(lessons).exists():
             mended |= safekeeping.mend(LessonStore, lessons, self.tell)
         if thorough or troubles.suspicion(history).exists():
@@ -152,8 +152,8 @@ class Workspace:
         except Unwritable as error:
             import tempfile
 
-            self._without_history = Unwritable(f"Sessions cannot be shown. {error}")
-            self.tell(str(self._without_history))
+            self._without_history = error
+            self.tell(str(error))
             empty = self._cleanup.enter_context(tempfile.TemporaryDirectory())
             return History(Path(empty, path.name))
 

@@ -108,7 +108,8 @@ def workstation(
 ) -> None:
     """Learn from coding agents' sessions. With no command, opens the workstation."""
     context.obj = Options(home, data_dir, log_path, config)
-    context.with_resource(mending(context.obj))
+    if context.invoked_subcommand not in ("demo", "open"):
+        context.with_resource(mending(context.obj))
     if context.invoked_subcommand is None:
         _need_terminal()
         from beacon_tui.ui.app import run_workstation

@@ -31,6 +31,7 @@ def _mend(options: Options) -> list[str]:
     from beacon_tui.workspace import Workspace
 
     notices: list[str] = []
-    with suppress(sqlite3.Error), Workspace(options.places(), announce=notices.append) as workspace:
-        workspace.mend(thorough=True)
+    if (places := options.places()).data.exists():
+        with suppress(sqlite3.Error), Workspace(places, announce=notices.append) as workspace:
+            workspace.mend(thorough=True)
     return notices

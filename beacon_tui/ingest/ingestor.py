@@ -2,8 +2,8 @@ import os
 import time
 from collections import deque
 from collections.abc import Callable, Generator, Iterator, Sequence
-from contextlib import contextmanager, suppress
-from typing import NamedTuple
+from contextlib import AbstractContextManager, contextmanager, suppress
+from typing import TYPE_CHECKING, NamedTuple
 
 from filelock import FileLock, Timeout
 
@@ -12,25 +12,19 @@ from beacon_index.history import repair
 from beacon_index.model import Cursor, UserError
 from beacon_index.troubles import Unwritable, unwritable
 from beacon_tui.ingest.batch import Batch, Task
-from beacon_tui.ingest.commit import changing
 from beacon_tui.ingest.discovery import Discovery, Found
 from beacon_tui.ingest.exclusions import exclusions_of
+from beacon_tui.ingest.progress import Progress
 from beacon_tui.ingest.upkeep import apply_retention
-from beacon_tui.ingest.workers import Readers
-from beacon_tui.memory.queue import join_occurrences
 from beacon_tui.workspace import Workspace
+
+if TYPE_CHECKING:
+    from beacon_tui.ingest.commit import Change
 
 BATCH_BYTES = 8_000_000
 _COMMIT_SECONDS = 0.25
 _INDEX_SECONDS = 2.0
 _SALVAGED_AT_ONCE = 20
-
-
-class Progress(NamedTuple):
-    """Bytes read, of those that were waiting."""
-
-    done: int
-    total: int
 
 
 class _Backlog(NamedTuple):
@@ -128,7 +122,7 @@ class Ingestor:
 
     def _steps(self, sources: Sequence[Source]) -> Iterator[Progress]:
         while salvaged := repair.underived(self._history.db, _SALVAGED_AT_ONCE):
-            with changing(self.workspace) as change:
+            with self._changing() as change:
                 for trace_id in salvaged:
                     repair.mark_derived(self._history.db, trace_id)
                     writer = change.writer(trace_id)
@@ -136,7 +130,7 @@ class Ingestor:
                     writer.reconsider()
             yield Progress(0, 0)
         if self._history.exclusions != self._exclusions.digest:
-            with changing(self.workspace) as change:
+            with self._changing() as change:
                 change.apply_exclusions()
         backlog = [item for found in self._found(sources) for item in self._backlog(*found)]
         backlog.sort(key=lambda item: item.modified, reverse=True)
@@ -150,9 +144,18 @@ class Ingestor:
 
     def _index(self) -> None:
         """The index's bookmark also serves the lessons' evidence, which a kill would leave out."""
-        self.workspace.search.catch_up(
-            lambda reached: join_occurrences(self.workspace, self._history.changed_traces(reached))
-        )
+        self.workspace.search.catch_up(self._join_evidence)
+
+    def _join_evidence(self, since: int) -> None:
+        from beacon_tui.memory.queue import join_occurrences
+
+        join_occurrences(self.workspace, self._history.changed_traces(since))
+
+    def _changing(self) -> "AbstractContextManager[Change]":
+        # Most runs find nothing new, and need not load the analysis.
+        from beacon_tui.ingest.commit import changing
+
+        return changing(self.workspace)
 
     def _found(self, sources: Sequence[Source]) -> Iterator[tuple[Source, list[Found]]]:
         covers = self._exclusions.covers_path
@@ -160,6 +163,8 @@ class Ingestor:
             yield source, [one for one in found if not covers(str(one.store.path))]
 
     def _read(self, backlog: list[_Backlog], total: int) -> Iterator[Progress]:
+        from beacon_tui.ingest.workers import Readers
+
         waiting = deque(item.task for item in backlog)
         left = {item.task.store: item.size for item in backlog}
         ready: list[tuple[Task, Batch]] = []
@@ -178,7 +183,7 @@ class Ingestor:
                 done += read
                 ready.append((task, batch))
                 if commit_due() or not (waiting or readers.is_busy):
-                    with changing(self.workspace) as change:
+                    with self._changing() as change:
                         if self.is_astray:
                             raise _Replaced
                         change.add(ready)
@@ -190,7 +195,7 @@ class Ingestor:
     def _backlog(self, source: Source, found: list[Found]) -> Iterator[_Backlog]:
         listing = [(store.key, str(store.path), machine) for store, machine in found]
         if (relabelled := self._history.stores.register(source.name, listing)) is not None:
-            with changing(self.workspace) as change:
+            with self._changing() as change:
                 for trace_id in {t for row in relabelled for t in self._history.traces_from(row)}:
                     change.writer(trace_id)
         for store in self._changed(source, found):
@@ -199,7 +204,7 @@ class Ingestor:
             # What cannot be read again is kept as the older version read it.
             if record.cursor.version not in (0, source.version) and os.access(store.path, os.R_OK):
                 task = task._replace(cursor=Cursor())
-                with changing(self.workspace) as change:
+                with self._changing() as change:
                     change.reread(task)
             try:
                 if source.stamp(store.path) != task.cursor.stamp:

@@ -7,14 +7,14 @@ from collections.abc import Generator, Iterator, Sequence
 from contextlib import closing, suppress
 from pathlib import Path
 from queue import Empty, SimpleQueue
-from typing import Literal, NamedTuple
 
 from watchfiles import Change
 from watchfiles._rust_notify import RustNotify
 
 from beacon_adapters.sources.kit.source import Source
 from beacon_tui.ingest.discovery import Discovery, Root
-from beacon_tui.ingest.ingestor import Ingestor, Progress
+from beacon_tui.ingest.ingestor import Ingestor
+from beacon_tui.ingest.progress import Status
 
 _TICK_SECONDS = 1.0
 _BACKUP_SECONDS = 60
@@ -29,13 +29,6 @@ _GATHER_MS = 50
 _POLLING_MS = 300
 
 _Changes = set[tuple[int, str]]
-
-
-class Status(NamedTuple):
-    """`reading` means that another process is the one ingesting."""
-
-    role: Literal["importing", "current", "reading"]
-    progress: Progress | None = None
 
 
 def follow(ingestor: Ingestor, stop: threading.Event) -> Iterator[Status]:

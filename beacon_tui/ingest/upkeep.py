@@ -7,7 +7,6 @@ from collections.abc import Iterable
 
 from beacon_index.model import SECOND
 from beacon_index.troubles import ASIDE
-from beacon_tui.ingest.commit import changing
 from beacon_tui.workspace import Workspace
 
 _DAY = 86_400 * SECOND
@@ -60,6 +59,8 @@ def _remove(workspace: Workspace, trace_ids: Iterable[str], *, for_good: bool = 
     if not (doomed := set(trace_ids)):
         return
     history = workspace.history
+    from beacon_tui.ingest.commit import changing
+
     with changing(workspace) as change:
         kin = {name for one in doomed for name in history.removal.remove(one, for_good=for_good)}
         for trace_id in kin - doomed:

@@ -80,7 +80,7 @@ _ECHO = re.compile(
 )
 _SIEVE = Sieve([_ECHO, _EXCEPTION, _LABELLED, _TROUBLED, *_TROUBLES.values()])
 _INCIDENTAL = re.compile(
-    r"(?<![\w.~@:-])[\w.~@:-]*[/\\][^\s:'\"]*|(?<![\w-])[\w-]+\.[a-z]{1,4}(?=[:(]\d)"
+    r"(?<![\w.~@:-])[\w.~@:-]*+[/\\][^\s:'\"]*|(?<![\w-])[\w-]+\.[a-z]{1,4}(?=[:(]\d)"
     r"|\b[0-9a-f-]{7,}\b|\d+"
 )
 _SHELL_PREFIX = re.compile(r"^(?:\S*\b(?:ba|z)?sh|\(eval\)):(?: line)? ?\d*:? ")

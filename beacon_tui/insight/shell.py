@@ -1,6 +1,8 @@
 """Splits a command line into its simple commands. It is only ever parsed, never run."""
 
+import math
 import re
+import time
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -9,6 +11,9 @@ from tree_sitter import Language, Node, Parser
 
 _BASH = Language(tree_sitter_bash.language())
 _PARSED_CHARACTERS = 20_000
+_PARSING_SECONDS = 0.15
+"""Of CPU time. A real script of the greatest length takes a tenth of it; junk can take seconds."""
+_CHUNK = 512
 _POWERSHELL = re.compile(
     r"(?:^|[;|&(=]\s*)(?:Get|Set|New|Select|Where|ForEach|Invoke|Out|Write|Remove|Test|Expand|Start)"
     r"-[A-Z]\w+|\$env:|\$LASTEXITCODE|2>\$null|(?:^|\s)(?:\.|[A-Z]:)\\\w",
@@ -42,8 +47,25 @@ def unquoted(word: str) -> str:
     return word[1:-1] if len(word) > 1 and word[0] == word[-1] and word[0] in "\"'" else word
 
 
+def _parsed(data: bytes) -> Node | None:
+    """None if it takes too long: on some text, the grammar is quadratic."""
+    if len(data) <= _CHUNK:
+        return Parser(_BASH).parse(data).root_node
+    deadline = time.thread_time() + _PARSING_SECONDS
+
+    def read(offset: int, _: object) -> bytes:
+        return data[offset : offset + _CHUNK] if time.thread_time() < deadline else b""
+
+    root = Parser(_BASH).parse(read).root_node
+    if time.thread_time() >= deadline:
+        return None
+    deadline = math.inf  # Nodes get their text through `read` too.
+    return root
+
+
 def _bash(line: str) -> Iterator[Simple]:
-    pending = [(Parser(_BASH).parse(line.encode(errors="replace")).root_node, False, "")]
+    root = _parsed(line.encode(errors="replace"))
+    pending = [(root, False, "")] if root else []
     while pending:
         node, filters, writes = pending.pop()
         children = node.named_children

@@ -63,7 +63,7 @@ def near_duplicate(
     workspace: Workspace, content: Content, project: Project, own_id: str = ""
 ) -> Lesson | None:
     """The most similar live lesson that the same agents are served, if it is similar enough."""
-    for other, score in recall.similar(workspace.lessons, content):
+    for other, score in recall.similar(workspace.lessons, content, likeliest=True):
         shared = content.personal or other.content.personal or other.project.id == project.id
         titles = (content.title.lower(), other.content.title.lower())
         same_title = shared and score > 0.1 and SequenceMatcher(None, *titles).ratio() >= 0.9

@@ -7,7 +7,7 @@ from functools import cache, partial
 from pathlib import Path
 from typing import NamedTuple
 
-from beacon_adapters.arrivals import beacon, lesson_file, repository
+from beacon_adapters.arrivals import beacon, repository
 from beacon_adapters.arrivals.fields import explained
 from beacon_adapters.sources.kit.source import Busy
 from beacon_index.lessons.stamps import Stamp, Stamps
@@ -121,6 +121,8 @@ class _Repository(NamedTuple):
         return _mark(files, self.trusted, self.workspace.lessons.revision)
 
     def read(self) -> list[str]:
+        from beacon_adapters.arrivals import lesson_file
+
         store, refused = self.workspace.lessons, {}
         # Under the lock that `share` holds, so that our own write is never taken for a stranger's.
         with store.db.transaction():

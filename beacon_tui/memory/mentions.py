@@ -9,9 +9,11 @@ from beacon_index.recall.citations.forms import RUNNERS
 
 Stance = Literal["relies", "aside", "creates"]
 
-_FENCE = re.compile(r"^[ \t]*```(\w*)[^\n]*\n(.*?)^[ \t]*```", re.DOTALL | re.MULTILINE)
+_NEAR = 200
+"""How many characters on each side of a mention say what is meant by it."""
+_FENCE = re.compile(r"^[ \t]*```(\w*+)[^\n]*+\n(.*?)^[ \t]*```", re.DOTALL | re.MULTILINE)
 _SPAN = re.compile(r"``(.+?)``|`([^`\n]+)`")
-_SAID = re.compile(r'"[^"\n]* [^"\n]*"|“[^”\n]*”')
+_SAID = re.compile(r'"[^"\n]* [^"\n]*"|“[^“”\n]*”')
 _HELD = re.compile(r"\0(\d+)\0")
 _SENTENCE = re.compile(r"(?<!e\.g\.)(?<!i\.e\.)(?<=[.!?])\s+|\n+")
 _CLAUSE = re.compile(
@@ -73,20 +75,24 @@ def passages(content: Content) -> Iterator[Passage]:
     text = _FENCE.sub(hold_block, f"{content.title}\n{content.body}".replace("\0", ""))
     text = _SAID.sub(" ", _SPAN.sub(lambda span: hold(span[1] or span[2]), text))
     # A list or a block goes with the words that introduce it.
-    text = re.sub(r"\n\s*[-*] (?=\0)|(?<=:)\s*\n\s*(?=\0)", " ", text)
+    text = re.sub(r"(?<!\s)[^\S\n]*+\n\s*+[-*] (?=\0)|(?<=:)[^\S\n]*+\n\s*+(?=\0)", " ", text)
     for number, sentence in enumerate(_SENTENCE.split(text)):
         # The title and the first sentence are the instruction, even if that is to verify.
         is_aside = number > 1 and _INCIDENTAL.match(sentence) is not None
         for clause in _CLAUSE.split(sentence):
             for piece in re.finditer(r"\0\d+\0|[^\s\0]+", clause):
                 held = _HELD.fullmatch(piece[0])
-                before, after = clause[: piece.start()][-200:], clause[piece.end() :][:200]
+                before, after = _before(clause, piece), clause[piece.end() : piece.end() + _NEAR]
                 if held:
                     code = spans[int(held[1])]
                     yield Passage(code, True, _stance(before, after, is_aside))
                 elif piece[0] in RUNNERS or re.search(r"\w[./_:-]\w|file\b", piece[0]):
                     words = piece[0] + after.partition("\0")[0] * (piece[0] in RUNNERS)
                     yield Passage(words, False, _stance(before, after, is_aside))
+
+
+def _before(text: str, found: re.Match[str]) -> str:
+    return text[max(found.start() - _NEAR, 0) : found.start()]
 
 
 def _stance(before: str, after: str, is_aside: bool) -> Stance:
@@ -115,7 +121,7 @@ def targets(text: str) -> Iterator[str]:
 def paths(text: str) -> Iterator[tuple[str, bool]]:
     """Each word that may be a path, and whether a command in `text` makes or removes it."""
     for found in _PATH.finditer(text):
-        word, before = found[0].rstrip(".").replace("\\", "/"), text[: found.start()][-200:]
+        word, before = found[0].rstrip(".").replace("\\", "/"), _before(text, found)
         if re.search(r"\w\.\w|\w/|^\.\w|\./\w|[a-z]file$", word) and not re.search(r"[*${]", word):
             made = r"(?:>|\b(?:touch|mkdir|rm|mv|tee)\b[^;&|]*|\bcp (?:-\w+ )*[^\s-]\S* | -o )\s*$"
             yield word, bool(re.search(made, before))

@@ -1,11 +1,12 @@
 """What waits for a verdict: items found in the history, and candidates that people made."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date, datetime
 from typing import NamedTuple
 
 from beacon_index.history import History
+from beacon_index.lessons import LessonStore
 from beacon_index.model import (
     SECOND,
     Content,
@@ -17,7 +18,7 @@ from beacon_index.model import (
     Project,
     clip,
 )
-from beacon_index.model.lessons import STATES, Upkeep
+from beacon_index.model.lessons import Upkeep
 from beacon_tui.insight.drafts import draft_from_events, draft_from_failure, essentials
 from beacon_tui.insight.inbox import Item, key_of, rank
 from beacon_tui.insight.scores import WORTH_COUNTING
@@ -89,20 +90,20 @@ def queue(workspace: Workspace, *, everything: bool = False) -> list[Entry]:
 
     `everything` adds red-green, slips, and what only sessions that are still running have.
     """
-    lessons, drafts, now = (
-        workspace.lessons.select(STATES),
-        workspace.lessons.drafts(),
-        workspace.clock(),
-    )
-    candidates = {lesson.id: lesson for lesson in lessons if lesson.state == "candidate"}
+    store, now = workspace.lessons, workspace.clock()
+    drafts, covering = store.drafts(), store.covering()
+    candidates = {lesson.id: lesson for lesson in store.select(["candidate"])}
     found = []
-    for item, lesson in _with_lessons(_items(workspace.history, everything), lessons):
-        if lesson and not candidates.pop(lesson.id, None):
+    for item in _items(workspace.history, everything):
+        made = _made_from(item, covering)
+        if made - candidates.keys():
             continue
+        lesson = candidates.pop(min(made)) if made else None
         key = next((key for key in sorted(item.keys) if key in drafts), item.id)
         key = lesson.item_id or lesson.id if lesson else key
         running = all(trace.is_live(now) for trace in item.traces)
-        if everything or lesson or key in drafts or (item.is_promising and not running):
+        is_wanted = everything or key in drafts or (item.is_promising and not running)
+        if lesson or (is_wanted and not _said_by(store, item)):
             found.append(_entry(workspace, key, lesson, item, drafts.get(key)))
     own = [entry_for(workspace, lesson) for lesson in candidates.values()]
     return sorted(own + found, key=lambda entry: (entry.later, lateness(entry.lesson)))
@@ -110,23 +111,24 @@ def queue(workspace: Workspace, *, everything: bool = False) -> list[Entry]:
 
 def join_occurrences(workspace: Workspace, trace_ids: Sequence[str]) -> None:
     """Add each of these sessions in which a lesson's failure happened to its evidence."""
-    history = workspace.history
-    if not workspace.lessons.count("approved"):
+    history, store = workspace.history, workspace.lessons
+    if not store.count("approved"):
         return
     failures = [
         failure
         for trace_id in trace_ids
         for failure in history.failures(trace_id, min_score=WORTH_COUNTING, kinds=None)
     ]
-    live = workspace.lessons.select(["approved"]) if failures else []
-    for item, lesson in _with_lessons(_ranked(history, failures), live):
-        if lesson:
+    covering = store.covering() if failures else {}
+    for item in _ranked(history, failures):
+        made = map(store.find, sorted(_made_from(item, covering)))
+        lesson = next((one for one in made if one and one.is_live), None)
+        if lesson := lesson or store.find(_said_by(store, item) or ""):
             cited = {one.trace_id for one in lesson.evidence}
             new = {f.trace_id: f for f in reversed(item.occurrences) if f.trace_id not in cited}
             chosen = list(new.values())[: max(_MOST_EVIDENCE - len(cited), 0)]
             if more := [copy_evidence(history, f.trace_id, story(f)) for f in chosen]:
-                workspace.lessons.add_evidence(lesson.id, more)
-                lesson.evidence += more
+                store.add_evidence(lesson.id, more)
 
 
 def entry_for(workspace: Workspace, lesson: Lesson) -> Entry:
@@ -185,32 +187,14 @@ def _ranked(history: History, failures: Sequence[Failure]) -> list[Item]:
     return rank(failures, traces)
 
 
-def _with_lessons(
-    items: Sequence[Item], lessons: Sequence[Lesson]
-) -> Iterator[tuple[Item, Lesson | None]]:
-    """Each item with the lesson that was made from it, or a live one that already says it."""
-    by_memory = {lesson.memory_id: lesson for lesson in lessons if lesson.memory_id}
-    by_key = {key: lesson for lesson in lessons for key in lesson.covers}
-    live = [
-        (x, f"{x.content.title}\n{x.content.applicability}\n{x.content.body}")
-        for x in lessons
-        if x.is_live
-    ]
-    for item in items:
-        made = [by_key[key] for key in sorted(item.keys) if key in by_key]
-        lesson = min(made, key=lambda x: (x.state == "candidate", not x.is_live), default=None)
-        passed = set()  # A loaded file may hold a loop.
-        while lesson and lesson.superseded_by in by_memory and lesson.id not in passed:
-            passed.add(lesson.id)
-            lesson = by_memory[lesson.superseded_by]
-        if lesson is None and live and (marks := essentials(item.best)):
-            here = (
-                (x, text)
-                for x, text in live
-                if x.content.personal or x.project.id == item.project.id
-            )
-            lesson = next((x for x, text in here if all(mark in text for mark in marks)), None)
-        yield item, lesson
+def _made_from(item: Item, covering: Mapping[str, str]) -> set[str]:
+    return {covering[key] for key in item.keys if key in covering}
+
+
+def _said_by(store: LessonStore, item: Item) -> str | None:
+    """A live lesson that was not made from the item, but already says it."""
+    marks = essentials(item.best)
+    return store.saying(marks, item.project.id) if marks else None
 
 
 def _entry(

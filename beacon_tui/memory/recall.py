@@ -50,12 +50,15 @@ def contains(lesson: Lesson, text: str) -> bool:
     return all(word in haystack for word in text.lower().split())
 
 
-def similar(store: LessonStore, content: Content) -> list[tuple[Lesson, float]]:
-    """Every live lesson, with the share of its words that it has in common with `content`."""
+def similar(
+    store: LessonStore, content: Content, *, likeliest: bool = False
+) -> list[tuple[Lesson, float]]:
+    """Live lessons, each with the share of its words that it has in common with `content`."""
     mine = _words(content)
+    lessons = _loaded(store, store.shelf.sharing(mine)) if likeliest else store.select(["approved"])
     scored = [
         (lesson, len(mine & theirs) / (len(mine | theirs) or 1))
-        for lesson in store.select(["approved"])
+        for lesson in lessons
         for theirs in [_words(lesson.content)]
     ]
     return sorted(scored, key=lambda pair: -pair[1])

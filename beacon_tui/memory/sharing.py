@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from beacon_adapters.arrivals import lesson_file, repository
+from beacon_adapters.arrivals import repository
 from beacon_adapters.arrivals.fields import explained
 from beacon_adapters.atomic import write_atomically
 from beacon_index.lessons.stamps import Stamps
@@ -34,6 +34,8 @@ def share(
     force: bool = False,
 ) -> Path:
     """Write the lesson's file, in the checkout around `here` if that is its project's."""
+    from beacon_adapters.arrivals import lesson_file
+
     with workspace.lessons.db.transaction():
         lesson = _found(workspace, lesson_id)
         title = lesson.content.title
@@ -100,6 +102,8 @@ def is_unpublished(lesson: Lesson) -> bool:
 
 
 def _publish(workspace: Workspace, lesson: Lesson) -> None:
+    from beacon_adapters.arrivals import lesson_file
+
     if not (lesson.link and is_unpublished(lesson)):
         return
     with _refusals(lesson):
@@ -117,6 +121,8 @@ def _publish(workspace: Workspace, lesson: Lesson) -> None:
 
 
 def _write(workspace: Workspace, lesson: Lesson, key: str, path: Path, data: bytes) -> None:
+    from beacon_adapters.arrivals import lesson_file
+
     version = lesson_file.parse(data).version
     if not os.path.lexists(path) or repository.read(path) != data:
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -127,6 +133,8 @@ def _write(workspace: Workspace, lesson: Lesson, key: str, path: Path, data: byt
 
 def _unchanged(path: Path, lesson: Lesson) -> bytes:
     """The file's bytes, unless it says something that the user has not accepted."""
+    from beacon_adapters.arrivals import lesson_file
+
     data = repository.read(path)
     if lesson_file.parse(data).version not in (lesson.link and lesson.link.theirs, lesson.version):
         raise ValueError(

@@ -1,10 +1,11 @@
 import asyncio
 import os
+import threading
 from collections.abc import Callable, Iterable
 from functools import partial
 from multiprocessing import resource_tracker
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, cast
 
 from textual.app import App, SystemCommand
 from textual.binding import Binding
@@ -16,20 +17,14 @@ from beacon_index.model import UserError
 from beacon_themes import DEFAULT, bundled
 from beacon_tui.settings import load_theme, own_themes
 from beacon_tui.ui import keymap
+from beacon_tui.ui.connect_offer import ConnectOffer
 from beacon_tui.ui.draw.lessons import PAST_TENSE
 from beacon_tui.ui.draw.notices import tally
 from beacon_tui.ui.hang_up import on_hang_up
 from beacon_tui.ui.keys import described_keys
+from beacon_tui.ui.screens import Deferred, load_all
 from beacon_tui.ui.screens.base import View
-from beacon_tui.ui.screens.connect import ConnectOffer, ConnectScreen
-from beacon_tui.ui.screens.detour import DetourScreen
-from beacon_tui.ui.screens.help import HelpScreen
 from beacon_tui.ui.screens.inbox import InboxScreen
-from beacon_tui.ui.screens.lessons import LessonsScreen
-from beacon_tui.ui.screens.live import LiveScreen
-from beacon_tui.ui.screens.search import SearchScreen
-from beacon_tui.ui.screens.status import StatusScreen
-from beacon_tui.ui.screens.traces import TracesScreen
 from beacon_tui.ui.state import State
 from beacon_tui.ui.theme import COLOURLESS, install
 from beacon_tui.ui.type_ahead import TypeAhead
@@ -37,6 +32,10 @@ from beacon_tui.ui.whereabouts import Whereabouts, recall, remember
 from beacon_tui.visible import visible
 from beacon_tui.workspace import Workspace
 
+if TYPE_CHECKING:
+    from beacon_tui.ui.screens.traces import TracesScreen
+
+_LOAD_AFTER_SECONDS = 1
 _ANYWHERE = ("quit", "help", "command_palette", "focus_next", "focus_previous")
 Opening = Callable[[], Screen[Any]]
 
@@ -50,12 +49,12 @@ class Workstation(App[str]):
     ALLOW_SELECT = False
     MODES = {
         "inbox": InboxScreen,
-        "traces": TracesScreen,
-        "live": LiveScreen,
-        "lessons": LessonsScreen,
+        "traces": Deferred("traces"),
+        "live": Deferred("live"),
+        "lessons": Deferred("lessons"),
     }
     DEFAULT_MODE = "inbox"
-    SCREENS = {"detour": DetourScreen}
+    SCREENS = {"detour": Deferred("detour")}
     BINDINGS = [
         Binding("1", "view('inbox')", "inbox", show=False, id="inbox"),
         Binding("2", "view('traces')", "traces", show=False, id="traces"),
@@ -141,6 +140,7 @@ class Workstation(App[str]):
 
     def on_mount(self) -> None:
         self.state.start()
+        self.set_timer(_LOAD_AFTER_SECONDS, threading.Thread(target=load_all).start)
         if os.name == "posix" and not self.is_headless:
             on_hang_up(partial(asyncio.get_running_loop().call_soon_threadsafe, self.exit))
         if self.own_keys:
@@ -190,25 +190,27 @@ class Workstation(App[str]):
         return self._left.model_copy(update=now)
 
     async def action_view(self, view: str) -> None:
-        if isinstance(self.screen, DetourScreen):
-            await self._close_down_to(None)
+        if self._is_on_a_detour:
+            await self._close_screens(keep_detour=False)
         await self.switch_mode(view)
-        if view == "traces" and self._traces is None and isinstance(self.screen, TracesScreen):
-            self._traces, place = self.screen, self._left.place
+        if view == "traces" and self._traces is None:
+            self._traces, place = cast("TracesScreen", self.screen_stack[0]), self._left.place
             if place and self.state.workspace.history.find_trace(place[0]):
                 self._traces.go_to(*place)
 
     async def action_search(self) -> None:
-        await self.push_screen(SearchScreen())
+        await self.push_screen(Deferred("search")())
 
     def action_status(self) -> None:
-        self.push_screen(StatusScreen())
+        self.push_screen(Deferred("status")())
 
     def action_connect(self) -> None:
         self._offer.withdraw()
-        self.push_screen(ConnectScreen())
+        self.push_screen(Deferred("connect")())
 
     def action_help(self) -> None:
+        from beacon_tui.ui.screens.help import HelpScreen
+
         if not isinstance(self.screen, HelpScreen):
             self.push_screen(HelpScreen(self.screen))
 
@@ -236,23 +238,27 @@ class Workstation(App[str]):
 
     async def open_event(self, trace_id: str, event_id: str) -> None:
         """Show an event in the timeline. Esc then leads back to the view that asked."""
-        await self._close_down_to(DetourScreen)
-        if isinstance(self.screen, DetourScreen):
-            self.screen.go_to(trace_id, event_id, DetourScreen.NAME)
+        await self._close_screens(keep_detour=True)
+        if self._is_on_a_detour:
+            detour = cast("TracesScreen", self.screen)
+            detour.go_to(trace_id, event_id, detour.NAME)
             return
         origin = self.current_mode
         await self.switch_mode("traces")
-        assert isinstance(self.screen, TracesScreen)
-        self._traces = self.screen
-        self.screen.go_to(trace_id, event_id, origin)
+        self._traces = cast("TracesScreen", self.screen)
+        self._traces.go_to(trace_id, event_id, origin)
 
     async def detour_to(self, trace_id: str, event_id: str) -> None:
         """Show an event in a timeline on top of the current screen, which Esc uncovers again."""
         await self.push_screen("detour")
         await self.open_event(trace_id, event_id)
 
-    async def _close_down_to(self, kept: type[View] | None) -> None:
-        while len(self.screen_stack) > 1 and type(self.screen) is not kept:
+    @property
+    def _is_on_a_detour(self) -> bool:
+        return self.screen.has_class("detour")
+
+    async def _close_screens(self, *, keep_detour: bool) -> None:
+        while len(self.screen_stack) > 1 and not (keep_detour and self._is_on_a_detour):
             await self.pop_screen()
 
 

@@ -8,8 +8,8 @@ import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from functools import partial
-from typing import Any, NamedTuple, TypeVar
+from functools import cached_property, partial
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 from textual.app import App
 from textual.signal import Signal
@@ -18,16 +18,17 @@ from textual.timer import Timer
 from beacon_index.model import Line, Trace
 from beacon_index.model.traces import LIVE_FOR
 from beacon_index.search import SearchIndex
-from beacon_tui.ingest.ingestor import Ingestor, Progress
 from beacon_tui.ingest.inspect import Problems, problems
-from beacon_tui.ingest.tail import Status, follow
+from beacon_tui.ingest.progress import Progress, Status
 from beacon_tui.memory.export import DestinationState, Exporter
 from beacon_tui.memory.gather import GATHER_SECONDS, gather
 from beacon_tui.memory.queue import Entry, queue
 from beacon_tui.memory.review import Review
 from beacon_tui.memory.skills import Skills
-from beacon_tui.memory.upkeep.keeper import Keeper
 from beacon_tui.workspace import Workspace
+
+if TYPE_CHECKING:
+    from beacon_tui.memory.upkeep.keeper import Keeper
 
 T = TypeVar("T")
 _WORTH_A_BAR = 1_000_000
@@ -131,7 +132,6 @@ class State:
         self._reloads = self._reloads_shown = self._skills_followed = 0
         self._has_tailed = False
         self._not_gathered: list[str] = []
-        self._keeper = Keeper(workspace)
         self._upkeep_due = 0.0
 
     @property
@@ -149,6 +149,15 @@ class State:
     def start(self) -> None:
         sys.setswitchinterval(_SWITCH_SECONDS)
         self.reload()
+        self._app.run_worker(self._start_the_rest, group="start")  # type: ignore[arg-type]
+
+    async def _start_the_rest(self) -> None:
+        """The inbox is painted first, since threads share one interpreter."""
+        while self.loader("overview").is_busy:
+            await asyncio.sleep(0.005)
+        painted = asyncio.Event()
+        if self._app.call_after_refresh(painted.set):
+            await painted.wait()
         self._pool.submit(self._ingest, asyncio.get_running_loop())
         self._app.set_interval(_LIVE_MARK_SECONDS, self._expire_live_marks)
         self._app.set_interval(_UPKEEP_SECONDS, self._keep_up)
@@ -228,6 +237,12 @@ class State:
         if self.status.role != "importing" and time.monotonic() >= self._upkeep_due:
             self.loader("upkeep").request(self._run_upkeep, lambda _: None)
 
+    @cached_property
+    def _keeper(self) -> "Keeper":
+        from beacon_tui.memory.upkeep.keeper import Keeper
+
+        return Keeper(self.workspace)
+
     def _run_upkeep(self) -> None:
         began = time.thread_time()
         self._keeper.run()
@@ -266,6 +281,9 @@ class State:
             self._overview_due = self._app.set_timer(wait, self._rank)
 
     def _ingest(self, loop: asyncio.AbstractEventLoop) -> None:
+        from beacon_tui.ingest.ingestor import Ingestor
+        from beacon_tui.ingest.tail import follow
+
         workspace, last = self.workspace, self._report
 
         def send(report: _Report) -> None:

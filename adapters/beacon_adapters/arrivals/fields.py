@@ -8,6 +8,8 @@ from pydantic import ValidationError
 
 from beacon_index.model import KINDS, Content, one_line
 
+SIZE_LIMIT = 256_000
+"""Of one lesson file, in bytes."""
 ID = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]{0,79}")
 """Ids end up in file names and markers, so one from outside is kept only if it is this plain."""
 

@@ -7,11 +7,10 @@ from typing import Any
 
 import yaml
 
-from beacon_adapters.arrivals.fields import content_from, lowered, phrases, whole, words
+from beacon_adapters.arrivals.fields import SIZE_LIMIT, content_from, lowered, phrases, whole, words
 from beacon_index.model import Evidence, one_line
 from beacon_index.model.lessons import Offer, Standing
 
-SIZE_LIMIT = 256_000
 _DEEPEST = 12
 _FRONT_MATTER = re.compile(r"\A---[ \t]*\n(.*?)^(?:---|\.\.\.)[ \t]*$", re.DOTALL | re.MULTILINE)
 _HEADING = re.compile(r"#[ \t]+(.+)")

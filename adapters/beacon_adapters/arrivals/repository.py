@@ -6,7 +6,7 @@ import stat
 from collections.abc import Iterable
 from pathlib import Path
 
-from beacon_adapters.arrivals.lesson_file import SIZE_LIMIT
+from beacon_adapters.arrivals.fields import SIZE_LIMIT
 
 FOLDER = Path(".beacon", "lessons")
 MOST_FILES = 5000

@@ -1,6 +1,5 @@
 """Beacon's own store, so that its MCP server and its commands have our lessons too."""
 
-import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from pathlib import Path
@@ -35,6 +34,8 @@ class BeaconMemory(Destination):
 
     @asynccontextmanager
     async def connect(self) -> AsyncIterator[Send]:
+        import asyncio
+
         yield lambda lesson: asyncio.to_thread(self._send, lesson)
 
     def _send(self, lesson: Lesson) -> None:

@@ -1,6 +1,5 @@
 """Memory servers whose tools are known. Each looks before it writes, so a retry adds nothing."""
 
-import asyncio
 import json
 from collections.abc import Awaitable, Callable
 from itertools import count
@@ -85,6 +84,8 @@ async def _to_graph(tools: Tools, lesson: Lesson, _: str) -> None:
 
 
 async def _to_mem0(tools: Tools, lesson: Lesson, user_id: str) -> None:
+    import asyncio
+
     # Mem0 merges equal texts, which would tie two lessons to one memory.
     text = "\n".join([*_statements(lesson), f"Lesson: {lesson.memory_id}"])
     held = await _held_by_mem0(tools, lesson, user_id)

@@ -1,6 +1,5 @@
 """Any MCP server with a tool that takes a lesson."""
 
-import asyncio
 import os
 import re
 from collections.abc import AsyncIterator, Iterator
@@ -177,6 +176,8 @@ class McpServer(Destination):
 
     @asynccontextmanager
     async def _tools(self, key: str, refusals: list[int]) -> AsyncIterator[Tools]:
+        import asyncio
+
         # The SDK takes a second to import, and most runs have nothing to export.
         import httpx2
         from mcp import Client, StdioServerParameters

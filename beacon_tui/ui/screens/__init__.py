@@ -1,1 +1,27 @@
 """One module for each view and dialog, with its styles beside it."""
+
+import gc
+import pkgutil
+from importlib import import_module
+from typing import Any, NamedTuple
+
+from textual.screen import Screen
+
+
+class Deferred(NamedTuple):
+    """Makes the screen of a module, which is imported only then, so that the app starts sooner."""
+
+    module: str
+
+    def __call__(self) -> Screen[Any]:
+        module = import_module(f"{__name__}.{self.module}")
+        screen: Screen[Any] = getattr(module, f"{self.module.title()}Screen")()
+        return screen
+
+
+def load_all() -> None:
+    """Import the other screens in an idle moment, so that no key has to wait for one."""
+    for module in pkgutil.iter_modules(__path__):
+        import_module(f"{__name__}.{module.name}")
+    # Code is never garbage, and a collection that looked through it would delay a key.
+    gc.freeze()

@@ -2,26 +2,20 @@
 
 import re
 from collections.abc import Iterator
-from contextlib import suppress
-from time import monotonic
-from typing import Any
 
 from rich.console import Group, RenderableType
 from rich.text import Text
-from textual.app import App, ComposeResult
+from textual.app import ComposeResult
 from textual.binding import Binding
 
 from beacon_index.model.text import counted
-from beacon_tui.connect.checks import Connection, connections
 from beacon_tui.connect.plan import Plan
 from beacon_tui.ui.draw import text as draw
 from beacon_tui.ui.draw.events import BLANK
 from beacon_tui.ui.keys import key_for
 from beacon_tui.ui.screens.base import Dialog
-from beacon_tui.ui.state import State
 from beacon_tui.ui.widgets.pane import Detail
 
-_OFFER_SECONDS = 10
 _STYLES = {"+": "ok", "-": "failed", "@": "muted"}
 
 
@@ -90,48 +84,3 @@ class ConnectScreen(Dialog[None]):
     def _told(self, thing: object, style: str = "") -> Text:
         home = re.escape(str(self.state.workspace.places.home.path))
         return draw.plain(re.sub(rf"^{home}(?=[/\\])", "~", str(thing)), style)
-
-
-class ConnectOffer:
-    """A notice after the first approval, if there are agents here and none is connected."""
-
-    def __init__(self, app: App[Any], state: State) -> None:
-        self._app, self._state = app, state
-        self._marker = state.workspace.places.data / "connect-offered"
-        self._is_made = self._marker.exists()
-        self._verdicts = 0
-        self._until = 0.0
-
-    def consider(self, _: None) -> None:
-        if self._is_made and monotonic() > self._until:
-            return
-        actions = [action for action, _ in self._state.verdicts()]
-        if len(actions) == self._verdicts:
-            return
-        self._verdicts = len(actions)
-        if self._is_made:
-            self._show()  # The notice of a further verdict has cleared this one away.
-        elif "approve" in actions:
-            places = self._state.workspace.places
-            self._state.loader("offer").request(lambda: connections(places), self._make)
-
-    def withdraw(self) -> None:
-        self._is_made, self._until = True, 0.0
-        self._app.clear_notifications()
-
-    def _make(self, agents: list[Connection]) -> None:
-        if agents and not self._is_made:
-            self._is_made = True
-            with suppress(OSError):  # At worst it is offered again.
-                self._marker.touch()
-            if not any(agent.connected for agent in agents):
-                self._until = monotonic() + _OFFER_SECONDS
-                self._show()
-
-    def _show(self) -> None:
-        self._app.notify(
-            f"{key_for(self._app, 'connect', 'C')} shows what connecting would change.",
-            title="No agent gets your lessons yet",
-            timeout=self._until - monotonic(),
-            markup=False,
-        )

@@ -6,6 +6,7 @@ class DetourScreen(TracesScreen):
     """The timeline on top of the editor, which waits beneath it just as it was left."""
 
     NAME = "sessions"
+    DEFAULT_CLASSES = "detour"
     AUTO_FOCUS = "#timeline"
     PURPOSE = "A past failure, in its session. Esc leads back to your draft."
 

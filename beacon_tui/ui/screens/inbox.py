@@ -1,6 +1,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
+from typing import TYPE_CHECKING
 
 from rich.console import Group
 from rich.text import Text
@@ -13,7 +14,6 @@ from beacon_index.model import Lesson, UserError
 from beacon_tui.ingest.exclusions import exclusions_of
 from beacon_tui.memory.changes import VERBS, needs_words, subjects
 from beacon_tui.memory.checks import near_duplicate
-from beacon_tui.memory.notes import Report, import_notes
 from beacon_tui.memory.queue import Entry, entry_for, evidence_for
 from beacon_tui.ui.draw import changes, events, lessons, notices
 from beacon_tui.ui.draw import text as draw
@@ -21,10 +21,12 @@ from beacon_tui.ui.keys import key_for
 from beacon_tui.ui.screens import filters
 from beacon_tui.ui.screens.base import View
 from beacon_tui.ui.screens.dialogs import ReasonScreen
-from beacon_tui.ui.screens.editor import EditorScreen
 from beacon_tui.ui.screens.picker import supersede
 from beacon_tui.ui.widgets.pane import Detail
 from beacon_tui.ui.widgets.rows import Rows
+
+if TYPE_CHECKING:
+    from beacon_tui.memory.notes import Report
 
 _ON_AN_ENTRY = ("approve", "edit", "reject", "supersede", "later", "open", "mark")
 _ONE_OF_TWO = ("resolve", "merge")
@@ -120,6 +122,8 @@ class InboxScreen(View):
         self._judge(entries, self.state.review.approve, "Approved")
 
     def action_edit(self) -> None:
+        from beacon_tui.ui.screens.editor import EditorScreen
+
         entry = self._latest()
         if entry and entry.lesson and entry.lesson.withdraws:
             self.tell("A retirement has no text to edit; approve or reject it.")
@@ -149,11 +153,13 @@ class InboxScreen(View):
             supersede(self, entry)
 
     def action_import_notes(self) -> None:
+        from beacon_tui.memory.notes import import_notes
+
         workspace = self.state.workspace
         read = partial(import_notes, workspace, is_excluded=exclusions_of(workspace).covers)
         self.state.loader("notes").request(read, self._imported)
 
-    def _imported(self, report: Report) -> None:
+    def _imported(self, report: "Report") -> None:
         told = " ".join([report.summary(), *report.problems[:1]])
         self.tell(told, title="Agents' notes", trouble=bool(report.problems))
         if report.news:

@@ -19,6 +19,13 @@ MIGRATIONS = [
     CREATE INDEX lessons_by_state ON lessons (state, updated_at);
     CREATE INDEX lessons_always ON lessons (updated_at) WHERE always;
 
+    -- Each lesson's failures, so that the inbox need not read the lessons that answer it.
+    CREATE TABLE covers (lesson INTEGER, key TEXT, PRIMARY KEY (lesson, key)) WITHOUT ROWID;
+    CREATE TRIGGER lesson_written AFTER INSERT ON lessons WHEN json_valid(new.lesson) BEGIN
+        DELETE FROM covers WHERE lesson = new.row;
+        INSERT INTO covers SELECT DISTINCT new.row, value FROM json_each(new.lesson, '$.covers');
+    END;
+
     -- Append-only. An undo is a further decision, which names the one that it takes back.
     CREATE TABLE decisions (
         id INTEGER PRIMARY KEY,

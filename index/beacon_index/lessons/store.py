@@ -1,4 +1,5 @@
 from collections.abc import Collection, Sequence
+from contextlib import closing
 from pathlib import Path
 from typing import NamedTuple
 
@@ -9,6 +10,7 @@ from beacon_index.lessons.outbox import Outbox
 from beacon_index.lessons.schema import MIGRATIONS
 from beacon_index.model import Content, Draft, Evidence, Lesson, Project, State, UserError
 from beacon_index.recall.shelf import IN_SCOPE, Shelf, as_json
+from beacon_index.recall.words import words
 
 
 class Decision(NamedTuple):
@@ -65,6 +67,30 @@ class LessonStore:
         )
         lessons = (Lesson.model_validate_json(lesson) for (lesson,) in rows)
         return [x for x in lessons if spent or not x.is_spent]
+
+    def covering(self) -> dict[str, str]:
+        """For each failure's key, the lesson made from it: a live one, else a filed one."""
+        return dict(
+            self.db.run(
+                """SELECT key, id FROM covers JOIN lessons ON row = covers.lesson
+                ORDER BY state != 'candidate', state = 'approved', updated_at DESC"""
+            )
+        )
+
+    def saying(self, phrases: Sequence[str], project_id: str) -> str | None:
+        """The id of a live lesson, served in that project, whose text has all the phrases."""
+        query = " ".join(f'"{" ".join(found)}"' for one in phrases if (found := words(one)))
+        rows = self.db.run(
+            f"""SELECT id, title || char(10) || applicability || char(10) || body
+            FROM lesson_text JOIN lessons ON row = lesson_text.rowid
+            WHERE {IN_SCOPE} AND lesson_text MATCH ?2""",
+            as_json([project_id]),
+            query or '""',
+        )
+        with closing(rows):
+            return next(
+                (id_ for id_, text in rows if all(spaced(x) in text for x in phrases)), None
+            )
 
     def changes(self) -> list[Lesson]:
         """The waiting candidates that would rewrite or retire a served lesson."""

@@ -14,6 +14,7 @@ from beacon_index.recall.words import alike, words, worth
 IN_SCOPE = "(?1 IS NULL OR personal OR project_id IN (SELECT value FROM json_each(?1)))"
 """`?1` is a JSON list of project ids, or null for all of them."""
 _CANDIDATES = 40
+_ALIKE = 12
 _MOST_TERMS = 120
 _USUAL_STORE = 60
 """In a larger store every word is in more lessons, without being more common for that."""
@@ -61,6 +62,11 @@ class Shelf:
         best = next((hit.score for hit in hits if may_serve(hit.lesson_id)), 0)
         return [hit for hit in hits if hit.score >= _RUNNER_UP * best]
 
+    def sharing(self, terms: Collection[str]) -> list[Hit]:
+        """The few, of any project, that have most of these words."""
+        rows = self._matching(sorted(terms)[:_MOST_TERMS], None, _ALIKE)
+        return [Hit(row[0], 1) for row in rows]
+
     def always(self, projects: Collection[str] | None) -> list[Hit]:
         """Those that have no trigger because they always apply, newest first."""
         rows = self._connection.execute(
@@ -85,16 +91,21 @@ class Shelf:
             asked += [other for word in dict.fromkeys(asked) for other in sorted(alike(word))]
         telling = sorted(filter(worth, dict.fromkeys(asked)), key=worth, reverse=True)
         terms = (telling or (asked if loose else []))[:_MOST_TERMS]
+        rows = self._matching(terms, projects, _CANDIDATES)
+        return [row[0] for row in rows], [Card(*row[1:]) for row in rows]
+
+    def _matching(
+        self, terms: list[str], projects: Collection[str] | None, limit: int
+    ) -> list[tuple[str, ...]]:
         if not terms:
-            return [], []
-        rows = self._connection.execute(
+            return []
+        return self._connection.execute(
             f"""SELECT id, title, applicability, body, tags, errors
             FROM lesson_text JOIN lessons ON row = lesson_text.rowid
             WHERE {IN_SCOPE} AND lesson_text MATCH ?2
             ORDER BY bm25(lesson_text, 3, 3, 1, 2, 1) LIMIT ?3""",
-            [as_json(projects), " OR ".join(f'"{term}"' for term in terms), _CANDIDATES],
+            [as_json(projects), " OR ".join(f'"{term}"' for term in terms), limit],
         ).fetchall()
-        return [row[0] for row in rows], [Card(*row[1:]) for row in rows]
 
     def _task_scores(self, cards: list[Card], question: Question) -> list[float]:
         if not cards:
