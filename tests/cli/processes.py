@@ -1,9 +1,11 @@
 import json
 import os
+import signal
 import subprocess
 import sys
 import threading
 from contextlib import contextmanager
+from functools import partial
 
 from mcp import Client, StdioServerParameters
 
@@ -19,7 +21,9 @@ def run(*arguments, **options):
 @contextmanager
 def started(*arguments):
     pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
-    with subprocess.Popen([*PROGRAM, *arguments], text=True, **pipes) as process:
+    # A shell's background job ignores Ctrl+C, and its children would too.
+    heed = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    with subprocess.Popen([*PROGRAM, *arguments], text=True, preexec_fn=heed, **pipes) as process:
         # A process that hangs fails its test instead of blocking a read for ever.
         watchdog = threading.Timer(PATIENCE, process.kill)
         watchdog.start()

@@ -79,4 +79,4 @@ async def test_a_trace_leads_to_replay_lenses_export_resume_and_blame(home, empt
             await user.press("escape")
         await user.press("B")
         assert isinstance(user.app.screen, BlameScreen)
-        assert user.app.screen.field.value == "src/till.py"
+        assert user.app.screen.field.value == "/demo/kiosk/src/till.py"

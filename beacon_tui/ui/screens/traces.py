@@ -235,7 +235,7 @@ class TracesScreen(Wayfinding):
 
 
 def _file_of(event: Event, trace: Trace) -> str:
-    """Where the session left it, or else its name in the project, for another clone."""
+    """Where the session left it, or its name in the project if that is a file in this clone."""
     path = joined(trace.cwd, event.path)
     if path.startswith("//"):
         return ""  # Windows would contact the host that the transcript names.
