@@ -90,8 +90,10 @@ class Database:
                 self.connection.backup(copy)
                 copy.execute("PRAGMA journal_mode = DELETE")
         except sqlite3.Error as error:
+            is_full = troubles.code_of(error) == sqlite3.SQLITE_FULL
+            refusal = troubles.unwritable(path.parent, error) if is_full else None
             troubles.discard(path)
-            self.fail(error)
+            self.fail(refusal or error)
 
     def is_whole(self) -> bool:
         """Reads every page."""

@@ -137,6 +137,14 @@ def test_a_replacement_that_was_cut_short_is_finished(stocked, places):
     assert kept_aside(stocked, "lessons.db-wal") == b"of the damaged one"
 
 
+def test_doctor_sets_a_smaller_database_aside(stocked, cli):
+    (stocked / "evaluations.db").write_text("not a database" * 20)
+    with pytest.raises(Damaged, match="doctor"):
+        database.Database(stocked / "evaluations.db", ["SELECT 1"], precious=True)
+    assert "evaluations.db was damaged" in cli("doctor").out
+    assert kept_aside(stocked, "evaluations.db")
+
+
 def test_doctor_finds_one_changed_byte_in_the_index(stocked, cli):
     file = max(stocked.glob("search/*.pos"), key=lambda file: file.stat().st_size)
     damaged = overwrite(file, 0, 1)

@@ -82,7 +82,7 @@ def test_a_read_only_directory_is_searched_and_refuses_changes(read_only, cli):
 def test_lessons_are_served_beside_a_history_that_cannot_be_repaired(read_only, cli):
     (read_only / "history.db").write_text("not a database" * 20)
     result = cli("memory", "list")
-    assert "Backed up" in result.out and result.err.startswith("Sessions cannot be shown.")
+    assert "Backed up" in result.out and result.err.startswith("history.db is damaged and")
 
 
 def test_a_file_is_whole_after_a_failed_write_and_a_killed_one_is_swept_up(home):
