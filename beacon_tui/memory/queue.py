@@ -85,16 +85,20 @@ def day_of(moment: int) -> date:
     return datetime.fromtimestamp(moment / SECOND).date()
 
 
-def queue(workspace: Workspace, *, everything: bool = False) -> list[Entry]:
+def queue(
+    workspace: Workspace, *, everything: bool = False, newest: int | None = None
+) -> list[Entry]:
     """People's own drafts, the found items by rank, notes, upkeep, and what was put off.
 
     `everything` adds red-green, slips, and what only sessions that are still running have.
+    `newest` looks at only that many sessions.
     """
-    store, now = workspace.lessons, workspace.clock()
+    store, history, now = workspace.lessons, workspace.history, workspace.clock()
     drafts, covering = store.drafts(), store.covering()
     candidates = {lesson.id: lesson for lesson in store.select(["candidate"])}
     found = []
-    for item in _items(workspace.history, everything):
+    least = 0.01 if everything else WORTH_COUNTING
+    for item in _ranked(history, history.failures(min_score=least, kinds=None, newest=newest)):
         made = _made_from(item, covering)
         if made - candidates.keys():
             continue
@@ -175,11 +179,6 @@ def draft_for(
             return draft_from_failure(failure, trace), evidence, [key_of(failure, trace.project)]
     evidence = copy_evidence(history, trace_id, event_ids)
     return draft_from_events(evidence.events), evidence, []
-
-
-def _items(history: History, everything: bool) -> list[Item]:
-    least = 0.01 if everything else WORTH_COUNTING
-    return _ranked(history, history.failures(min_score=least, kinds=None))
 
 
 def _ranked(history: History, failures: Sequence[Failure]) -> list[Item]:

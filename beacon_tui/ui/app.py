@@ -1,6 +1,5 @@
 import asyncio
 import os
-import threading
 from collections.abc import Callable, Iterable
 from functools import partial
 from multiprocessing import resource_tracker
@@ -22,7 +21,7 @@ from beacon_tui.ui.draw.lessons import PAST_TENSE
 from beacon_tui.ui.draw.notices import tally
 from beacon_tui.ui.hang_up import on_hang_up
 from beacon_tui.ui.keys import described_keys
-from beacon_tui.ui.screens import Deferred, load_all
+from beacon_tui.ui.screens import Deferred
 from beacon_tui.ui.screens.base import View
 from beacon_tui.ui.screens.inbox import InboxScreen
 from beacon_tui.ui.state import State
@@ -35,7 +34,6 @@ from beacon_tui.workspace import Workspace
 if TYPE_CHECKING:
     from beacon_tui.ui.screens.traces import TracesScreen
 
-_LOAD_AFTER_SECONDS = 1
 _ANYWHERE = ("quit", "help", "command_palette", "focus_next", "focus_previous")
 Opening = Callable[[], Screen[Any]]
 
@@ -140,7 +138,6 @@ class Workstation(App[str]):
 
     def on_mount(self) -> None:
         self.state.start()
-        self.set_timer(_LOAD_AFTER_SECONDS, threading.Thread(target=load_all).start)
         if os.name == "posix" and not self.is_headless:
             on_hang_up(partial(asyncio.get_running_loop().call_soon_threadsafe, self.exit))
         if self.own_keys:

@@ -25,6 +25,7 @@ from beacon_tui.memory.gather import GATHER_SECONDS, gather
 from beacon_tui.memory.queue import Entry, queue
 from beacon_tui.memory.review import Review
 from beacon_tui.memory.skills import Skills
+from beacon_tui.ui.screens import load_all
 from beacon_tui.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -32,6 +33,8 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 _WORTH_A_BAR = 1_000_000
+_FIRST_TRACES = 150
+"""The inbox is first ranked from this many sessions, so that a long history opens as quickly."""
 _RETRY_SECONDS = 5
 _EXPORT_POLL_SECONDS = 1
 _EXPORT_IDLE_SECONDS = 15
@@ -148,7 +151,7 @@ class State:
 
     def start(self) -> None:
         sys.setswitchinterval(_SWITCH_SECONDS)
-        self.reload()
+        self.loader("overview").request(partial(self._read_overview, _FIRST_TRACES), self._show)
         self._app.run_worker(self._start_the_rest, group="start")  # type: ignore[arg-type]
 
     async def _start_the_rest(self) -> None:
@@ -158,7 +161,9 @@ class State:
         painted = asyncio.Event()
         if self._app.call_after_refresh(painted.set):
             await painted.wait()
+        self.reload()
         self._pool.submit(self._ingest, asyncio.get_running_loop())
+        self._pool.submit(load_all)
         self._app.set_interval(_LIVE_MARK_SECONDS, self._expire_live_marks)
         self._app.set_interval(_UPKEEP_SECONDS, self._keep_up)
         if not self.is_demo:
@@ -200,10 +205,10 @@ class State:
         self.workspace.lessons.outbox.retry_now()
         self._export_wanted.set()
 
-    def _read_overview(self) -> Overview:
+    def _read_overview(self, newest: int | None = None) -> Overview:
         workspace, role, began = self.workspace, self.status.role, time.thread_time()
         overview = Overview(
-            queue(workspace, everything=self.shows_everything),
+            queue(workspace, everything=self.shows_everything, newest=newest),
             workspace.history.totals()[0],
             workspace.lessons.count("approved"),
             problems(workspace.history),

@@ -169,9 +169,17 @@ class History:
         *,
         min_score: float = 0,
         kinds: Sequence[str] | None = ("command",),
+        newest: int | None = None,
     ) -> list[Failure]:
-        """Failed commands, unless `kinds` asks for others; None is all of them."""
+        """Failed commands, unless `kinds` asks for others; None is all of them.
+
+        `newest` keeps to that many of the most recently active traces.
+        """
         where, values = ("1", ()) if trace_id is None else (f"trace = {_TRACE}", (trace_id,))
+        if newest:
+            where += (
+                f" AND trace IN (SELECT row FROM traces ORDER BY updated_at DESC LIMIT {newest})"
+            )
         rows = self.db.run(
             f"""SELECT failure FROM failures JOIN traces ON trace = row
             WHERE lesson_score >= ? AND {where}
