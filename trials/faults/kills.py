@@ -87,7 +87,7 @@ class Trial:
             assert workspace.search.is_behind
 
     def ingest(self) -> Callable[[], None]:
-        self.world.write_sessions(12)
+        self.world.write_sessions(30)
         return self._sync
 
     def workers(self) -> Callable[[], None]:
@@ -128,11 +128,12 @@ class Trial:
                     assert db.execute("SELECT * FROM revisions").fetchall() == revisions
 
     def _sync(self, pool_from: int | None = None) -> None:
-        ingestor._COMMIT_SECONDS, ingestor._INDEX_SECONDS = 0, 0.05
+        # Many small commits, or nearly every kill would find the index waiting for the disk.
+        ingestor._COMMIT_SECONDS = 0
         if pool_from is not None:
             workers._WORTH_A_POOL = pool_from
         with self.world.open() as workspace:
-            assert ingestor.Ingestor(workspace, batch_bytes=2000).catch_up()
+            assert ingestor.Ingestor(workspace, batch_bytes=300).catch_up()
 
     def _judge(self, name: str, count: int) -> None:
         with self.world.open() as workspace:
