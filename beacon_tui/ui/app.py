@@ -168,6 +168,8 @@ class Workstation(App[str]):
     def _look_at_inbox(self, _: None) -> None:
         """What is new may only turn up as the sources are read. A key pressed settles the view."""
         overview = self.state.overview
+        if overview.is_partial:
+            return
         self._inbox = [entry.id for entry in overview.queue]
         if self._may_turn_to_inbox and not set(self._inbox) <= set(self._left.inbox):
             self._may_turn_to_inbox = False

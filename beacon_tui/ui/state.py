@@ -33,7 +33,7 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 _WORTH_A_BAR = 1_000_000
-_FIRST_TRACES = 150
+_FIRST_TRACES = 600
 """The inbox is first ranked from this many sessions, so that a long history opens as quickly."""
 _RETRY_SECONDS = 5
 _EXPORT_POLL_SECONDS = 1
@@ -55,6 +55,7 @@ class Overview(NamedTuple):
     lessons: int = 0
     problems: Problems = Problems([])
     role: str = "importing"
+    is_partial: bool = False
 
 
 class Pulse(NamedTuple):
@@ -161,7 +162,9 @@ class State:
         painted = asyncio.Event()
         if self._app.call_after_refresh(painted.set):
             await painted.wait()
-        self.reload()
+        if self.overview.is_partial:
+            self.reload()
+        self._take_pulse()
         self._pool.submit(self._ingest, asyncio.get_running_loop())
         self._pool.submit(load_all)
         self._app.set_interval(_LIVE_MARK_SECONDS, self._expire_live_marks)
@@ -207,12 +210,14 @@ class State:
 
     def _read_overview(self, newest: int | None = None) -> Overview:
         workspace, role, began = self.workspace, self.status.role, time.thread_time()
+        traces = workspace.history.totals()[0]
         overview = Overview(
             queue(workspace, everything=self.shows_everything, newest=newest),
-            workspace.history.totals()[0],
+            traces,
             workspace.lessons.count("approved"),
             problems(workspace.history),
             role,
+            newest is not None and traces > newest,
         )
         self._overview_cost = time.thread_time() - began
         return overview
