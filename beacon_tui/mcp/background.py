@@ -13,6 +13,9 @@ from beacon_tui.workspace import Places, Workspace
 
 _HANDSHAKE_SECONDS = 1.0
 _GRACE_SECONDS = 1.0
+_RETRY_SECONDS = 60
+_IMPORTING = "Sessions are still being imported; ask again later for more."
+_STOPPED = "New sessions are not being read; `beacon-tui sync` says why."
 
 
 class _Job:
@@ -43,7 +46,7 @@ class Ingest(_Job):
 
     def __init__(self, places: Places, patience: float = 3) -> None:
         self._stop = threading.Event()
-        self._notice = "Sessions are still being imported; ask again later for more."
+        self._notice = _IMPORTING
         super().__init__(lambda: self._follow(places), patience)
 
     def notice(self) -> str:
@@ -61,24 +64,27 @@ class Ingest(_Job):
                 worker.kill()
 
     def _follow(self, places: Places) -> None:
-        if self._stop.is_set():
-            return
+        while not self._stop.is_set():
+            try:
+                self._tail(places)
+            except Exception as error:  # A full disk, say, may have room again later.
+                if self._notice != _STOPPED and not self._stop.is_set():
+                    print(f"{_STOPPED} ({error!r})", file=sys.stderr)
+                self._notice = _STOPPED
+                self._ready.set()
+                self._stop.wait(_RETRY_SECONDS)
+
+    def _tail(self, places: Places) -> None:
         from beacon_tui.ingest.ingestor import Ingestor
         from beacon_tui.ingest.tail import follow
 
-        importing = self._notice
-        try:
-            # Its own connections, so that the server can close its own while this still runs.
-            with Workspace(places) as workspace:
-                for status in follow(Ingestor(workspace), self._stop):
-                    is_behind = status.role == "reading" and workspace.search.is_behind
-                    self._notice = importing if is_behind or status.role == "importing" else ""
-                    if not self._notice:
-                        self._ready.set()
-        except Exception as error:
-            self._notice = "New sessions are not being read; `beacon-tui sync` says why."
-            if not self._stop.is_set():
-                print(f"{self._notice} ({error!r})", file=sys.stderr)
+        # Its own connections, so that the server can close its own while this still runs.
+        with Workspace(places) as workspace:
+            for status in follow(Ingestor(workspace), self._stop):
+                is_behind = status.role == "reading" and workspace.search.is_behind
+                self._notice = _IMPORTING if is_behind or status.role == "importing" else ""
+                if not self._notice:
+                    self._ready.set()
 
 
 class Model(_Job):

@@ -14,6 +14,7 @@ from mcp.server.transport_security import TransportSecuritySettings
 from mcp.types import ToolAnnotations
 
 from beacon_index.model import UserError
+from beacon_index.troubles import StorageError
 from beacon_tui.mcp.background import Ingest, Model
 from beacon_tui.mcp.tools import Tools
 from beacon_tui.workspace import Workspace
@@ -87,7 +88,7 @@ def _explaining(tool: _Tool) -> _Tool:
     async def call(**arguments: Any) -> dict[str, Any]:
         try:
             return await tool(**arguments)
-        except UserError as error:
+        except (UserError, StorageError) as error:
             raise ToolError(str(error)) from error
 
     return call

@@ -13,6 +13,7 @@ from beacon_adapters.sources.kit.source import Busy
 from beacon_index.lessons.stamps import Stamp, Stamps
 from beacon_index.model import Lesson, Project, digest
 from beacon_index.model.lessons import STATES, Link, Offer, candidate_id
+from beacon_index.troubles import Damaged, Unwritable
 from beacon_tui.memory.arrivals import Consignment, receive
 from beacon_tui.memory.sharing import checkout_of, is_unpublished, publish
 from beacon_tui.projects import absolute, normalise_remote, project_at
@@ -43,7 +44,7 @@ def gather(workspace: Workspace, directory: str | None = None) -> list[str]:
                 stamp = Stamp(mark, place.read())
                 stamps.save(place.name, stamp)
             problems += stamp.problems
-        except Busy:
+        except (Busy, Unwritable):
             continue
         except (OSError, ValueError) as error:
             problems.append(f"Cannot read the lessons of {place.name}: {explained(error)}.")
@@ -90,8 +91,9 @@ def _read_beacon(workspace: Workspace, path: Path) -> list[str]:
 
 def _repositories(workspace: Workspace, stamps: Stamps, directory: str | None) -> Iterator[_Place]:
     seen = stamps.checkouts()
-    known = {path for (path,) in workspace.history.db.run(_SESSION_PROJECTS)}
-    known |= {project.path for project in workspace.lessons.projects()}
+    known = {project.path for project in workspace.lessons.projects()}
+    with suppress(Damaged):  # Lessons do not wait for the history's repair.
+        known |= {path for (path,) in workspace.history.db.run(_SESSION_PROJECTS)}
     with suppress(OSError):  # The current directory may have been deleted.
         known.add(str(checkout_of(absolute(directory))))
     for root in filter(None, known - seen):

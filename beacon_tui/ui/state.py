@@ -18,6 +18,7 @@ from textual.timer import Timer
 from beacon_index.model import Line, Trace
 from beacon_index.model.traces import LIVE_FOR
 from beacon_index.search import SearchIndex
+from beacon_index.troubles import Damaged, StorageError, Unwritable
 from beacon_tui.ingest.inspect import Problems, problems
 from beacon_tui.ingest.progress import Progress, Status
 from beacon_tui.memory.export import DestinationState, Exporter
@@ -99,7 +100,9 @@ class Loader:
             try:
                 result = await asyncio.get_running_loop().run_in_executor(self._pool, read)
             except Exception as error:  # A failed read must not end the app.
-                self._app.notify(str(error), title="Could not load", severity="error", markup=False)
+                if not isinstance(error, Damaged | Unwritable):  # Told once, and not at each try.
+                    told = str(error)
+                    self._app.notify(told, title="Could not load", severity="error", markup=False)
                 continue
             if self._wanted and self._app.is_running:
                 then(result)
@@ -152,6 +155,9 @@ class State:
 
     def start(self) -> None:
         sys.setswitchinterval(_SWITCH_SECONDS)
+        self.workspace.announce = self._announce
+        for notice in self.workspace.notices:
+            self._announce(notice)
         self.loader("overview").request(partial(self._read_overview, _FIRST_TRACES), self._show)
         self._app.run_worker(self._start_the_rest, group="start")  # type: ignore[arg-type]
 
@@ -173,6 +179,9 @@ class State:
             self._gather()
             self._app.set_interval(GATHER_SECONDS, self._gather)
         self._app.run_worker(self._export, group="export")  # type: ignore[arg-type]
+
+    def _announce(self, notice: str) -> None:
+        self._app.notify(notice, title="Storage", severity="warning", timeout=20, markup=False)
 
     async def stop(self) -> None:
         self._stop.set()
@@ -310,6 +319,8 @@ class State:
                     shown = last.status if is_small and last.status.role == "current" else status
                     send(_Report(shown, workspace.history.revision, workspace.lessons.revision))
             except Exception as error:  # Shown in the status bar, and tried again.
+                if isinstance(error, StorageError):
+                    workspace.tell(str(error))
                 send(_Report(Status("reading"), error=str(error) or type(error).__name__))
                 self._stop.wait(_RETRY_SECONDS)
 

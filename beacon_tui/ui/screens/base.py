@@ -10,6 +10,7 @@ from textual.screen import ModalScreen, Screen
 from textual.widgets import Footer
 
 from beacon_index.model import Evidence, UserError
+from beacon_index.troubles import StorageError
 from beacon_tui.ui.state import State
 from beacon_tui.ui.widgets.pane import Pane
 from beacon_tui.ui.widgets.status_bar import StatusBar
@@ -50,7 +51,7 @@ class Page(Screen[T]):
         """Say why something could not be done, and carry on."""
         try:
             yield
-        except UserError as error:
+        except (UserError, StorageError) as error:
             self.tell(str(error), trouble=True)
         except sqlite3.Error as error:
             self.tell(f"Could not save: {error}.", trouble=True)

@@ -6,6 +6,7 @@ import zstandard
 
 from beacon_index.database import Database
 from beacon_index.model import Event
+from beacon_index.troubles import Damaged
 
 _FULL = 192_000
 _LEVEL = 5
@@ -89,4 +90,7 @@ def repack(db: Database, trace: int) -> None:
 
 def _bodies(db: Database, block: int) -> list[bytes]:
     packed = db.value("SELECT body FROM blocks WHERE row = ?", block)
-    return zstandard.decompress(packed).split(b"\n")
+    try:
+        return zstandard.decompress(packed).split(b"\n")
+    except (zstandard.ZstdError, TypeError):
+        db.fail(Damaged())
