@@ -1,4 +1,5 @@
 import json
+import sqlite3
 import subprocess
 import threading
 from contextlib import suppress
@@ -162,3 +163,15 @@ async def test_an_improved_draft_is_taken_and_can_be_swapped_back(home, places):
                 await user.press("ctrl+r")
                 await user.sees("Title  Set TILL_ENV=test")
         server.shutdown()
+
+
+async def test_escape_does_not_drop_a_draft_that_cannot_be_saved(demo, monkeypatch):
+    def full(*_):
+        raise sqlite3.OperationalError("database or disk is full")
+
+    monkeypatch.setattr(demo.lessons, "save_draft", full)
+    async with workstation(demo, NARROW) as user:
+        await user.press("e", "x", "escape")
+        await user.sees("NOT SAVED", "could not be saved")
+        await user.press("escape")
+        assert len(user.app.screen_stack) == 1

@@ -103,7 +103,7 @@ class EditorScreen(Dialog[None], inherit_bindings=False):
         self._form = LessonForm(entry)
         self._pane = EvidencePane()
         self._backtest = BacktestPane()
-        self._saved = entry.content
+        self._saved = self._given_up = entry.content
         self._objections: list[str] = []
         self._pause: Timer | None = None
         self._typing_in: Widget = self._form.title
@@ -199,6 +199,12 @@ class EditorScreen(Dialog[None], inherit_bindings=False):
     def action_close(self) -> None:
         if self._backtest.rows.has_focus:
             self.action_backtest()
+            return
+        self._save()
+        if self._form.content not in (self._saved, self._given_up):
+            self._given_up = self._form.content
+            again = key_for(self.app, "close", "esc")
+            self.tell(f"The draft could not be saved; {again} again discards it.", trouble=True)
             return
         self.app.clear_notifications()
         self.dismiss()
