@@ -12,6 +12,7 @@ from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 from textual.app import App
+from textual.notifications import SeverityLevel
 from textual.signal import Signal
 from textual.timer import Timer
 
@@ -27,6 +28,7 @@ from beacon_tui.memory.queue import Entry, queue
 from beacon_tui.memory.review import Review
 from beacon_tui.memory.skills import Skills
 from beacon_tui.ui.screens import load_all
+from beacon_tui.visible import visible
 from beacon_tui.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -73,6 +75,11 @@ class _Report(NamedTuple):
     history: int | None = None
     lessons: int | None = None
     error: str = ""
+
+
+def _toast(app: App[Any], title: str, message: str, severity: SeverityLevel) -> None:
+    """The message may quote a file, a lesson or a server."""
+    app.notify(visible(message), title=title, severity=severity, markup=False)
 
 
 class Loader:
@@ -249,7 +256,7 @@ class State:
         known, self._not_gathered = set(self._not_gathered), problems
         if new := [problem for problem in problems if problem not in known]:
             told = f"{new[0]} `beacon-tui sync` lists the others." if new[1:] else new[0]
-            self._app.notify(told, title="Shared lessons", severity="warning", markup=False)
+            _toast(self._app, "Shared lessons", told, "warning")
 
     def _keep_up(self) -> None:
         """What it proposes raises the lessons' revision too."""
@@ -351,7 +358,7 @@ class State:
                     await self.exporter.drain()
                     self._note_exports()
             except Exception as error:  # The outbox is durable, so nothing is lost by waiting.
-                self._app.notify(str(error), title="Export", severity="error", markup=False)
+                _toast(self._app, "Export", str(error), "error")
                 await asyncio.sleep(_RETRY_SECONDS)
             is_owed = any(state.owed for state in self.exports)
             with suppress(TimeoutError):
@@ -364,7 +371,7 @@ class State:
             self._skills_followed = revision
             loop, skills = asyncio.get_running_loop(), Skills(self.workspace)
             for skill in await loop.run_in_executor(self._pool, skills.follow):
-                self._app.notify(skill.error, title="Skill", severity="warning", markup=False)
+                _toast(self._app, "Skill", skill.error, "warning")
 
     def _note_exports(self) -> bool:
         states = self.exporter.states()
