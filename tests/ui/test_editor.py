@@ -172,6 +172,6 @@ async def test_escape_does_not_drop_a_draft_that_cannot_be_saved(demo, monkeypat
     monkeypatch.setattr(demo.lessons, "save_draft", full)
     async with workstation(demo, NARROW) as user:
         await user.press("e", "x", "escape")
-        await user.sees("NOT SAVED", "could not be saved")
+        await user.sees("NOT SAVED", "discards")
         await user.press("escape")
         assert len(user.app.screen_stack) == 1
