@@ -9,6 +9,8 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
+from beacon_index.git import checkout_around
+
 if TYPE_CHECKING:
     from beacon_index.model import Project
 
@@ -101,8 +103,7 @@ def _repository(directory: str) -> _Repository | None:
     try:
         if not path.is_absolute():
             return None
-        path = path.resolve()
-        root = next((p for p in (path, *path.parents) if (p / ".git").exists()), None)
+        root = checkout_around(path.resolve())
         if root is None:
             return None
         git = root / ".git"

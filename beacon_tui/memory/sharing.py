@@ -8,6 +8,7 @@ from pathlib import Path
 from beacon_adapters.arrivals import repository
 from beacon_adapters.arrivals.fields import explained
 from beacon_adapters.atomic import write_atomically
+from beacon_index.git import checkout_around
 from beacon_index.lessons.stamps import Stamps
 from beacon_index.model import Event, Evidence, Lesson, UserError, clip, digest
 from beacon_index.model.lessons import Link, Offer
@@ -21,8 +22,7 @@ _EVENT_TEXT = ("text", "command", "output", "path", "diff")
 
 def checkout_of(directory: str) -> Path:
     """Unlike a project's path, this is the worktree itself."""
-    path = Path(directory)
-    return next((one for one in (path, *path.parents) if os.path.lexists(one / ".git")), path)
+    return checkout_around(Path(directory)) or Path(directory)
 
 
 def share(

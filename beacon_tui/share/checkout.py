@@ -2,11 +2,11 @@
 
 import os
 import re
-import subprocess
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
+from beacon_index.git import checkout_around, run_git
 from beacon_index.model import SECOND, Project, UserError
 from beacon_tui.projects import absolute, project_at
 
@@ -64,7 +64,7 @@ def completed(typed: str) -> str | None:
 
 def check_out(path: Path) -> Checkout:
     lines = _read(path)
-    repository = next((folder for folder in path.parents if (folder / ".git").exists()), None)
+    repository = checkout_around(path.parent)
     root = repository or (Path.cwd() if path.is_relative_to(Path.cwd()) else path.parent)
     name = path.relative_to(root).as_posix()
     checkout = Checkout(path, root, project_at(str(root)), lines, [name])
@@ -101,16 +101,5 @@ def _read(path: Path) -> list[str] | None:
 
 def _git_log(root: Path, *arguments: str) -> str:
     """Blame works without git; it then knows no earlier names, and no commit for certain."""
-    try:
-        output = subprocess.run(
-            ["git", "--literal-pathspecs", "-C", root, "log", "--no-show-signature", *arguments],
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            timeout=_GIT_SECONDS,
-            check=False,
-        ).stdout
-    except subprocess.TimeoutExpired as slow:
-        output = (slow.stdout or b"").rpartition(b"\x01")[0]
-    except OSError:
-        return ""
-    return output.decode(errors="replace")
+    answer = run_git(root, "log", "--no-show-signature", *arguments, seconds=_GIT_SECONDS)
+    return answer.output.rpartition("\x01")[0] if answer.timed_out else answer.output

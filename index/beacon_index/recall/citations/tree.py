@@ -7,6 +7,8 @@ from functools import cached_property
 from itertools import islice
 from pathlib import Path
 
+from beacon_index.git import checkout_around, run_git
+
 GENERATED = frozenset(
     "node_modules venv __pycache__ dist build out target coverage htmlcov vendor tmp site-packages "
     ".git .venv .tox .nox .next .nuxt .cache .gradle .turbo .terraform .worktrees .mypy_cache "
@@ -16,8 +18,6 @@ LESSONS = ".beacon/"
 """A lesson's own file quotes all that it cites, and so proves nothing."""
 _LARGEST = 2**21
 _NEARBY = 300
-# A repository's configuration can name programs for git to run, and servers to fetch from.
-_GIT = "git -c core.fsmonitor=false -c protocol.allow=never --literal-pathspecs --no-pager".split()
 
 
 class UnsureError(Exception):
@@ -30,7 +30,7 @@ def root_of(directory: str, project_path: str = "") -> Path | None:
     if not (path.is_absolute() and os.path.isdir(path)):  # noqa: PTH112
         return None
     path = path.resolve()
-    root = next((one for one in (path, *path.parents) if os.path.lexists(one / ".git")), None)
+    root = checkout_around(path)
     folder = Path(project_path)
     if root is None and folder.is_absolute() and path.is_relative_to(folder.resolve()):
         return folder.resolve()
@@ -87,25 +87,10 @@ class Tree:
         return self._answers[arguments]
 
     def _run(self, arguments: tuple[str, ...]) -> str | None:
-        import subprocess
-
-        # Inside one of git's own hooks, these would point at another repository or index.
-        elsewhere = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR")
-        environment = {name: value for name, value in os.environ.items() if name not in elsewhere}
-        try:
-            done = subprocess.run(
-                [*_GIT, "-C", str(self.root), *arguments],
-                env=environment,
-                stdin=subprocess.DEVNULL,
-                capture_output=True,
-                timeout=self.check_time(),
-                check=False,
-            )
-        except subprocess.TimeoutExpired:
-            raise UnsureError("git took too long") from None
-        except FileNotFoundError:
-            return None
-        return None if done.returncode else done.stdout.decode(errors="replace")
+        answer = run_git(self.root, *arguments, seconds=self.check_time())
+        if answer.timed_out:
+            raise UnsureError("git took too long")
+        return answer.output if answer.succeeded else None
 
     def _walk(self, depth: int) -> Iterator[list[str]]:
         """The files of each folder, shallowest first, without links or nested checkouts."""
