@@ -6,7 +6,6 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
-from itertools import pairwise
 from pathlib import PurePath
 from typing import NamedTuple
 
@@ -92,41 +91,6 @@ class Worth:
         failed = [failure.timestamp for failure in self.failures]
         followed = [visit.run.at for visit in self.visits if visit.run]
         return Chart.of({"failed": failed, "delivered": self.deliveries, "followed": followed}, now)
-
-
-class TrackRecord(NamedTuple):
-    last_used: int = 0
-    """Its last delivery by hook or MCP; 0 if there was none."""
-    failed_although_delivered: int = 0
-    """Sessions, since its text last changed."""
-    followed: int = 0
-    """Sessions since then in which its remedy was seen to work."""
-    exported: bool = False
-    """A file or server holds it, from which it may be used without that being seen."""
-
-
-def track_records(workspace: Workspace, lessons: Iterable[Lesson]) -> dict[str, TrackRecord]:
-    """By lesson id. One that was never delivered costs next to nothing."""
-    ledger, found = Ledger(workspace), {}
-    used, exports = ledger.records.last_uses(), ledger.records.exports()
-    called = ledger.calls()
-    for lesson in lessons:
-        record = TrackRecord(exported=lesson.id in exports)
-        if lesson.id in used or lesson.memory_id in called:
-            worth, revisions = ledger.worth(lesson), workspace.lessons.revisions(lesson.id)
-            since = 0
-            for before, after in pairwise(revisions):
-                since = (
-                    since if before.lesson.content == after.lesson.content else after.decision.at
-                )
-            recent = [x for x in worth.visits if x.arrival and x.arrival.at >= since]
-            record = record._replace(
-                last_used=worth.last_used,
-                failed_although_delivered=sum(x.outcome == "despite_delivery" for x in recent),
-                followed=sum(x.run is not None for x in recent),
-            )
-        found[lesson.id] = record
-    return found
 
 
 class Ledger:

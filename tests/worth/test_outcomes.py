@@ -4,7 +4,6 @@ from beacon_index.model import SECOND
 from beacon_tui.insight.outcomes import Chart
 from beacon_tui.memory.documents import brief_document
 from beacon_tui.memory.serving import Asker, record_uses
-from beacon_tui.memory.worth import track_records
 from tests.cli.conftest import cli
 from tests.records import claude_call, claude_result
 from tests.worth.till import DAY, ERROR, SEED, TESTS
@@ -73,23 +72,6 @@ def test_nothing_counts_against_a_retired_lesson(till):
     till.review.retire(till.review.find(till.lesson.id), "")
     till.begin("afterwards").fail()
     assert till.outcomes() == {"while-served": "never_arrived"}
-
-
-def test_upkeep_is_told_of_failures_since_the_last_edit(till):
-    def record():
-        till.worth()
-        return track_records(till.workspace, [till.workspace.lessons.find(till.lesson.id)])[
-            till.lesson.id
-        ]
-
-    assert record() == (0, 0, 0, False)
-    till.begin("heeds").prompted().run(SEED)
-    delivered = till.begin("ignores").now
-    till.prompted().fail()
-    assert record() == (delivered, 1, 1, False)
-    entry = till.review.find(till.lesson.id)
-    till.review.revise(entry, entry.content.model_copy(update={"title": "Always seed"}))
-    assert record() == (delivered, 0, 0, False)
 
 
 def test_stats_count_by_project_and_by_lesson(till, cli):
