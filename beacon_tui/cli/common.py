@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 _MOST_WARNINGS = 20
+_DIFF_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
 
 AsJson = Annotated[bool, typer.Option("--json", help="Write JSON, and nothing else, to stdout.")]
 Page = Annotated[int, typer.Option(help="Which page, from 1.")]
@@ -132,6 +133,12 @@ def print_row(*cells: object) -> None:
 def print_block(text: str, indent: str = "    ") -> None:
     for line in visible(text).splitlines():
         print(f"{indent}{line}")
+
+
+def print_diff(diff: str, *, names: bool = True) -> None:
+    """In colour on a terminal. Without `names`, the two lines that name the file are left out."""
+    for line in visible(diff.expandtabs(4)).splitlines()[0 if names else 2 :]:
+        typer.secho(line, fg=_DIFF_COLOURS.get(line[:1]))
 
 
 def warn(message: object) -> None:

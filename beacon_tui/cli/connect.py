@@ -3,7 +3,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from beacon_tui.cli.common import AsJson, print_block, print_json, warn
+from beacon_tui.cli.common import AsJson, print_block, print_diff, print_json, warn
 from beacon_tui.visible import visible
 
 if TYPE_CHECKING:
@@ -21,7 +21,6 @@ Names = Annotated[
 ]
 Yes = Annotated[bool, typer.Option("--yes", "-y", help="Make the changes without asking.")]
 DryRun = Annotated[bool, typer.Option("--dry-run", help="Show the changes, and make none.")]
-_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
 
 
 @app.command()
@@ -79,8 +78,7 @@ def _carry_out(plan: "Plan", yes: bool, dry_run: bool, as_json: bool) -> None:
 def _show(plan: "Plan") -> None:
     for change in plan.changes:
         typer.secho(visible(f"{change.action.title()} {change.path}: {change.purpose}"), bold=True)
-        for line in visible(change.diff.expandtabs(4)).splitlines()[2:]:
-            typer.secho(line, fg=_COLOURS.get(line[:1]))
+        print_diff(change.diff, names=False)
         typer.echo()
 
 

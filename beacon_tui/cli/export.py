@@ -8,6 +8,7 @@ from beacon_tui.cli.common import (
     follow_skills,
     open_workspace,
     print_block,
+    print_diff,
     print_json,
     warn,
 )
@@ -49,7 +50,7 @@ def export(
         workspace.lessons.outbox.retry_now()
         for plan in exporter.write_files(overwrite=overwrite):
             if plan.edited and sys.stdin.isatty() and not as_json:
-                print_block(plan.diff, "")
+                print_diff(plan.diff)
                 if typer.confirm(f"Our part of {plan.edited.name} was edited. Overwrite it?"):
                     exporter.write_files(overwrite=plan.destination.name)
         asyncio.run(exporter.drain())
@@ -142,7 +143,7 @@ def remove(
     exporter = _exporter(context)
     plan = exporter.removal(name)
     if plan and not keep:
-        print_block(plan.diff, "")
+        print_diff(plan.diff)
     if dry_run:
         return
     _ask(f"Turn it off{'' if keep else ', and take its lessons out'}?", yes=yes)
@@ -177,7 +178,7 @@ def _print(report: "Report", *, with_diff: bool) -> None:
             print_block(f"{one.state}: {one.delivery.lesson.content.title}{reason}", "  ")
     if plan:
         print_block(plan.warning, "  ! ")
-        print_block(plan.diff if with_diff else "", "")
+        print_diff(plan.diff if with_diff else "")
 
 
 def _document(report: "Report") -> dict[str, Any]:

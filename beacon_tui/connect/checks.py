@@ -7,8 +7,9 @@ from pydantic import BaseModel
 
 from beacon_adapters.harnesses.catalogue import Harness, Part, harnesses
 from beacon_adapters.harnesses.registrations import Command, Foreign
+from beacon_adapters.textfiles import BOM, read_text
 from beacon_index.model import UserError
-from beacon_tui.connect.files import BOM, explained, read
+from beacon_tui.connect.files import explained
 from beacon_tui.connect.launcher import data_of
 from beacon_tui.workspace import Places
 
@@ -66,6 +67,6 @@ def check(harness: Harness, places: Places) -> Connection:
 def _found(part: Part) -> list[Command | None]:
     def found_in(path: Path) -> list[Command | None]:
         with explained(path):
-            return part.registration.found((read(path) or "").removeprefix(BOM))
+            return part.registration.found((read_text(path) or "").removeprefix(BOM))
 
     return min(map(found_in, part.paths), key=lambda found: found.count(None))

@@ -1,42 +1,26 @@
 """Other programs' files, and our ledger of what they were like before."""
 
-import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from pydantic import BaseModel
 
+from beacon_adapters import textfiles
 from beacon_adapters.atomic import write_atomically
 from beacon_adapters.harnesses.registrations import Receipt
 from beacon_index.model import UserError
-
-BOM = "\ufeff"
-
-
-def real(path: Path) -> Path:
-    return Path(os.path.realpath(path))
-
-
-def read(path: Path) -> str | None:
-    try:
-        return path.read_bytes().decode()
-    except FileNotFoundError:
-        return None
 
 
 @contextmanager
 def explained(path: Path) -> Iterator[None]:
     try:
-        yield
-    except UnicodeDecodeError as error:
-        raise UserError(f"{path} is not UTF-8; save it again as UTF-8.") from error
+        with textfiles.explained(path):
+            yield
+    except textfiles.Unusable as error:
+        raise UserError(f"{error}.") from error
     except (ValueError, RecursionError) as error:
         raise UserError(f"{path} cannot be parsed ({error}); correct it and try again.") from error
-    except OSError as error:
-        raise UserError(
-            f"{path} cannot be used ({error.strerror}); check its folder and permissions."
-        ) from error
 
 
 class Ledger(BaseModel):
@@ -49,8 +33,8 @@ class Ledger(BaseModel):
     @classmethod
     def load(cls, path: Path) -> "Ledger":
         try:
-            return cls.model_validate_json(read(path) or "{}")
-        except ValueError as error:
+            return cls.model_validate_json(textfiles.read_text(path) or "{}")
+        except (ValueError, textfiles.Unusable) as error:
             raise UserError(f"{path} is damaged; delete it and try again.") from error
 
     def make_room_for(self, file: Path) -> None:

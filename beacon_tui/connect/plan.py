@@ -1,6 +1,5 @@
 """The changes that connecting or disconnecting makes: worked out, shown, and only then written."""
 
-import difflib
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -9,9 +8,10 @@ from pathlib import Path
 from beacon_adapters.atomic import write_atomically
 from beacon_adapters.harnesses.catalogue import Harness, harnesses
 from beacon_adapters.harnesses.registrations import Foreign, Hooks, Receipt, Registration, Skill
+from beacon_adapters.textfiles import BOM, read_text, real, unified_diff
 from beacon_index.model import UserError
 from beacon_tui.connect.checks import check
-from beacon_tui.connect.files import BOM, Ledger, explained, read, real
+from beacon_tui.connect.files import Ledger, explained
 from beacon_tui.connect.launcher import launcher
 from beacon_tui.redaction import Redactor
 from beacon_tui.workspace import Places
@@ -46,11 +46,8 @@ class Change:
     @property
     def diff(self) -> str:
         """Redacted, since other servers' keys are often on the neighbouring lines."""
-        texts = (self.before, self.after)
-        old, new = ((text or "").removeprefix(BOM).splitlines() for text in texts)
-        old_name, new_name = ("/dev/null" if text is None else str(self.path) for text in texts)
-        lines = difflib.unified_diff(old, new, old_name, new_name, n=2, lineterm="")
-        return Redactor([]).text("".join(f"{line}\n" for line in lines))
+        diff = unified_diff(self.path, self.before, self.after, context=2)
+        return diff and Redactor([]).text(f"{diff}\n")
 
 
 class Plan:
@@ -157,7 +154,7 @@ class Plan:
             change.error = str(error)
 
     def _work_out(self, change: Change, earlier: Receipt | None) -> Receipt:
-        change.before = change.after = before = read(change.path)
+        change.before = change.after = before = read_text(change.path)
         text = original = (before or "").removeprefix(BOM)
         receipt = earlier.model_copy(deep=True) if earlier else Receipt()
         if not text.strip():

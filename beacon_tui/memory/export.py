@@ -12,7 +12,7 @@ from pydantic import ValidationError
 
 from beacon_adapters.destinations.base import Destination, Recipient
 from beacon_adapters.destinations.files import LessonFile
-from beacon_adapters.destinations.layouts import Unusable
+from beacon_adapters.textfiles import Unusable
 from beacon_index.lessons.outbox import NOTHING, Delivery
 from beacon_index.model import SECOND, UserError, one_line
 from beacon_tui import projects, settings
@@ -291,6 +291,6 @@ def _standing(delivery: Delivery, plan: Plan | None) -> Standing:
         return Standing(delivery, "left out" if note.startswith(NO_ROOM) else "elsewhere", note)
     if not delivery.lesson.is_live:
         return Standing(delivery, "withdrawing")
-    is_missing = plan and plan.diff and not all(change.found for change in plan.changes)
+    is_missing = plan and plan.is_due and not all(change.found for change in plan.changes)
     is_waiting = delivery.is_owed or delivery.note or is_missing
     return Standing(delivery, "waiting" if is_waiting else "delivered")

@@ -9,10 +9,11 @@ from pathlib import Path
 from beacon_adapters.destinations.base import Recipient
 from beacon_adapters.destinations.changes import Change
 from beacon_adapters.destinations.files import KINDS, LessonFile
-from beacon_adapters.destinations.layouts import Unusable
+from beacon_adapters.textfiles import Unusable, unified_diff
 from beacon_index.lessons.outbox import NOTHING, Delivery, Scope
 from beacon_index.model import SECOND, Lesson
 from beacon_tui import projects
+from beacon_tui.redaction import Redactor
 from beacon_tui.workspace import Workspace
 
 _HALF_LIFE = 90 * 86_400 * SECOND
@@ -23,6 +24,7 @@ NO_ROOM = "no room"
 class Plan:
     destination: LessonFile
     deliveries: list[Delivery]
+    redactor: Redactor = field(compare=False)
     changes: list[Change] = field(default_factory=list)
     notes: dict[str, str] = field(default_factory=dict)
     """Why a lesson is left out, by its id."""
@@ -33,8 +35,21 @@ class Plan:
     warning: str = ""
 
     @property
+    def is_due(self) -> bool:
+        return any(change.after != change.before for change in self.changes)
+
+    @property
+    def diffs(self) -> dict[Path, str]:
+        """Of each file that would change, redacted."""
+        return {
+            change.path: self.redactor.text(unified_diff(change.path, change.before, change.after))
+            for change in self.changes
+            if change.after != change.before
+        }
+
+    @property
     def diff(self) -> str:
-        return "\n".join(change.diff for change in self.changes if change.after != change.before)
+        return "\n".join(self.diffs.values())
 
     @property
     def trouble(self) -> str:
@@ -75,7 +90,7 @@ def plan_files(
     uses, now = outbox.uses(), workspace.clock()
     for destination in sorted(files, key=lambda file: list(KINDS).index(file.kind)):
         scope = NOTHING if destination.name == leaving else scope_of(workspace, destination)
-        plan = Plan(destination, outbox.standing(destination.name, scope))
+        plan = Plan(destination, outbox.standing(destination.name, scope), workspace.redactor)
         lessons = [delivery.lesson for delivery in plan.deliveries if delivery.lesson.is_live]
         lessons.sort(key=lambda lesson: _value(lesson, uses, now), reverse=True)
         try:
@@ -149,7 +164,7 @@ def _choose(plan: Plan, lessons: list[Lesson], earlier: list[Plan]) -> None:
             chosen.append(entry)
             room -= len(texts[0])
     plan.changes = filled(chosen)
-    if not plan.diff:
+    if not plan.is_due:
         plan.edited = None
 
 

@@ -26,6 +26,17 @@ def test_add_previews_asks_writes_and_remove_undoes(cli, review, export, shop, r
     assert places.settings.read_bytes() == own
 
 
+def test_a_preview_hides_a_key_on_the_neighbouring_lines(cli, review, shop, root):
+    key = "ghp_" + "a1B2" * 9
+    (root / "AGENTS.md").write_text(f"Push with {key}\n")
+    approved(review, "First", shop)
+    add = ("export", "add", "agents_md", "--project", root)
+    for shown in (cli(*add, "--dry-run").out, cli.json(*add, "--dry-run")["diff"]):
+        assert "Push with" in shown and key not in shown
+    cli(*add, "--yes")
+    assert key in (root / "AGENTS.md").read_text()
+
+
 def test_an_edit_fails_the_export_until_it_is_overwritten(cli, review, turn_on, shop):
     approved(review, "First", shop)
     file = turn_on("agents_md")

@@ -10,9 +10,10 @@ import yaml
 from beacon_adapters.arrivals.fields import explained, lowered, words
 from beacon_adapters.arrivals.passages import Passage, content_of, passages
 from beacon_adapters.destinations.files import KINDS
-from beacon_adapters.destinations.layouts import Block, Unusable
+from beacon_adapters.destinations.layouts import Block
 from beacon_adapters.sources.hermes import Hermes
 from beacon_adapters.sources.kit.source import Home
+from beacon_adapters.textfiles import Unusable
 from beacon_index.model import Content
 from beacon_index.model.lessons import Kind, Provenance
 

@@ -1,6 +1,5 @@
 """The instruction and memory files that harnesses load: where each is, and what it can hold."""
 
-import os
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
@@ -12,8 +11,9 @@ from pydantic import Field, field_validator, model_validator
 
 from beacon_adapters.destinations import wording
 from beacon_adapters.destinations.base import Recipient
-from beacon_adapters.destinations.layouts import Block, Entries, Layout, Unusable
+from beacon_adapters.destinations.layouts import Block, Entries, Layout
 from beacon_adapters.sources.kit.source import Home
+from beacon_adapters.textfiles import Unusable, real
 from beacon_index.model import Content
 
 _LESSONS = Block("## Lessons from earlier sessions")
@@ -256,12 +256,12 @@ class LessonFile(Recipient):
             return paths
         if not (root.is_absolute() and root.is_dir()):
             raise Unusable(f"{root} is not a folder here; give the project's whole path")
-        if _real(home.path).is_relative_to(_real(root)):
+        if real(home.path).is_relative_to(real(root)):
             raise Unusable(f"Other projects read the files in {root}; name a project's own folder")
         for path in paths:
-            if _real(path) in _read_by_all(home) or not _real(path).is_relative_to(_real(folder)):
+            if real(path) in _read_by_all(home) or not real(path).is_relative_to(real(folder)):
                 raise Unusable(
-                    f"{path} leads to {_real(path)}, which other projects may read; "
+                    f"{path} leads to {real(path)}, which other projects may read; "
                     "make it a file of this project's own"
                 )
         return paths
@@ -277,13 +277,9 @@ class LessonFile(Recipient):
         return {KINDS[self.kind].harness, *variant.also_read_by, *importing}
 
 
-def _real(path: Path) -> Path:
-    return Path(os.path.realpath(path))
-
-
 def _read_by_all(home: Home) -> set[Path]:
     return {
-        _real(variant.folder(home, home.path) / file.path)
+        real(variant.folder(home, home.path) / file.path)
         for variant in (kind.personal for kind in KINDS.values())
         if variant and variant.folder
         for file in variant.files
@@ -291,7 +287,7 @@ def _read_by_all(home: Home) -> set[Path]:
 
 
 def _leads_to(other: Path, path: Path) -> bool:
-    if _real(other) == _real(path):
+    if real(other) == real(path):
         return True
     try:
         text = other.read_text("utf-8-sig", errors="replace") if other.is_file() else ""

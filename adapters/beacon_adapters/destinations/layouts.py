@@ -5,14 +5,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
-BOM = "\ufeff"
+from beacon_adapters.textfiles import Unusable
+
 BEGIN = "<!-- beacon-tui:begin (edit these lessons in beacon-tui, and your own text outside) -->"
 END = "<!-- beacon-tui:end -->"
 _MARKER = re.compile(r"(?<![^\r\n])[ \t]*<!-- beacon-tui:(begin|end)\b[^\r\n]*?-->")
-
-
-class Unusable(Exception):
-    """A file cannot be written as things stand. The message names the cause and the remedy."""
 
 
 class Layout(Protocol):

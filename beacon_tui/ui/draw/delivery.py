@@ -17,7 +17,6 @@ _MARKS = {
     "left out": ("!", "warning"),
     "failed": ("✗", "failed"),
 }
-_SIGNS = {"+": "ok", "-": "failed"}
 
 
 def row(report: Report, one: Standing | None, width: int) -> Text:
@@ -63,10 +62,9 @@ def standing(one: Standing) -> RenderableType:
 
 def diff(plan: Plan | None) -> Iterator[RenderableType]:
     """Only the lines that change, which in a small pane would otherwise be out of sight."""
-    for change in plan.changes if plan else []:
-        lines = change.diff.splitlines()[2:]
-        if lines and plan and len(plan.changes) > 1:
-            yield draw.plain(change.path.name, "bold")
-        for line in lines:
-            if style := _SIGNS.get(line[:1]):
-                yield draw.hanging(Text(line[0], style), draw.plain(line[1:], style))
+    for path, text in plan.diffs.items() if plan else ():
+        if plan and len(plan.changes) > 1:
+            yield draw.plain(path.name, "bold")
+        for line in draw.diff_lines(text):
+            if line.plain.startswith(("+", "-")):
+                yield draw.hanging(line[:1], line[1:])

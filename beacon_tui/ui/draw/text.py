@@ -43,6 +43,7 @@ _TOKEN_STYLES = (
 _PARSER = MarkdownIt("commonmark", {"html": False, "breaks": True}).enable(
     ["strikethrough", "table"]
 )
+_DIFF_STYLES = {"+": "ok", "-": "failed", "@": "muted"}
 _SHORT_NAMES = {"claude_code": "claude", "openclaw_gateway": "openclaw"}
 
 
@@ -111,6 +112,11 @@ def diff(source: str, lines: int | None, root: str = "") -> RenderableType:
         return code(abridged(source, lines), "diff")
     rows = list(_diff_rows(patch, lines, root))
     return Group(*rows)
+
+
+def diff_lines(source: str) -> list[Text]:
+    """One file's unified diff as it is written, in colour and without the file's names."""
+    return [plain(line, _DIFF_STYLES.get(line[:1], "")) for line in source.splitlines()[2:]]
 
 
 def relative(path: str, root: str) -> str:

@@ -16,8 +16,6 @@ from beacon_tui.ui.keys import key_for
 from beacon_tui.ui.screens.base import Dialog
 from beacon_tui.ui.widgets.pane import Detail
 
-_STYLES = {"+": "ok", "-": "failed", "@": "muted"}
-
 
 class ConnectScreen(Dialog[None]):
     AUTO_FOCUS = "Detail"
@@ -78,8 +76,7 @@ class ConnectScreen(Dialog[None]):
         for change in plan.changes:
             yield BLANK
             yield self._told(change.path, "heading")
-            for line in change.diff.splitlines()[2:]:
-                yield draw.plain(line, _STYLES.get(line[:1], ""))
+            yield from draw.diff_lines(change.diff)
 
     def _told(self, thing: object, style: str = "") -> Text:
         home = re.escape(str(self.state.workspace.places.home.path))
