@@ -21,6 +21,9 @@ _MOST_WARNINGS = 20
 _DIFF_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
 
 AsJson = Annotated[bool, typer.Option("--json", help="Write JSON, and nothing else, to stdout.")]
+Yes = Annotated[bool, typer.Option("--yes", "-y", help="Agree without being asked.")]
+DryRun = Annotated[bool, typer.Option("--dry-run", help="Show what would be done, and stop.")]
+TraceId = Annotated[str, typer.Argument(metavar="TRACE")]
 Page = Annotated[int, typer.Option(help="Which page, from 1.")]
 Query = Annotated[str, typer.Option("--query", "-q", help="Only those with all these words.")]
 
@@ -120,6 +123,29 @@ def gathered(workspace: "Workspace", directory: str | None = None) -> "Workspace
 
     warn_of(gather(workspace, directory))
     return workspace
+
+
+def confirm(question: str, *, yes: bool, as_json: bool = False) -> None:
+    """Returns only if the user has agreed. With --json, there is no preview to agree to."""
+    from beacon_index.model import UserError
+
+    if yes:
+        return
+    if as_json or not sys.stdin.isatty():
+        raise UserError("Nothing was changed; read it with --dry-run, then agree with --yes.")
+    if not agrees(question):
+        raise UserError("Nothing was changed.")
+
+
+def agrees(question: str) -> bool:
+    """For a step that a command can do without. Only a terminal can say yes."""
+    if not sys.stdin.isatty():
+        return False
+    sys.stdout.flush()
+    print(f"{visible(question)} [y/N] ", end="", file=sys.stderr, flush=True)
+    if not (answer := sys.stdin.readline()):
+        print(file=sys.stderr)
+    return answer.strip().lower() in ("y", "yes")
 
 
 def print_json(document: object) -> None:

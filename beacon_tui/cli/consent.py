@@ -2,18 +2,13 @@
 
 import sys
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING
 
-import typer
-
-from beacon_tui.cli.common import print_json, warn
+from beacon_tui.cli.common import confirm, print_json, warn
 from beacon_tui.visible import visible
 
 if TYPE_CHECKING:
     from beacon_tui.memory.assist.consent import Disclosure
-
-DryRun = Annotated[bool, typer.Option("--dry-run", help="Show what would be sent; send nothing.")]
-Yes = Annotated[bool, typer.Option("--yes", help="Agree to send what --dry-run shows.")]
 
 
 def disclose(
@@ -36,11 +31,7 @@ def preview(disclosure: "Disclosure", as_json: bool) -> None:
 
 def agree(disclosure: "Disclosure", yes: bool) -> None:
     """Returns only if the user has agreed."""
-    from beacon_index.model import UserError
-
     disclosure.service.check()
-    if not (yes or sys.stdin.isatty()):
-        raise UserError("Nothing was sent; read it with --dry-run, then agree with --yes.")
-    disclose(disclosure, warn, text=not yes)
-    if not (yes or typer.confirm("Send the text above?", err=True)):
-        raise UserError("Nothing was sent.")
+    if yes or sys.stdin.isatty():
+        disclose(disclosure, warn, text=not yes)
+    confirm("Send the text above?", yes=yes)

@@ -1,6 +1,5 @@
 """The commands that ask a chat model for lessons, or for a better draft."""
 
-import sys
 from typing import Annotated, Any
 
 import typer
@@ -8,6 +7,9 @@ import typer
 from beacon_tui.cli.common import (
     AsJson,
     BeaconCommand,
+    DryRun,
+    Yes,
+    agrees,
     caught_up,
     print_block,
     print_json,
@@ -15,7 +17,7 @@ from beacon_tui.cli.common import (
     warn,
     warn_of,
 )
-from beacon_tui.cli.consent import DryRun, Yes, agree, preview
+from beacon_tui.cli.consent import agree, preview
 from beacon_tui.cli.memory import Id
 
 app = typer.Typer()
@@ -83,8 +85,7 @@ def improve(
     warn_of([better.caution] * bool(better.caution))
     if not as_json:
         _print_difference(before, after)
-        can_ask = sys.stdin.isatty() and not accept
-        accept = accept or (can_ask and typer.confirm("Keep it as the draft?", err=True))
+        accept = accept or agrees("Keep it as the draft?")
         warn("Kept as the draft, to be approved." if accept else "The draft is as it was.")
     if accept:
         review.save_draft(entry, better.content)

@@ -10,8 +10,10 @@ from beacon_tui.cli import drafting
 from beacon_tui.cli.common import (
     AsJson,
     BeaconCommand,
+    DryRun,
     Page,
     Query,
+    Yes,
     caught_up,
     group,
     open_workspace,
@@ -22,7 +24,7 @@ from beacon_tui.cli.common import (
     warn,
     warn_of,
 )
-from beacon_tui.cli.consent import DryRun, Yes, agree, disclose
+from beacon_tui.cli.consent import agree, disclose
 from beacon_tui.cli.memory import AllProjects, Id, Ignored, Limit, Project
 
 if TYPE_CHECKING:

@@ -5,6 +5,10 @@ import typer
 
 from beacon_tui.cli.common import (
     AsJson,
+    DryRun,
+    Yes,
+    agrees,
+    confirm,
     follow_skills,
     open_workspace,
     print_block,
@@ -19,9 +23,6 @@ if TYPE_CHECKING:
 app = typer.Typer()
 commands = typer.Typer(rich_markup_mode=None)
 app.add_typer(commands, name="export")
-
-Yes = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask.")]
-DryRun = Annotated[bool, typer.Option("--dry-run", help="Show the changes, and make none.")]
 
 
 @commands.callback(invoke_without_command=True)
@@ -51,7 +52,7 @@ def export(
         for plan in exporter.write_files(overwrite=overwrite):
             if plan.edited and sys.stdin.isatty() and not as_json:
                 print_diff(plan.diff)
-                if typer.confirm(f"Our part of {plan.edited.name} was edited. Overwrite it?"):
+                if agrees(f"Our part of {plan.edited.name} was edited. Overwrite it?"):
                     exporter.write_files(overwrite=plan.destination.name)
         asyncio.run(exporter.drain())
         follow_skills(workspace)
@@ -114,7 +115,7 @@ def add(
     if not as_json:
         _print(report, with_diff=True)
     if not dry_run:
-        _ask("Keep this file up to date from now on?", yes=yes, as_json=as_json)
+        confirm("Keep this file up to date from now on?", yes=yes, as_json=as_json)
         exporter.add(file)
         report = next(one for one in exporter.reports() if one.destination.name == file.name)
     if as_json:
@@ -146,7 +147,7 @@ def remove(
         print_diff(plan.diff)
     if dry_run:
         return
-    _ask(f"Turn it off{'' if keep else ', and take its lessons out'}?", yes=yes)
+    confirm(f"Turn it off{'' if keep else ', and take its lessons out'}?", yes=yes)
     asyncio.run(exporter.remove(name, overwrite=overwrite, keep=keep))
     print_block(f"Removed {name}.", "")
 
@@ -155,17 +156,6 @@ def _exporter(context: typer.Context) -> "Exporter":
     from beacon_tui.memory.export import Exporter
 
     return Exporter(open_workspace(context))
-
-
-def _ask(question: str, *, yes: bool, as_json: bool = False) -> None:
-    if yes:
-        return
-    if as_json or not sys.stdin.isatty():
-        warn("Nothing was changed; run it again with --yes to agree.")
-        raise typer.Exit(1)
-    if not typer.confirm(question):
-        warn("Nothing was changed.")
-        raise typer.Exit(1)
 
 
 def _print(report: "Report", *, with_diff: bool) -> None:

@@ -6,9 +6,16 @@ from typing import Annotated
 
 import typer
 
-from beacon_tui.cli.common import caught_up, print_block, print_json, warn
-
-TraceId = Annotated[str, typer.Argument(metavar="TRACE")]
+from beacon_tui.cli.common import (
+    DryRun,
+    TraceId,
+    Yes,
+    caught_up,
+    confirm,
+    print_block,
+    print_json,
+    warn,
+)
 
 
 def export(
@@ -44,12 +51,11 @@ def resume(
         str | None,
         typer.Option(metavar="HARNESS", help="Start this harness from a hand-off brief."),
     ] = None,
-    yes: Annotated[bool, typer.Option("--yes", "-y", help="Run it without asking.")] = False,
-    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only show the command.")] = False,
+    yes: Yes = False,
+    dry_run: DryRun = False,
     as_json: Annotated[bool, typer.Option("--json", help="Only show it, as JSON.")] = False,
 ) -> None:
     """Continue a session in its own harness and directory, or hand it to another."""
-    from beacon_index.model import UserError
     from beacon_tui.share.resume import plan, program_for, run
 
     chosen = plan(caught_up(context), trace_id, to)
@@ -66,7 +72,5 @@ def resume(
     if dry_run:
         return
     program_for(chosen)
-    if not (yes or sys.stdin.isatty()):
-        raise UserError("Nothing was run, as there is no terminal to ask on; add --yes to run it.")
-    if yes or typer.confirm("Run it?"):
-        raise typer.Exit(run(chosen))
+    confirm("Run it?", yes=yes)
+    raise typer.Exit(run(chosen))

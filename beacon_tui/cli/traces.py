@@ -7,6 +7,7 @@ from beacon_tui.cli.common import (
     AsJson,
     BeaconCommand,
     Page,
+    TraceId,
     caught_up,
     group,
     paged,
@@ -27,7 +28,6 @@ EventTypes = Annotated[
     str,
     typer.Option("--event-type", metavar="A,B", help="Only these types; error is all that failed."),
 ]
-TraceId = Annotated[str, typer.Argument(metavar="TRACE")]
 _QUERY_HELP = (
     'Words, "phrases", -exclusions, and the filters harness: project: file: type: is: since: until:'
 )

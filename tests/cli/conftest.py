@@ -1,3 +1,4 @@
+import io
 import json
 import sys
 from typing import NamedTuple
@@ -13,6 +14,11 @@ class Result(NamedTuple):
     status: int
     out: str
     err: str
+
+
+class Terminal(io.StringIO):
+    def isatty(self):
+        return True
 
 
 class Cli:

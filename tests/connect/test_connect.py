@@ -1,3 +1,4 @@
+import io
 import json
 import shlex
 import subprocess
@@ -9,12 +10,12 @@ import pytest
 import skills_ref
 from typer.testing import CliRunner
 
-from beacon_index.model import UserError
 from beacon_tui.cli.main import app
 from beacon_tui.connect.checks import connections
 from beacon_tui.connect.launcher import launcher
 from beacon_tui.connect.plan import Plan
 from beacon_tui.workspace import Places
+from tests.cli.conftest import Cli, Terminal
 
 ALL = "claude_code codex_cli cursor vscode gemini_cli opencode cline copilot_cli windsurf".split()
 GEMINI, CODEX = ".gemini/settings.json", ".codex/config.toml"
@@ -38,8 +39,8 @@ def run(places, *names, undo=False):
     return plan
 
 
-def cli(*words, answer=None):
-    return CliRunner().invoke(app, words, input=answer)
+def cli(*words):
+    return CliRunner().invoke(app, words)
 
 
 def test_every_harness_is_connected_once_and_leaves_no_trace(home):
@@ -136,19 +137,25 @@ def test_a_bad_file_is_refused_and_the_others_go_on(home, text):
     assert "trust them in /hooks" in result.stdout
 
 
-def test_nothing_is_written_without_consent_and_no_key_is_shown(home):
+def test_nothing_is_written_without_consent_and_no_key_is_shown(home, monkeypatch, capfd):
+    def answered(stdin, *options):
+        monkeypatch.setattr("sys.stdin", stdin)
+        return Cli(monkeypatch, capfd)("connect", *options)
+
     key = "ghp_" + "a1B2" * 9
     put(home, GEMINI, f'{{\n  "token": "{key}"\n}}\n')
     before = tree(home)
-    assert isinstance(cli("connect", answer="").exception, UserError)
-    assert isinstance(cli("connect", "--json").exception, UserError)
-    shown = cli("connect", answer="n\n").stdout
+    for refused in (answered(io.StringIO("y\n")), answered(Terminal("y\n"), "--json")):
+        assert (refused.status, "--yes" in refused.err) == (1, True)
+    assert answered(Terminal("")).status == 1
+    status, shown, asked = answered(Terminal("n\n"))
+    assert (status, asked) == (1, "Change 2 files? [y/N] Nothing was changed.\n")
     assert '+  "mcpServers"' in shown
     assert '"token"' in shown and key not in shown
     changes = json.loads(cli("connect", "--dry-run", "--json").stdout)["changes"]
     assert [(c["action"], c["written"]) for c in changes] == [("edit", False), ("create", False)]
     assert tree(home) == before
-    assert "Connected Gemini CLI" in cli("connect", answer="Y\n").stdout
+    assert "Connected Gemini CLI" in answered(Terminal("Y\n")).out
 
 
 def test_links_stay_links_and_never_lead_out_of_a_named_home(home, places, tmp_path, monkeypatch):

@@ -24,7 +24,7 @@ def test_only_valid_lessons_that_cite_real_events_become_candidates(cli, sample,
     server.answer(completion({"lessons": [good, *bad, good]}))
     planned = cli.json(*FIND, "--dry-run")
     assert planned["cost"].startswith("up to about $0.20")
-    assert "Nothing was sent" in cli(*FIND).err
+    assert "agree with --yes" in cli(*FIND).err
 
     result = cli(*FIND, "--yes", "--json")
     [sent] = server.received

@@ -1,9 +1,9 @@
-import io
 import json
 
 import pytest
 
 from beacon_adapters.models.evaluator import MOST_BYTES
+from tests.cli.conftest import Terminal
 from tests.models.server import KEY, TRACE, error, scores
 from tests.records import CLAUDE_TRACE, append, claude, claude_file, claude_run
 
@@ -11,16 +11,11 @@ RUN = ("memory", "evaluations", "run")
 LIST = ("memory", "evaluations", "list", "--all-projects")
 
 
-class Terminal(io.StringIO):
-    def isatty(self):
-        return True
-
-
 def test_sends_only_what_was_shown_and_agreed_to(cli, sample, server, monkeypatch, places):
     one = (*RUN, "--trace", TRACE)
     planned = cli.json(*one, "--dry-run")
     assert planned["estimated_cost_usd"] == 0.00035
-    assert "Nothing was sent" in cli(*one).err
+    assert "agree with --yes" in cli(*one).err
     monkeypatch.setattr("sys.stdin", Terminal("\n"))
     refused = cli(*one)
     assert refused.status == 1

@@ -20,7 +20,7 @@ def test_it_shows_the_command_and_runs_it_only_when_told(home, project, cli, mon
     trace = session(home, "s-1", 0, "Tidy the till", cwd=str(project))
     assert "claude --resume s-1" in cli("resume", trace, "--dry-run").out
     assert cli.json("resume", trace)["mode"] == "native"
-    assert "add --yes" in cli("resume", trace).err
+    assert "agree with --yes" in cli("resume", trace).err
     assert started() is None
     assert cli("resume", trace, "--yes").status == 3
     assert started() == [str(project), "--resume", "s-1"]
