@@ -77,9 +77,11 @@ class _Report(NamedTuple):
     error: str = ""
 
 
-def _toast(app: App[Any], title: str, message: str, severity: SeverityLevel) -> None:
+def _toast(
+    app: App[Any], title: str, message: str, severity: SeverityLevel, seconds: float | None = None
+) -> None:
     """The message may quote a file, a lesson or a server."""
-    app.notify(visible(message), title=title, severity=severity, markup=False)
+    app.notify(visible(message), title=title, severity=severity, timeout=seconds, markup=False)
 
 
 class Loader:
@@ -108,8 +110,7 @@ class Loader:
                 result = await asyncio.get_running_loop().run_in_executor(self._pool, read)
             except Exception as error:  # A failed read must not end the app.
                 if not isinstance(error, Damaged | Unwritable):  # Told once, and not at each try.
-                    told = str(error)
-                    self._app.notify(told, title="Could not load", severity="error", markup=False)
+                    _toast(self._app, "Could not load", str(error), "error")
                 continue
             if self._wanted and self._app.is_running:
                 then(result)
@@ -188,7 +189,7 @@ class State:
         self._app.run_worker(self._export, group="export")  # type: ignore[arg-type]
 
     def _announce(self, notice: str) -> None:
-        self._app.notify(notice, title="Storage", severity="warning", timeout=20, markup=False)
+        _toast(self._app, "Storage", notice, "warning", seconds=20)
 
     async def stop(self) -> None:
         self._stop.set()
