@@ -1,11 +1,12 @@
-"""Hands transcript text to the clipboard or a pager, with control characters made visible."""
+"""Hands the terminal to another program, and defused text to the clipboard or a pager."""
 
 import os
 import shlex
 import subprocess
 import tempfile
 import threading
-from contextlib import nullcontext, suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +14,18 @@ from textual.app import App
 
 from beacon_index.model import UserError
 from beacon_tui.visible import visible
+
+
+@contextmanager
+def suspended(app: App[Any]) -> Iterator[None]:
+    """Unlike `App.suspend`, this takes the terminal back even if the block raises."""
+    with nullcontext() if app.is_headless else app.suspend():
+        try:
+            yield
+            return
+        except Exception as error:
+            failure = error
+    raise failure
 
 
 def copy(app: App[Any], text: str) -> None:
@@ -25,23 +38,19 @@ def copy(app: App[Any], text: str) -> None:
 
 def page(app: App[Any], text: str) -> None:
     command = os.environ.get("PAGER", "").strip() or ("less" if os.name == "posix" else "more.com")
-    trouble = ""
     with tempfile.TemporaryDirectory(prefix="beacon-tui-") as folder:
         path = Path(folder, "event.txt")
         path.write_text(f"{visible(text)}\n", "utf-8", "replace")
         # With -F in $LESS, a short text would flash past.
         environment = {**os.environ, "LESS": f"{os.environ.get('LESS', '')} -+F"}
-        with nullcontext() if app.is_headless else app.suspend():
-            # An exception that left this block would leave the app suspended.
-            try:
-                words = shlex.split(command, posix=os.name == "posix")
+        try:
+            words = shlex.split(command, posix=os.name == "posix")
+            with suspended(app):
                 subprocess.run([*words, path], check=True, env=environment)
-            except FileNotFoundError:
-                trouble = "was not found"
-            except (OSError, ValueError, subprocess.CalledProcessError):
-                trouble = "failed"
-    if trouble:
-        raise UserError(f"`{command}` {trouble}; set $PAGER, or press enter to read it here.")
+        except (OSError, ValueError, subprocess.CalledProcessError) as error:
+            trouble = "was not found" if isinstance(error, FileNotFoundError) else "failed"
+            advice = "set $PAGER, or press enter to read it here"
+            raise UserError(f"`{command}` {trouble}; {advice}.") from error
 
 
 def _copy_locally(text: str) -> None:

@@ -1,5 +1,4 @@
 from collections.abc import Callable
-from contextlib import nullcontext
 from dataclasses import replace
 from functools import partial
 from typing import TypeVar
@@ -23,6 +22,7 @@ from beacon_tui.memory.review import ChangedElsewhere
 from beacon_tui.ui import external_editor
 from beacon_tui.ui.draw import events, lessons
 from beacon_tui.ui.draw import text as draw
+from beacon_tui.ui.handover import suspended
 from beacon_tui.ui.keys import key_for
 from beacon_tui.ui.screens.assist import ImproveScreen
 from beacon_tui.ui.screens.base import Dialog, footer
@@ -211,15 +211,8 @@ class EditorScreen(Dialog[None], inherit_bindings=False):
 
     def action_external(self) -> None:
         with self.refusals():
-            refused = None
-            with nullcontext() if self.app.is_headless else self.app.suspend():
-                # An exception that left this block would leave the app suspended.
-                try:
-                    content, remark = external_editor.edit(self._form.content)
-                except UserError as error:
-                    refused = error
-            if refused:
-                raise refused
+            with suspended(self.app):
+                content, remark = external_editor.edit(self._form.content)
             self._fill(content)
             if remark:
                 self.tell(remark, trouble=True)

@@ -1,7 +1,6 @@
 """The dialogs that export a trace and resume it."""
 
 import os
-from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +17,7 @@ from beacon_tui.projects import absolute
 from beacon_tui.share import export, resume
 from beacon_tui.ui.draw import text as draw
 from beacon_tui.ui.draw.events import section
+from beacon_tui.ui.handover import suspended
 from beacon_tui.ui.screens.base import Dialog, Page
 from beacon_tui.ui.widgets.pane import Detail
 from beacon_tui.visible import visible
@@ -136,15 +136,10 @@ class ResumeScreen(Dialog[None]):
             return
         with self.refusals():
             resume.program_for(plan)
-            with nullcontext() if self.app.is_headless else self.app.suspend():
-                # An exception that left this block would leave the app suspended.
-                try:
-                    status = resume.run(plan)
-                    trouble = f"{plan.argv[0]} ended with status {status}." if status else ""
-                except UserError as error:
-                    trouble = str(error)
-            if trouble:
-                raise UserError(trouble)
+            with suspended(self.app):
+                status = resume.run(plan)
+            if status:
+                raise UserError(f"{plan.argv[0]} ended with status {status}.")
             self.dismiss()
 
     def _show(self, plan: resume.Plan | UserError) -> None:
