@@ -1,6 +1,5 @@
 """What a lesson depends on in its checkout: worked out from its words, or typed by a reviewer."""
 
-import json
 import os
 import posixpath
 import re
@@ -80,13 +79,10 @@ def with_citations(content: Content, lesson: Lesson) -> Content:
 def settle(workspace: Workspace) -> None:
     """Give citations to the live lessons that came without any. It is no change to their files."""
     store = workspace.lessons
-    uncited = """SELECT json_extract(lesson, '$.project'), json_group_array(id) FROM lessons
-        WHERE state = 'approved' AND NOT personal AND json_valid(lesson)
-        AND json_extract(lesson, '$.content.citations') IS NULL GROUP BY 1"""
     with store.db.transaction():
-        for project, ids in store.db.run(uncited).fetchall():
-            for tree in _trees(Project.model_validate_json(project), (), seconds=60)[:1]:
-                for lesson in filter(None, map(store.find, json.loads(ids))):
+        for project, ids in store.uncited():
+            for tree in _trees(project, (), seconds=60)[:1]:
+                for lesson in filter(None, map(store.find, ids)):
                     found = _Reading(tree, lesson.evidence).citations(lesson.content)
                     content, link = _citing(lesson.content, found), lesson.link
                     if link and not lesson.has_own_changes:

@@ -21,7 +21,6 @@ from beacon_tui.workspace import Workspace
 
 GATHER_SECONDS = 3
 """How often a running process looks."""
-_SESSION_PROJECTS = "SELECT DISTINCT json_extract(summary, '$.project.path') FROM traces"
 
 
 class _Place(NamedTuple):
@@ -93,7 +92,7 @@ def _repositories(workspace: Workspace, stamps: Stamps, directory: str | None) -
     seen = stamps.checkouts()
     known = {project.path for project in workspace.lessons.projects()}
     with suppress(Damaged):  # Lessons do not wait for the history's repair.
-        known |= {path for (path,) in workspace.history.db.run(_SESSION_PROJECTS)}
+        known |= workspace.history.project_paths()
     with suppress(OSError):  # The current directory may have been deleted.
         known.add(str(checkout_of(absolute(directory))))
     for root in filter(None, known - seen):

@@ -19,8 +19,6 @@ from beacon_tui.workspace import Workspace
 
 _NO_PROJECT = Project(id="personal")
 _LONGEST_SLUG = 200
-_DIRECTORIES = """SELECT DISTINCT json_extract(summary, '$.cwd'), json_extract(summary, '$.project')
-    FROM traces WHERE summary NOT NULL"""
 
 
 class Imported(NamedTuple):
@@ -142,9 +140,8 @@ class _Projects:
     def __init__(self, workspace: Workspace) -> None:
         self._home = workspace.places.home.path
         self._at = {project.path: project for project in workspace.lessons.projects()}
-        for cwd, document in workspace.history.db.run(_DIRECTORIES):
-            project = Project.model_validate_json(document)
-            self._at |= {cwd or "": project, project.path: project}
+        for cwd, project in workspace.history.working_directories():
+            self._at |= {cwd: project, project.path: project}
         self._at.pop("", None)
         self._by_slug = {notes.slug_of(directory): one for directory, one in self._at.items()}
         self._spelled = cache(self._find_spelled)

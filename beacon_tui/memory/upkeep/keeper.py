@@ -16,9 +16,6 @@ from beacon_tui.workspace import Workspace
 MOST_WAITING = 20
 """For each cause. The rest follow as these are settled."""
 _FAILURES_SHOWN = 3
-_RECORDS = """SELECT (SELECT max(id) FROM uses), (SELECT count(*) FROM deliveries WHERE held)"""
-# Citations are settled within a revision, which shows in the length.
-_LIVE = "SELECT id, revision, length(lesson) FROM lessons WHERE state = 'approved' ORDER BY row"
 
 
 class Keeper:
@@ -33,7 +30,7 @@ class Keeper:
     def run(self) -> None:
         store, stamps = self._store, Stamps(self._store.db)
         revision, stale = store.revision, still_stale(self._workspace)
-        history, records = self._workspace.history, store.db.run(_RECORDS).fetchone()
+        history, records = self._workspace.history, self._ledger.records.delivery_mark
         facts = digest(repr((history.identity, history.revision, records, stale)))
         if stamps.of("upkeep").mark == f"{revision} {facts}":
             return
@@ -46,7 +43,7 @@ class Keeper:
 
     def _findings(self, stale: Mapping[str, Check]) -> Iterator[Finding]:
         """No lesson is in two, so that any of them can be approved together."""
-        if not (live := self._store.db.run(_LIVE).fetchall()):
+        if not (live := self._ledger.records.live_marks()):
             return
         if self._overlaps is None or live != self._compared:
             self._overlaps, self._compared = Overlaps(self._store.select(["approved"])), live

@@ -21,10 +21,6 @@ from beacon_tui.workspace import Workspace
 UNUSED_DAYS = 28
 FAILING_SESSIONS = 3
 _LOOK_SECONDS = 3
-_ACTIVITY = """SELECT json_extract(summary, '$.project.id'),
-    json_extract(summary, '$.project.path'),
-    json_extract(summary, '$.started_at'), updated_at
-    FROM traces WHERE summary NOT NULL AND NOT hidden"""
 
 
 def still_stale(workspace: Workspace) -> dict[str, Check]:
@@ -128,7 +124,7 @@ class Signs:
     def _days(self) -> dict[str | None, list[date]]:
         """On which a session began or last moved, by project id and path. None is any project."""
         days: defaultdict[str | None, set[date]] = defaultdict(set)
-        for project_id, path, *moments in self._workspace.history.db.run(_ACTIVITY):
+        for project_id, path, *moments in self._workspace.history.activity():
             for name in (project_id, path, None):
                 days[name].update(day_of(moment) for moment in moments if moment)
         return {name: sorted(found) for name, found in days.items()}

@@ -80,6 +80,27 @@ class History:
         known = self.db.run(sql, directory).fetchall()
         return Project.model_validate_json(known[0][0]) if len(known) == 1 else None
 
+    def project_paths(self) -> set[str]:
+        sql = "SELECT DISTINCT json_extract(summary, '$.project.path') FROM traces"
+        return {path for (path,) in self.db.run(sql) if path}
+
+    def working_directories(self) -> list[tuple[str, Project]]:
+        """Where sessions ran, and for which project. Empty where that was not recorded."""
+        rows = self.db.run(
+            """SELECT DISTINCT json_extract(summary, '$.cwd'), json_extract(summary, '$.project')
+            FROM traces WHERE summary NOT NULL"""
+        )
+        return [(cwd or "", Project.model_validate_json(project)) for cwd, project in rows]
+
+    def activity(self) -> list[tuple[str, str | None, int | None, int]]:
+        """Each session's project id and path, when it began, and when it last moved."""
+        rows = self.db.run(
+            """SELECT json_extract(summary, '$.project.id'),
+            json_extract(summary, '$.project.path'), json_extract(summary, '$.started_at'),
+            updated_at FROM traces WHERE summary NOT NULL AND NOT hidden"""
+        )
+        return rows.fetchall()
+
     def next_revision(self) -> int:
         return int(self.db.value("UPDATE meta SET revision = revision + 1 RETURNING revision"))
 

@@ -38,6 +38,18 @@ class Records:
         """Changes with each use and check, made in whichever process."""
         return tuple(self._db.value(f"SELECT max(id) FROM {x}") for x in ("uses", "checks"))
 
+    @property
+    def delivery_mark(self) -> tuple[int | None, int]:
+        """Changes with each use, and with the number of lessons that destinations hold."""
+        held = self._db.value("SELECT count(*) FROM deliveries WHERE held")
+        return self._db.value("SELECT max(id) FROM uses"), held
+
+    def live_marks(self) -> list[tuple[str, int, int]]:
+        """Each live lesson's id, revision and length. Citations are settled within a revision."""
+        sql = """SELECT id, revision, length(lesson) FROM lessons
+            WHERE state = 'approved' ORDER BY row"""
+        return self._db.run(sql).fetchall()
+
     def uses(self, lesson_id: str) -> list[Use]:
         sql = f"SELECT {', '.join(Use._fields)} FROM uses WHERE lesson_id = ? ORDER BY at"
         return list(map(Use._make, self._db.run(sql, lesson_id)))

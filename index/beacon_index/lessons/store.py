@@ -1,3 +1,4 @@
+import json
 from collections.abc import Collection, Sequence
 from contextlib import closing
 from pathlib import Path
@@ -99,6 +100,15 @@ class LessonStore:
             AND json_extract(lesson, '$.replaces') NOT NULL"""
         )
         return [Lesson.model_validate_json(lesson) for (lesson,) in rows]
+
+    def uncited(self) -> list[tuple[Project, list[str]]]:
+        """By project, the ids of its live lessons whose citations have never been worked out."""
+        rows = self.db.run(
+            """SELECT json_extract(lesson, '$.project'), json_group_array(id) FROM lessons
+            WHERE state = 'approved' AND NOT personal AND json_valid(lesson)
+            AND json_extract(lesson, '$.content.citations') IS NULL GROUP BY 1"""
+        )
+        return [(Project.model_validate_json(project), json.loads(ids)) for project, ids in rows]
 
     def count(self, state: State) -> int:
         return int(self.db.value("SELECT count(*) FROM lessons WHERE state = ?", state))
