@@ -44,6 +44,11 @@ _PLACEHOLDER = re.compile(
     r"|[\w-]{0,12}(?:\.\.\.|…)|[a-z]{2,8}[_-](?:[a-z]{2,8}[_-])?[x*]{3,}|urn:.*"
 )
 _NAMES_ITSELF = re.compile(r"(?i)pass|pwd|secret|token|key|cred")
+# What stands after `password:` as a type, a variable or a verdict, where YAML has the word itself.
+_DESCRIBES_A_PASSWORD = re.compile(
+    r"pass|secret|cred|hash|crypt|plain|string|byte|text|input|value|valid|correct|match|unknown"
+    r"|(?:ed|ing|al|ory)$"
+)
 
 
 def _is_literal(value: str) -> bool:
@@ -132,6 +137,10 @@ _RULES = (
         for option in _PASSWORD_OPTIONS
     ),
     _Rule(r"""\b([A-Z0-9_]+)_KEY["']? ?[=:] ?["']?([\w+/=-]{20,})""", _is_service_key),
+    _Rule(
+        r"(?m)^[ \t\d→+-]*(?:[a-z_.]*[_.])?pass(?:word|wd|phrase): +([a-z]{8,})[ \t\r]*$",
+        lambda word: _is_literal(word) and not _DESCRIBES_A_PASSWORD.search(word),
+    ),
     _Rule(rf"(?i)--[\w-]*{_SECRET_NAME}(=| +){_VALUE}", _is_flag_secret),
     _Rule(rf"(?i)\b(?:aws_secret_access_key|aws_session_token) +{_VALUE}", _looks_random),
     _Rule(

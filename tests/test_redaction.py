@@ -68,8 +68,11 @@ def test_a_labelled_secret_is_removed_and_the_rest_kept(around, secret):
         (f"MAPS_KEY={RANDOM}", RANDOM),
         ("POSTGRES_PASSWORD: swordfish", "swordfish"),
         ('password = "correct horse battery"', "horse"),
+        ("login with password: hunter2secret", "hunter2"),
+        ("db:\r\n  password: swordfish\r\n  user: app", "swordfish"),
+        ("  12→  admin_password: swordfish", "swordfish"),
     ],
-    ids=range(7),
+    ids=range(10),
 )
 def test_other_secrets_are_removed(text, secret):
     assert secret not in redactor.text(text)
@@ -81,6 +84,8 @@ def test_other_secrets_are_removed(text, secret):
         "Client(token=token, password=password)",
         "password: string;",
         "DB_PASSWORD: string",
+        "    password: bytearray\n    password: hashedvalue\npassword: incorrect",
+        "  password: supplied\n  password: candidate,",
         "token = response.json()['token']",
         "self.api_key = settings.api_key",
         "if token == other_token:",

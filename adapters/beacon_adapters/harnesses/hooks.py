@@ -86,7 +86,10 @@ def _result(payload: _Payload) -> tuple[str, Outcome]:
         return re.sub(r"\AExit code \d+\s*", "", error), "failed"
     response = payload.get("tool_response")
     if encoded := _text(payload, "tool_output"):
-        response = json.loads(encoded)
+        try:
+            response = json.loads(encoded)
+        except (ValueError, RecursionError):
+            raise UnanswerableError("the tool's output is not JSON") from None
     if not isinstance(response, dict):
         return _text(payload, "tool_response"), "unknown"
     output = "\n".join(_text(response, key) for key in ("output", "stdout", "stderr"))

@@ -7,8 +7,9 @@ from typing import Any, NamedTuple
 
 Address = tuple[str | int, ...]
 
-_STRING = r'"(?:[^"\\\n]++|\\.)*+"'
-_COMMENT = re.compile(rf"({_STRING})|//[^\r\n]*|/\*[\s\S]*?\*/")
+# What is never closed is passed over whole, and left for the standard parser to refuse.
+_STRING = r'"(?:[^"\\\n]++|\\.)*+"?'
+_COMMENT = re.compile(rf"({_STRING}|/\*(?!.*?\*/).*)|//[^\r\n]*|/\*.*?\*/", re.DOTALL)
 _LAST_COMMA = re.compile(rf"({_STRING}|[\[{{]\s*,)|,(?=\s*[\]}}])")
 _BETWEEN = re.compile(r"[\s,:]*")
 _COMMA = re.compile(r"\s*,")
@@ -36,7 +37,10 @@ class Document:
     """Raises `ValueError` for a text that is not JSON, comments and trailing commas apart."""
 
     def __init__(self, text: str) -> None:
-        self._take(text)
+        try:
+            self._take(text)
+        except RecursionError:
+            raise ValueError("it is nested too deeply") from None
 
     def _take(self, text: str) -> None:
         self.text = self._bare = self._strict = text

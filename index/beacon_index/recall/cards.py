@@ -10,15 +10,15 @@ from beacon_index.recall.words import is_volatile, words, worth
 _READ = 12_000
 """Characters read from each end of a long question."""
 _LINE = 600
-_QUOTED = re.compile(r'"([^"\n]+)"|“([^”\n]+)”|`([^`\n]+)`|(?<!\w)\'([^\'\n]{12,})\'(?!\w)')
-_PLACEHOLDER = re.compile(r"<[\w -]+>|(?:[\w.~-]*/)+")
+_QUOTED = re.compile(r'"([^"\n]+)"|“([^“”\n]+)”|`([^`\n]+)`|(?<!\w)\'([^\'\n]{12,})\'(?!\w)')
+_PLACEHOLDER = re.compile(r"<[\w -]+>|(?<![\w.~-])(?:[\w.~-]*+/)+")
 _COMPLAINT = re.compile(
     r"(?i)err(?:or|no|\b|_)|exception|fatal|fail|panic|denied|refused|cannot|can't|could ?n|unable"
     r"|not |no such|invalid|unknown|missing|unexpected|timed? ?out|abort|conflict|exceed|killed"
     r"|^e\s"
 )
 _OUTPUT = re.compile(
-    r"(?m)\A\s*\$ |^Traceback|^\s+at \S|(?:Error|Exception)(?:\[\w+\])?:|^npm (?:ERR|error)"
+    r"(?m)\A\s*\$ |^Traceback|^[^\S\n]+at \S|(?:Error|Exception)(?:\[\w+\])?:|^npm (?:ERR|error)"
     r"|(?i:(?:^|: |fatal )\W{0,4}(?:error|fatal|panic|failed)(?:\W?\w{0,8}\d\W?)?:|^exit code \d)"
     r"|: (?:command not found|[Pp]ermission denied|[Nn]o such file)"
 )

@@ -34,7 +34,10 @@ def parse(typed: str) -> Citation:
         return Citation(kind, names[0])
     path, _, quote = text.partition(": ")
     # A line number is dropped, since lines move.
-    path = posixpath.normpath(re.sub(r"(?::\d+(?:-\d+)?)*:?$", "", path).replace("\\", "/"))
+    parts = path.removesuffix(":").split(":")
+    while len(parts) > 1 and re.fullmatch(r"\d+(?:-\d+)?", parts[-1]):
+        parts.pop()
+    path = posixpath.normpath(":".join(parts).replace("\\", "/"))
     if path == "." or "\0" in text:
         raise ValueError(f"names nothing; {_HINT}")
     if path.startswith(("/", "~")) or path[1:3] == ":/" or path.split("/")[0] in ("..", ".git"):

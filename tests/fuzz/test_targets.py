@@ -1,0 +1,53 @@
+import pytest
+from hypothesis import HealthCheck, Phase, given, settings
+from hypothesis import strategies as st
+
+from tests.fuzz.targets import NAMES, targets
+
+PIECES = [
+    *(bytes([byte]) for byte in b"\0\r\n\t \"'`\\{}[]:,-*&!$#\xff"),
+    *(
+        piece.encode()
+        for piece in ("null", "[]", "{}", "9" * 30, "²", "\u2028", "\\ud83d", "---\n")
+    ),
+]
+SPLICES = st.tuples(
+    st.integers(0, 1000), st.integers(0, 6), st.sampled_from(PIECES) | st.binary(max_size=4)
+)
+
+
+@pytest.fixture(scope="module")
+def table(tmp_path_factory):
+    with targets(tmp_path_factory.mktemp("fuzz")) as table:
+        assert list(table) == NAMES
+        yield table
+
+
+@st.composite
+def mutations(draw, seeds):
+    data = draw(st.sampled_from(seeds))
+    for at, length, piece in draw(st.lists(SPLICES, max_size=4)):
+        at %= len(data) + 1
+        data = data[:at] + piece + data[at + length :]
+    return data
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_the_invariant_holds(table, name):
+    check, seeds = table[name]
+    # Every string of bytes is a way to spoil a record.
+    inputs = st.binary(min_size=4, max_size=10) if name.startswith("source-") else mutations(seeds)
+
+    @given(inputs)
+    @settings(
+        max_examples=12,
+        derandomize=True,
+        database=None,
+        deadline=None,
+        phases=[Phase.generate],
+        suppress_health_check=list(HealthCheck),
+    )
+    def holds(data):
+        check(data)
+
+    holds()
