@@ -27,8 +27,13 @@ def fuzz(names: list[str], seconds: float, folder: Path) -> int:
     for name in names or targets.NAMES:
         if not (child := os.fork()):
             (folder / name).mkdir()
-            with targets.targets(folder / name) as table:
-                run(name, *table[name], seconds, folder / name)
+            try:
+                with targets.targets(folder / name) as table:
+                    run(name, *table[name], seconds, folder / name)
+            except Exception:
+                traceback.print_exc()
+            finally:
+                os._exit(1)  # Unwinding would remove the folder that the parent still uses.
         if code := os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]):
             status = 1
             if code != 1:
