@@ -2,6 +2,9 @@ PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
 
+# Without cached bytecode, every start of the command compiles it again.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: run demo test lint snapshots docs
 
 run: .venv/installed
@@ -36,5 +39,5 @@ $(BIN)/python:
 	@touch $@
 
 .venv/installed-dev: pyproject.toml constraints.txt | $(BIN)/python
-	$(PIP) -e '.[dev]'
+	$(PIP) --no-compile -e '.[dev]'
 	@touch $@ .venv/installed

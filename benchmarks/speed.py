@@ -36,6 +36,8 @@ from textual.widgets import Label
 class Empty(App):
     def compose(self):
         yield Label("ready")
+    def on_key(self, event):
+        self.query_one(Label).update(f"got {event.key}")
 Empty().run()
 """
 Row = tuple[str, str, str]
@@ -99,7 +101,14 @@ class Bench:
                 shown.press("\x1b", "j")
             shown.press("4", "/", *"error", "\x1b", "1")
             held = shown.megabytes()
-        yield "Cursor move", spread(moves), "key to redrawn inspector, in the ten newest sessions"
+        with terminal(sys.executable, "-c", EMPTY_APP) as shown:
+            shown.time_until("ready")
+            floor = [shown.read(0.1) or shown.time_until(f"got {key}", key) for key in "jk" * 20]
+        yield (
+            "Cursor move",
+            f"{spread(moves)}; an empty Textual app's median is {median(floor):.0f} ms",
+            "key to redrawn inspector, in the ten newest sessions",
+        )
         yield "Memory, workstation", f"{held:.0f} MB", "after those, the lessons and a search"
 
     def search(self) -> Iterator[Row]:

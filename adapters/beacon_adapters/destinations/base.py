@@ -12,7 +12,7 @@ Send = Callable[[Lesson], Awaitable[None]]
 """Delivers a live lesson, or withdraws one that is no longer live. Raises if it could not."""
 
 
-class Recipient(BaseModel, extra="forbid"):
+class Recipient(BaseModel, extra="forbid", defer_build=True):
     """A place that lessons go, and which ones. Naming no scope means every lesson."""
 
     name: str = Field(min_length=1)

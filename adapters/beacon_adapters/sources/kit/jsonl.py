@@ -42,7 +42,7 @@ class Record(NamedTuple):
         return hashlib.sha256(self.line).hexdigest()[:20]
 
 
-class State(BaseModel):
+class State(BaseModel, defer_build=True):
     """What a reader remembers between records."""
 
     # It changes with every record, and pydantic's note of which fields are set is not needed.
