@@ -26,6 +26,7 @@ from beacon_tui.cli.common import (
 )
 from beacon_tui.cli.consent import agree, disclose
 from beacon_tui.cli.memory import AllProjects, Id, Ignored, Limit, Project
+from beacon_tui.limits import bounded
 
 if TYPE_CHECKING:
     from beacon_index.model import Trace
@@ -34,6 +35,7 @@ if TYPE_CHECKING:
     from beacon_tui.memory.documents import Document
     from beacon_tui.workspace import Workspace
 
+_LIMITS = 50, 500  # The usual, and the most.
 app = group("Ask an optional model to score sessions, find lessons or improve a draft.")
 app.add_typer(drafting.app)
 
@@ -106,7 +108,7 @@ def run(
     plan = evaluate.plan(
         workspace,
         chosen,
-        paged(traces, page, _bounded(limit)),
+        paged(traces, page, bounded(limit, *_LIMITS)),
         project=project_at(absolute(project)) if project else None,
         again=again,
         running=bool(trace_id),
@@ -139,7 +141,7 @@ def list_evaluations(
     stored = Records(open_workspace(context).places.data).all()
     here = scope(project, {one.project for one in stored})
     matched = [x for x in stored if (all_projects or x.project.id in here) and x.mentions(query)]
-    shown = paged(matched, page, _bounded(limit))
+    shown = paged(matched, page, bounded(limit, *_LIMITS))
     if as_json:
         print_json([one.document() for one in shown])
         return
@@ -251,10 +253,6 @@ def _selected(workspace: "Workspace", trace_id: str, query: str) -> "list[Trace]
 def _print_result(result: "Evaluation") -> None:
     score = "failed" if result.error else f"{result.score:.2f}"
     print_row(result.id, score, result.trace_id, result.error or result.reason)
-
-
-def _bounded(limit: int) -> int:
-    return min(limit, 500) if limit > 0 else 50
 
 
 def _seconds(written: str) -> float:

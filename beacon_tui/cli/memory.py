@@ -21,12 +21,14 @@ from beacon_tui.cli.common import (
     warn,
     warn_of,
 )
+from beacon_tui.limits import bounded
 
 if TYPE_CHECKING:
     from beacon_index.model import Lesson, State
     from beacon_tui.memory.queue import Entry
     from beacon_tui.memory.review import Review
 
+_LIMITS = 50, 500  # The usual, and the most.
 app = group("Approved lessons, and the candidates for them.")
 candidates = group("Create and review candidates.")
 app.add_typer(candidates, name="candidates")
@@ -75,7 +77,9 @@ def list_memories(
     from beacon_tui.memory.documents import memory_document
 
     lessons = _select(context, ["approved"], query, kind, project, all_projects)
-    _print_list([memory_document(x) for x in paged(lessons, page, _bounded(limit))], as_json)
+    _print_list(
+        [memory_document(x) for x in paged(lessons, page, bounded(limit, *_LIMITS))], as_json
+    )
 
 
 @app.command("show", cls=BeaconCommand)
@@ -113,7 +117,9 @@ def list_candidates(
 
     lessons = _select(context, list(STATES), query, kind, project, all_projects)
     lessons = [lesson for lesson in lessons if state in (None, beacon_state(lesson))]
-    _print_list([candidate_document(x) for x in paged(lessons, page, _bounded(limit))], as_json)
+    _print_list(
+        [candidate_document(x) for x in paged(lessons, page, bounded(limit, *_LIMITS))], as_json
+    )
 
 
 @candidates.command("show", cls=BeaconCommand)
@@ -293,10 +299,6 @@ def _read_body(path: Path) -> str:
         raise UserError(f"Cannot read {path}: {error.strerror}; check --body-file.") from error
     except UnicodeDecodeError as error:
         raise UserError(f"{path} is not UTF-8; save it again as UTF-8.") from error
-
-
-def _bounded(limit: int) -> int:
-    return min(limit, 500) if limit > 0 else 50
 
 
 def _print_list(documents: list[dict[str, Any]], as_json: bool) -> None:

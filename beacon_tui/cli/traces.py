@@ -16,11 +16,13 @@ from beacon_tui.cli.common import (
     print_row,
     warn,
 )
+from beacon_tui.limits import bounded
 
 if TYPE_CHECKING:
     from beacon_index.model import Line, Trace
     from beacon_tui.workspace import Workspace
 
+_LIMITS = 500, 2000  # The usual, and the most.
 app = group("List, search and show sessions.")
 
 Limit = Annotated[int, typer.Option(help="At most this many, up to 2000; 0 means 500.")]
@@ -60,7 +62,7 @@ def list_traces(
     from beacon_tui.cli import shapes
     from beacon_tui.memory.documents import present
 
-    limit, page = _bounded(limit), max(page, 1)
+    limit, page = bounded(limit, *_LIMITS), max(page, 1)
     filters = present(state=state, visibility=visibility)
     workspace = caught_up(context)
     labels = ["local", *(one.label for one in workspace.settings.machines)]
@@ -105,7 +107,7 @@ def search(
     """Search prompts, replies, commands, output, diffs and paths."""
     from beacon_tui.cli import shapes
 
-    limit, types, workspace = _bounded(limit), _types(event_type), caught_up(context)
+    limit, types, workspace = bounded(limit, *_LIMITS), _types(event_type), caught_up(context)
     history = workspace.history
     rows: list[tuple[str, ...]]
     if result_level == "trace":
@@ -170,7 +172,7 @@ def show(
     lines = history.lines(trace.id)
     numbers = [n for n, line in enumerate(lines, start=1) if not types or _is_of(line, types)]
     start = min(max(offset, 1) - 1, len(numbers))
-    end = start + _bounded(limit)
+    end = start + bounded(limit, *_LIMITS)
     if around_event > 0:
         before, after = (count if count > 0 else 3 for count in (before, after))
         start = max(bisect_left(numbers, around_event) - before, 0)
@@ -229,10 +231,6 @@ def failures(
         print_row(failure.trace_id, failure.verdict, *commands)
     if not found:
         warn("No failed commands found.")
-
-
-def _bounded(limit: int) -> int:
-    return min(limit, 2000) if limit > 0 else 500
 
 
 def _types(given: str) -> list[str]:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from beacon_adapters.sources.kit import diffs
 from beacon_index.model import Event
 from beacon_tui.insight.netdiff import Hunk, NetDiff, patches, unified
-from beacon_tui.insight.writes import Status, is_scratch, joined, shell_writes
+from beacon_tui.insight.writes import Status, is_scratch, joined, relative, shell_writes
 
 _STATUSES: dict[str, Status] = {
     **dict.fromkeys(("create", "A"), "created"),
@@ -81,10 +81,6 @@ def edits(event: Event, root: str = "") -> list[Edit]:
         found += (Edit(write.path, write.status, [], by_shell=True) for write in writes)
     folder = joined(root, event.cwd) if event.cwd else root
     return [edit._replace(path=relative(joined(folder, edit.path), root)) for edit in found]
-
-
-def relative(path: str, root: str) -> str:
-    return path.removeprefix(joined("", root).rstrip("/") + "/") if root else path
 
 
 def _patched(event: Event) -> Iterator[Edit]:

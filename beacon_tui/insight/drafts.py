@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from beacon_index.model import Content, Event, Failure, Kind, Trace, one_line
 from beacon_index.model.lessons import ANY_WORK
+from beacon_index.model.text import code_span
 from beacon_tui.insight.commands import Step, steps
 from beacon_tui.insight.errors import error_line, is_telling
 from beacon_tui.insight.portable import Portable
@@ -244,10 +245,7 @@ def quotation(event: Event, portable: Portable) -> str:
 
 
 def code(text: str) -> str:
-    """As Markdown code, whatever backticks it holds."""
-    text = one_line(text, 300)
-    fence = "`" * (max(map(len, re.findall("`+", text)), default=0) + 1)
-    return f"{fence}{text}{fence}" if fence == "`" else f"{fence} {text} {fence}"
+    return code_span(one_line(text, 300))
 
 
 def _told(event: Event) -> str:

@@ -2,11 +2,12 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from datetime import date, datetime, timedelta
+from datetime import date, timedelta
 from statistics import median
 from typing import Literal, NamedTuple
 
 from beacon_index.model import SECOND, Failure, Line
+from beacon_index.model.times import day_of
 from beacon_tui.insight.commands import purposeful
 
 Outcome = Literal["avoided", "fix_used", "despite_delivery", "never_arrived", "nothing_seen"]
@@ -107,9 +108,9 @@ class Chart(NamedTuple):
 
     @classmethod
     def of(cls, moments: dict[str, list[int]], now: int) -> "Chart":
-        today = _day(now)
+        today = day_of(now)
         ages = {
-            name: [max((today - _day(at)).days, 0) for at in times if at]
+            name: [max((today - day_of(at)).days, 0) for at in times if at]
             for name, times in moments.items()
         }
         days = max((age for series in ages.values() for age in series), default=0) // _COLUMNS + 1
@@ -127,13 +128,9 @@ class Chart(NamedTuple):
 
     def axis(self, approved_at: int = 0) -> str:
         """The first day and the last, around a mark under the period of the approval."""
-        column = (_day(approved_at) - self.first_day).days // self.days if approved_at else -1
+        column = (day_of(approved_at) - self.first_day).days // self.days if approved_at else -1
         first = f"{self.first_day.day} {self.first_day:%b}"
         left = first if not 0 <= column <= len(first) else ""
         right = "today" if column < _COLUMNS - len("today") - 1 else ""
         line = left + right.rjust(_COLUMNS - len(left))
         return f"{line[:column]}▲{line[column + 1 :]}" if 0 <= column < _COLUMNS else line
-
-
-def _day(moment: int) -> date:
-    return datetime.fromtimestamp(moment / SECOND).date()

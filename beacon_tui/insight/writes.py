@@ -43,6 +43,14 @@ def joined(folder: str, path: str) -> str:
     return whole[0].upper() + whole[1:] if whole[1:2] == ":" else whole
 
 
+def relative(path: str, root: str) -> str:
+    """`path` is spelled as `root` is, or as `joined` would. Outside the root, it stays whole."""
+    for folder in (root.rstrip("/\\"), joined("", root).rstrip("/")) if root else ():
+        if path.startswith((f"{folder}/", f"{folder}\\")):
+            return path[len(folder) + 1 :]
+    return path
+
+
 def without_here_strings(command: str) -> str:
     """PowerShell's `@' … '@` is prose, and an apostrophe in it would hide what follows."""
     return _HERE_STRING.sub("''", command)

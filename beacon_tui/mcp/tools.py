@@ -12,6 +12,7 @@ from pydantic import BeforeValidator
 from beacon_index.model import Content, Lesson, UserError, one_line
 from beacon_index.model.lessons import Kind
 from beacon_index.recall import Question
+from beacon_tui.limits import bounded
 from beacon_tui.mcp.background import Ingest, Model
 from beacon_tui.mcp.transcripts import UNREVIEWED, Transcripts
 from beacon_tui.memory import proposals, recall
@@ -61,7 +62,7 @@ class Tools:
         asker, text = self._asker(project_id or project), q or task
         meanings = self._model.meanings() if self._model and text.strip() else None
         found = recall.search(self._store, text, asker.scope, meanings=meanings)
-        limit = _bounded(limit, 5, 20)
+        limit = bounded(limit, 5, 20)
         serving = Serving(self._workspace, asker)
         hits = self._give(context, serving, _of_kind(found, kind), limit, _trigger(text))
         notice = present(notice=self._model and text.strip() and self._model.notice)
@@ -80,7 +81,7 @@ class Tools:
         """Get the approved lessons that apply, if any. Call with the task before you start it."""
         serving, text = Serving(self._workspace, self._asker(project_id or project)), q or task
         found = serving.applying(text)
-        limit = _bounded(limit, CONTEXT_LIMIT, CONTEXT_LIMIT)
+        limit = bounded(limit, CONTEXT_LIMIT, CONTEXT_LIMIT)
         hits = self._give(context, serving, _of_kind(found, kind), limit, _trigger(text))
         return {"context": hits, "returned": len(hits), "limit": limit}
 
@@ -102,7 +103,7 @@ class Tools:
         if not error.strip():
             raise UserError("error is empty; pass the failed command's output.")
         serving = Serving(self._workspace, self._asker(project))
-        limit = _bounded(limit, 3, CONTEXT_LIMIT)
+        limit = bounded(limit, 3, CONTEXT_LIMIT)
         lessons = self._give(context, serving, serving.about_error(error), limit, "failure")
         notice, sessions = self._sessions(project)
         return {
@@ -120,7 +121,7 @@ class Tools:
         notice, sessions = self._sessions(project)
         if sessions.is_barred:
             raise UserError(_BARRED)
-        found = sessions.search(q, _bounded(limit, 5, 20))
+        found = sessions.search(q, bounded(limit, 5, 20))
         return {**UNREVIEWED, "traces": found, "returned": len(found), **present(notice=notice)}
 
     async def get_trace(
@@ -136,7 +137,7 @@ class Tools:
         notice, sessions = self._sessions(project)
         if sessions.is_barred:
             raise UserError(_BARRED)
-        page = sessions.page(trace_id.strip(), event_id.strip(), offset, _bounded(limit, 20, 100))
+        page = sessions.page(trace_id.strip(), event_id.strip(), offset, bounded(limit, 20, 100))
         return {**UNREVIEWED, **page, **present(notice=notice)}
 
     async def propose_lesson(
@@ -182,10 +183,6 @@ class Tools:
         harness = one_line(client.client_info.name, 60) if client else ""
         record_uses(self._workspace, ids, asker, trigger, harness)
         return documents
-
-
-def _bounded(limit: int, usual: int, most: int) -> int:
-    return min(limit, most) if limit > 0 else usual
 
 
 def _of_kind(lessons: list[Lesson], kind: str) -> list[Lesson]:

@@ -1,17 +1,16 @@
 """What fixed an error before, according to the history. Nobody has reviewed any of it."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 from functools import cache
 
 from beacon_index.history import History
 from beacon_index.model import Failure
 from beacon_index.recall import Question
 from beacon_index.recall.cards import steady
-from beacon_index.recall.words import worth
+from beacon_index.recall.words import weigh, worth
 from beacon_tui.insight.errors import read_error, signature
 
 _ALIKE = 0.7
-_LEAST_WORTH = 0.3
 _TELLING_LINE = 2.5
 
 
@@ -24,12 +23,12 @@ def past_fixes(history: History, text: str, traces: Collection[str]) -> list[lis
     same, (first, *others) = signature(error.line, ""), (set(steady(x)) for x in error.lines)
     # A further line counts if it says more than that there was an error.
     asked = [first, *(line for line in others if sum(map(worth, line)) >= _TELLING_LINE)]
-    is_fragment = "\n" not in question.text and (len(first) > 1 or _weigh(first) == 1)
+    is_fragment = "\n" not in question.text and (len(first) > 1 or weigh(first) == 1)
 
     @cache
     def likeness(line: str) -> float:
         theirs = set(steady(line))
-        shared = max(_weigh(mine & theirs) / (_weigh(mine | theirs) or 1) for mine in asked)
+        shared = max(weigh(mine & theirs) / (weigh(mine | theirs) or 1) for mine in asked)
         return max(shared, _ALIKE * (is_fragment and first <= theirs))
 
     def score(failure: Failure) -> float:
@@ -49,7 +48,3 @@ def past_fixes(history: History, text: str, traces: Collection[str]) -> list[lis
     for failure in sorted(found, key=merit, reverse=True):
         groups.setdefault((failure.verdict, failure.fix_command), []).append(failure)
     return list(groups.values())
-
-
-def _weigh(words: Iterable[str]) -> float:
-    return sum(max(worth(word), _LEAST_WORTH) for word in words)

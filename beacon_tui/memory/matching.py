@@ -11,11 +11,10 @@ from beacon_index.history import History
 from beacon_index.lessons.store import searched_text
 from beacon_index.model import Content, Failure, Trace
 from beacon_index.recall import Card, Question, failure_score
-from beacon_index.recall.words import worth
+from beacon_index.recall.words import weigh, worth
 from beacon_tui.insight.inbox import key_of
 
 _SEEN_BY_HOOKS = ("command", "hidden")
-_LEAST_WORTH = 0.3
 _PROMISING = 1.2
 """What is left to find once the command and the rest of the output have given all they can."""
 
@@ -98,7 +97,7 @@ class _ProjectFailures:
         for quote in card.quotes:
             if quote.is_code and len(set(quote.words)) == 1:
                 continue
-            weights = [max(worth(word), _LEAST_WORTH) for word in quote.words]
+            weights = [weigh([word]) for word in quote.words]
             whole, held = sum(weights), defaultdict[Question, float](float)
             for word, weight in zip(quote.words, weights, strict=True):
                 for question in self._with_word.get(word, ()):

@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple
 
 from beacon_index.model import Content
 from beacon_index.recall.citations.forms import RUNNERS
+from beacon_index.recall.words import sentences
 
 Stance = Literal["relies", "aside", "creates"]
 
@@ -15,7 +16,6 @@ _FENCE = re.compile(r"^[ \t]*```(\w*+)[^\n]*+\n(.*?)^[ \t]*```", re.DOTALL | re.
 _SPAN = re.compile(r"``(.+?)``|`([^`\n]+)`")
 _SAID = re.compile(r'"[^"\n]* [^"\n]*"|“[^“”\n]*”')
 _HELD = re.compile(r"\0(\d+)\0")
-_SENTENCE = re.compile(r"(?<!e\.g\.)(?<!i\.e\.)(?<=[.!?])\s+|\n+")
 _CLAUSE = re.compile(
     r"(?i);|\s[\u2014\u2013-]\s|[,:]\s*(?=(?:and |but |so )?(?:always )?(?:use|run|call)\b)"
     r"|,? (?:and )?then |, (?:so|but|which) | because "
@@ -76,7 +76,7 @@ def passages(content: Content) -> Iterator[Passage]:
     text = _SAID.sub(" ", _SPAN.sub(lambda span: hold(span[1] or span[2]), text))
     # A list or a block goes with the words that introduce it.
     text = re.sub(r"(?<!\s)[^\S\n]*+\n\s*+[-*] (?=\0)|(?<=:)[^\S\n]*+\n\s*+(?=\0)", " ", text)
-    for number, sentence in enumerate(_SENTENCE.split(text)):
+    for number, sentence in enumerate(sentences(text)):
         # The title and the first sentence are the instruction, even if that is to verify.
         is_aside = number > 1 and _INCIDENTAL.match(sentence) is not None
         for clause in _CLAUSE.split(sentence):

@@ -11,6 +11,7 @@ from beacon_adapters.arrivals.fields import explained
 from beacon_adapters.sources.beacon.names import harness_name
 from beacon_index.model import Content, Lesson, Project, UserError, digest
 from beacon_index.model.lessons import STATES, Offer, candidate_id
+from beacon_index.model.text import counted
 from beacon_index.recall.words import words
 from beacon_tui.memory.arrivals import Consignment, receive
 from beacon_tui.memory.wording import cleaned
@@ -42,7 +43,7 @@ class Report(NamedTuple):
         if not (self.notes or self.problems):
             return "Found no notes."
         count, verb = len(self.news), "Would import" if dry_run else "Imported"
-        parts = [f"{verb} {count:,} note{'s' * (count != 1)} for review"]
+        parts = [f"{verb} {counted(count, 'note')} for review"]
         parts += [f"{known:,} already known"] if (known := len(self.notes) - count) else []
         parts += [f"{len(self.problems):,} skipped"] if self.problems else []
         return "; ".join(parts) + "."

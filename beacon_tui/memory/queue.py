@@ -2,13 +2,12 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from datetime import date, datetime
+from datetime import date
 from typing import NamedTuple
 
 from beacon_index.history import History
 from beacon_index.lessons import LessonStore
 from beacon_index.model import (
-    SECOND,
     Content,
     Draft,
     Event,
@@ -19,6 +18,7 @@ from beacon_index.model import (
     clip,
 )
 from beacon_index.model.lessons import Upkeep
+from beacon_index.model.times import day_of
 from beacon_tui.insight.drafts import draft_from_events, draft_from_failure, essentials
 from beacon_tui.insight.inbox import Item, key_of, rank
 from beacon_tui.insight.scores import WORTH_COUNTING
@@ -79,10 +79,6 @@ class Filter(NamedTuple):
             self.harness in ("", harness) and self.first_day <= day_of(moment) <= self.last_day
             for harness, moment in entry.sightings
         )
-
-
-def day_of(moment: int) -> date:
-    return datetime.fromtimestamp(moment / SECOND).date()
 
 
 def queue(

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 
 from beacon_index.model import Failure, one_line, strip_escapes
+from beacon_index.recall.words import sentences
 from beacon_tui.insight.writes import is_absolute
 from beacon_tui.share import outline
 from beacon_tui.share.session import Session
@@ -22,7 +23,6 @@ _DECIDES = re.compile(
     r"(?i)\b(?:decided|chose|opted|instead of|rather than|root cause"
     r"|the (?:fix|cause|problem) (?:is|was))\b"
 )
-_SENTENCE_END = re.compile(r"(?<=[.!?])\s+|\n+")
 _SAYS_SOMETHING = 25
 
 
@@ -69,8 +69,8 @@ def _decisions(session: Session) -> Iterator[str]:
             verb = "refused" if found.kind == "denial" else "said"
             yield one_line(f"The user {verb}: {found.command}")
         elif event.type == "agent_message" and not event.agent:
-            sentences = filter(_DECIDES.search, _SENTENCE_END.split(event.text))
-            yield from (one_line(f"The agent said: {sentence}") for sentence in sentences)
+            deciding = filter(_DECIDES.search, sentences(event.text))
+            yield from (one_line(f"The agent said: {sentence}") for sentence in deciding)
 
 
 def _failed(failure: Failure) -> str:

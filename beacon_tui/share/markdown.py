@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from markdown_it import MarkdownIt
 
 from beacon_index.model import one_line
+from beacon_index.model.text import backticks_for, code_span
 from beacon_tui.share import outline
 from beacon_tui.share.session import Session
 from beacon_tui.visible import visible
@@ -72,15 +73,10 @@ def _quoted(text: str) -> str:
 
 
 def _fenced(text: str, language: str) -> str:
-    fence = _ticks(text).ljust(3, "`")
+    fence = backticks_for(text).ljust(3, "`")
     return f"{fence}{language}\n{visible(text)}\n{fence}"
 
 
 def _code(text: str) -> str:
     text = visible(one_line(text))
-    pad = " " * ("`" in text)
-    return f"{_ticks(text)}{pad}{text}{pad}{_ticks(text)}" if text else ""
-
-
-def _ticks(text: str) -> str:
-    return "`" * (max(map(len, re.findall("`+", text)), default=0) + 1)
+    return code_span(text) if text else ""

@@ -6,7 +6,8 @@ from typing import Literal, NamedTuple
 
 from beacon_index.model import Event, Failure, one_line, rfc3339, strip_escapes
 from beacon_index.model.text import counted, duration
-from beacon_tui.insight.changes import FileChange, relative
+from beacon_tui.insight.changes import FileChange
+from beacon_tui.insight.writes import relative
 from beacon_tui.share.session import Session
 
 LEFT_OUT = (

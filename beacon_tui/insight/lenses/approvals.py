@@ -2,8 +2,8 @@ from collections import Counter
 from collections.abc import Iterator
 
 from beacon_index.model import Event
-from beacon_tui.insight.changes import relative
 from beacon_tui.insight.lenses.shape import Lens, Row, Section, Session, count, outcome
+from beacon_tui.insight.writes import relative
 
 # Other harnesses leave no record of a call that the user allowed.
 _RECORD_GRANTS = frozenset({"copilot_cli"})

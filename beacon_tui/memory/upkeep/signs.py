@@ -11,8 +11,8 @@ from pathlib import Path
 
 from beacon_index.lessons.records import Check, Records
 from beacon_index.model import Lesson
+from beacon_index.model.times import day_of
 from beacon_index.recall.citations import Tree, examine
-from beacon_tui.memory.queue import day_of
 from beacon_tui.memory.skills import Skills
 from beacon_tui.memory.upkeep.findings import Finding
 from beacon_tui.memory.worth import Ledger

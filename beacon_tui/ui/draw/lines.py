@@ -5,7 +5,7 @@ from bisect import bisect_left, bisect_right
 from rich.text import Text
 
 from beacon_index.model import Failure, Line
-from beacon_index.model.text import duration
+from beacon_index.model.text import counted, duration
 from beacon_tui.ui.draw import text as draw
 from beacon_tui.ui.draw.events import GLYPHS
 from beacon_tui.ui.outline.catalogue import EDIT, Catalogue
@@ -62,7 +62,7 @@ def folded(catalogue: Catalogue, position: int, fold: Fold) -> Text:
     }
     return Text.assemble(
         (f"✗{failed} " * bool(failed), "failed"),
-        (f"{edits:,} edit{'s' * (edits > 1)} " * bool(edits), "accent"),
+        (f"{counted(edits, 'edit')} " * bool(edits), "accent"),
         (size[fold.kind], "muted"),
     )
 

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator
-from datetime import datetime
 from functools import lru_cache
 from pathlib import PurePath
 from typing import ClassVar
@@ -19,7 +18,8 @@ from rich.text import Text
 from unidiff.errors import UnidiffParseError
 from unidiff.patch import PatchSet
 
-from beacon_index.model import SECOND
+from beacon_index.model.times import local as local
+from beacon_tui.insight.writes import relative as relative
 from beacon_tui.visible import visible
 
 # Some lexers are slow on long input, so longer text is drawn without colour.
@@ -119,16 +119,8 @@ def diff_lines(source: str) -> list[Text]:
     return [plain(line, _DIFF_STYLES.get(line[:1], "")) for line in source.splitlines()[2:]]
 
 
-def relative(path: str, root: str) -> str:
-    return re.sub(rf"^{re.escape(root)}[/\\]", "", path) if root else path
-
-
 def harness(name: str) -> str:
     return _SHORT_NAMES.get(name, name.removesuffix("_cli"))
-
-
-def local(moment: int) -> datetime:
-    return datetime.fromtimestamp(moment / SECOND)
 
 
 def clock(moment: int, *, seconds: bool = False) -> str:

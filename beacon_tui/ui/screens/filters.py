@@ -7,7 +7,8 @@ from textual import on
 from textual.binding import Binding
 from textual.widgets import Input
 
-from beacon_tui.memory.queue import Entry, Filter, day_of
+from beacon_index.model.times import day_of
+from beacon_tui.memory.queue import Entry, Filter
 from beacon_tui.ui.draw import text as draw
 from beacon_tui.ui.screens.finder import Finder
 from beacon_tui.ui.widgets.rows import Rows

@@ -9,8 +9,7 @@ from textual.containers import Container, Vertical
 
 from beacon_index.model import Event, Trace
 from beacon_index.model.traces import THIS_MACHINE
-from beacon_tui.insight.changes import relative
-from beacon_tui.insight.writes import joined
+from beacon_tui.insight.writes import joined, relative
 from beacon_tui.ui.draw import text as draw
 from beacon_tui.ui.keys import key_for
 from beacon_tui.ui.screens.assist import EvaluateScreen, FindLessonsScreen

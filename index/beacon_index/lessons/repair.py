@@ -7,11 +7,11 @@ from pathlib import Path
 from pydantic import BaseModel
 
 from beacon_index import database, salvage
-from beacon_index.characters import spaced
 from beacon_index.database import Database
 from beacon_index.lessons import backups
+from beacon_index.lessons.outbox import Outbox
 from beacon_index.lessons.schema import MIGRATIONS
-from beacon_index.lessons.store import searched_text
+from beacon_index.lessons.store import put_current
 from beacon_index.model import Draft, Lesson
 from beacon_index.model.text import counted
 from beacon_index.troubles import Damaged
@@ -90,7 +90,9 @@ def _make_consistent(db: Database) -> None:
     db.run("DELETE FROM lessons")
     db.run("DELETE FROM revisions WHERE lesson_id != json_extract(lesson, '$.id')")
     for lesson in sorted(latest.values(), key=lambda lesson: lesson.created_at):
-        _list(db, lesson)
+        put_current(db, lesson)
+        if lesson.memory_id:
+            Outbox(db).enqueue(lesson)
         for revision in range(1, lesson.revision + 1):
             stand_in = lesson.model_copy(update={"revision": revision})
             sql = "INSERT OR IGNORE INTO revisions VALUES (?, ?, 0, ?)"
@@ -101,25 +103,3 @@ def _make_consistent(db: Database) -> None:
         'edit', coalesce(json_extract(lesson, '$.content.title'), ''),
         nullif(decision, (SELECT undoes FROM decisions WHERE undoes = decision)) FROM revisions"""
     )
-
-
-def _list(db: Database, lesson: Lesson) -> None:
-    content = lesson.content
-    row = db.value(
-        """REPLACE INTO lessons (id, memory_id, item_id, state, project_id, project_path,
-        personal, always, revision, updated_at, lesson)
-        VALUES (?, nullif(?, ''), nullif(?, ''), ?, ?, ?, ?, ?, ?, ?, ?) RETURNING row""",
-        *(lesson.id, lesson.memory_id, lesson.item_id, lesson.state),
-        *(lesson.project.id, lesson.project.path, content.personal),
-        *(lesson.is_live and content.always_applies, lesson.revision, lesson.updated_at),
-        lesson.model_dump_json(exclude_defaults=True),
-    )
-    if lesson.is_live:
-        db.run(
-            """INSERT INTO lesson_text (rowid, title, applicability, body, tags, errors)
-            VALUES (?, ?, ?, ?, ?, ?)""",
-            row,
-            *map(spaced, searched_text(content, lesson.errors)),
-        )
-    if lesson.memory_id:
-        db.run("REPLACE INTO outbox VALUES (?, ?)", lesson.id, lesson.revision)

@@ -229,22 +229,7 @@ class LessonStore:
         if (before.revision if before else 0) != lesson.revision:
             raise UserError(f"“{lesson.content.title}” was changed elsewhere; look at it again.")
         lesson = lesson.model_copy(update={"revision": lesson.revision + 1, "updated_at": at})
-        document, content = lesson.model_dump_json(exclude_defaults=True), lesson.content
-        row = self.db.value(
-            """REPLACE INTO lessons VALUES ((SELECT row FROM lessons WHERE id = ?1),
-            ?1, nullif(?2, ''), nullif(?3, ''), ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11) RETURNING row""",
-            lesson.id,
-            lesson.memory_id,
-            lesson.item_id,
-            lesson.state,
-            lesson.project.id,
-            lesson.project.path,
-            content.personal,
-            lesson.is_live and content.always_applies,
-            lesson.revision,
-            at,
-            document,
-        )
+        document = put_current(self.db, lesson)
         self.db.run(
             "INSERT INTO revisions VALUES (?, ?, ?, ?)",
             lesson.id,
@@ -252,17 +237,38 @@ class LessonStore:
             decision,
             document,
         )
-        self.db.run("DELETE FROM lesson_text WHERE rowid = ?", row)
-        if lesson.is_live:
-            self.db.run(
-                """INSERT INTO lesson_text (rowid, title, applicability, body, tags, errors)
-                VALUES (?, ?, ?, ?, ?, ?)""",
-                row,
-                *map(spaced, searched_text(content, lesson.errors)),
-            )
         if lesson.is_live or (before and before.is_live):
             self.outbox.enqueue(lesson)
         return lesson
+
+
+def put_current(db: Database, lesson: Lesson) -> str:
+    """Make this the version that is listed and searched. Returns it as stored."""
+    document, content = lesson.model_dump_json(exclude_defaults=True), lesson.content
+    row = db.value(
+        """REPLACE INTO lessons VALUES ((SELECT row FROM lessons WHERE id = ?1),
+        ?1, nullif(?2, ''), nullif(?3, ''), ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11) RETURNING row""",
+        lesson.id,
+        lesson.memory_id,
+        lesson.item_id,
+        lesson.state,
+        lesson.project.id,
+        lesson.project.path,
+        content.personal,
+        lesson.is_live and content.always_applies,
+        lesson.revision,
+        lesson.updated_at,
+        document,
+    )
+    db.run("DELETE FROM lesson_text WHERE rowid = ?", row)
+    if lesson.is_live:
+        db.run(
+            """INSERT INTO lesson_text (rowid, title, applicability, body, tags, errors)
+            VALUES (?, ?, ?, ?, ?, ?)""",
+            row,
+            *map(spaced, searched_text(content, lesson.errors)),
+        )
+    return document
 
 
 def searched_text(content: Content, errors: Sequence[str]) -> tuple[str, ...]:

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, date, datetime, timedelta
 
 SECOND = 1_000_000
 Clock = Callable[[], int]
@@ -32,3 +32,11 @@ def parse_time(value: object) -> int:
 
 def rfc3339(moment: int) -> str:
     return (_EPOCH + moment * _MICROSECOND).strftime("%Y-%m-%dT%H:%M:%S.%fZ")
+
+
+def local(moment: int) -> datetime:
+    return datetime.fromtimestamp(moment / SECOND)
+
+
+def day_of(moment: int) -> date:
+    return local(moment).date()

@@ -8,9 +8,8 @@ the two alone, so that a draft can be tried against the past just as the hook wo
 from itertools import pairwise
 
 from beacon_index.recall.cards import Card, Question, Quote
-from beacon_index.recall.words import worth
+from beacon_index.recall.words import weigh, worth
 
-_LEAST_WORTH = 0.3
 """Within a phrase, even `not` and `is` tell one error from another."""
 _MOST_FROM_A_QUOTE = 3.5
 _MOST_FROM_THE_COMMAND = 1.0
@@ -58,11 +57,11 @@ def _strength(quote: Quote, question: Question) -> float:
     wanted = set(quote.words)
     if quote.is_code and (len(wanted) == 1 or wanted <= question.command_words):
         return 0
-    whole = _weigh(quote.words)
-    if _weigh([word for word in quote.words if word in question.output_words]) < 0.6 * whole:
+    whole = weigh(quote.words)
+    if weigh([word for word in quote.words if word in question.output_words]) < 0.6 * whole:
         return 0
     lines = question.complaints if quote.is_code else question.lines
-    share = max((_weigh(_in_order(quote.words, line)) / whole for line in lines), default=0)
+    share = max((weigh(_in_order(quote.words, line)) / whole for line in lines), default=0)
     if share == 1:
         return min(whole + _WHOLE_QUOTE, _MOST_FROM_A_QUOTE)
     return min(whole, _MOST_FROM_A_QUOTE) * share**3 if share >= 0.6 else 0
@@ -75,10 +74,6 @@ def _in_order(wanted: list[str], line: list[str]) -> list[str]:
             position = line.index(word, position) + 1
             found.append(word)
     return found
-
-
-def _weigh(words: list[str]) -> float:
-    return sum(max(worth(word), _LEAST_WORTH) for word in words)
 
 
 def _phrases(card: Card, question: Question, shared: set[str]) -> float:

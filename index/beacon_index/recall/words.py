@@ -4,10 +4,13 @@ A store of three lessons has no statistics, so the commonness of words has to be
 """
 
 import re
+from collections.abc import Iterable
 
 from beacon_index.characters import spaced
 
 _WORD = re.compile(r"[^\W_]+")
+_SENTENCE_END = re.compile(r"(?<=[.!?])(?<!e\.g\.)(?<!i\.e\.)\s+|\n+")
+_LEAST_WEIGHT = 0.3
 _HASH = re.compile("[a-f]+[0-9][0-9a-f]*")
 _EMPTY = frozenset(
     """a about above after again against ahead all already also always am an and another any are
@@ -71,11 +74,21 @@ def words(text: str) -> list[str]:
     return _WORD.findall(spaced(text).lower())
 
 
+def sentences(text: str) -> list[str]:
+    """Each line ends one too. Some may be empty."""
+    return _SENTENCE_END.split(text)
+
+
 def worth(word: str) -> float:
     """From 0, for grammar and numbers, to 1."""
     if word in _EMPTY or is_volatile(word):
         return 0
     return _COMMON_WORTH if word in _COMMON or len(word) == 1 else 1
+
+
+def weigh(quoted: Iterable[str]) -> float:
+    """Their worth together. In a quotation, even grammar counts for something."""
+    return sum(max(worth(word), _LEAST_WEIGHT) for word in quoted)
 
 
 def alike(word: str) -> set[str]:

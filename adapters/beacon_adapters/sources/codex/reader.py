@@ -6,6 +6,7 @@ from beacon_adapters.sources.kit.jsonl import Reader, Record
 from beacon_adapters.sources.kit.prompts import tagged, typed_part
 from beacon_adapters.sources.kit.sink import Sink
 from beacon_index.model import SECOND, Usage, digest, parse_time, trace_id
+from beacon_index.model.text import counted
 
 HARNESS = "codex_cli"
 _CALLS = ("function_call", "custom_tool_call", "local_shell_call")
@@ -188,7 +189,7 @@ class CodexReader(Reader):
             self._compacted(event_id, text(payload, "message"), sink)
         elif kind == "thread_rolled_back":
             turns = integer(payload, "num_turns") or 1
-            sink.rewound(event_id, f"{turns} turn{'s' * (turns != 1)} undone")
+            sink.rewound(event_id, f"{counted(turns, 'turn')} undone")
         elif kind == "thread_name_updated":
             sink.name(text(payload, "thread_name"))
         elif kind == "exited_review_mode":
