@@ -213,6 +213,7 @@ def targets(folder):
                     b"---\ntitle: Test\nkind: gotcha\ntags: [a, b]\ncitations:\n- a.py: x\n"
                     b"status: retired\nmine: 2026-03-02\nalso: !!int 1\nerrors: [e]\nevidence:\n"
                     b"- trace_id: t\n  events: [{id: '1', type: command}]\n---\nRun `make`.\n",
+                    b"---\ntitle: Test\nseen: 2026-02-31\n---\nRun it.\n",
                     b"\xef\xbb\xbf# Test\r\n\r\nRun it.\r\n",
                 ],
             ),

@@ -83,7 +83,7 @@ def render(offer: Offer, over: bytes = b"") -> bytes:
     fields = {
         key: value for key, value in fields.items() if value or (key, value) == ("citations", [])
     }
-    for key, value in _loaded(_split(over)[0], yaml.SafeLoader).items():
+    for key, value in _as_typed(_split(over)[0]).items():
         if str(key).lower() not in (*_OURS, *fields):
             fields[key] = value
     header = yaml.dump(
@@ -91,6 +91,14 @@ def render(offer: Offer, over: bytes = b"") -> bytes:
     )
     text = f"---\n{header}---\n\n{content.body}\n"
     return (text.replace("\n", "\r\n") if b"\r\n" in over else text).encode()
+
+
+def _as_typed(header: str) -> dict[str, Any]:
+    """Numbers and dates keep their types, unless one is impossible, such as `2026-02-31`."""
+    try:
+        return _loaded(header, yaml.SafeLoader)
+    except (ValueError, LookupError, AttributeError, TypeError):
+        return _loaded(header, _Loader)
 
 
 def _cited(evidence: Evidence) -> dict[str, Any]:
