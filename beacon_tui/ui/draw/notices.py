@@ -1,7 +1,7 @@
 """What the inbox says when it has nothing to review."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from rich.text import Text
 
@@ -18,10 +18,12 @@ def tally(verdicts: Sequence[tuple[str, str]]) -> str:
     )
 
 
-def empty_inbox(state: State, *, filtered: bool) -> Text:
+def empty_inbox(state: State, key: Callable[[str, str], str], *, filtered: bool) -> Text:
+    """`key` names a key, given its binding's id and its default."""
     overview = state.overview
     if filtered:
-        lines = ["Nothing matches the filter", "Press f to change it, or esc to clear it."]
+        advice = f"Press {key('filter', 'f')} to change it, or {key('back', 'esc')} to clear it."
+        lines = ["Nothing matches the filter", advice]
     elif overview.role == "importing":
         lines = ["Reading your sessions…", "The newest come first, and appear as they are read."]
     elif not overview.traces:
@@ -30,11 +32,11 @@ def empty_inbox(state: State, *, filtered: bool) -> Text:
         lines = [
             "No sessions found yet",
             f"Watching {home} for:\n{names}.",
-            "Press d to try the demo.",
+            f"Press {key('demo', 'd')} to try the demo.",
         ]
     else:
         lines = ["Inbox clear", "Commands that fail and are then put right arrive here."]
-        lines.append("Press . for red-green, slips and running sessions.")
+        lines.append(f"Press {key('all', '.')} for red-green, slips and running sessions.")
     title, *rest = (draw.plain(line) for line in lines)
     title.style = "heading"
     if verdicts := state.verdicts():
@@ -44,5 +46,6 @@ def empty_inbox(state: State, *, filtered: bool) -> Text:
             Text("\n").join([Text(f"This review: {tally(verdicts)}", "bold"), *marked])
         ]
     if overview.problems.unreadable:
-        rest.append(Text("A source cannot be read. Press ! to see why.", "warning"))
+        advice = f"A source cannot be read. Press {key('status', '!')} to see why."
+        rest.append(Text(advice, "warning"))
     return Text("\n\n", justify="center").join([title, *rest])

@@ -11,6 +11,7 @@ from textual.widgets import Footer
 
 from beacon_index.model import Evidence, UserError
 from beacon_index.troubles import StorageError
+from beacon_tui.ui.keys import key_for
 from beacon_tui.ui.state import State
 from beacon_tui.ui.widgets.pane import Pane
 from beacon_tui.ui.widgets.status_bar import StatusBar
@@ -35,6 +36,9 @@ class Page(Screen[T]):
     @property
     def state(self) -> State:
         return self.workstation.state
+
+    def tell_done(self, verdict: str, subject: str) -> None:
+        self.tell(subject, title=f"{verdict} · {key_for(self.app, 'undo', 'u')} undoes")
 
     def tell(self, message: str, *, title: str = "", trouble: bool = False) -> None:
         self.app.clear_notifications()

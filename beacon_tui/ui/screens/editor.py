@@ -192,7 +192,7 @@ class EditorScreen(Dialog[None], inherit_bindings=False):
             except ChangedElsewhere as conflict:
                 self._face(conflict)
                 return
-            self.tell(lesson.content.title, title=f"{done} · u undoes")
+            self.tell_done(done, lesson.content.title)
             self.state.decided(entry)
             self.dismiss()
 

@@ -104,7 +104,9 @@ class InboxScreen(View):
                 queue.select(entry.id)
         self.set_class(bool(shown), "-reviewing")
         if not shown:
-            notice = notices.empty_inbox(self.state, filtered=bool(self._filters))
+            notice = notices.empty_inbox(
+                self.state, partial(key_for, self.app), filtered=bool(self._filters)
+            )
             self.query_one("#notice", Detail).show(notice)
         elif was_empty:
             self.set_focus(queue)
@@ -145,7 +147,7 @@ class InboxScreen(View):
             with self.refusals():
                 proposed, other = self._subjects(entry)
                 self.state.review.supersede(entry_for(self.state.workspace, proposed), other.id)
-                self.tell(proposed.content.title, title="Superseded · u undoes")
+                self.tell_done("Superseded", proposed.content.title)
                 self.state.decided(entry)
         elif entry and entry.upkeep:
             self.tell("This is about a lesson that is served already; approve or reject it.")
@@ -209,7 +211,8 @@ class InboxScreen(View):
             return
         waiting, everything = sum(not e.later for e in queue.items), self.state.shows_everything
         view = [f"Inbox {waiting}", *(choice.label for choice in self._filters), "all" * everything]
-        keys = f"f filter · . {'fewer' if everything else 'more'}"
+        key, other_view = partial(key_for, self.app), "fewer" if everything else "more"
+        keys = f"{key('filter', 'f')} filter · {key('all', '.')} {other_view}"
         place = "later" if entry.later else f"{queue.index + 1} of {waiting}"
         state = f"{len(self._marked)} marked" if self._marked else keys
         queue.label(" · ".join(filter(None, view)), f"{state} · {place}")
@@ -218,7 +221,7 @@ class InboxScreen(View):
         if entry.lesson and (served := self._subjects(entry)):
             evidence.show(changes.grounds(entry.lesson, served), entry.id)
             has_choice = entry.upkeep and entry.upkeep.kind in _ONE_OF_TWO
-            hint = f"{key_for(self.app, 'supersede', 's')} keeps the other" if has_choice else ""
+            hint = f"{key('supersede', 's')} keeps the other" if has_choice else ""
             draft.label(VERBS[entry.upkeep.kind] if entry.upkeep else "Change", hint)
             draft.show(changes.effect(entry.lesson, served, entry.content, entry.reason), entry.id)
             return
@@ -226,7 +229,8 @@ class InboxScreen(View):
         parts = [lessons.lesson(entry.content, entry.project.id)]
         if other := near_duplicate(workspace, entry.content, entry.project):
             note = draw.flat(other.content.title, "warning")
-            parts += [events.BLANK, events.section("similar lesson · s supersedes"), note]
+            heading = f"similar lesson · {key('supersede', 's')} supersedes"
+            parts += [events.BLANK, events.section(heading), note]
         parts += [events.BLANK, events.section("why it is here"), draw.flat(entry.reason, "muted")]
         draft.label("Draft · edited" if entry.edited else "Draft")
         draft.show(Group(*parts), entry.id)
@@ -260,7 +264,7 @@ class InboxScreen(View):
                             f"{error}{' None was taken.' * bool(entries[1:])}"
                         ) from error
             self._marked.clear()
-            self.tell(_named(entries), title=f"{done} · u undoes")
+            self.tell_done(done, _named(entries))
             self.state.decided(*entries)
 
     def _draw_entry(self, entry: Entry, width: int, height: int) -> list[Text]:

@@ -141,7 +141,7 @@ class LessonsScreen(View):
             if reason is not None:
                 with self.refusals():
                     self.state.review.retire(entry, reason)
-                    self.tell(entry.content.title, title="Retired · u undoes")
+                    self.tell_done("Retired", entry.content.title)
                     self.state.decided()
 
         self.app.push_screen(ReasonScreen("retire", entry.content.title), retire)

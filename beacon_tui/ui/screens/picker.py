@@ -48,7 +48,7 @@ def supersede(page: Page[None], entry: Entry) -> None:
                 state.review.supersede(state.review.find(other.id), entry.lesson.id)
             else:
                 state.review.approve(entry, replacing=other.id)
-            page.tell(old.title, title="Superseded · u undoes")
+            page.tell_done("Superseded", old.title)
             state.decided(entry)
 
     if others:
