@@ -101,3 +101,10 @@ def test_a_session_is_given_a_lesson_once(workspace):
         return claim(workspace.lessons.db.connection, "lesson", occasion, 1)
 
     assert [given(session) for session in ("a", "a", "b", "", "")] == [1, 0, 1, 1, 1]
+
+
+def test_an_error_is_known_by_its_message_alone(workspace, approve):
+    body = "Seed it, or it fails with `sqlite3.OperationalError: no such table: orders`."
+    seed = approve(Content(title="Seed the database", body=body)).content
+    assert context(workspace, "no such table: orders") == [seed]
+    assert context(workspace, "django.db.utils.ProgrammingError: no such table: orders") == [seed]

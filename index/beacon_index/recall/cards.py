@@ -22,6 +22,7 @@ _OUTPUT = re.compile(
     r"|(?i:(?:^|: |fatal )\W{0,4}(?:error|fatal|panic|failed)(?:\W?\w{0,8}\d\W?)?:|^exit code \d)"
     r"|: (?:command not found|[Pp]ermission denied|[Nn]o such file)"
 )
+_MESSAGE = re.compile(r"[\w.]{0,80}(?:Error|Exception): (.+)")
 _NAME = re.compile(r"[A-Za-z][\w.]{7,60}")
 _COMPOUND = re.compile(r"[a-z][A-Z]|[A-Za-z]_[A-Za-z]|[a-z]\.[a-z]+\.[a-z]|^[A-Z]+\d*$")
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s+|\n+")
@@ -60,6 +61,8 @@ class Card:
         spans = [(x[x.lastindex or 0], x[0][0] == "`") for x in _QUOTED.finditer(text)]
         spans += [(line, True) for block in text.split("```")[1::2] for line in block.splitlines()]
         spans += [(line, False) for line in self._errors.splitlines()]
+        # The same message comes under other classes' names, and is often pasted without any.
+        spans += [(found[1], False) for span, _ in spans if (found := _MESSAGE.match(span))]
         return [Quote(said, code) for span, code in spans if (said := steady(span[:_LINE]))]
 
     @cached_property

@@ -10,7 +10,6 @@ from itertools import pairwise
 from beacon_index.recall.cards import Card, Question, Quote
 from beacon_index.recall.words import weigh, worth
 
-"""Within a phrase, even `not` and `is` tell one error from another."""
 _MOST_FROM_A_QUOTE = 3.5
 _MOST_FROM_THE_COMMAND = 1.0
 _WHOLE_QUOTE = 0.8

@@ -19,6 +19,7 @@ _MOST_TERMS = 120
 _USUAL_STORE = 60
 """In a larger store every word is in more lessons, without being more common for that."""
 _RUNNER_UP = 0.6
+_QUOTED = 2
 
 
 class Strictness(Enum):
@@ -54,7 +55,11 @@ class Shelf:
         if question.is_failure:
             least, scores = for_failure, [failure_score(card, question) for card in cards]
         else:
-            least, scores = for_task, self._task_scores(cards, question)
+            # A few words of an error do not look like output, but a lesson may quote them.
+            quoted = (failure_score(card, question) for card in cards)
+            both = zip(self._task_scores(cards, question), quoted, strict=True)
+            least = for_task
+            scores = [max(task, _QUOTED * error * (error >= 1)) for task, error in both]
         hits = [Hit(*hit) for hit in zip(ids, scores, strict=True) if loose or hit[1] >= least]
         hits.sort(key=lambda hit: -hit.score)
         if loose or len(hits) < 2:
