@@ -10,18 +10,8 @@ from tests.records import (
     claude_file,
     claude_result,
     claude_run,
-    ingest,
     said,
 )
-
-
-@pytest.fixture
-def read(home, workspace):
-    def read(*records):
-        append(claude_file(home), *records)
-        return ingest(workspace).events(CLAUDE_TRACE)
-
-    return read
 
 
 def test_only_what_a_person_typed_is_a_prompt(read, workspace):

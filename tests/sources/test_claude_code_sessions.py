@@ -7,16 +7,7 @@ import pytest
 from beacon_adapters.sources.claude_code import ClaudeCode
 from beacon_adapters.sources.kit.prompts import typed_part
 from tests import records as r
-from tests.records import CLAUDE_TRACE, SESSION, append, claude, claude_file, ingest, said
-
-
-@pytest.fixture
-def read(home, workspace):
-    def read(*records):
-        append(claude_file(home), *records)
-        return ingest(workspace).events(CLAUDE_TRACE)
-
-    return read
+from tests.records import CLAUDE_TRACE, SESSION, append, claude, claude_file, said
 
 
 def test_trap_1_text_typed_mid_turn_is_a_prompt_once(read, workspace):

@@ -6,8 +6,8 @@ from beacon_adapters.sources.cline import ClineSessions, ClineTasks
 from beacon_adapters.sources.kit.source import Home
 from beacon_tui.ingest.inspect import problems
 from tests.records import CWD, ingest, said
-from tests.sources.test_document import (
-    assert_same_as_one_reading,
+from tests.sources.helpers import (
+    assert_as_one_reading,
     claimants,
     commands,
     rewrite,
@@ -100,7 +100,7 @@ def test_a_session_is_followed_as_it_is_rewritten(home, workspace):
     assert (history.trace(TRACE).cwd, history.trace(TRACE).title) == (CWD, "Better name")
     assert (said(history, TRACE), commands(history, TRACE)) == (["Build"], [("make", "ok", 0)])
     assert problems(history).skipped == 1
-    assert_same_as_one_reading(workspace, home)
+    assert_as_one_reading(workspace, home)
 
 
 def test_a_task_of_the_extension(home, workspace):
@@ -148,7 +148,7 @@ def test_a_task_of_the_extension(home, workspace):
     assert (events[-2].mcp_tool, events[-2].output) == ("recall", "Nothing")
     assert events[-1].action == "session.rewound"
     assert problems(history).all == []
-    assert_same_as_one_reading(workspace, home)
+    assert_as_one_reading(workspace, home)
 
 
 def test_only_its_own_entry_in_the_list_of_tasks_has_a_task_read_again(home, workspace):

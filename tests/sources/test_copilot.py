@@ -4,8 +4,8 @@ import pytest
 
 from beacon_tui.ingest.inspect import problems
 from tests.records import CWD, append, ingest, said, stamp
-from tests.sources.test_document import (
-    assert_same_as_one_reading,
+from tests.sources.helpers import (
+    assert_as_one_reading,
     claimants,
     commands,
 )
@@ -96,7 +96,7 @@ def test_background_commands_end_in_later_records(home, workspace):
         ("left", "unknown", None),
     ]
     assert history.event(TRACE, "e1").output == "so far\nboom"
-    assert_same_as_one_reading(workspace, home)
+    assert_as_one_reading(workspace, home)
 
 
 def test_denied_and_aborted_are_not_failed(home, workspace):

@@ -4,7 +4,7 @@ import re
 import pytest
 
 from tests.records import CWD, append, beacon_log, beacon_prompt, ingest, said, stamp
-from tests.sources.test_database import (
+from tests.sources.helpers import (
     assert_as_one_reading,
     assert_sound,
     claimants,

@@ -1,72 +1,19 @@
-"""The SQLite mechanism, and helpers for the tests of the sources that use it."""
+"""The SQLite mechanism."""
 
-import json
 import shutil
 import sqlite3
-import tempfile
 from contextlib import closing
-from pathlib import Path
 
 import pytest
-from unidiff import PatchSet
 
-from beacon_adapters.sources import all_sources
 from beacon_adapters.sources.kit import database
 from beacon_adapters.sources.kit.source import Busy
 from beacon_index.model import Cursor, Note
-from beacon_tui.ingest.inspect import problems, raw_records
-from beacon_tui.workspace import Places, Workspace
-from tests.records import CORPUS, ingest
-
-
-def execute(path, sql, *values):
-    path.parent.mkdir(parents=True, exist_ok=True)
-    values = [json.dumps(v) if isinstance(v, dict | list) else v for v in values]
-    with closing(sqlite3.connect(path)) as connection, connection:
-        connection.execute("PRAGMA synchronous = OFF")
-        connection.execute(sql, values) if values else connection.executescript(sql)
-
-
-def insert(path, table, **row):
-    marks = ", ".join("?" * len(row))
-    execute(path, f"REPLACE INTO {table} ({', '.join(row)}) VALUES ({marks})", *row.values())
-
-
-def copy_folders(corpus, home, *folders):
-    if not (CORPUS / corpus).is_dir():
-        pytest.skip("the corpora are not beside this checkout")
-    for folder in folders:
-        shutil.copytree(CORPUS / corpus / "home" / folder, home / folder)
-
-
-def contents(history):
-    return {
-        trace.id: (
-            (trace.title, trace.cwd, trace.parent_id, trace.usage),
-            [event.model_dump(exclude={"origins"}) for event in history.events(trace.id)],
-        )
-        for trace in history.traces()
-    }
-
-
-def assert_as_one_reading(workspace, home):
-    data = Path(tempfile.mkdtemp(dir=home.parent))
-    with Workspace(Places.choose(home=home, data=data)) as fresh:
-        assert contents(ingest(workspace)) == contents(ingest(fresh))
-
-
-def assert_sound(workspace):
-    """Nothing was skipped, each diff parses, and raw records show."""
-    assert problems(workspace.history).all == []
-    for trace in workspace.history.traces():
-        events = workspace.history.events(trace.id)
-        assert all(PatchSet(event.diff) for event in events if event.diff)
-        for event in (events[0], events[-1]):
-            assert all(record for _, record in raw_records(workspace, event))
-
-
-def claimants(path):
-    return [source.name for source in all_sources() if source.recognises(path)]
+from tests.sources.helpers import (
+    claimants,
+    execute,
+    insert,
+)
 
 
 class Notes(database.DatabaseSource):

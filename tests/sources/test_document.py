@@ -1,45 +1,12 @@
-"""The mechanism for stores that are rewritten whole, and helpers for the sources built on it."""
+"""The mechanism for stores that are rewritten whole."""
 
 import gzip
-import json
-import os
 
 import pytest
 
-from beacon_adapters.sources import all_sources
 from beacon_adapters.sources.kit.document import DocumentSource, load_side
 from beacon_index.model import Cursor, Note
-from beacon_tui.workspace import Places, Workspace
-from tests.records import ingest
-
-
-def rewrite(path, content):
-    """Replace a file, and be sure that its time changes however coarse the clock is."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    before = path.stat().st_mtime_ns if path.exists() else 0
-    path.write_bytes(content if isinstance(content, bytes) else json.dumps(content).encode())
-    os.utime(path, ns=(before, max(before + 1000, path.stat().st_mtime_ns)))
-    return path
-
-
-def commands(history, trace):
-    found = history.events_of_type(trace, ["command"])
-    return [(event.command, event.outcome, event.exit_code) for event in found]
-
-
-def claimants(path):
-    return [source.name for source in all_sources() if source.recognises(path)]
-
-
-def assert_same_as_one_reading(workspace, home):
-    def contents(history):
-        return {
-            trace.id: (trace, [e.model_dump(exclude={"origins"}) for e in history.events(trace.id)])
-            for trace in history.traces()
-        }
-
-    with Workspace(Places.choose(home=home, data=home.parent / "afresh")) as afresh:
-        assert contents(ingest(workspace)) == contents(ingest(afresh))
+from tests.sources.helpers import rewrite
 
 
 class Notes(DocumentSource):

@@ -5,8 +5,8 @@ from beacon_adapters.sources.gemini import GeminiLogs
 from beacon_adapters.sources.kit.source import Home
 from beacon_tui.ingest.inspect import problems
 from tests.records import CWD, append, encode, ingest, said, stamp
-from tests.sources.test_document import (
-    assert_same_as_one_reading,
+from tests.sources.helpers import (
+    assert_as_one_reading,
     claimants,
     commands,
     rewrite,
@@ -120,7 +120,7 @@ def test_a_growing_log_keeps_what_is_rewound_masked_or_compacted(home, workspace
     ]
     trace = history.trace(TRACE)
     assert (trace.name, trace.usage.input_tokens, trace.usage.output_tokens) == ("Building", 40, 7)
-    assert_same_as_one_reading(workspace, home)
+    assert_as_one_reading(workspace, home)
 
 
 def test_a_document_is_rewritten_and_then_resumed_as_a_log(home, workspace):
@@ -135,7 +135,7 @@ def test_a_document_is_rewritten_and_then_resumed_as_a_log(home, workspace):
     append(chat(home), HEADER, user(1, "One"), reply(2, tokens={"input": 10}), user(3, "Two"))
     (trace,) = ingest(workspace).traces()
     assert (said(workspace.history, TRACE), trace.usage.total) == (["One", "Two"], 10)
-    assert_same_as_one_reading(workspace, home)
+    assert_as_one_reading(workspace, home)
 
 
 def test_a_result_in_the_next_message_finishes_its_call(home, workspace):

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from tests.records import CWD, ingest, said
-from tests.sources.test_database import (
+from tests.sources.helpers import (
     assert_as_one_reading,
     assert_sound,
     claimants,

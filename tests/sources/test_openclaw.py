@@ -5,10 +5,10 @@ from contextlib import closing
 import pytest
 import zstandard
 
-from beacon_adapters.sources import all_sources
 from beacon_tui.ingest.inspect import problems, raw_records
 from tests import records as r
 from tests.records import SESSION, append, ingest, pi_call, pi_message, pi_result, said
+from tests.sources.helpers import claimants
 
 TRACE = f"session:openclaw_gateway:{SESSION}"
 STORY = [
@@ -120,10 +120,7 @@ def test_the_database_is_followed_and_compressed_rows_are_read(home, workspace):
 
 
 def test_a_file_is_told_from_pis_wherever_it_lies(home):
-    def owners(path):
-        return [source.name for source in all_sources() if source.recognises(path)]
-
-    assert owners(append(claw_file(home), *STORY[:2])) == ["openclaw_gateway"]
-    assert owners(append(home / "a.jsonl", *STORY)) == ["openclaw_gateway"]
-    assert owners(append(home / "b.jsonl", *STORY[:2])) == ["pi_cli"]
-    assert owners(store(home, [])) == ["openclaw_database"]
+    assert claimants(append(claw_file(home), *STORY[:2])) == ["openclaw_gateway"]
+    assert claimants(append(home / "a.jsonl", *STORY)) == ["openclaw_gateway"]
+    assert claimants(append(home / "b.jsonl", *STORY[:2])) == ["pi_cli"]
+    assert claimants(store(home, [])) == ["openclaw_database"]

@@ -6,7 +6,7 @@ import pytest
 
 from beacon_tui.ingest.inspect import problems
 from tests.records import CWD, append, ingest, said
-from tests.sources.test_database import (
+from tests.sources.helpers import (
     assert_as_one_reading,
     assert_sound,
     claimants,
