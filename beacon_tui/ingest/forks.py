@@ -3,6 +3,8 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
+from beacon_index.model.events import RUNNING_COST
+
 
 class Lineage(NamedTuple):
     parent: str
@@ -28,7 +30,10 @@ def lineages(family: Mapping[str, set[tuple[int, str, str]]]) -> dict[str, Linea
         records = family[session]
         if min(records, default=None) in seen:
             parent = max(result, key=lambda older: len(records & family[older]))
-            result[session] = Lineage(parent, {event_id for _, event_id, _ in records & seen})
+            copied = {event_id for _, event_id, _ in records & seen}
+            # A fork's running total includes its parent's, and does not say how much that was.
+            costs = {event_id for _, event_id, _ in records if event_id.endswith(RUNNING_COST)}
+            result[session] = Lineage(parent, copied | costs)
         else:
             result[session] = Lineage("", set())
         seen |= records

@@ -77,6 +77,12 @@ def test_a_sub_agent_is_named_by_what_it_was_handed():
     assert (row.label, row.event_ids) == ("Find uses", ["e0"])
 
 
+def test_an_agent_whose_cost_is_reported_with_anothers_is_not_free():
+    child = spend("big", input_tokens=9) | {"agent": "child"}
+    agents = look("tokens", child, spend("big", cost_usd=1.5)).sections[1]
+    assert [row.values["cost_usd"] for row in agents.rows] == [None, 1.5]
+
+
 def test_a_cost_reported_apart_from_its_tokens_is_not_added_to_a_price():
     events = spend("big", input_tokens=1_000_000), spend("big", cost_usd=1.5)
     assert look("tokens", *events, prices={"big": PRICE}).totals["cost_usd"] == 1.5

@@ -96,7 +96,11 @@ def _row(label: str, spends: list[_Spend], opening: Event | None, **identity: Va
     """It leads to the prompt that opened it, or else to its largest request."""
     event = opening or max(spends, key=lambda spend: spend.usage.total).event
     has_cost = any(spend.cost is not None for spend in spends)
-    return Row(label, [event.id], identity | _sum(spends), list(_unpriced(spends)) * has_cost)
+    values, notes = _sum(spends), list(_unpriced(spends)) * has_cost
+    if values["cost_usd"] == 0 and values["cost_source"] == _REPORTED:
+        values |= dict.fromkeys(("cost_usd", "cost_source", "tokens_with_cost"))
+        notes.append("The harness did not report its cost apart from the rest.")
+    return Row(label, [event.id], identity | values, notes)
 
 
 def _tasks(events: Sequence[Event]) -> dict[str, Event]:

@@ -28,6 +28,10 @@ Phase = Literal["approval", "start", "end", "whole"]
 _DIFF_HEADER = re.compile(r"^--- .*\n\+\+\+ .*\n@@", re.MULTILINE)
 
 
+RUNNING_COST = ".running-cost"
+"""Ends the id of a cost that was taken from a session's running total."""
+
+
 class Usage(BaseModel):
     """Disjoint input and cache counts; reasoning is inside output. None is "not recorded"."""
 

@@ -4,6 +4,7 @@ from typing import Any
 
 from beacon_adapters.sources.claude_code import layout
 from beacon_adapters.sources.claude_code.calls import Calls
+from beacon_adapters.sources.claude_code.costs import Costs
 from beacon_adapters.sources.kit.fields import Json, dig, integer, mapping, objects, prose, text
 from beacon_adapters.sources.kit.jsonl import Reader, Record, State
 from beacon_adapters.sources.kit.prompts import tagged, typed_part
@@ -13,7 +14,7 @@ from beacon_index.model import Usage, digest, parse_time, trace_id
 HARNESS = "claude_code"
 _BOOKKEEPING = re.compile(
     "api-request.*|file-history-.*|.*mode|last-prompt|pr-link|queue-operation|progress|atis-latch"
-    "|tools-used|call-started|cost-state|agent-.*|tag|worktree-state"
+    "|tools-used|call-started|agent-.*|tag|worktree-state"
 )
 _TITLES = {"summary": "summary", "ai-title": "aiTitle", "custom-title": "customTitle"}
 _BUILT_IN_COMMANDS = re.compile(
@@ -47,6 +48,8 @@ class ClaudeReader(Reader):
     timestamp: int = 0
     calls: Calls = Calls()
     turns: Turns = Turns()
+    costs: Costs = Costs()
+    is_fork: bool = False
     output_tokens: dict[str, int] = {}
     nameless: dict[str, str] = {}
 
@@ -55,6 +58,9 @@ class ClaudeReader(Reader):
         kind = text(data, "type")
         if kind == "progress" and text(data, "data", "type") == "agent_progress":
             self._relayed(record, sink)
+        if kind == "cost-state":
+            self._cost(record, sink)
+            return
         if _BOOKKEEPING.fullmatch(kind):
             return
         self._place(record, sink)
@@ -99,6 +105,14 @@ class ClaudeReader(Reader):
         parent = text(data, "forkedFrom", "sessionId") or (before if before != name else "")
         if parent and parent != self.session and not sink.agent:
             sink.describe(parent=trace_id(HARNESS, parent))
+            self.is_fork = True
+
+    def _cost(self, record: Record, sink: Sink) -> None:
+        for event_id, model, dollars in self.costs.increases(record.data):
+            self._place(record, sink)
+            # A fork's total includes its parent's, and does not say how much that was.
+            if not (self.is_fork or sink.agent):
+                sink.add(event_id, "token_usage", usage=Usage(cost_usd=dollars), model=model)
 
     def _relayed(self, record: Record, sink: Sink) -> None:
         """A sub-agent's record, repeated in its parent's file. Its own file has more."""
