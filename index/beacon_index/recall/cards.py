@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from beacon_index.characters import strip_escapes
-from beacon_index.recall.words import is_volatile, words, worth
+from beacon_index.recall.words import is_volatile, sentences, words, worth
 
 _READ = 12_000
 """Characters read from each end of a long question."""
@@ -25,7 +25,6 @@ _OUTPUT = re.compile(
 _MESSAGE = re.compile(r"[\w.]{0,80}(?:Error|Exception): (.+)")
 _NAME = re.compile(r"[A-Za-z][\w.]{7,60}")
 _COMPOUND = re.compile(r"[a-z][A-Z]|[A-Za-z]_[A-Za-z]|[a-z]\.[a-z]+\.[a-z]|^[A-Z]+\d*$")
-_SENTENCE_END = re.compile(r"(?<=[.!?])\s+|\n+")
 
 
 def steady(text: str) -> list[str]:
@@ -127,4 +126,4 @@ class Question:
 
     @cached_property
     def sentences(self) -> list[str]:
-        return [sentence for sentence in _SENTENCE_END.split(self.text) if sentence]
+        return [sentence for sentence in sentences(self.text) if sentence]
