@@ -52,7 +52,10 @@ def export(
         for plan in exporter.write_files(overwrite=overwrite):
             if plan.edited and sys.stdin.isatty() and not as_json:
                 print_diff(plan.diff)
-                if agrees(f"Our part of {plan.edited.name} was edited. Overwrite it?"):
+                if agrees(
+                    f"Our part of {plan.edited.name} was edited, or written from another data "
+                    "directory. Overwrite it?"
+                ):
                     exporter.write_files(overwrite=plan.destination.name)
         asyncio.run(exporter.drain())
         follow_skills(workspace)
@@ -166,6 +169,8 @@ def _print(report: "Report", *, with_diff: bool) -> None:
         if one.state != "delivered":
             reason = f" ({one.reason})" if one.reason not in ("", report.trouble) else ""
             print_block(f"{one.state}: {one.delivery.lesson.content.title}{reason}", "  ")
+        if one.stale:
+            print_block(f"“{one.delivery.lesson.content.title}” is stale: {one.stale}", "  ! ")
     if plan:
         print_block(plan.warning, "  ! ")
         print_diff(plan.diff if with_diff else "")
@@ -188,6 +193,7 @@ def _document(report: "Report") -> dict[str, Any]:
                 "title": one.delivery.lesson.content.title,
                 "state": one.state,
                 "reason": one.reason or None,
+                **({"stale": one.stale} if one.stale else {}),
             }
             for one in report.lessons
         ],

@@ -1,5 +1,6 @@
 import io
 import sys
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
@@ -27,6 +28,7 @@ if TYPE_CHECKING:
     from beacon_index.model import Lesson, State
     from beacon_tui.memory.queue import Entry
     from beacon_tui.memory.review import Review
+    from beacon_tui.workspace import Workspace
 
 _LIMITS = 50, 500  # The usual, and the most.
 app = group("Approved lessons, and the candidates for them.")
@@ -74,12 +76,9 @@ def list_memories(
     as_json: AsJson = False,
 ) -> None:
     """List the lessons that agents are served."""
-    from beacon_tui.memory.documents import memory_document
-
-    lessons = _select(context, ["approved"], query, kind, project, all_projects)
-    _print_list(
-        [memory_document(x) for x in paged(lessons, page, bounded(limit, *_LIMITS))], as_json
-    )
+    workspace = open_workspace(context)
+    lessons = _select(workspace, ["approved"], query, kind, project, all_projects)
+    _print_list(_memories(workspace, paged(lessons, page, bounded(limit, *_LIMITS))), as_json)
 
 
 @app.command("show", cls=BeaconCommand)
@@ -88,12 +87,12 @@ def show_memory(
 ) -> None:
     """Show one live lesson."""
     from beacon_index.model import UserError
-    from beacon_tui.memory.documents import memory_document
 
-    lesson = open_workspace(context).lessons.find(memory_id)
+    workspace = open_workspace(context)
+    lesson = workspace.lessons.find(memory_id)
     if lesson is None or not lesson.is_live:
         raise UserError(f"memory not found: {memory_id}; `beacon-tui memory list` has the ids.")
-    _print_one(memory_document(lesson), as_json)
+    _print_one(_memories(workspace, [lesson])[0], as_json)
 
 
 @candidates.command("list", cls=BeaconCommand)
@@ -115,7 +114,7 @@ def list_candidates(
     from beacon_index.model.lessons import STATES
     from beacon_tui.memory.documents import beacon_state, candidate_document
 
-    lessons = _select(context, list(STATES), query, kind, project, all_projects)
+    lessons = _select(open_workspace(context), list(STATES), query, kind, project, all_projects)
     lessons = [lesson for lesson in lessons if state in (None, beacon_state(lesson))]
     _print_list(
         [candidate_document(x) for x in paged(lessons, page, bounded(limit, *_LIMITS))], as_json
@@ -246,7 +245,7 @@ def _find(context: typer.Context, any_id: str) -> "tuple[Review, Entry]":
 
 
 def _select(
-    context: typer.Context,
+    workspace: "Workspace",
     states: "list[State]",
     query: str,
     kind: str | None,
@@ -256,9 +255,17 @@ def _select(
     from beacon_tui.memory.recall import contains
     from beacon_tui.projects import scope
 
-    store = gathered(open_workspace(context), project).lessons
+    store = gathered(workspace, project).lessons
     lessons = store.select(states, None if all_projects else scope(project, store.projects()))
     return [x for x in lessons if kind in (None, x.content.kind) and contains(x, query)]
+
+
+def _memories(workspace: "Workspace", lessons: "Sequence[Lesson]") -> list[dict[str, Any]]:
+    from beacon_tui.memory.documents import memory_document, present
+    from beacon_tui.memory.staleness import stale_notes
+
+    stale = stale_notes(workspace)
+    return [memory_document(x) | present(stale=stale.get(x.id)) for x in lessons]
 
 
 def _edits(
@@ -308,6 +315,8 @@ def _print_list(documents: list[dict[str, Any]], as_json: bool) -> None:
     for document in documents:
         state = [document["state"]] if "state" in document else []
         print_row(document["id"], *state, document["kind"], document["title"])
+        if "stale" in document:
+            warn(f"{document['id']} is stale: {document['stale']}")
     if not documents:
         warn("None found; --all-projects looks beyond this project.")
 
@@ -323,7 +332,7 @@ def _print_one(document: dict[str, Any], as_json: bool) -> None:
     if as_json:
         print_json(document)
         return
-    for key in ("id", "state", "title", "kind", "applicability", "review_reason"):
+    for key in ("id", "state", "title", "kind", "applicability", "review_reason", "stale"):
         if key in document:
             print_row(key, document[key])
     print_row("project", "personal" if document.get("personal") else document["project"]["id"])

@@ -35,7 +35,7 @@ def answer(
         # Chosen before asking what the session has had, or each repeat would bring a worse match.
         chosen = list(islice(passed, _MOST_LESSONS[moment.trigger]))
         if not chosen:
-            raise UnanswerableError("no lesson applies")
+            raise UnanswerableError("; ".join(gate.reasons) or "no lesson applies")
         has_more = moment.trigger == "start" and any(passed)
         others = len(hits) - len(chosen) - gate.withheld if has_more else 0
         project_id = locate(moment.directory).id

@@ -19,6 +19,8 @@ class Gate:
         self._connection, self._directory = connection, directory
         self._checker: Checker | None = None
         self._seen: dict[str, Served | None] = {}
+        self.reasons: list[str] = []
+        """Why each stale lesson was held back."""
 
     @property
     def withheld(self) -> int:
@@ -38,4 +40,6 @@ class Gate:
         finding = self._checker.check(lesson.citations, lesson.project_path)
         with suppress(sqlite3.Error):  # A busy store costs the flag, not the answer.
             record(self._connection, lesson.lesson_id, finding, time.time_ns() // 1000)
+        if finding.gone:
+            self.reasons.append(f"{lesson.memory_id} is withheld as stale: {finding.why}")
         return None if finding.gone else lesson._replace(moved=finding.moved)

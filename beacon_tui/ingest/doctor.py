@@ -19,6 +19,7 @@ from beacon_index.troubles import ASIDE
 from beacon_tui.connect.checks import Connection, connections
 from beacon_tui.ingest.discovery import DATA_SUFFIXES, Discovery
 from beacon_tui.ingest.inspect import Problem, problems_of
+from beacon_tui.memory.staleness import stale_warnings
 from beacon_tui.workspace import Workspace
 
 _LEFT_BEHIND = 86_400 * SECOND
@@ -82,6 +83,7 @@ def examine(workspace: Workspace) -> Report:
     if hidden := workspace.history.hidden():
         shown = ", ".join(hidden[:5]) + ", …" * bool(hidden[5:])
         warnings.append(f"The settings exclude {counted(len(hidden), 'session')}: {shown}")
+    warnings += stale_warnings(workspace)
     agents = connections(workspace.places)
     warnings += dict.fromkeys(problem for agent in agents for problem in agent.problems)
     return Report(sources=reports, connections=agents, warnings=warnings)

@@ -17,6 +17,7 @@ from beacon_index.lessons.outbox import NOTHING, Delivery
 from beacon_index.model import SECOND, UserError, one_line
 from beacon_tui import projects, settings
 from beacon_tui.memory.export_plans import NO_ROOM, Plan, plan_files, scope_of
+from beacon_tui.memory.staleness import stale_notes
 from beacon_tui.workspace import Workspace
 
 _FIRST_RETRY = 2 * SECOND
@@ -41,6 +42,8 @@ class Standing(NamedTuple):
     state: str
     """delivered, waiting, withdrawing, failed, left out or elsewhere."""
     reason: str = ""
+    stale: str = ""
+    """What is gone, and what to do. It stays in files, which would else change with each branch."""
 
 
 class Report(NamedTuple):
@@ -62,7 +65,8 @@ class Report(NamedTuple):
     def summary(self) -> str:
         states = [one.state for one in self.lessons]
         counts = (f"{states.count(state)} {state}" for state in sorted(set(states)))
-        return ", ".join(counts) or "no lessons yet"
+        stale = sum(bool(one.stale) for one in self.lessons)
+        return (", ".join(counts) or "no lessons yet") + f" ({stale} stale)" * bool(stale)
 
 
 class Exporter:
@@ -106,7 +110,8 @@ class Exporter:
     def reports(self) -> list[Report]:
         """Each lesson's state at each destination, with the files as they are now."""
         plans = {plan.destination.name: plan for plan in plan_files(self._workspace, self.files)}
-        return [self._report(d, plans.get(d.name)) for d in self.destinations]
+        stale = stale_notes(self._workspace)
+        return [self._report(d, plans.get(d.name), stale) for d in self.destinations]
 
     async def drain(self) -> None:
         """Send what is due. If another process is sending to the servers, leave it to that one."""
@@ -153,7 +158,7 @@ class Exporter:
         plan = next(plan for plan in plans if plan.destination is file)
         if plan.error:
             raise UserError(plan.error)
-        return self._report(file, plan)
+        return self._report(file, plan, stale_notes(self._workspace))
 
     def add(self, file: LessonFile) -> None:
         with self._turn("files"):
@@ -181,8 +186,9 @@ class Exporter:
             if not keep and (plan := self.removal(name, overwrite=overwrite)):
                 if plan.edited:
                     raise UserError(
-                        f"Someone has edited our part of {plan.edited}; use --overwrite to take "
-                        "it out all the same, or --keep to leave it."
+                        f"Someone has edited our part of {plan.edited}, or it was written from "
+                        "another data directory; use --overwrite to take it out all the same, "
+                        "or --keep to leave it."
                     )
                 self._write(plan)
                 if plan.error:
@@ -216,11 +222,16 @@ class Exporter:
         # A wait longer than any that we set means that the clock was put back.
         return [d for d in self._owed(destination) if not now < d.retry_at <= now + _LONGEST_RETRY]
 
-    def _report(self, destination: Recipient, plan: Plan | None) -> Report:
-        if plan:
-            return Report(destination, [_standing(d, plan) for d in plan.deliveries], plan)
-        deliveries = self._outbox.standing(destination.name, scope_of(self._workspace, destination))
-        return Report(destination, [_standing(delivery, None) for delivery in deliveries])
+    def _report(self, destination: Recipient, plan: Plan | None, stale: dict[str, str]) -> Report:
+        deliveries = (
+            plan.deliveries
+            if plan
+            else self._outbox.standing(destination.name, scope_of(self._workspace, destination))
+        )
+        lessons = [
+            _standing(d, plan)._replace(stale=stale.get(d.lesson.id, "")) for d in deliveries
+        ]
+        return Report(destination, lessons, plan)
 
     def _write(self, plan: Plan) -> None:
         outbox, transaction = self._outbox, self._workspace.lessons.db.transaction

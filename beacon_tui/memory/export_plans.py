@@ -56,7 +56,8 @@ class Plan:
         """Why it cannot be written unasked."""
         if self.edited and not self.error:
             return (
-                f"Someone has edited our part of {self.edited}; move the edit out of it, "
+                f"Someone has edited our part of {self.edited}, or it was written from another "
+                "data directory; move the edit out of it, "
                 f"or run `beacon-tui export --overwrite {self.destination.name}`."
             )
         return self.error

@@ -1,6 +1,10 @@
 import json
 from itertools import count
 
+import pytest
+
+from beacon_adapters.harnesses.hooks import UnanswerableError
+from beacon_tui.hook.answer import answer
 from tests.cli.processes import ask as call
 from tests.hook.payloads import ERROR, claude, told
 from tests.mcp.calls import refusal
@@ -122,3 +126,19 @@ def test_lessons_from_elsewhere_get_citations_and_their_files_stay(workspace, re
         ["scripts/test.sh"],
         ["app"],
     ]
+
+
+def test_a_stale_lesson_stays_in_its_file_and_every_face_says_so(repo, learn, cli, places):
+    lesson, here = learn(BODY), ("--project", repo.root)
+    cli("export", "add", "agents_md", "--yes", *here)
+    written = (repo.root / "AGENTS.md").read_text()
+    repo.git("rm", "scripts/test.sh")
+    with pytest.raises(UnanswerableError, match=r"withheld as stale: `scripts/test.sh` is gone"):
+        answer("claude_code", json.dumps(failing_in(repo.root)), None, places.data, print)
+    faces = [("export",), ("memory", "list", *here), ("memory", "show", lesson.memory_id)]
+    for face in (*faces, ("doctor",)):
+        for result in (cli(*face), cli(*face, "--json")):
+            assert "scripts/test.sh is gone from" in result.out + result.err
+    assert (repo.root / "AGENTS.md").read_text() == written
+    repo.git("checkout", "HEAD", "scripts/test.sh")
+    assert "stale" not in cli.json(*faces[-1])

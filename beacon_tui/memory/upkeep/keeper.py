@@ -7,9 +7,10 @@ from beacon_index.lessons.stamps import Stamp, Stamps
 from beacon_index.model import Lesson, digest
 from beacon_index.model.lessons import ORIGINS, Upkeep
 from beacon_tui.memory.queue import copy_evidence, story
+from beacon_tui.memory.staleness import still_stale
 from beacon_tui.memory.upkeep.findings import Finding
 from beacon_tui.memory.upkeep.overlaps import Overlaps
-from beacon_tui.memory.upkeep.signs import Signs, still_stale
+from beacon_tui.memory.upkeep.signs import Signs
 from beacon_tui.memory.worth import Ledger
 from beacon_tui.workspace import Workspace
 

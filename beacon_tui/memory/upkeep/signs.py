@@ -1,18 +1,15 @@
 """What use has shown of single lessons: that one keeps failing, is stale, or is not needed."""
 
-import os
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import date
-from functools import cache, cached_property
+from functools import cached_property
 from itertools import pairwise
-from pathlib import Path
 
-from beacon_index.lessons.records import Check, Records
+from beacon_index.lessons.records import Check
 from beacon_index.model import Lesson
 from beacon_index.model.times import day_of
-from beacon_index.recall.citations import Tree, examine
 from beacon_tui.memory.skills import Skills
 from beacon_tui.memory.upkeep.findings import Finding
 from beacon_tui.memory.worth import Ledger
@@ -20,26 +17,6 @@ from beacon_tui.workspace import Workspace
 
 UNUSED_DAYS = 28
 FAILING_SESSIONS = 3
-_LOOK_SECONDS = 3
-
-
-def still_stale(workspace: Workspace) -> dict[str, Check]:
-    """By lesson id: the checks that found something gone, where a second look agrees.
-
-    Gone from another worktree is only a branch, so a lesson's own checkout decides if it has one.
-    """
-    found, tree_at = {}, cache(lambda checkout: Tree(Path(checkout), _LOOK_SECONDS))
-    for lesson_id, checks in Records(workspace.lessons.db).stale().items():
-        lesson = workspace.lessons.find(lesson_id)
-        if not (lesson and lesson.is_live and lesson.content.citations):
-            continue
-        if os.path.isdir(own := lesson.project.path):  # noqa: PTH112
-            checks = [one for one in checks if Path(one.checkout).resolve() == Path(own).resolve()]
-        for check in checks:
-            is_there = Path(check.checkout).is_dir()
-            if is_there and examine(tree_at(check.checkout), lesson.content.citations).gone:
-                found[lesson_id] = check
-    return found
 
 
 class Signs:

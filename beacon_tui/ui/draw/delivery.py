@@ -26,8 +26,9 @@ def row(report: Report, one: Standing | None, width: int) -> Text:
         about = trouble if report.trouble else Text(report.summary, "muted")
         return draw.spread(draw.flat(report.destination.name, "bold"), about, width)
     mark, style = _MARKS.get(one.state, ("·", "muted"))
+    state = Text.assemble(("stale · " * bool(one.stale), "warning"), (one.state, style))
     title = Text.assemble(" ", (mark, style), " ", draw.flat(one.delivery.lesson.content.title))
-    return draw.spread(title, Text(one.state, style), width)
+    return draw.spread(title, state, width)
 
 
 def destination(report: Report, home: str) -> RenderableType:
@@ -38,7 +39,10 @@ def destination(report: Report, home: str) -> RenderableType:
     parts: list[RenderableType] = [told(c.path, "heading") for c in (plan.changes if plan else [])]
     parts.append(told(f"{report.scope} · {report.summary}", "muted"))
     if plan and plan.edited:
-        edited = "Someone has edited our part. Move the edit out, or overwrite it so:"
+        edited = (
+            "Someone has edited our part, or it was written from another data directory. "
+            "Move the edit out, or overwrite it so:"
+        )
         parts += [BLANK, Text(edited, "warning")]
     elif report.trouble:
         parts += [BLANK, told(report.trouble, "failed")]
@@ -48,6 +52,9 @@ def destination(report: Report, home: str) -> RenderableType:
         if one.state in ("left out", "elsewhere"):
             mark, title = Text(*_MARKS[one.state]), one.delivery.lesson.content.title
             parts.append(draw.hanging(mark, draw.flat(f"{title}: {one.reason}")))
+        if one.stale:
+            said = told(f"“{one.delivery.lesson.content.title}” is stale: {one.stale}", "warning")
+            parts.append(draw.hanging(Text("!", "warning"), said))
     return Group(*parts, BLANK, *diff(plan))
 
 
@@ -57,6 +64,8 @@ def standing(one: Standing) -> RenderableType:
     if one.state == "failed" and delivery.attempts:
         due = draw.clock(delivery.retry_at, seconds=True)
         parts.append(Text(f"attempt {delivery.attempts} failed; the next is at {due}", "muted"))
+    if one.stale:
+        parts.append(draw.flat(f"Stale: {one.stale}", "warning"))
     return Group(*parts, BLANK, lessons.lesson(delivery.lesson.content, delivery.lesson.project.id))
 
 

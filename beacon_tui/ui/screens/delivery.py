@@ -115,7 +115,9 @@ class DestinationsScreen(Dialog[None]):
             if plan is None:
                 told = "Its lessons are withdrawn, as far as the server allows."
             elif plan.edited:
-                told = "Someone has edited our part, and the edit goes with it."
+                told = (
+                    "Our part was edited, or written from another data directory; all of it goes."
+                )
             else:
                 told = plan.error or "Our part is taken out, and the rest stays as it is."
             body = Group(draw.plain(told), BLANK, *delivery.diff(plan))
@@ -157,7 +159,9 @@ class DestinationsScreen(Dialog[None]):
         rows = []
         for report in reports:
             # What needs attention comes first.
-            ordered = sorted(report.lessons, key=lambda one: one.state == "delivered")
+            ordered = sorted(
+                report.lessons, key=lambda one: (one.state == "delivered", not one.stale)
+            )
             rows += [Row(report), *(Row(report, one) for one in ordered)]
         self._rows.fill(rows)
 
