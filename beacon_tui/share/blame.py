@@ -9,6 +9,8 @@ from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import NamedTuple
 
+from unidiff import PatchSet, UnidiffParseError
+
 from beacon_index.history import History
 from beacon_index.history.edits import Ref, edits_in, git_commands, leading_up_to, writes_naming
 from beacon_index.model import SECOND, Event, Trace, UserError
@@ -33,6 +35,8 @@ class Claim(NamedTuple):
     confidence: Confidence
     reason: str
     is_whole: bool
+    path: str
+    """Of the file that the edit wrote the line to."""
 
     @property
     def ref(self) -> Ref:
@@ -134,6 +138,28 @@ def blame(history: History, target: str) -> Blame:
     return result
 
 
+def own_part(checkout: Checkout, trace: Trace, edit: Event, claim: Claim | None) -> Event:
+    """A patch of several files, cut down to the one that wrote the line, or else the blamed one."""
+    try:
+        files = PatchSet(edit.diff)
+    except UnidiffParseError:
+        return edit
+    own = [
+        file
+        for file in files
+        if (
+            file.path == claim.path
+            if claim
+            else _kinship(file.path, trace, edit, checkout, True) == "same"
+        )
+    ]
+    if not 0 < len(own) < len(files):
+        return edit
+    rest = f"The same edit changed {counted(len(files) - len(own), 'other file')}."
+    note = "\n".join(filter(None, [edit.note, rest]))
+    return edit.model_copy(update={"diff": "".join(map(str, own)), "note": note})
+
+
 def names_a_commit(target: str) -> bool:
     return bool(_SHA.fullmatch(target.strip().lower())) and not os.path.exists(target)  # noqa: PTH110
 
@@ -220,7 +246,7 @@ def _weigh(result: Blame, text: Text, trace: Trace, event: Event, *, is_kin: boo
         kinship = _kinship(passage.path, trace, event, checkout, is_kin)
         is_this_file |= kinship == "same"
         for index, confidence, reason in text.written_by(passage, kinship):
-            claim = Claim(trace, event, confidence, reason, passage.is_whole)
+            claim = Claim(trace, event, confidence, reason, passage.is_whole, passage.path)
             claims[index + 1] = max(claims.get(index + 1, claim), claim, key=lambda c: c.rank)
     for number, claim in claims.items():
         result.claims.setdefault(number, []).append(claim)
@@ -239,7 +265,9 @@ def _loaded(history: History, refs: Iterable[Ref]) -> Iterator[tuple[str, Event]
 def _is_same_project(trace: Trace, checkout: Checkout) -> bool:
     """Most harnesses record no remote, so a clone that is elsewhere is known by its name."""
     theirs, ours = trace.project, checkout.project
-    if theirs.id == ours.id or (theirs.path and checkout.path.is_relative_to(theirs.path)):
+    if theirs.id == ours.id or (
+        theirs.path and checkout.path.is_relative_to(_slashed(theirs.path) or "/")
+    ):
         return True
     both_have_remotes = theirs.remote_url and ours.remote_url
     return theirs.name == ours.name or (not both_have_remotes and theirs.name == checkout.root.name)

@@ -11,6 +11,7 @@ from beacon_index.model import SECOND, Project, UserError
 from beacon_tui.projects import absolute, project_at
 
 _LOCATION = re.compile(r"(.+?)(?::|#L)(\d{1,9})(?:-L?(\d{1,9})|:\d+)?:?")
+_ON_A_DRIVE = re.compile(r"[A-Za-z]:[/\\]")
 _LARGEST_MB = 8
 _GIT_SECONDS = 3
 
@@ -40,7 +41,9 @@ def parse_target(target: str) -> Target:
     if not target:
         raise UserError("No file is named; give FILE or FILE:LINE.")
     located = None if os.path.exists(absolute(target)) else _LOCATION.fullmatch(target)  # noqa: PTH110
-    path = Path(os.path.realpath(absolute(located[1] if located else target)))
+    name = located[1] if located else target
+    is_foreign = _ON_A_DRIVE.match(name) and not Path(name).is_absolute()
+    path = Path(name.replace("\\", "/") if is_foreign else os.path.realpath(absolute(name)))
     if not located:
         return Target(path, None)
     first, last = int(located[2]), int(located[3] or located[2])
@@ -63,6 +66,8 @@ def completed(typed: str) -> str | None:
 
 
 def check_out(path: Path) -> Checkout:
+    if not path.is_absolute():  # On a Windows drive, so only sessions know of it.
+        return Checkout(path, path.parent, Project(id=str(path.parent)), None, [path.name])
     lines = _read(path)
     repository = checkout_around(path.parent)
     root = repository or (Path.cwd() if path.is_relative_to(Path.cwd()) else path.parent)

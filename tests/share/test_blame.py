@@ -4,7 +4,7 @@ import subprocess
 import pytest
 
 from beacon_index.model import UserError
-from beacon_tui.share.blame import Stories, blame, sessions_that_committed
+from beacon_tui.share.blame import Stories, blame, own_part, sessions_that_committed
 from tests import records as r
 
 TAX = """\
@@ -165,3 +165,21 @@ def test_what_cannot_be_blamed_says_why(repo, workspace):
             blame(workspace.history, target)
     with pytest.raises(UserError, match="nor a commit"):
         sessions_that_committed(workspace.history, "abcdef0")
+
+
+@pytest.mark.parametrize("target", ["C:/dev/till/tax.py", r"C:\dev\till\tax.py:2"])
+def test_a_file_on_a_windows_drive_lists_the_sessions_that_edited_it(repo, workspace, target):
+    written = _call(0, "Write", {"file_path": r"C:\dev\till\tax.py", "content": TAX})
+    repo.record("windows", *written, cwd=r"C:\dev\till")
+    others = blame(r.ingest(workspace), target).others()
+    assert [trace.session_id for trace, _ in others] == ["windows"]
+
+
+def test_only_the_blamed_part_of_a_patch_is_shown(repo, workspace):
+    repo.record("first", *repo.write(0, "tax.py", TAX))
+    found = blame(r.ingest(workspace), "tax.py")
+    [(trace, edit)] = found.others()
+    other, own = (f"--- {x}\n+++ {x}\n@@ -1 +1 @@\n-a\n+b\n" for x in ("cart.py", "tax.py"))
+    part = own_part(found.checkout, trace, edit.model_copy(update={"diff": other + own}), None)
+    assert "tax.py" in part.diff and "cart.py" not in part.diff
+    assert "1 other file" in part.note

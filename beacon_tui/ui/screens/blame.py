@@ -138,9 +138,10 @@ class BlameScreen(Finder[None]):
                 return Text("No recorded edit wrote this line." if row else "", "muted")
             stories = blaming.Stories(workspace.history, found.checkout if found else None)
             rivals = found.rivals(row.claim, [row.number]) if found and row.claim else []
-            return Group(
-                *_story(row, *row.source, stories.of(*row.source), rivals, workspace.clock())
-            )
+            trace, event = row.source
+            part = blaming.own_part(found.checkout, trace, event, row.claim) if found else event
+            story = stories.of(trace, event)
+            return Group(*_story(row, trace, part, story, rivals, workspace.clock()))
 
         def show(story: RenderableType) -> None:
             if self.is_attached:
