@@ -48,7 +48,7 @@ def draft_from_failure(failure: Failure, trace: Trace) -> Content:
     if failure.is_the_users:
         return _from_the_user(failure, portable)
     error = portable.error(failure.error) if is_telling(failure.error) else ""
-    fails = f"fails with {code(error)}" if error else "fails"
+    fails = f"fails with {_closing(error)}" if error else "fails"
     part, fix = (next(reversed(steps(text)), None) for text in (failure.part, failure.fix_part))
     if failure.kind == "call" or part is None:
         name, tried = failure.goal, portable.text(failure.command)
@@ -70,9 +70,8 @@ def draft_from_failure(failure: Failure, trace: Trace) -> Content:
     body = [advice.action, f"{code(tried) if is_short or not fix else 'Otherwise it'} {fails}."]
     if failure.cause:
         body.append(f"Why, as noted at the time: “{portable.text(failure.cause)}”")
-    if failure.fix_event_id and failure.kind != "call":
-        sign = f" and prints {code(failure.proof)}" if failure.proof else ""
-        body.append(f"It has worked if it exits 0{sign}.")
+    if failure.fix_event_id and failure.proof and failure.kind != "call":
+        body.append(f"It has worked if it exits 0 and prints {_closing(failure.proof)}.")
     symptom = f"fails with {code(one_line(error, 90))}" if error else "fails"
     trigger = f"before running {code(name)}" + f", or when it {symptom}" * bool(error)
     if advice.is_last_resort or not failure.fix_event_id:
@@ -248,12 +247,17 @@ def code(text: str) -> str:
     return code_span(one_line(text, 300))
 
 
+def _closing(printed: str) -> str:
+    """Output that ends a sentence of ours, which has a full stop of its own."""
+    return code(re.sub(r"(?<=[^.\s])\.$", "", printed))
+
+
 def _told(event: Event) -> str:
     if event.type == "user_message":
         return f"The user said: “{one_line(event.text, 300)}”"
     if event.command and event.outcome == "failed":
         error = error_line(event.output)
-        return f"{code(event.command)} failed" + (f" with {code(error)}." if error else ".")
+        return f"{code(event.command)} failed" + (f" with {_closing(error)}." if error else ".")
     if event.command and event.outcome == "ok":
         return f"{code(event.command)} worked."
     return f"{code(event.path)} was changed." if event.is_edit and event.outcome == "ok" else ""

@@ -3,10 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, get_args
 
 from beacon_index.model import Content, Failure, Line, Trace
+from beacon_index.model.text import counted
 from beacon_tui.insight import advice
+from beacon_tui.insight.errors import is_telling
 from beacon_tui.insight.inbox import key_of, rank
 from beacon_tui.insight.outcomes import attempts
 from beacon_tui.memory.matching import Match, matching_failures
@@ -14,8 +16,8 @@ from beacon_tui.memory.queue import Entry
 from beacon_tui.memory.review import Review
 from beacon_tui.workspace import Workspace
 
-Result = Literal["other_error", "other_fix", "missed", "matched", "unseen"]
-RESULTS: tuple[Result, ...] = ("other_error", "other_fix", "missed", "matched", "unseen")
+Result = Literal["other_error", "other_fix", "missed", "unquotable", "matched", "unseen"]
+RESULTS: tuple[Result, ...] = get_args(Result)
 """Those that call for a change of wording come first. No hook is told of an `unseen` one."""
 _SESSIONS_KEPT = 256
 
@@ -41,6 +43,16 @@ class Backtest(NamedTuple):
 
     def having(self, *results: Result) -> list[Case]:
         return [case for case in self.cases if case.result in results]
+
+    @property
+    def doubt(self) -> str:
+        """What to know before approving, if anything."""
+        unrelated = len(self.having("other_error", "other_fix"))
+        if self.having("missed", "unquotable") and not self.having("matched"):
+            return (
+                "Fires only on unrelated failures" if unrelated else "Misses all its own failures"
+            )
+        return f"Fires on {counted(unrelated, 'unrelated failure')}" if unrelated else ""
 
 
 @dataclass
@@ -96,7 +108,9 @@ class Backtester:
         def result(match: Match) -> Result:
             failure = match.failure
             if not match.fires:
-                return "missed" if failure.kind in ("command", "hidden") else "unseen"
+                if failure.kind not in ("command", "hidden"):
+                    return "unseen"
+                return "missed" if is_telling(failure.error) else "unquotable"
             if failure.event_id in cited or id(failure) in advised:
                 return "matched"
             if signatures and failure.signature not in signatures:

@@ -144,9 +144,17 @@ def evidence_for(history: History, entry: Entry) -> list[Evidence]:
     for failure in entry.item.occurrences:
         stories.setdefault((failure.trace_id, failure.fix_event_id), []).append(failure)
     return [
-        copy_evidence(history, trace_id, [*story(best), *(f.event_id for f in others[:3])])
-        for (trace_id, _), (best, *others) in list(stories.items())[:_OCCURRENCES_SHOWN]
+        _attempts(history, best, others[:3])
+        for best, *others in list(stories.values())[:_OCCURRENCES_SHOWN]
     ]
+
+
+def _attempts(history: History, best: Failure, others: Sequence[Failure]) -> Evidence:
+    """The failure that the draft is about leads, though another attempt came before it."""
+    told = copy_evidence(history, best.trace_id, [*story(best), *(f.event_id for f in others)])
+    if others and not best.is_the_users:
+        told.events.sort(key=lambda event: event.id != best.event_id)
+    return told
 
 
 def story(failure: Failure) -> list[str]:

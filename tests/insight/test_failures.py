@@ -289,3 +289,9 @@ def test_a_drastic_remedy_is_only_advised_after_the_failure(steps):
     draft = draft_from_failure(first(*steps), TRACE)
     assert draft.title.startswith("If ") and draft.applicability.startswith("when ")
     assert "4821" not in draft.title + draft.body
+
+
+def test_a_draft_has_single_full_stops_and_no_empty_proof():
+    failure = first("✗ make => error: the config is not trusted.", "✓ CC=cc make")
+    body = draft_from_failure(failure, TRACE).body
+    assert body.endswith("fails with `error: the config is not trusted`.")

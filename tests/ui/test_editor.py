@@ -10,7 +10,7 @@ from textual.events import Key
 from beacon_adapters.harnesses.hooks import UnanswerableError
 from beacon_tui.hook.answer import answer
 from beacon_tui.memory.backtest import Backtester
-from beacon_tui.memory.queue import queue
+from beacon_tui.memory.queue import evidence_for, queue
 from beacon_tui.memory.review import Review
 from beacon_tui.workspace import Workspace
 from tests.hook import payloads
@@ -175,3 +175,29 @@ async def test_escape_does_not_drop_a_draft_that_cannot_be_saved(demo, monkeypat
         await user.sees("NOT SAVED", "discards")
         await user.press("escape")
         assert len(user.app.screen_stack) == 1
+
+
+def test_a_missed_failure_with_no_error_line_is_not_one_to_quote(home, empty):
+    ran(home, "s", CWD, ("npm run check", "M go.mod"), ("CI=1 npm run check", ""))
+    ingest(empty)
+    [entry] = queue(empty, everything=True)
+    backtest = Backtester(empty, entry).run(entry.content)
+    assert results(backtest) == [("npm run check", "unquotable")]
+    assert backtest.doubt == "Misses all its own failures"
+
+
+async def test_a_small_inbox_leads_with_the_advice_and_tells_of_unrelated_failures(empty, entry):
+    async with workstation(empty, NARROW) as user:
+        user.app.screen.query_one("#queue").select(entry.id)
+        await user.sees("Fires on 1 unrelated failure", "before running")
+        assert user.screen.index("│ Run TILL_ENV=test") < user.screen.index("before running")
+
+
+def test_evidence_leads_with_the_failure_that_the_draft_quotes(home, empty):
+    attempts = ("pytest --lf -x -vv", LOCKED), ("pytest", UNSET), ("TILL_ENV=test pytest", "")
+    ran(home, "s", CWD, *attempts)
+    ingest(empty)
+    [entry] = queue(empty, everything=True)
+    [evidence] = evidence_for(empty.history, entry)
+    assert UNSET in entry.content.body and UNSET in evidence.events[0].output
+    assert any(LOCKED in event.output for event in evidence.events)

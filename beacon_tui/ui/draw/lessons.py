@@ -24,16 +24,21 @@ PAST_TENSE = {
 }
 
 
-def lesson(content: Content, project: str) -> RenderableType:
+def lesson(
+    content: Content, project: str, *notes: RenderableType, advice_first: bool = False
+) -> RenderableType:
+    """`notes` follow the advice, which a small pane should have first."""
     facts = [content.kind.replace("_", " "), "personal" if content.personal else project]
     tags = " ".join(f"#{tag}" for tag in content.tags)
-    return Group(
-        draw.flat(content.title, "heading") if content.title else Text("(no title yet)", "muted"),
-        draw.flat(" · ".join(filter(None, [*facts, tags])), "muted"),
-        BLANK,
-        *([draw.markdown(content.applicability), BLANK] if content.applicability else []),
-        draw.markdown(content.body),
+    title = (
+        draw.flat(content.title, "heading") if content.title else Text("(no title yet)", "muted")
     )
+    about = draw.flat(" · ".join(filter(None, [*facts, tags])), "muted")
+    when = [draw.markdown(content.applicability), BLANK] if content.applicability else []
+    advice = [draw.markdown(content.body), *notes]
+    if advice_first:
+        return Group(title, *advice, BLANK, *when, about)
+    return Group(title, about, BLANK, *when, *advice)
 
 
 def citations(content: Content) -> list[RenderableType]:

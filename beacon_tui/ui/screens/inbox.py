@@ -22,6 +22,7 @@ from beacon_tui.ui.screens import filters
 from beacon_tui.ui.screens.base import View
 from beacon_tui.ui.screens.dialogs import ReasonScreen
 from beacon_tui.ui.screens.picker import supersede
+from beacon_tui.ui.screens.trial import Trial
 from beacon_tui.ui.widgets.pane import Detail
 from beacon_tui.ui.widgets.rows import Rows
 
@@ -76,6 +77,7 @@ class InboxScreen(View):
         self._has_imported = False
         self._marked: set[str] = set()
         self._filters: list[filters.Choice] = []
+        self._trial = Trial(self._show_doubt)
 
     def panes(self) -> ComposeResult:
         yield Detail(id="notice")
@@ -84,7 +86,9 @@ class InboxScreen(View):
             yield Horizontal(Detail(id="evidence"), Detail(id="draft"))
 
     def on_resize(self) -> None:
-        self._queue.set_row_height(self.row_height)
+        if self._queue.row_height != self.row_height:
+            self._queue.set_row_height(self.row_height)
+            self._show_entry()
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
         if action == "import_notes":
@@ -226,13 +230,30 @@ class InboxScreen(View):
             draft.show(changes.effect(entry.lesson, served, entry.content, entry.reason), entry.id)
             return
         evidence.show(events.evidence(evidence_for(workspace.history, entry)), entry.id)
-        parts = [lessons.lesson(entry.content, entry.project.id)]
+        if self.state.overview.role != "importing":
+            self._trial.start(self.state, entry, after_a_pause=queue.moved)
+        self._show_draft(entry)
+
+    def _show_doubt(self, entry_id: str) -> None:
+        if self.is_attached and (entry := self._queue.current) and entry.id == entry_id:
+            self._show_draft(entry)
+
+    def _show_draft(self, entry: Entry) -> None:
+        workspace, key = self.state.workspace, partial(key_for, self.app)
+        draft, notes = self.query_one("#draft", Detail), []
+        # In a small pane the advice can reach the last line, so the border has the doubt.
+        is_small, doubt = self.row_height == 1, self._trial.doubt(entry)
+        if doubt and not is_small:
+            said = Text(f"{doubt}; {key('edit', 'e')} shows them.", "muted")
+            notes.append(draw.hanging(Text("!", "warning"), said))
+        parts = [lessons.lesson(entry.content, entry.project.id, *notes, advice_first=is_small)]
         if other := near_duplicate(workspace, entry.content, entry.project):
             note = draw.flat(other.content.title, "warning")
             heading = f"similar lesson · {key('supersede', 's')} supersedes"
             parts += [events.BLANK, events.section(heading), note]
         parts += [events.BLANK, events.section("why it is here"), draw.flat(entry.reason, "muted")]
-        draft.label("Draft · edited" if entry.edited else "Draft")
+        hint = f"! {doubt}" if doubt and is_small else ""
+        draft.label("Draft · edited" if entry.edited else "Draft", hint)
         draft.show(Group(*parts), entry.id)
 
     def _subjects(self, entry: Entry) -> list[Lesson]:

@@ -12,6 +12,7 @@ _KINDS: dict[Result, tuple[str, str, str]] = {
     "other_error": ("!", "warning", "Unrelated: it would fire on these other errors"),
     "other_fix": ("!", "warning", "Unrelated: it would fire, but these were fixed differently"),
     "missed": ("✗", "failed", "Missed: its own failure, but it would not fire; quote the error"),
+    "unquotable": ("✗", "muted", "Missed: its own failure, but no line of it reads as an error"),
     "matched": ("✓", "ok", "Matched"),
     "unseen": ("·", "muted", "Its own, but not a failed command, so no hook would fire"),
 }
@@ -46,7 +47,7 @@ class BacktestPane(Vertical):
 
 def _summed_up(backtest: Backtest) -> Text:
     unrelated = len(backtest.having("other_error", "other_fix"))
-    missed = len(backtest.having("missed"))
+    missed = len(backtest.having("missed", "unquotable"))
     faults = Text.assemble(
         (f"! Fires on {unrelated:,} unrelated", "warning")
         if unrelated
