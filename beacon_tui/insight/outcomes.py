@@ -94,7 +94,8 @@ class Recovery(NamedTuple):
         return cls(len(fixed), median(fixed) if fixed else None, len(counts) - len(fixed))
 
     def __str__(self) -> str:
-        parts = [f"{self.median_attempts:g} (median of {self.fixed})"] if self.fixed else []
+        among = f" (median of {self.fixed} fixes)" * (self.fixed > 1)
+        parts = [f"{self.median_attempts:g}{among}"] if self.fixed else []
         parts += [f"{self.never_fixed} never fixed"] if self.never_fixed else []
         return ", ".join(parts) or "none seen"
 
@@ -131,6 +132,7 @@ class Chart(NamedTuple):
         column = (day_of(approved_at) - self.first_day).days // self.days if approved_at else -1
         first = f"{self.first_day.day} {self.first_day:%b}"
         left = first if not 0 <= column <= len(first) else ""
-        right = "today" if column < _COLUMNS - len("today") - 1 else ""
-        line = left + right.rjust(_COLUMNS - len(left))
-        return f"{line[:column]}▲{line[column + 1 :]}" if 0 <= column < _COLUMNS else line
+        if 0 <= column < _COLUMNS:
+            left = f"{left.ljust(column)}▲ approved"
+        has_room = len(left) + len(" today") <= _COLUMNS
+        return left + "today".rjust(_COLUMNS - len(left)) * has_room

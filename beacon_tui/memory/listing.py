@@ -43,4 +43,4 @@ class Listing:
         hits = self._store.shelf.find(Question(query), None, Strictness.LOOSE)
         best = {hit.lesson_id: self._known[hit.lesson_id] for hit in hits}
         rest = [lesson for lesson in judged if lesson.id not in best]
-        return [*best.values(), *sorted(rest, key=lambda lesson: not lesson.is_live)]
+        return [*best.values(), *sorted(rest, key=lambda x: (not x.is_live, not x.approved_at))]

@@ -43,10 +43,15 @@ def chart_rows(worth: Worth, now: int, approved_at: int = 0) -> list[Row]:
     if not (worth.failures or worth.deliveries):
         return []
     chart = worth.chart(now)
-    rows = [(name, f"{chart.bars(name)} {sum(n):,}") for name, n in chart.series.items()]
-    axis = chart.axis(approved_at)
+    totals = {name: f"{sum(counts):,}" for name, counts in chart.series.items()}
+    if approved_at and worth.failures:
+        before = sum(failure.timestamp < approved_at for failure in worth.failures)
+        totals["failed"] = f"{before:,} before approval, {len(worth.failures) - before:,} since"
+    elif worth.failures:
+        totals["failed"] += ", before approval or since"
+    rows = [(name, f"{chart.bars(name)} {total}") for name, total in totals.items()]
     period = "by day" if chart.days == 1 else f"by {counted(chart.days, 'day')}"
-    return [*rows, (period, axis + " (▲ approval)" * ("▲" in axis))]
+    return [*rows, (period, chart.axis(approved_at))]
 
 
 def recovery_rows(worth: Worth) -> list[Row]:

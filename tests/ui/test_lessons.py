@@ -20,7 +20,10 @@ async def test_a_retired_lesson_is_filed_and_can_be_brought_back(demo):
         await user.press("e")
         await user.sees("Only a lesson that is served")
         await user.press("u")
-        await user.sees("Lesson · approved")
+        await user.sees("Lesson · approved", "before approval, 0 since", "▲ approved")
+        await user.press("1", "r", "enter", "4")
+        await user.sees("Never served")
+        assert "No longer served" not in user.screen
 
 
 async def test_search_narrows_the_list_and_enter_goes_to_the_evidence(demo):

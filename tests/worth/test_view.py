@@ -45,7 +45,7 @@ async def test_a_lesson_is_shared_and_installed_only_after_its_preview(till):
         await user.press("S", "enter", "I", "enter")
         assert files() == []
         await user.press("T")
-        await user.sees("by project", "before: 4 (median of 1)")
+        await user.sees("by project", "before: 4 ·")
 
 
 def test_the_list_rereads_only_what_has_changed(till):

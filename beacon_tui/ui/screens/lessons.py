@@ -87,7 +87,7 @@ class LessonsScreen(View):
             lambda lesson: lesson.id,
             self._draw_lesson,
             id="lessons",
-            heading=lambda lesson: "" if lesson.is_live else "No longer served",
+            heading=_heading,
         )
         self._filter = Input(placeholder="Search the lessons", classes="field", id="filter")
         self._story: Rows[Moment] = Rows(
@@ -314,3 +314,9 @@ class LessonsScreen(View):
             return [draw.spread(title, about, width)]
         when = Text(draw.day(lesson.updated_at, self.state.workspace.clock()), "muted")
         return [title, draw.spread(about, when, width)]
+
+
+def _heading(lesson: Lesson) -> str:
+    if lesson.is_live:
+        return ""
+    return "No longer served" if lesson.approved_at else "Never served"
