@@ -20,6 +20,8 @@ from beacon_tui.ui.widgets.scroll_marks import Mark, show_marks
 __all__ = ["Loaded", "Timeline", "kind_of", "load"]
 
 BOOKMARK = "◆"
+_GAP = 2
+"""Before the scrollbar, whose marks would otherwise read as part of a row."""
 
 
 class _Shown(Sequence[Line]):
@@ -206,6 +208,7 @@ class Timeline(Rows[Line]):
         ]
 
     def _draw_line(self, line: Line, width: int, _: int) -> list[Text]:
+        width -= _GAP
         catalogue, failure = self.outline.catalogue, self.failure_of(line.id)
         at = catalogue.numbers[line.id] - 1
         fold = self.outline.folds[self.outline.row_at(at)]
