@@ -34,7 +34,9 @@ def backup(
         return
     if file is None:
         made = backups.back_up(db, workspace.clock()).path
-    elif (made := file.expanduser().absolute()).exists() or not made.parent.is_dir():
+    elif (made := file.expanduser().absolute()).exists():
+        raise UserError(f"{file} exists already; name a new file.")
+    elif not made.parent.is_dir():
         raise UserError(f"Cannot back up to {file}; name a new file in a folder that exists.")
     else:
         backups.checked_copy(db, made)

@@ -38,7 +38,7 @@ def test_instruction_files_follow_a_restore(home, stocked, workspace, cli):
 
 def test_a_named_backup_restores_into_another_data_directory(stocked, cli, tmp_path):
     assert cli.json("backup", tmp_path / "mine?.db")["lessons"] == 1
-    assert "name a new file" in cli("backup", tmp_path / "mine?.db").err
+    assert "exists already; name a new file" in cli("backup", tmp_path / "mine?.db").err
     elsewhere = ("--data-dir", tmp_path / "elsewhere")
     assert cli(*elsewhere, "restore", tmp_path / "mine?.db").status == 0
     assert "Backed up" in cli(*elsewhere, "memory", "list").out
