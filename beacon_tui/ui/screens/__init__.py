@@ -2,13 +2,15 @@
 
 import gc
 import pkgutil
+from dataclasses import dataclass
 from importlib import import_module
 from typing import Any, NamedTuple
 
 from textual.screen import Screen
 
 
-class Deferred(NamedTuple):
+@dataclass(frozen=True)
+class Deferred:
     """Makes the screen of a module, which is imported only then, so that the app starts sooner."""
 
     module: str
