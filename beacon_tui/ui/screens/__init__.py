@@ -4,7 +4,7 @@ import gc
 import pkgutil
 from dataclasses import dataclass
 from importlib import import_module
-from typing import Any, NamedTuple
+from typing import Any
 
 from textual.screen import Screen
 
