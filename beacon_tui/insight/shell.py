@@ -14,6 +14,8 @@ _PARSED_CHARACTERS = 20_000
 _PARSING_SECONDS = 0.15
 """Of CPU time. A real script of the greatest length takes a tenth of it; junk can take seconds."""
 _CHUNK = 512
+_MOST_PIPES = 200
+"""On one line. The grammar spends seconds on the end of a longer pipeline, past any deadline."""
 _POWERSHELL = re.compile(
     r"(?:^|[;|&(=]\s*)(?:Get|Set|New|Select|Where|ForEach|Invoke|Out|Write|Remove|Test|Expand|Start)"
     r"-[A-Z]\w+|\$env:|\$LASTEXITCODE|2>\$null|(?:^|\s)(?:\.|[A-Z]:)\\\w",
@@ -39,7 +41,8 @@ class Simple(NamedTuple):
 def simple_commands(line: str) -> list[Simple]:
     """In order. An assignment on its own has no words."""
     line = line[:_PARSED_CHARACTERS]
-    found = [] if _POWERSHELL.search(line) else list(_bash(line))
+    is_endless = any(one.count("|") > _MOST_PIPES for one in line.splitlines())
+    found = [] if is_endless or _POWERSHELL.search(line) else list(_bash(line))
     return found or list(_by_words(line))
 
 

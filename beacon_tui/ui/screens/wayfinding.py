@@ -166,7 +166,7 @@ class Wayfinding(SessionView):
 
     def _arranged(self, outline: Outline) -> None:
         if self._asked:
-            self._timeline.arrange(self._asked, outline)
+            self._timeline.rearrange(self._asked, outline)
         self._asked = None
 
     def _bookmarks(self, trace_id: str) -> dict[str, str]:

@@ -88,7 +88,7 @@ class Timeline(Rows[Line]):
         outline = outline.with_events(loaded.lines, loaded.failures)
         self._show(outline.arranged(self.arrangement), keep=same)
 
-    def arrange(self, arrangement: Arrangement, ready: Outline | None = None) -> None:
+    def rearrange(self, arrangement: Arrangement, ready: Outline | None = None) -> None:
         """`ready` saves the work of laying it out, unless the trace has changed meanwhile."""
         self.arrangement = arrangement
         outline, now = ready or self.outline, self.outline.catalogue
@@ -101,7 +101,7 @@ class Timeline(Rows[Line]):
             return False
         now = self.arrangement
         group = next((group for group in groups if now.is_folded(group)), groups[-1])
-        self.arrange(now._replace(toggled=now.toggled ^ {group}))
+        self.rearrange(now._replace(toggled=now.toggled ^ {group}))
         self.select(group[1])
         return True
 
