@@ -151,7 +151,8 @@ def evidence_for(history: History, entry: Entry) -> list[Evidence]:
 
 def _attempts(history: History, best: Failure, others: Sequence[Failure]) -> Evidence:
     """The failure that the draft is about leads, though another attempt came before it."""
-    told = copy_evidence(history, best.trace_id, [*story(best), *(f.event_id for f in others)])
+    ids = [*story(best), *(failure.event_id for failure in others)]
+    told = copy_evidence(history, best.trace_id, ids, best.error)
     if others and not best.is_the_users:
         told.events.sort(key=lambda event: event.id != best.event_id)
     return told
@@ -163,8 +164,11 @@ def story(failure: Failure) -> list[str]:
     return list(filter(None, [*ids, failure.reverted_by]))
 
 
-def copy_evidence(history: History, trace_id: str, event_ids: Sequence[str]) -> Evidence:
-    events = [_abridged(event) for event in history.events(trace_id, event_ids)]
+def copy_evidence(
+    history: History, trace_id: str, event_ids: Sequence[str], error: str = ""
+) -> Evidence:
+    """A long output is cut, but not where it has the `error`."""
+    events = [_abridged(event, error) for event in history.events(trace_id, event_ids)]
     return Evidence(trace_id=trace_id, summary=history.trace(trace_id).title, events=events)
 
 
@@ -213,9 +217,13 @@ def _entry(
     return Entry(key, item.project, draft, item.reason, item, None, saved is not None)
 
 
-def _abridged(event: Event) -> Event:
+def _abridged(event: Event, error: str) -> Event:
     short = {
         name: clip(getattr(event, name), _EVIDENCE_TEXT) for name in ("text", "output", "diff")
     }
+    before, found, after = event.output.partition(error) if error else ("", "", "")
+    if found and found not in short["output"]:
+        half = _EVIDENCE_TEXT // 2
+        short["output"] = clip(before, half) + found + clip(after, half)
     cut = any(short[name] != getattr(event, name) for name in short)
     return event.model_copy(update={**short, "truncated": event.truncated or cut, "origins": ()})

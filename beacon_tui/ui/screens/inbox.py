@@ -244,7 +244,7 @@ class InboxScreen(View):
         # In a small pane the advice can reach the last line, so the border has the doubt.
         is_small, doubt = self.row_height == 1, self._trial.doubt(entry)
         if doubt and not is_small:
-            said = Text(f"{doubt}; {key('edit', 'e')} shows them.", "muted")
+            said = Text(f"{doubt}; {key('edit', 'e')} has the details.", "muted")
             notes.append(draw.hanging(Text("!", "warning"), said))
         parts = [lessons.lesson(entry.content, entry.project.id, *notes, advice_first=is_small)]
         if other := near_duplicate(workspace, entry.content, entry.project):
