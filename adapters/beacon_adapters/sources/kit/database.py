@@ -87,8 +87,9 @@ class DatabaseSource(Source):
         with opened(store.path) as tables:
             if not self.understands(tables):
                 raise ValueError("it has none of the tables that this version knows")
-            for key, marker in self.sessions(tables):
-                mark = digest(repr(marker), length=8)
+            for given, marker in self.sessions(tables):
+                # SQLite lets any column hold any type.
+                key, mark = str(given), digest(repr(marker), length=8)
                 changed = key not in before or before[key][0] != mark
                 if changed and len(sink.records) * _BYTES_A_RECORD < budget:
                     self._read_session(tables, key, sink)
