@@ -242,8 +242,11 @@ def spans(numbers: Iterable[int]) -> str:
 
 def _weigh(result: Blame, text: Text, trace: Trace, event: Event, *, is_kin: bool) -> None:
     checkout, claims = result.checkout, dict[int, Claim]()
-    is_this_file = event.is_edit and _kinship(event.path, trace, event, checkout, is_kin) == "same"
-    for passage in passages(event):
+    written = list(passages(event))
+    # A patch can name a file first, and then change only others.
+    goes_by_name = event.is_edit and not (written and event.operation == "modify")
+    is_this_file = goes_by_name and _kinship(event.path, trace, event, checkout, is_kin) == "same"
+    for passage in written:
         kinship = _kinship(passage.path, trace, event, checkout, is_kin)
         is_this_file |= kinship == "same"
         for index, confidence, reason in text.written_by(passage, kinship):

@@ -194,7 +194,7 @@ async def test_a_small_inbox_leads_with_the_advice_and_tells_of_unrelated_failur
 
 
 def test_evidence_leads_with_the_failure_that_the_draft_quotes(home, empty):
-    chatter = "collecting\n" * 500
+    chatter = f"{'collecting ' * 9}\n" * 50
     buried = f"{chatter}{UNSET}\n{chatter}"
     attempts = ("pytest --lf -x -vv", LOCKED), ("pytest", buried), ("TILL_ENV=test pytest", "")
     ran(home, "s", CWD, *attempts)
