@@ -221,9 +221,10 @@ def _abridged(event: Event, error: str) -> Event:
     short = {
         name: clip(getattr(event, name), _EVIDENCE_TEXT) for name in ("text", "output", "diff")
     }
-    before, found, after = event.output.partition(error) if error else ("", "", "")
-    if found and found not in short["output"]:
-        half = _EVIDENCE_TEXT // 2
-        short["output"] = clip(before, half) + found + clip(after, half)
+    if error not in short["output"] and (at := event.output.find(error)) > 0:
+        # Cut between lines, since the rest of a line can read as an error of its own.
+        half, start = _EVIDENCE_TEXT // 2, event.output.rfind("\n", 0, at) + 1
+        head = event.output[: min(start, half)].rpartition("\n")[0]
+        short["output"] = f"{head}\n…\n{clip(event.output[start:], half)}"
     cut = any(short[name] != getattr(event, name) for name in short)
     return event.model_copy(update={**short, "truncated": event.truncated or cut, "origins": ()})
