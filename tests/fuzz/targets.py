@@ -210,6 +210,7 @@ def targets(folder):
             "lesson-files": Target(
                 lesson,
                 [
+                    b"---\ntitle: Empty\nevidence:\n---\nRun it.\n",
                     b"---\ntitle: Test\nkind: gotcha\ntags: [a, b]\ncitations:\n- a.py: x\n"
                     b"status: retired\nmine: 2026-03-02\nalso: !!int 1\nerrors: [e]\nevidence:\n"
                     b"- trace_id: t\n  events: [{id: '1', type: command}]\n---\nRun `make`.\n",
@@ -233,6 +234,8 @@ def targets(folder):
                 '{\r\n\t// a\r\n\t"a": [1, {"b": "/*"},], /* c */\r\n\t"d": {} // e\r\n}',
                 '{"a": 1, "b": null}',
                 "{ /* a */ }",
+                "{//\x0c\n}",
+                '{"":{}//\r}',
             ),
             "blocks": _text(block, "# Notes\r\n\r\na\r\n", "a", f"a\n\n{BEGIN}\n- b\n{END}\nc"),
             "hooks": _text(

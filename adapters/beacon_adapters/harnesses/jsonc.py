@@ -13,6 +13,7 @@ _COMMENT = re.compile(rf"({_STRING}|/\*(?!.*?\*/).*)|//[^\r\n]*|/\*.*?\*/", re.D
 _LAST_COMMA = re.compile(rf"({_STRING}|[\[{{]\s*,)|,(?=\s*[\]}}])")
 _BETWEEN = re.compile(r"[\s,:]*")
 _COMMA = re.compile(r"\s*,")
+_SPACE = " \t\r\n"
 _DECODER = json.JSONDecoder()
 
 
@@ -80,9 +81,9 @@ class Document:
         parent = self._find(address)
         items, close = self._items(parent), parent.end - 1
         label = f"{json.dumps(key)}: " if key else ""
-        at = len(self.text[:close].rstrip())
+        at = len(self.text[:close].rstrip(_SPACE))
         newline, outer = newline_of(self.text), self._margin(parent.start)
-        if items and "\n" not in self.text[parent.value : close]:
+        if items and not re.search("[\r\n]", self.text[parent.value : close]):
             added = f" {label}{json.dumps(value, ensure_ascii=False)}"
         else:
             on_own_line = items and "\n" in self.text[parent.value : items[-1].start]
@@ -99,7 +100,7 @@ class Document:
     def remove(self, address: Address) -> None:
         """The reverse of `append`. Comments around the item stay."""
         items, item = self._items(self._find(address[:-1])), self._find(address)
-        start = len(self.text[: item.start].rstrip())
+        start = len(self.text[: item.start].rstrip(_SPACE))
         rest_of_line = self.text[item.end :].partition("\n")[0].strip(" \t\r,")
         comments = (found for found in _COMMENT.finditer(self.text) if found[0].startswith("//"))
         if rest_of_line and any(found.start() < start <= found.end() for found in comments):
