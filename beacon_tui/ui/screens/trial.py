@@ -17,6 +17,7 @@ class Trial:
         self._changed = changed
         self._doubts: dict[str, tuple[Content, str]] = {}
         self._asked: object = None
+        self._answered: dict[str, object] = {}
         self._overtaken = threading.Event()
 
     def doubt(self, entry: Entry) -> str:
@@ -29,6 +30,8 @@ class Trial:
             return
         self._overtaken.set()
         self._asked, self._overtaken = asked, (overtaken := threading.Event())
+        if self._answered.get(entry.id) == asked:
+            return
 
         def read() -> str | None:
             if overtaken.wait(_PAUSE_SECONDS * after_a_pause):
@@ -41,7 +44,10 @@ class Trial:
                 return ""
 
         def keep(doubt: str | None) -> None:
-            if doubt is not None and doubt != self.doubt(entry):
+            if doubt is None:
+                return
+            self._answered[entry.id] = asked
+            if doubt != self.doubt(entry):
                 self._doubts[entry.id] = (entry.content, doubt)
                 self._changed(entry.id)
 
