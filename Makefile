@@ -14,7 +14,7 @@ demo: .venv/installed
 	@$(BIN)/beacon-tui demo
 
 test: .venv/installed-dev
-	$(BIN)/pytest -n auto $(ARGS)
+	$(BIN)/pytest -n auto --dist worksteal $(ARGS)
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

@@ -1,3 +1,4 @@
+import gc
 import os
 import time
 
@@ -9,6 +10,12 @@ _HARNESS_VARIABLES = tuple(
     f"{name}_"
     for name in "BEACON CLAUDE CLINE CODEX COPILOT CURSOR GEMINI HERMES OPENCLAW PI XDG".split()
 )
+
+
+def pytest_collection_finish():
+    """As the command does. Collecting garbage at the usual pace takes much of a run."""
+    gc.freeze()
+    gc.set_threshold(50_000)
 
 
 @pytest.fixture(autouse=True)

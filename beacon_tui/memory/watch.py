@@ -72,5 +72,5 @@ class Watch:
         lesson = self._answers[key]
         if lesson and failure.timestamp <= lesson.approved_at:
             # A lesson is no news to the session that it has just been drawn from.
-            return None if any(one.trace_id == trace.id for one in lesson.evidence) else lesson
+            return None if [one.trace_id for one in lesson.evidence[:1]] == [trace.id] else lesson
         return lesson

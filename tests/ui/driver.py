@@ -60,6 +60,7 @@ class User:
 async def workstation(workspace, size=WIDE, notifications=True):
     """The app, once it has read the sources."""
     app = Workstation(workspace)
+    app.animation_level = "none"
     async with app.run_test(size=size, notifications=notifications) as pilot:
         user = User(pilot)
         await user.until(lambda: app.state.overview.role != "importing")

@@ -105,8 +105,8 @@ def test_the_hook_fires_on_exactly_what_the_backtest_said(empty, entry, trigger)
 
 async def test_typing_goes_on_during_a_backtest_and_a_failure_opens(empty, entry, monkeypatch):
     may_answer, run = threading.Event(), Backtester.run
-    monkeypatch.setattr(Backtester, "run", lambda *given: may_answer.wait(15) and run(*given))
     async with workstation(empty, NARROW) as user:
+        monkeypatch.setattr(Backtester, "run", lambda *given: may_answer.wait(15) and run(*given))
         type_ahead(user, *"eq", "backspace", *"arq", "tab", "home", "ctrl+k", *"now", "shift+tab")
         await user.sees("unittestarq", "When   now ", "Reading past failures")
         may_answer.set()

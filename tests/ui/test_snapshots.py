@@ -8,9 +8,8 @@ import pytest
 from syrupy.extensions.image import SVGImageSnapshotExtension
 from textual.widgets import Input, TextArea
 
-from tests.ui.driver import NARROW, WIDE, log_command, workstation
+from tests.ui.driver import NARROW, log_command, workstation
 
-SIZES = pytest.mark.parametrize("size", [WIDE, NARROW], ids=["wide", "narrow"])
 SCREENS = {
     "inbox": [],
     "editor": ["e"],
@@ -18,6 +17,8 @@ SCREENS = {
     "picker": ["j", "a", "G", "s"],
     "traces": ["2", "j", "n"],
     "live": ["3"],
+    "replay": ["2", "j", "n", "p"],
+    "lenses": ["2", "j", "l"],
     "search": ["slash", *"profile"],
     "lessons": ["a", "a", "4", "j"],
     "help": ["question_mark"],
@@ -49,28 +50,33 @@ async def photograph(user):
     return re.sub(r"terminal-\d+-", "terminal-", user.svg)
 
 
-@SIZES
+async def compare(user, picture):
+    """Both sizes in one run, which also shows that a screen follows its terminal."""
+    assert await photograph(user) == picture(name="wide")
+    await user.pilot.resize_terminal(*NARROW)
+    await user.settle()
+    assert await photograph(user) == picture(name="narrow")
+
+
 @pytest.mark.parametrize("screen", SCREENS)
-async def test_full(demo, picture, screen, size):
-    async with workstation(demo, size, notifications=False) as user:
+async def test_full(demo, picture, screen):
+    async with workstation(demo, notifications=False) as user:
         await user.press(*SCREENS[screen])
-        assert await photograph(user) == picture
+        await compare(user, picture)
 
 
-@SIZES
 @pytest.mark.parametrize("view", "124")
-async def test_empty(empty, picture, view, size):
+async def test_empty(empty, picture, view):
     empty.places = replace(empty.places, home=replace(empty.places.home, path=Path("/demo/home")))
-    async with workstation(empty, size) as user:
+    async with workstation(empty) as user:
         await user.press(view)
-        assert await photograph(user) == picture
+        await compare(user, picture)
 
 
-@SIZES
-async def test_failed(home, empty, picture, size):
+async def test_failed(home, empty, picture):
     with log_command(home, "s", "ls").open("a") as log:
         log.write("{broken\n")
     empty.places = replace(empty.places, settings=Path("/demo/settings.toml"))
-    async with workstation(empty, size) as user:
+    async with workstation(empty) as user:
         await user.press("exclamation_mark")
-        assert await photograph(user) == picture
+        await compare(user, picture)
