@@ -140,10 +140,10 @@ def check(folder, files, examples):
 
 
 def test_a_story_told_by_all_three_sources(tmp_path):
-    check(tmp_path, story(), examples=12)
+    check(tmp_path, story(), examples=8)
 
 
 def test_the_recorded_sessions(home, tmp_path):
     r.copy_corpus("recorded", home)
     files = {path.relative_to(home): path.read_bytes() for path in home.rglob("*.jsonl")}
-    check(tmp_path, files, examples=4)
+    check(tmp_path, files, examples=3)

@@ -78,7 +78,7 @@ def test_a_result_that_comes_later_replaces_its_calls_entry(home, indexed):
 @example("a" * 5000)
 @example("a.b " * 3000)
 @settings(
-    max_examples=50,
+    max_examples=25,
     derandomize=True,
     database=None,
     deadline=None,

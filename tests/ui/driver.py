@@ -3,6 +3,10 @@
 import asyncio
 import json
 from contextlib import asynccontextmanager
+from unittest.mock import patch
+
+from textual._compositor import Compositor
+from textual.css.parse import parse
 
 from beacon_index.model import SECOND, parse_time, rfc3339
 from beacon_tui.ui.app import Workstation
@@ -11,6 +15,8 @@ NOW = parse_time("2026-03-12T15:00:00Z")
 WIDE, NARROW = (140, 38), (80, 24)
 TOP_ITEM = "Set PARCEL_PROFILE=dev to run alembic upgrade"
 _PATIENCE = 15
+_PARSED = {}
+_RENDER_UPDATE = Compositor.render_update
 
 
 class User:
@@ -50,6 +56,7 @@ class User:
         for key in keys:
             await self.pilot.press(key)
             await self.settle()
+        assert self.screen  # Painting it must not fail.
 
     async def type(self, text):
         await self.pilot.press(*text)
@@ -61,11 +68,33 @@ async def workstation(workspace, size=WIDE, notifications=True):
     """The app, once it has read the sources."""
     app = Workstation(workspace)
     app.animation_level = "none"
-    async with app.run_test(size=size, notifications=notifications) as pilot:
-        user = User(pilot)
-        await user.until(lambda: app.state.overview.role != "importing")
-        await user.settle()
-        yield user
+    with (
+        patch("textual.css.stylesheet.parse", _parse_once),
+        patch.object(Compositor, "render_update", _paint_nothing),
+    ):
+        async with app.run_test(size=size, notifications=notifications) as pilot:
+            user = User(pilot)
+            await user.until(lambda: app.state.overview.role != "importing")
+            await user.settle()
+            yield user
+
+
+def _parse_once(scope, css, read_from, **options):
+    """Every app has the same style sheets."""
+    rest = dict(options)
+    values = [token.value for tokens in rest.pop("variable_tokens").values() for token in tokens]
+    key = (scope, css, read_from, *rest.values(), *values)
+    if key not in _PARSED:
+        _PARSED[key] = list(parse(scope, css, read_from, **options))
+    return _PARSED[key]
+
+
+def _paint_nothing(compositor, full=False, **options):
+    """No terminal takes the frames between keys. `User` paints the screen whenever it looks."""
+    if full:
+        return _RENDER_UPDATE(compositor, full, **options)
+    compositor._dirty_regions.clear()
+    return None
 
 
 def log(home, session, action, after=0, **fields):

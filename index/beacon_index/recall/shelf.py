@@ -4,6 +4,7 @@ import json
 import sqlite3
 from collections.abc import Callable, Collection
 from enum import Enum
+from itertools import zip_longest
 from typing import NamedTuple
 
 from beacon_index.recall.cards import Card, Question
@@ -20,6 +21,7 @@ _USUAL_STORE = 60
 """In a larger store every word is in more lessons, without being more common for that."""
 _RUNNER_UP = 0.6
 _QUOTED = 2
+_LIKELIEST = 4
 
 
 class Strictness(Enum):
@@ -56,8 +58,8 @@ class Shelf:
             least, scores = for_failure, [failure_score(card, question) for card in cards]
         else:
             # A few words of an error do not look like output, but a lesson may quote them.
-            quoted = (failure_score(card, question) for card in cards)
-            both = zip(self._task_scores(cards, question), quoted, strict=True)
+            quoted = (failure_score(card, question) for card in cards[:_LIKELIEST])
+            both = zip_longest(self._task_scores(cards, question), quoted, fillvalue=0.0)
             least = for_task
             scores = [max(task, _QUOTED * error * (error >= 1)) for task, error in both]
         hits = [Hit(*hit) for hit in zip(ids, scores, strict=True) if loose or hit[1] >= least]
