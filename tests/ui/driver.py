@@ -64,13 +64,15 @@ class User:
 
 
 @asynccontextmanager
-async def workstation(workspace, size=WIDE, notifications=True):
-    """The app, once it has read the sources."""
+async def workstation(workspace, size=WIDE, notifications=True, every_frame=False):
+    """The app, once it has read the sources. A picture of a dialog needs the frames before it."""
     app = Workstation(workspace)
     app.animation_level = "none"
     with (
         patch("textual.css.stylesheet.parse", _parse_once),
-        patch.object(Compositor, "render_update", _paint_nothing),
+        patch.object(
+            Compositor, "render_update", _RENDER_UPDATE if every_frame else _paint_nothing
+        ),
     ):
         async with app.run_test(size=size, notifications=notifications) as pilot:
             user = User(pilot)

@@ -60,7 +60,7 @@ async def compare(user, picture):
 
 @pytest.mark.parametrize("screen", SCREENS)
 async def test_full(demo, picture, screen):
-    async with workstation(demo, notifications=False) as user:
+    async with workstation(demo, notifications=False, every_frame=True) as user:
         await user.press(*SCREENS[screen])
         await compare(user, picture)
 
@@ -68,7 +68,7 @@ async def test_full(demo, picture, screen):
 @pytest.mark.parametrize("view", "124")
 async def test_empty(empty, picture, view):
     empty.places = replace(empty.places, home=replace(empty.places.home, path=Path("/demo/home")))
-    async with workstation(empty) as user:
+    async with workstation(empty, every_frame=True) as user:
         await user.press(view)
         await compare(user, picture)
 
@@ -77,6 +77,6 @@ async def test_failed(home, empty, picture):
     with log_command(home, "s", "ls").open("a") as log:
         log.write("{broken\n")
     empty.places = replace(empty.places, settings=Path("/demo/settings.toml"))
-    async with workstation(empty) as user:
+    async with workstation(empty, every_frame=True) as user:
         await user.press("exclamation_mark")
         await compare(user, picture)
