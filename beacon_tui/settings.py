@@ -29,7 +29,7 @@ from beacon_adapters.destinations.base import Destination, Recipient
 from beacon_adapters.destinations.beacon import BeaconMemory
 from beacon_adapters.destinations.files import LessonFile
 from beacon_adapters.destinations.mcp_server import McpServer
-from beacon_adapters.models.settings import Models
+from beacon_adapters.llm.settings import Models
 from beacon_index.model import UserError
 from beacon_themes import DEFAULT, Colours, bundled, derived
 

@@ -10,16 +10,16 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
 from beacon_adapters.sources.kit.source import Home
-from beacon_index import troubles
 from beacon_index.history import History
 from beacon_index.lessons import LessonStore, backups
 from beacon_index.model import Clock, UserError, now
-from beacon_index.troubles import Damaged, StorageError, Unwritable
-from beacon_tui import safekeeping
+from beacon_index.sqlite import troubles
+from beacon_index.sqlite.troubles import Damaged, StorageError, Unwritable
+from beacon_index.text.visible import visible
+from beacon_tui import stores as safekeeping
 from beacon_tui.directories import data_directory, resolved, settings_file
 from beacon_tui.redaction import Redactor
 from beacon_tui.settings import Exclude, Retention, load_settings
-from beacon_tui.visible import visible
 
 if TYPE_CHECKING:
     from beacon_index.search import SearchIndex

@@ -18,8 +18,8 @@ import time
 from collections import defaultdict
 from pathlib import Path
 
+from beacon_index.checkout.projects import project_at
 from beacon_index.model import Content, Lesson
-from beacon_tui.projects import project_at
 from beacon_tui.workspace import Places, Workspace
 
 TARGET = 4

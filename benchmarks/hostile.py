@@ -16,17 +16,19 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from beacon_adapters.harnesses import jsonc
-from beacon_adapters.sources.kit import diffs, prompts
+from beacon_adapters.sources.kit import prompts
+from beacon_index.checkout.citations import forms
 from beacon_index.model import Content, Event, Project, Trace
 from beacon_index.recall.cards import Card, Question
-from beacon_index.recall.citations import forms
 from beacon_index.recall.failures import failure_score
 from beacon_index.recall.tasks import task_scores
 from beacon_index.search import Matcher, syntax
-from beacon_tui.insight import commands, corrections, errors, outputs, writes
-from beacon_tui.insight.lenses import LENSES
-from beacon_tui.insight.lenses.shape import Session
-from beacon_tui.memory import mentions
+from beacon_index.text import diffs
+from beacon_tui.analysis.failures import corrections, errors, outputs
+from beacon_tui.analysis.lenses import LENSES
+from beacon_tui.analysis.lenses.shape import Session
+from beacon_tui.analysis.shell import commands, writes
+from beacon_tui.lessons.citations import mentions
 from beacon_tui.redaction import Redactor
 
 UNITS = [

@@ -13,10 +13,10 @@ from pathlib import Path
 
 from beacon_index.model import Content, Project
 from beacon_index.recall import Question, Strictness
-from beacon_tui.memory import recall, semantic
-from beacon_tui.memory.queue import entry_for
-from beacon_tui.memory.review import Review
-from beacon_tui.memory.serving import Asker, Serving
+from beacon_tui.lessons.retrieval import recall, semantic
+from beacon_tui.lessons.retrieval.serving import Asker, Serving
+from beacon_tui.lessons.review.queue import entry_for
+from beacon_tui.lessons.review.verdicts import Review
 from beacon_tui.workspace import Places, Workspace
 
 PROJECT = Project(id="example", path="/example")

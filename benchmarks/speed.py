@@ -24,7 +24,7 @@ from terminal import Session, resident, terminal
 
 from beacon_index.model import Lesson
 from beacon_tui.ingest.ingestor import Ingestor
-from beacon_tui.memory.serving import Asker, Serving
+from beacon_tui.lessons.retrieval.serving import Asker, Serving
 from beacon_tui.workspace import Places, Workspace
 
 ROUNDS = 7

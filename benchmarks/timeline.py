@@ -23,7 +23,7 @@ from textual.events import Key
 from beacon_index.model import SECOND, parse_time, rfc3339
 from beacon_tui.ingest.ingestor import Ingestor
 from beacon_tui.ui.app import Workstation
-from beacon_tui.ui.screens.traces import TracesScreen
+from beacon_tui.ui.screens.sessions.traces import TracesScreen
 from beacon_tui.ui.widgets.timeline import Timeline
 from beacon_tui.workspace import Places, Workspace
 

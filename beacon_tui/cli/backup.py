@@ -61,7 +61,7 @@ def restore(
     """Put lessons, drafts and decisions back as a backup has them. It can be taken back."""
     from beacon_index.lessons import backups
     from beacon_index.model import UserError
-    from beacon_tui.memory.export import Exporter
+    from beacon_tui.delivery.export import Exporter
 
     workspace = open_workspace(context)
     db = workspace.lessons.db

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 import typer
 from typer.core import TyperCommand
 
-from beacon_tui.visible import visible
+from beacon_index.text.visible import visible
 
 if TYPE_CHECKING:
     from beacon_tui.workspace import Places, Workspace
@@ -89,7 +89,7 @@ def _files_following(workspace: "Workspace") -> Iterator[None]:
     if workspace.lessons.revision != before:
         follow_skills(workspace)
         if workspace.settings.export.files:
-            from beacon_tui.memory.export import Exporter
+            from beacon_tui.delivery.export import Exporter
 
             for plan in Exporter(workspace).write_files():
                 if plan.trouble:
@@ -97,7 +97,7 @@ def _files_following(workspace: "Workspace") -> Iterator[None]:
 
 
 def follow_skills(workspace: "Workspace") -> None:
-    from beacon_tui.memory.skills import Skills
+    from beacon_tui.delivery.skills import Skills
 
     for skill in Skills(workspace).follow():
         warn(skill.error)
@@ -119,7 +119,7 @@ def caught_up(context: typer.Context) -> "Workspace":
 
 def gathered(workspace: "Workspace", directory: str | None = None) -> "Workspace":
     """The workspace, with the lessons that have arrived from elsewhere taken in."""
-    from beacon_tui.memory.gather import gather
+    from beacon_tui.lessons.exchange.gather import gather
 
     warn_of(gather(workspace, directory))
     return workspace

@@ -2,6 +2,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from beacon_index.text.visible import visible
 from beacon_tui.cli.common import (
     AsJson,
     DryRun,
@@ -12,10 +13,9 @@ from beacon_tui.cli.common import (
     print_json,
     warn,
 )
-from beacon_tui.visible import visible
 
 if TYPE_CHECKING:
-    from beacon_tui.connect.plan import Plan
+    from beacon_tui.delivery.connect.plan import Plan
 
 app = typer.Typer()
 
@@ -38,7 +38,7 @@ def connect(
     as_json: AsJson = False,
 ) -> None:
     """Give your agents the MCP server, hooks and skill. Shows each change and asks."""
-    from beacon_tui.connect.plan import Plan
+    from beacon_tui.delivery.connect.plan import Plan
 
     _carry_out(Plan(context.obj.places(), names or ()), yes, dry_run, as_json)
 
@@ -52,7 +52,7 @@ def disconnect(
     as_json: AsJson = False,
 ) -> None:
     """Remove exactly what `connect` added. Shows each change and asks."""
-    from beacon_tui.connect.plan import Plan
+    from beacon_tui.delivery.connect.plan import Plan
 
     _carry_out(Plan(context.obj.places(), names or (), undo=True), yes, dry_run, as_json)
 

@@ -4,11 +4,11 @@ import sys
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
+from beacon_index.text.visible import visible
 from beacon_tui.cli.common import confirm, print_json, warn
-from beacon_tui.visible import visible
 
 if TYPE_CHECKING:
-    from beacon_tui.memory.assist.consent import Disclosure
+    from beacon_tui.lessons.assist.consent import Disclosure
 
 
 def disclose(

@@ -10,10 +10,10 @@ if TYPE_CHECKING:
 
 def doctor(context: typer.Context, as_json: AsJson = False) -> None:
     """Show what each source found and skipped, and check each store, connection and export."""
-    from beacon_index.troubles import Unwritable
+    from beacon_index.sqlite.troubles import Unwritable
+    from beacon_tui.delivery.export import Exporter
     from beacon_tui.ingest.doctor import examine, newest_backup
     from beacon_tui.ingest.ingestor import Ingestor
-    from beacon_tui.memory.export import Exporter
 
     workspace = open_workspace(context)
     workspace.announce = lambda _: None  # They are part of the report.

@@ -11,28 +11,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from beacon_tui.cli import (
-    backup,
-    blame,
-    connect,
-    doctor,
-    evaluations,
-    export,
-    history,
-    hook,
-    inbox,
-    lenses,
-    memory,
-    notes,
-    recall,
-    serve,
-    share,
-    skills,
-    stats,
-    team,
-    traces,
-    verify,
-)
+from beacon_tui.cli import backup, connect, doctor, hook, serve, stats
 from beacon_tui.cli.common import (
     AsJson,
     Options,
@@ -41,7 +20,19 @@ from beacon_tui.cli.common import (
     open_workspace,
     warn,
 )
+from beacon_tui.cli.lessons import (
+    evaluations,
+    export,
+    inbox,
+    memory,
+    notes,
+    recall,
+    skills,
+    team,
+    verify,
+)
 from beacon_tui.cli.mending import mending
+from beacon_tui.cli.sessions import blame, history, lenses, share, traces
 
 if TYPE_CHECKING:
     from beacon_tui.workspace import Workspace
@@ -157,7 +148,7 @@ def blame_file(
         return
     _need_terminal()
     from beacon_tui.ui.app import run_workstation
-    from beacon_tui.ui.screens.blame import BlameScreen
+    from beacon_tui.ui.screens.sessions.blame import BlameScreen
 
     if run_workstation(open_workspace(context), opening=lambda: BlameScreen(target)) == "demo":
         _run_demo()
@@ -172,7 +163,7 @@ def sync(
     """Read what is new in every source, and print the totals."""
     from beacon_tui.ingest.ingestor import Ingestor
     from beacon_tui.ingest.tail import follow
-    from beacon_tui.memory.gather import GATHER_SECONDS, gather
+    from beacon_tui.lessons.exchange.gather import GATHER_SECONDS, gather
 
     started = time.monotonic()
     workspace = open_workspace(context)
@@ -259,7 +250,7 @@ def main() -> None:
         message = error.format_message()
         warn(message if message.startswith("Usage:") else _usage_error(message))
     except sqlite3.Error as error:
-        from beacon_index.troubles import StorageError
+        from beacon_index.sqlite.troubles import StorageError
 
         unexplained = f"The data directory cannot be used ({error}); run `beacon-tui doctor`."
         warn(error if isinstance(error, StorageError) else unexplained)

@@ -6,7 +6,7 @@ from beacon_tui.cli.common import AsJson, BeaconCommand, caught_up, print_block,
 
 if TYPE_CHECKING:
     from beacon_index.model import Lesson
-    from beacon_tui.memory.worth import Worth
+    from beacon_tui.lessons.impact.worth import Worth
     from beacon_tui.workspace import Workspace
 
 app = typer.Typer()
@@ -28,7 +28,7 @@ def stats(
     as_json: AsJson = False,
 ) -> None:
     """Show what later sessions did with each lesson."""
-    from beacon_tui.projects import scope
+    from beacon_index.checkout.projects import scope
 
     workspace = caught_up(context)
     if lesson_id is not None:
@@ -45,9 +45,9 @@ def stats(
 
 def _of_lesson(workspace: "Workspace", lesson_id: str, as_json: bool) -> None:
     from beacon_index.model import UserError, one_line, rfc3339
-    from beacon_tui.memory import worth_report as report
-    from beacon_tui.memory.story import tell
-    from beacon_tui.memory.worth import Ledger
+    from beacon_tui.lessons.impact import worth_report as report
+    from beacon_tui.lessons.impact.story import tell
+    from beacon_tui.lessons.impact.worth import Ledger
 
     store, ledger, now = workspace.lessons, Ledger(workspace), workspace.clock()
     lesson = store.find(lesson_id.strip())
@@ -73,8 +73,8 @@ def _of_lesson(workspace: "Workspace", lesson_id: str, as_json: bool) -> None:
 
 def _of_projects(workspace: "Workspace", lessons: list["Lesson"], as_json: bool) -> None:
     from beacon_index.model.text import counted, one_line
-    from beacon_tui.memory import worth_report as report
-    from beacon_tui.memory.worth import Ledger, Worth
+    from beacon_tui.lessons.impact import worth_report as report
+    from beacon_tui.lessons.impact.worth import Ledger, Worth
 
     ledger, now = Ledger(workspace), workspace.clock()
     stale, exports = ledger.records.stale(), ledger.records.exports()
@@ -99,7 +99,7 @@ def _of_projects(workspace: "Workspace", lessons: list["Lesson"], as_json: bool)
 
 
 def _print_summary(worth: "Worth", now: int, approved_at: int = 0) -> None:
-    from beacon_tui.memory import worth_report as report
+    from beacon_tui.lessons.impact import worth_report as report
 
     print_block(report.in_brief(worth), "  ")
     for label, text in (*report.chart_rows(worth, now, approved_at), *report.recovery_rows(worth)):

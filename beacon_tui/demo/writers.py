@@ -6,8 +6,8 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from beacon_adapters.sources.kit.diffs import file_diff, replacement
 from beacon_index.model import SECOND, rfc3339
+from beacon_index.text.diffs import file_diff, replacement
 
 Json = dict[str, Any]
 Written = tuple[str, list[Json]]

@@ -8,12 +8,12 @@ from itertools import islice
 from pathlib import Path
 
 from beacon_adapters.harnesses.hooks import Moment, UnanswerableError, read_moment, reply
+from beacon_index.checkout.projects import absolute, locate, scope_at
 from beacon_index.recall import Hit, Occasion, Question, Shelf, Strictness, claim
 from beacon_index.recall.quick import open_existing
 from beacon_tui.directories import data_directory
 from beacon_tui.hook.gate import Gate
 from beacon_tui.hook.wording import context
-from beacon_tui.projects import absolute, locate, scope_at
 
 _MOST_LESSONS = {"failure": 1, "task": 2, "start": 5}
 
@@ -65,10 +65,10 @@ def _has_failed(moment: Moment) -> bool:
     """Asked only once a lesson matches, since reading a command costs more than the search."""
     if moment.outcome == "failed":
         return True
-    from beacon_tui.insight.speakers import speaks_for_itself
+    from beacon_tui.analysis.failures.speakers import speaks_for_itself
 
     if moment.outcome == "unknown" and speaks_for_itself(moment.command, moment.text):
         return True
-    from beacon_tui.insight.outputs import shows_failure
+    from beacon_tui.analysis.failures.outputs import shows_failure
 
     return bool(shows_failure(moment.command, moment.text))

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from beacon_index.recall.quick import Served, served
 
 if TYPE_CHECKING:
-    from beacon_index.recall.citations import Checker
+    from beacon_index.checkout.citations import Checker
 
 _SECONDS = 0.25
 """For all checks together. What is left unchecked by then is served."""
@@ -34,7 +34,7 @@ class Gate:
         return self._seen[lesson_id]
 
     def _checked(self, lesson: Served) -> Served | None:
-        from beacon_index.recall.citations import Checker, record
+        from beacon_index.checkout.citations import Checker, record
 
         self._checker = self._checker or Checker(self._directory, _SECONDS)
         finding = self._checker.check(lesson.citations, lesson.project_path)

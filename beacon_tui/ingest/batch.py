@@ -4,10 +4,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from beacon_adapters.sources.kit.diffs import mended
 from beacon_adapters.sources.kit.source import Busy, Reading, Source, Store
 from beacon_index.history import Packed, pack
 from beacon_index.model import Cursor, Event, Fact, Note, Result, Session, clip
+from beacon_index.text.diffs import mended
 from beacon_tui.redaction import Redactor
 
 _UNREDACTED = frozenset({"id", "type", "outcome", "call_id", "agent"})

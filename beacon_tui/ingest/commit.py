@@ -4,14 +4,14 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 from beacon_adapters.sources.beacon.tokens import Report, counted
+from beacon_index.checkout.projects import is_checked_out, project_at
 from beacon_index.history import TraceWriter
 from beacon_index.model import Failure, Project, Trace
+from beacon_tui.analysis.failures.finding import EVENT_TYPES_READ, REACH, find_failures
 from beacon_tui.ingest.batch import Batch, Changes, Task
 from beacon_tui.ingest.exclusions import exclusions_of
 from beacon_tui.ingest.forks import lineages
 from beacon_tui.ingest.merge import merge, order
-from beacon_tui.insight.failures import EVENT_TYPES_READ, REACH, find_failures
-from beacon_tui.projects import is_checked_out, project_at
 from beacon_tui.workspace import Workspace
 
 

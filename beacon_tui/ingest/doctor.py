@@ -15,11 +15,11 @@ from beacon_index.history import StoreRecord
 from beacon_index.lessons.backups import backups_of
 from beacon_index.model import SECOND, Note
 from beacon_index.model.text import counted
-from beacon_index.troubles import ASIDE
-from beacon_tui.connect.checks import Connection, connections
+from beacon_index.sqlite.troubles import ASIDE
+from beacon_tui.delivery.connect.checks import Connection, connections
 from beacon_tui.ingest.discovery import DATA_SUFFIXES, Discovery
 from beacon_tui.ingest.inspect import Problem, problems_of
-from beacon_tui.memory.staleness import stale_warnings
+from beacon_tui.lessons.citations.staleness import stale_warnings
 from beacon_tui.workspace import Workspace
 
 _LEFT_BEHIND = 86_400 * SECOND

@@ -3,8 +3,8 @@
 from fnmatch import fnmatchcase
 from pathlib import Path
 
+from beacon_index.checkout.projects import normalise_remote
 from beacon_index.model import Project, digest
-from beacon_tui.projects import normalise_remote
 from beacon_tui.settings import Exclude, Retention, Settings
 from beacon_tui.workspace import Workspace
 

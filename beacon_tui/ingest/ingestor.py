@@ -10,12 +10,12 @@ from filelock import FileLock, Timeout
 from beacon_adapters.sources.kit.source import Source, Store
 from beacon_index.history import repair
 from beacon_index.model import Cursor, UserError
-from beacon_index.troubles import Unwritable, unwritable
+from beacon_index.sqlite.troubles import Unwritable, unwritable
 from beacon_tui.ingest.batch import Batch, Task
 from beacon_tui.ingest.discovery import Discovery, Found
 from beacon_tui.ingest.exclusions import exclusions_of
 from beacon_tui.ingest.progress import Progress
-from beacon_tui.ingest.upkeep import apply_retention
+from beacon_tui.ingest.retention import apply_retention
 from beacon_tui.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -147,7 +147,7 @@ class Ingestor:
         self.workspace.search.catch_up(self._join_evidence)
 
     def _join_evidence(self, since: int) -> None:
-        from beacon_tui.memory.queue import join_occurrences
+        from beacon_tui.lessons.review.queue import join_occurrences
 
         join_occurrences(self.workspace, self._history.changed_traces(since))
 

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from beacon_index.model import UserError
-from beacon_tui.memory import semantic
+from beacon_tui.lessons.retrieval import semantic
 from beacon_tui.workspace import Places, Workspace
 
 _HANDSHAKE_SECONDS = 1.0

@@ -12,12 +12,18 @@ from pydantic import BeforeValidator
 from beacon_index.model import Content, Lesson, UserError, one_line
 from beacon_index.model.lessons import Kind
 from beacon_index.recall import Question
+from beacon_tui.lessons.retrieval import recall
+from beacon_tui.lessons.retrieval.documents import (
+    Document,
+    brief_document,
+    memory_document,
+    present,
+)
+from beacon_tui.lessons.retrieval.serving import CONTEXT_LIMIT, Asker, Serving, record_uses
+from beacon_tui.lessons.review import proposals
 from beacon_tui.limits import bounded
 from beacon_tui.mcp.background import Ingest, Model
 from beacon_tui.mcp.transcripts import UNREVIEWED, Transcripts
-from beacon_tui.memory import proposals, recall
-from beacon_tui.memory.documents import Document, brief_document, memory_document, present
-from beacon_tui.memory.serving import CONTEXT_LIMIT, Asker, Serving, record_uses
 from beacon_tui.workspace import Workspace
 
 # Models often send null for an argument that they mean to leave out.

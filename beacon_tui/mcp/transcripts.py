@@ -5,9 +5,9 @@ from bisect import bisect_left
 
 from beacon_index.model import Event, Failure, UserError, clip, one_line, rfc3339, strip_escapes
 from beacon_index.search.catalogue import listed
-from beacon_tui.memory.documents import Document, present
-from beacon_tui.memory.fixes import past_fixes
-from beacon_tui.memory.serving import Asker
+from beacon_tui.lessons.retrieval.documents import Document, present
+from beacon_tui.lessons.retrieval.fixes import past_fixes
+from beacon_tui.lessons.retrieval.serving import Asker
 from beacon_tui.workspace import Workspace
 
 UNREVIEWED = {

@@ -13,26 +13,26 @@ from textual.events import Event, Key, MouseDown, Paste
 from textual.screen import Screen
 
 from beacon_index.model import UserError
+from beacon_index.text.visible import visible
 from beacon_themes import DEFAULT, bundled
 from beacon_tui.settings import load_theme, own_themes
 from beacon_tui.ui import keymap
 from beacon_tui.ui.connect_offer import ConnectOffer
-from beacon_tui.ui.draw.lessons import PAST_TENSE
-from beacon_tui.ui.draw.notices import tally
 from beacon_tui.ui.hang_up import on_hang_up
 from beacon_tui.ui.keys import described_keys
+from beacon_tui.ui.render.lessons import PAST_TENSE
+from beacon_tui.ui.render.notices import tally
 from beacon_tui.ui.screens import Deferred
 from beacon_tui.ui.screens.base import View
-from beacon_tui.ui.screens.inbox import InboxScreen
+from beacon_tui.ui.screens.inbox.view import InboxScreen
 from beacon_tui.ui.state import State
 from beacon_tui.ui.theme import COLOURLESS, install
 from beacon_tui.ui.type_ahead import TypeAhead
 from beacon_tui.ui.whereabouts import Whereabouts, recall, remember
-from beacon_tui.visible import visible
 from beacon_tui.workspace import Workspace
 
 if TYPE_CHECKING:
-    from beacon_tui.ui.screens.traces import TracesScreen
+    from beacon_tui.ui.screens.sessions.traces import TracesScreen
 
 _ANYWHERE = ("quit", "help", "command_palette", "focus_next", "focus_previous")
 Opening = Callable[[], Screen[Any]]
@@ -42,17 +42,17 @@ class Workstation(App[str]):
     """Wires the screens together. Exits with "demo" if the user asks for the demo."""
 
     TITLE = "beacon-tui"
-    CSS_PATH = ["app.tcss", *sorted((Path(__file__).parent / "screens").glob("*.tcss"))]
+    CSS_PATH = ["app.tcss", *sorted((Path(__file__).parent / "screens").rglob("*.tcss"))]
     HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (110, "-wide")]
     ALLOW_SELECT = False
     MODES = {
         "inbox": InboxScreen,
-        "traces": Deferred("traces"),
-        "live": Deferred("live"),
-        "lessons": Deferred("lessons"),
+        "traces": Deferred("sessions.traces", "TracesScreen"),
+        "live": Deferred("sessions.live", "LiveScreen"),
+        "lessons": Deferred("lessons.view", "LessonsScreen"),
     }
     DEFAULT_MODE = "inbox"
-    SCREENS = {"detour": Deferred("detour")}
+    SCREENS = {"detour": Deferred("sessions.detour", "DetourScreen")}
     BINDINGS = [
         Binding("1", "view('inbox')", "inbox", show=False, id="inbox"),
         Binding("2", "view('traces')", "traces", show=False, id="traces"),
@@ -198,17 +198,17 @@ class Workstation(App[str]):
                 self._traces.go_to(*place)
 
     async def action_search(self) -> None:
-        await self.push_screen(Deferred("search")())
+        await self.push_screen(Deferred("sessions.search", "SearchScreen")())
 
     def action_status(self) -> None:
-        self.push_screen(Deferred("status")())
+        self.push_screen(Deferred("dialogs.status", "StatusScreen")())
 
     def action_connect(self) -> None:
         self._offer.withdraw()
-        self.push_screen(Deferred("connect")())
+        self.push_screen(Deferred("dialogs.connect", "ConnectScreen")())
 
     def action_help(self) -> None:
-        from beacon_tui.ui.screens.help import HelpScreen
+        from beacon_tui.ui.screens.dialogs.help import HelpScreen
 
         if not isinstance(self.screen, HelpScreen):
             self.push_screen(HelpScreen(self.screen))

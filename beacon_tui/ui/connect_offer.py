@@ -8,7 +8,7 @@ from beacon_tui.ui.keys import key_for
 from beacon_tui.ui.state import State
 
 if TYPE_CHECKING:
-    from beacon_tui.connect.checks import Connection
+    from beacon_tui.delivery.connect.checks import Connection
 
 _OFFER_SECONDS = 10
 
@@ -33,7 +33,7 @@ class ConnectOffer:
         if self._is_made:
             self._show()  # The notice of a further verdict has cleared this one away.
         elif "approve" in actions:
-            from beacon_tui.connect.checks import connections
+            from beacon_tui.delivery.connect.checks import connections
 
             places = self._state.workspace.places
             self._state.loader("offer").request(lambda: connections(places), self._make)

@@ -13,7 +13,7 @@ from typing import Any
 from textual.app import App
 
 from beacon_index.model import UserError
-from beacon_tui.visible import visible
+from beacon_index.text.visible import visible
 
 
 @contextmanager

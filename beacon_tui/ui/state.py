@@ -19,20 +19,20 @@ from textual.timer import Timer
 from beacon_index.model import Line, Trace
 from beacon_index.model.traces import LIVE_FOR
 from beacon_index.search import SearchIndex
-from beacon_index.troubles import Damaged, StorageError, Unwritable
+from beacon_index.sqlite.troubles import Damaged, StorageError, Unwritable
+from beacon_index.text.visible import visible
+from beacon_tui.delivery.export import DestinationState, Exporter
+from beacon_tui.delivery.skills import Skills
 from beacon_tui.ingest.inspect import Problems, problems
 from beacon_tui.ingest.progress import Progress, Status
-from beacon_tui.memory.export import DestinationState, Exporter
-from beacon_tui.memory.gather import GATHER_SECONDS, gather
-from beacon_tui.memory.queue import Entry, queue
-from beacon_tui.memory.review import Review
-from beacon_tui.memory.skills import Skills
+from beacon_tui.lessons.exchange.gather import GATHER_SECONDS, gather
+from beacon_tui.lessons.review.queue import Entry, queue
+from beacon_tui.lessons.review.verdicts import Review
 from beacon_tui.ui.screens import load_all
-from beacon_tui.visible import visible
 from beacon_tui.workspace import Workspace
 
 if TYPE_CHECKING:
-    from beacon_tui.memory.upkeep.keeper import Keeper
+    from beacon_tui.lessons.upkeep.keeper import Keeper
 
 T = TypeVar("T")
 _WORTH_A_BAR = 1_000_000
@@ -266,7 +266,7 @@ class State:
 
     @cached_property
     def _keeper(self) -> "Keeper":
-        from beacon_tui.memory.upkeep.keeper import Keeper
+        from beacon_tui.lessons.upkeep.keeper import Keeper
 
         return Keeper(self.workspace)
 

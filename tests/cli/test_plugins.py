@@ -19,7 +19,7 @@ include = ["quill_plugin.py"]
 """
 DRAIN = """
 import asyncio, pathlib, sys
-from beacon_tui.memory.export import Exporter
+from beacon_tui.delivery.export import Exporter
 from beacon_tui.workspace import Places, Workspace
 asyncio.run(Exporter(Workspace(Places.choose(*map(pathlib.Path, sys.argv[1:])))).drain())
 """

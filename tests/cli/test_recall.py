@@ -1,7 +1,7 @@
 import io
 
-from beacon_tui.memory.review import Review
-from tests.memory.lessons import SHOP, approved
+from beacon_tui.lessons.review.verdicts import Review
+from tests.lessons.samples import SHOP, approved
 
 
 def test_recall_shows_what_an_agent_would_get_and_counts_no_use(cli, workspace, monkeypatch):

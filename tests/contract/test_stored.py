@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from beacon_tui.memory.review import Review
+from beacon_tui.lessons.review.verdicts import Review
 from beacon_tui.workspace import Workspace
 
 STORED = sorted(Path(__file__).with_name("stored").iterdir())

@@ -1,7 +1,7 @@
 import pytest
 
 from beacon_index.model import Content, Project
-from beacon_tui.memory.review import Review
+from beacon_tui.lessons.review.verdicts import Review
 from beacon_tui.workspace import Workspace
 from tests import records as r
 from tests.cli.conftest import cli

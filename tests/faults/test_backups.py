@@ -2,9 +2,9 @@ import pytest
 
 from beacon_index.lessons import backups
 from beacon_index.model import SECOND, now
-from beacon_index.troubles import Damaged
-from beacon_tui.memory.export import Exporter
-from beacon_tui.memory.review import Review
+from beacon_index.sqlite.troubles import Damaged
+from beacon_tui.delivery.export import Exporter
+from beacon_tui.lessons.review.verdicts import Review
 from beacon_tui.workspace import Workspace
 from tests.faults.conftest import approve, titles
 

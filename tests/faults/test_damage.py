@@ -4,13 +4,13 @@ from contextlib import closing
 
 import pytest
 
-from beacon_index import database
 from beacon_index.model import Content, Draft
-from beacon_index.troubles import Damaged
+from beacon_index.sqlite import database
+from beacon_index.sqlite.troubles import Damaged
 from beacon_tui.ingest import ingestor, tail
 from beacon_tui.ingest.ingestor import Ingestor
-from beacon_tui.ingest.upkeep import forget
-from beacon_tui.memory.review import Review
+from beacon_tui.ingest.retention import forget
+from beacon_tui.lessons.review.verdicts import Review
 from beacon_tui.workspace import Workspace
 from tests import records as r
 from tests.faults.conftest import approve, titles

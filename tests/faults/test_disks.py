@@ -8,8 +8,8 @@ from contextlib import contextmanager
 import pytest
 
 from beacon_adapters.atomic import write_atomically
-from beacon_index import database
-from beacon_index.troubles import Unwritable
+from beacon_index.sqlite import database
+from beacon_index.sqlite.troubles import Unwritable
 from beacon_tui.ingest.ingestor import Ingestor
 from beacon_tui.workspace import Workspace
 from tests import records as r

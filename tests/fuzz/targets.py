@@ -9,20 +9,22 @@ from typing import NamedTuple
 
 from unidiff import PatchSet
 
-from beacon_adapters.arrivals import lesson_file, notes
 from beacon_adapters.destinations.layouts import BEGIN, END, Block, Unusable
 from beacon_adapters.harnesses import hooks, jsonc
+from beacon_adapters.importers import lesson_file, notes
 from beacon_adapters.sources import all_sources
-from beacon_adapters.sources.kit import diffs
 from beacon_adapters.sources.kit.source import Home
+from beacon_index.checkout.citations import forms
 from beacon_index.model import Content, Event, Project
-from beacon_index.recall.citations import forms
 from beacon_index.search import snippet
-from beacon_tui.insight import netdiff
-from beacon_tui.insight.commands import steps
-from beacon_tui.insight.lenses.risks import risks
-from beacon_tui.insight.writes import shell_writes
-from beacon_tui.memory import dump, mentions, recall
+from beacon_index.text import diffs
+from beacon_tui.analysis.edits import netdiff
+from beacon_tui.analysis.lenses.risks import risks
+from beacon_tui.analysis.shell.commands import steps
+from beacon_tui.analysis.shell.writes import shell_writes
+from beacon_tui.lessons.citations import mentions
+from beacon_tui.lessons.exchange import dump
+from beacon_tui.lessons.retrieval import recall
 from beacon_tui.redaction import Redactor
 from beacon_tui.workspace import Places, Workspace
 from tests import records

@@ -9,14 +9,14 @@ import pytest
 import zstandard
 
 from beacon_adapters.harnesses import hooks, jsonc
-from beacon_tui.insight.commands import steps
+from beacon_tui.analysis.shell.commands import steps
 from tests.hook import payloads
 from tests.records import claude, encode
 
 CAPPED = """
 import json, resource, sys
 from pathlib import Path
-from beacon_adapters.arrivals import lesson_file
+from beacon_adapters.importers import lesson_file
 from beacon_adapters.sources import claude_code
 from beacon_index.model import Cursor
 

@@ -5,8 +5,8 @@ import pytest
 from beacon_adapters.harnesses.hooks import UnanswerableError
 from beacon_index.model import Content, Project
 from beacon_tui.hook.answer import answer
-from beacon_tui.memory.queue import entry_for
-from beacon_tui.memory.review import Review
+from beacon_tui.lessons.review.queue import entry_for
+from beacon_tui.lessons.review.verdicts import Review
 from tests.hook.payloads import LESSON
 from tests.records import CWD
 

@@ -4,7 +4,7 @@ import pytest
 
 from beacon_adapters.harnesses.injected import CLOSING, marked
 from beacon_adapters.sources.kit.prompts import typed_part
-from beacon_tui.insight.failures import find_failures
+from beacon_tui.analysis.failures.finding import find_failures
 from tests import records
 from tests.hook.payloads import COMMAND, ERROR, gemini_content
 

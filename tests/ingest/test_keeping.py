@@ -7,9 +7,9 @@ import pytest
 
 from beacon_index.model import SECOND, Content, parse_time
 from beacon_tui.ingest.ingestor import Ingestor
-from beacon_tui.ingest.upkeep import forget, stored_bytes
-from beacon_tui.memory.queue import copy_evidence
-from beacon_tui.memory.review import Review
+from beacon_tui.ingest.retention import forget, stored_bytes
+from beacon_tui.lessons.review.queue import copy_evidence
+from beacon_tui.lessons.review.verdicts import Review
 from beacon_tui.workspace import Workspace
 from tests import records as r
 from tests.ingest.helpers import configured, everything_in, ids, session

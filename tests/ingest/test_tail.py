@@ -15,8 +15,8 @@ from beacon_tui.ingest.ingestor import Ingestor
 from beacon_tui.ingest.inspect import problems
 from beacon_tui.ingest.tail import follow
 from tests import records as r
+from tests.adapters.sources import test_hermes as hermes
 from tests.records import append, beacon_log, beacon_prompt, claude, claude_file, found, said
-from tests.sources import test_hermes as hermes
 
 HOLD_THE_LOCK = """
 import sys, filelock

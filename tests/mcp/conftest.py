@@ -2,8 +2,8 @@ import pytest
 from mcp import Client
 from mcp.types import Implementation
 
+from beacon_tui.lessons.review.verdicts import Review
 from beacon_tui.mcp.server import build_server
-from beacon_tui.memory.review import Review
 
 
 @pytest.fixture

@@ -1,13 +1,13 @@
 import sqlite3
 from contextlib import closing
 
-from beacon_tui.memory import proposals
-from beacon_tui.memory.queue import queue
-from beacon_tui.projects import project_at
+from beacon_index.checkout.projects import project_at
+from beacon_tui.lessons.review import proposals
+from beacon_tui.lessons.review.queue import queue
 from tests.cli.processes import ask
+from tests.index.test_projects import clone, worktree
+from tests.lessons.samples import BLOG, SHOP, approved, edited, propose
 from tests.mcp.calls import refusal, titles
-from tests.memory.lessons import BLOG, SHOP, approved, edited, propose
-from tests.test_projects import clone, worktree
 
 ARGUMENTS = {"q", "task", "kind", "project", "project_id", "limit"}
 

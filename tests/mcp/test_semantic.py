@@ -3,10 +3,10 @@ import sys
 
 import pytest
 
-from beacon_tui.memory import recall, semantic
+from beacon_tui.lessons.retrieval import recall, semantic
 from tests.cli.processes import ask
+from tests.lessons.samples import BLOG, SHOP, approved, edited
 from tests.mcp.calls import titles
-from tests.memory.lessons import BLOG, SHOP, approved, edited
 
 TOPICS = ({"invoice", "bill"}, {"photo", "picture"}, {"weather"})
 

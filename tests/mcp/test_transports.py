@@ -8,8 +8,8 @@ from mcp import Client
 from beacon_index.model import UserError
 from beacon_tui.mcp.server import build_server, listen, over_http
 from tests.cli.processes import started
+from tests.lessons.samples import approved
 from tests.mcp.calls import titles
-from tests.memory.lessons import approved
 from tests.records import CWD, append, claude, claude_file
 
 HELLO = {

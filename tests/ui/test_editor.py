@@ -9,12 +9,12 @@ from textual.events import Key
 
 from beacon_adapters.harnesses.hooks import UnanswerableError
 from beacon_tui.hook.answer import answer
-from beacon_tui.memory.backtest import Backtester
-from beacon_tui.memory.queue import evidence_for, queue
-from beacon_tui.memory.review import Review
+from beacon_tui.lessons.impact.backtest import Backtester
+from beacon_tui.lessons.review.queue import evidence_for, queue
+from beacon_tui.lessons.review.verdicts import Review
 from beacon_tui.workspace import Workspace
 from tests.hook import payloads
-from tests.models.server import Server, completion, lesson
+from tests.lessons.assist.server import Server, completion, lesson
 from tests.records import CWD, append, beacon_command, beacon_log, claude_file, claude_run, ingest
 from tests.ui.driver import NARROW, workstation
 

@@ -3,8 +3,8 @@ import sys
 import pytest
 
 from beacon_index.model import SECOND
-from beacon_tui.memory.queue import queue
-from beacon_tui.memory.review import Review
+from beacon_tui.lessons.review.queue import queue
+from beacon_tui.lessons.review.verdicts import Review
 from beacon_tui.workspace import Workspace
 from tests.ui.driver import NARROW, NOW, TOP_ITEM, WIDE, workstation
 

@@ -5,8 +5,8 @@ import pytest
 from beacon_index.model import UserError
 from beacon_tui.ui.keymap import checked, declared, keymap_for, nodes
 from beacon_tui.ui.reference import reference
-from beacon_tui.ui.screens.editor import EditorScreen
-from beacon_tui.ui.screens.inbox import InboxScreen
+from beacon_tui.ui.screens.inbox.editor import EditorScreen
+from beacon_tui.ui.screens.inbox.view import InboxScreen
 
 
 def test_the_key_reference_is_current():

@@ -1,4 +1,4 @@
-from beacon_tui.ui.screens.lenses import LensScreen
+from beacon_tui.ui.screens.sessions.lenses import LensScreen
 from tests.ui.driver import NARROW, log, log_command, workstation
 
 

@@ -1,8 +1,8 @@
-from beacon_tui.ui.screens.blame import BlameScreen
-from beacon_tui.ui.screens.share import ExportScreen, ResumeScreen
+from beacon_tui.ui.screens.sessions.blame import BlameScreen
+from beacon_tui.ui.screens.sessions.share import ExportScreen, ResumeScreen
 from tests import records as r
 from tests.ingest.helpers import session
-from tests.share.harness import install
+from tests.sessions.harness import install
 from tests.ui.driver import NARROW, workstation
 
 

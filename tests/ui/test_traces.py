@@ -1,8 +1,8 @@
 import pytest
 from textual.events import Paste
 
+from beacon_tui.analysis.drafts.drafting import PLACEHOLDER
 from beacon_tui.demo import write_demo
-from beacon_tui.insight.drafts import PLACEHOLDER
 from tests.ingest.helpers import configured
 from tests.ui.driver import NARROW, NOW, WIDE, log, log_command, workstation
 

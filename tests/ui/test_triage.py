@@ -1,7 +1,7 @@
 """Filters, marks, the editor's aids, and pairing by hand."""
 
-from beacon_tui.memory.queue import queue
-from beacon_tui.memory.review import Review
+from beacon_tui.lessons.review.queue import queue
+from beacon_tui.lessons.review.verdicts import Review
 from tests.ui.driver import NARROW, TOP_ITEM, log_command, workstation
 
 

@@ -2,11 +2,11 @@ import shlex
 import sys
 
 from beacon_tui.ui.outline import loading
-from beacon_tui.ui.screens import session
-from beacon_tui.ui.screens.blame import BlameScreen
-from beacon_tui.ui.screens.lenses import LensScreen
-from beacon_tui.ui.screens.replay import ReplayScreen
-from beacon_tui.ui.screens.share import ExportScreen, ResumeScreen
+from beacon_tui.ui.screens.sessions import session
+from beacon_tui.ui.screens.sessions.blame import BlameScreen
+from beacon_tui.ui.screens.sessions.lenses import LensScreen
+from beacon_tui.ui.screens.sessions.replay import ReplayScreen
+from beacon_tui.ui.screens.sessions.share import ExportScreen, ResumeScreen
 from tests.ui.driver import NARROW, log, log_command, workstation
 
 

@@ -17,14 +17,14 @@ from pathlib import Path
 
 from world import World
 
-from beacon_index.database import Database
 from beacon_index.lessons.schema import MIGRATIONS
 from beacon_index.model import Cursor
+from beacon_index.sqlite.database import Database
+from beacon_tui.delivery.export import Exporter
 from beacon_tui.ingest import ingestor, workers
 from beacon_tui.ingest.batch import Task, read_batch
 from beacon_tui.ingest.discovery import Discovery
-from beacon_tui.memory.export import Exporter
-from beacon_tui.memory.review import Review
+from beacon_tui.lessons.review.verdicts import Review
 
 _PATIENCE = 120
 _KILLS_A_WORLD = 10

@@ -11,9 +11,9 @@ from beacon_index.history import repair as history_repair
 from beacon_index.lessons import backups
 from beacon_index.lessons import repair as lessons_repair
 from beacon_index.model import SECOND, Content, Project, parse_time, rfc3339
+from beacon_tui.delivery.export import Exporter
 from beacon_tui.ingest.ingestor import Ingestor
-from beacon_tui.memory.export import Exporter
-from beacon_tui.memory.review import Review
+from beacon_tui.lessons.review.verdicts import Review
 from beacon_tui.workspace import Places, Workspace
 
 OWN_TEXT = "# Notes of our own\n\nKeep these.\n"

@@ -12,7 +12,6 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
-from beacon_adapters.sources.kit import diffs
 from beacon_adapters.sources.kit.calls import describe_call
 from beacon_adapters.sources.kit.database import RECENT, DatabaseSource, Tables, retitle
 from beacon_adapters.sources.kit.fields import (
@@ -29,6 +28,7 @@ from beacon_adapters.sources.kit.fields import (
 from beacon_adapters.sources.kit.sink import Sink, exit_outcome
 from beacon_adapters.sources.kit.source import Home
 from beacon_index.model import Event, Outcome, Usage, digest, now, parse_time, trace_id
+from beacon_index.text import diffs
 
 HARNESS = "hermes"
 _SUMMARIES = ("[CONTEXT COMPACTION", "[CONTEXT SUMMARY")

@@ -10,12 +10,12 @@ from textual.screen import ModalScreen, Screen
 from textual.widgets import Footer
 
 from beacon_index.model import Evidence, UserError
-from beacon_index.troubles import StorageError
+from beacon_index.sqlite.troubles import StorageError
+from beacon_index.text.visible import visible
 from beacon_tui.ui.keys import key_for
 from beacon_tui.ui.state import State
 from beacon_tui.ui.widgets.pane import Pane
 from beacon_tui.ui.widgets.status_bar import StatusBar
-from beacon_tui.visible import visible
 
 if TYPE_CHECKING:
     from beacon_tui.ui.app import Workstation

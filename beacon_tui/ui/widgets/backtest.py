@@ -3,8 +3,8 @@ from textual.app import ComposeResult
 from textual.containers import Vertical
 
 from beacon_index.model.text import amount, counted, duration
-from beacon_tui.memory.backtest import Backtest, Case, Result
-from beacon_tui.ui.draw import text as draw
+from beacon_tui.lessons.impact.backtest import Backtest, Case, Result
+from beacon_tui.ui.render import text as draw
 from beacon_tui.ui.widgets.pane import Detail
 from beacon_tui.ui.widgets.rows import Rows
 

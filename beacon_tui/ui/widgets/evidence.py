@@ -4,7 +4,7 @@ from rich.console import Group, RenderableType
 from textual.binding import Binding
 
 from beacon_index.model import Event, Evidence
-from beacon_tui.ui.draw import events
+from beacon_tui.ui.render import events
 from beacon_tui.ui.widgets.pane import Detail
 
 

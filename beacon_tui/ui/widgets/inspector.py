@@ -6,8 +6,8 @@ from textual.geometry import Size
 from beacon_index.model import Event
 from beacon_index.model.text import duration
 from beacon_tui.ingest.inspect import raw_records
-from beacon_tui.ui.draw import events
 from beacon_tui.ui.event_text import whole_text
+from beacon_tui.ui.render import events
 from beacon_tui.ui.widgets.pane import Detail
 from beacon_tui.ui.widgets.timeline import Timeline
 from beacon_tui.workspace import Workspace

@@ -4,9 +4,9 @@ from textual.containers import Grid, Vertical
 from textual.widgets import Input, Label, Select, TextArea
 
 from beacon_index.model import KINDS, Content, Kind
-from beacon_tui.memory.queue import Entry
-from beacon_tui.ui.draw import text as draw
-from beacon_tui.visible import visible
+from beacon_index.text.visible import visible
+from beacon_tui.lessons.review.queue import Entry
+from beacon_tui.ui.render import text as draw
 
 
 class CitationsField(TextArea):

@@ -13,8 +13,8 @@ from textual.geometry import Size
 from textual.scroll_view import ScrollView
 from textual.strip import Strip
 
+from beacon_index.text.visible import visible
 from beacon_tui.ui.theme import styles
-from beacon_tui.visible import visible
 
 
 class Pane(ScrollView, can_focus=True):

@@ -6,8 +6,8 @@ from textual.message import Message
 from textual.strip import Strip
 
 from beacon_index.model.text import amount
-from beacon_tui.insight.replay import Replay
-from beacon_tui.ui.draw.live import stopwatch
+from beacon_tui.sessions.replay import Replay
+from beacon_tui.ui.render.live import stopwatch
 from beacon_tui.ui.widgets.pane import Pane
 
 

@@ -4,8 +4,8 @@ from rich.text import Text
 from textual.events import Click
 from textual.strip import Strip
 
-from beacon_tui.ui.draw import text as draw
-from beacon_tui.ui.draw.lines import kind_of
+from beacon_tui.ui.render import text as draw
+from beacon_tui.ui.render.lines import kind_of
 from beacon_tui.ui.widgets.pane import Pane
 
 if TYPE_CHECKING:

@@ -6,13 +6,13 @@ from rich.text import Text
 
 from beacon_index.model import Failure, Line
 from beacon_index.model.text import duration
-from beacon_tui.ui.draw import lines as parts
-from beacon_tui.ui.draw import text as draw
-from beacon_tui.ui.draw.lines import kind_of
 from beacon_tui.ui.outline.catalogue import EDIT, LONG_PAUSE, PROMPT, QUIET
 from beacon_tui.ui.outline.finding import Finding
 from beacon_tui.ui.outline.folding import Arrangement, Outline
 from beacon_tui.ui.outline.loading import Loaded, load
+from beacon_tui.ui.render import lines as parts
+from beacon_tui.ui.render import text as draw
+from beacon_tui.ui.render.lines import kind_of
 from beacon_tui.ui.theme import styles
 from beacon_tui.ui.widgets.rows import Rows
 from beacon_tui.ui.widgets.scroll_marks import Mark, show_marks

@@ -4,9 +4,9 @@ from functools import lru_cache
 
 import zstandard
 
-from beacon_index.database import Database
 from beacon_index.model import Event
-from beacon_index.troubles import Damaged
+from beacon_index.sqlite.database import Database
+from beacon_index.sqlite.troubles import Damaged
 
 _FULL = 192_000
 _LEVEL = 5

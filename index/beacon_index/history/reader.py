@@ -3,13 +3,13 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from beacon_index.database import Database
 from beacon_index.history.blocks import BlockReader
 from beacon_index.history.removal import Removal
 from beacon_index.history.rows import LINE_COLUMNS, ORDER, USAGE_COLUMNS, usage_from
 from beacon_index.history.schema import MIGRATIONS
 from beacon_index.history.stores import Stores
 from beacon_index.model import Event, Failure, Line, Project, Trace, UserError, combine
+from beacon_index.sqlite.database import Database
 
 _TRACE = "(SELECT coalesce(owner, row) FROM traces WHERE id = ?)"
 _IN_LIST = "IN (SELECT value FROM json_each(?))"

@@ -1,8 +1,8 @@
 """Taking sessions out of the history, and their bytes out of its files."""
 
-from beacon_index.database import Database
 from beacon_index.history.blocks import repack
 from beacon_index.model import UserError, digest
+from beacon_index.sqlite.database import Database
 
 _KIN = "SELECT other FROM kin WHERE trace = ?1"
 

@@ -9,12 +9,12 @@ from pathlib import Path
 import zstandard
 from pydantic import TypeAdapter
 
-from beacon_index import database, salvage
-from beacon_index.database import Database
 from beacon_index.history.schema import MIGRATIONS
 from beacon_index.model import Cursor, Fact, Failure, Project, Trace
 from beacon_index.model.text import counted
-from beacon_index.troubles import Damaged
+from beacon_index.sqlite import database, salvage
+from beacon_index.sqlite.database import Database
+from beacon_index.sqlite.troubles import Damaged
 
 _KEPT = ("stores", "traces", "heard", "kin", "directories", "forgotten", "blocks", "copies")
 """The other tables are derived from these."""

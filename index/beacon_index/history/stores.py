@@ -3,8 +3,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from beacon_index.database import Database
 from beacon_index.model import Cursor
+from beacon_index.sqlite.database import Database
 
 
 class StoreRecord(NamedTuple):

@@ -4,9 +4,9 @@ import json
 from collections.abc import Sequence
 from typing import Any
 
-from beacon_index.database import Database
 from beacon_index.history.totals import END, Totals
 from beacon_index.model import Failure, Trace
+from beacon_index.sqlite.database import Database
 
 _ACT = "(type = 'command' OR (type = 'file' AND label != 'read'))"
 

@@ -7,8 +7,8 @@ from typing import Any, Self
 
 from pydantic import BaseModel
 
-from beacon_index.database import Database
 from beacon_index.history import rows
+from beacon_index.sqlite.database import Database
 
 END = 1 << 62
 # Summed as floats, which cannot overflow on a hostile count.

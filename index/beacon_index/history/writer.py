@@ -2,7 +2,6 @@ import json
 import zlib
 from collections.abc import Collection, Mapping, Sequence
 
-from beacon_index.database import Database
 from beacon_index.history.blocks import BlockWriter
 from beacon_index.history.rows import (
     USAGE_COLUMNS,
@@ -16,6 +15,7 @@ from beacon_index.history.rows import (
 from beacon_index.history.summary import Summary
 from beacon_index.history.totals import END, USAGE_SUMS
 from beacon_index.model import Event, Fact, Line, Result, Usage, combine, fold_facts
+from beacon_index.sqlite.database import Database
 
 _STORE_SHIFT = 40
 _SUBAGENT_RANK = 10

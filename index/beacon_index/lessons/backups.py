@@ -7,11 +7,11 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import NamedTuple
 
-from beacon_index import salvage, troubles
-from beacon_index.database import Database, lock_of
 from beacon_index.lessons.schema import MIGRATIONS
 from beacon_index.model import SECOND, UserError
-from beacon_index.troubles import Damaged
+from beacon_index.sqlite import salvage, troubles
+from beacon_index.sqlite.database import Database, lock_of
+from beacon_index.sqlite.troubles import Damaged
 
 _NEWEST_KEPT = 3
 _DAYS_KEPT = 5

@@ -1,4 +1,4 @@
-from beacon_index.database import Database
+from beacon_index.sqlite.database import Database
 
 
 class Marks:

@@ -2,8 +2,8 @@ import json
 from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
-from beacon_index.database import Database
 from beacon_index.model import Lesson
+from beacon_index.sqlite.database import Database
 
 # ?1 is the destination; ?2 and ?3 are its scope.
 _WANTED = """(state = 'approved' AND

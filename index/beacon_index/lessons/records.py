@@ -4,8 +4,8 @@ import json
 from collections.abc import Collection
 from typing import NamedTuple
 
-from beacon_index.database import Database
 from beacon_index.model import Lesson
+from beacon_index.sqlite.database import Database
 
 
 class Use(NamedTuple):

@@ -6,15 +6,15 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
-from beacon_index import database, salvage
-from beacon_index.database import Database
 from beacon_index.lessons import backups
 from beacon_index.lessons.outbox import Outbox
 from beacon_index.lessons.schema import MIGRATIONS
 from beacon_index.lessons.store import put_current
 from beacon_index.model import Draft, Lesson
 from beacon_index.model.text import counted
-from beacon_index.troubles import Damaged
+from beacon_index.sqlite import database, salvage
+from beacon_index.sqlite.database import Database
+from beacon_index.sqlite.troubles import Damaged
 
 _DOCUMENTS: dict[str, tuple[str, type[BaseModel]]] = {
     "lessons": ("lesson", Lesson),

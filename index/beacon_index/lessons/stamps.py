@@ -3,7 +3,7 @@
 import json
 from typing import NamedTuple
 
-from beacon_index.database import Database
+from beacon_index.sqlite.database import Database
 
 
 class Stamp(NamedTuple):

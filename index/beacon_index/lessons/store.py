@@ -4,14 +4,14 @@ from contextlib import closing
 from pathlib import Path
 from typing import NamedTuple
 
-from beacon_index.characters import spaced
-from beacon_index.database import Database
 from beacon_index.lessons.marks import Marks
 from beacon_index.lessons.outbox import Outbox
 from beacon_index.lessons.schema import MIGRATIONS
 from beacon_index.model import Content, Draft, Evidence, Lesson, Project, State, UserError
 from beacon_index.recall.shelf import IN_SCOPE, Shelf, as_json
-from beacon_index.recall.words import words
+from beacon_index.sqlite.database import Database
+from beacon_index.text.characters import spaced
+from beacon_index.text.words import words
 
 
 class Decision(NamedTuple):

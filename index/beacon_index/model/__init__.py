@@ -1,6 +1,5 @@
 """The vocabulary that every other package shares."""
 
-from beacon_index.characters import strip_escapes
 from beacon_index.model.errors import UserError
 from beacon_index.model.events import (
     CALL_TYPES,
@@ -23,6 +22,7 @@ from beacon_index.model.reading import Cursor, Fact, Note, Session, fold_facts
 from beacon_index.model.text import clip, digest, one_line
 from beacon_index.model.times import SECOND, Clock, now, parse_time, rfc3339
 from beacon_index.model.traces import Project, Trace, trace_id
+from beacon_index.text.characters import strip_escapes
 
 __all__ = [
     "CALL_TYPES",

@@ -4,8 +4,8 @@ import re
 from functools import cached_property
 from typing import NamedTuple
 
-from beacon_index.characters import strip_escapes
-from beacon_index.recall.words import is_volatile, sentences, words, worth
+from beacon_index.text.characters import strip_escapes
+from beacon_index.text.words import is_volatile, sentences, words, worth
 
 _READ = 12_000
 """Characters read from each end of a long question."""

@@ -8,7 +8,7 @@ the two alone, so that a draft can be tried against the past just as the hook wo
 from itertools import pairwise
 
 from beacon_index.recall.cards import Card, Question, Quote
-from beacon_index.recall.words import weigh, worth
+from beacon_index.text.words import weigh, worth
 
 _MOST_FROM_A_QUOTE = 3.5
 _MOST_FROM_THE_COMMAND = 1.0

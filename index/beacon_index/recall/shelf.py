@@ -10,7 +10,7 @@ from typing import NamedTuple
 from beacon_index.recall.cards import Card, Question
 from beacon_index.recall.failures import failure_score
 from beacon_index.recall.tasks import task_scores
-from beacon_index.recall.words import alike, words, worth
+from beacon_index.text.words import alike, words, worth
 
 IN_SCOPE = "(?1 IS NULL OR personal OR project_id IN (SELECT value FROM json_each(?1)))"
 """`?1` is a JSON list of project ids, or null for all of them."""

@@ -10,9 +10,9 @@ from collections.abc import Callable, Sequence
 from contextlib import closing
 from functools import cache
 
-from beacon_index.characters import spaced
 from beacon_index.recall.cards import Card, Question
-from beacon_index.recall.words import alike, words, worth
+from beacon_index.text.characters import spaced
+from beacon_index.text.words import alike, words, worth
 
 _TOKENIZER = "porter unicode61 remove_diacritics 2"
 _ENOUGH = 0.7

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from beacon_index import troubles
+from beacon_index.sqlite import troubles
 
 _SYSTEM_ERROR = re.compile(r"(?:os error|Os \{ code:) (\d+)")
 _NOT_FOUND = 2

@@ -8,7 +8,6 @@ from typing import NamedTuple
 import tantivy
 from tantivy import Document, Query
 
-from beacon_index import troubles
 from beacon_index.history import History
 from beacon_index.model import Event, Trace, UserError, times
 from beacon_index.search import files
@@ -18,6 +17,7 @@ from beacon_index.search.query import Question
 from beacon_index.search.schema import SCHEMA, VERSION, document, every, one_of
 from beacon_index.search.syntax import Term
 from beacon_index.search.text import WORDS
+from beacon_index.sqlite import troubles
 
 _BOOKMARK_ROW = 0
 _WRITER_HEAP = 48_000_000

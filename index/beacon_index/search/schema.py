@@ -5,9 +5,9 @@ from collections.abc import Iterable, Sequence
 import tantivy
 from tantivy import Document, Occur, Query
 
-from beacon_index.characters import spaced
 from beacon_index.model import Event
 from beacon_index.search.text import files, parts, searchable
+from beacon_index.text.characters import spaced
 
 # Raise it when the schema or the words change: the index is then rebuilt.
 VERSION = 2

@@ -6,8 +6,8 @@ from functools import lru_cache
 
 from tantivy import Filter, TextAnalyzerBuilder, Tokenizer
 
-from beacon_index.characters import spaced
 from beacon_index.model import Event, strip_escapes
+from beacon_index.text.characters import spaced
 
 WORDS = (
     TextAnalyzerBuilder(Tokenizer.simple())

@@ -3,13 +3,13 @@
 import re
 
 from beacon_adapters.sources.beacon import names, outcomes
-from beacon_adapters.sources.kit import diffs
 from beacon_adapters.sources.kit.fields import Json, dig, integer, mapping, number, prose, text
 from beacon_adapters.sources.kit.jsonl import Reader, Record
 from beacon_adapters.sources.kit.prompts import typed_part
 from beacon_adapters.sources.kit.sink import Sink
 from beacon_adapters.sources.opencode.messages import unquoted
 from beacon_index.model import CALL_TYPES, Note, Sighting, Usage, Withheld, parse_time
+from beacon_index.text import diffs
 
 _STARTS = ("tool.invoked", "tool.started", "command.invoked")
 _OPERATIONS = {"file.read": "read", "file.created": "create"}

@@ -11,7 +11,6 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from beacon_adapters.sources.cline.sessions import HARNESS, LABEL, data_folder
-from beacon_adapters.sources.kit import diffs
 from beacon_adapters.sources.kit.calls import describe_call, first_text
 from beacon_adapters.sources.kit.document import POSITIONS, DocumentSource, load_json, load_side
 from beacon_adapters.sources.kit.fields import Json, embedded, integer, number, objects, prose, text
@@ -19,6 +18,7 @@ from beacon_adapters.sources.kit.prompts import tagged
 from beacon_adapters.sources.kit.sink import Sink, exit_outcome
 from beacon_adapters.sources.kit.source import Home
 from beacon_index.model import Event, EventType, Outcome, Usage, parse_time
+from beacon_index.text import diffs
 
 _TASKS = "User/globalStorage/saoudrizwan.claude-dev/tasks"
 _SERVERS = ("vscode", "vscode-insiders", "vscodium", "cursor", "windsurf")

@@ -5,11 +5,11 @@ from typing import Any
 from urllib.parse import unquote
 
 from beacon_adapters.sources.codex import shell
-from beacon_adapters.sources.kit import diffs
 from beacon_adapters.sources.kit.fields import Json, dig, embedded, integer, mapping, prose, text
 from beacon_adapters.sources.kit.jsonl import State
 from beacon_adapters.sources.kit.sink import Sink, exit_outcome, remember
 from beacon_index.model import EventType, Outcome, digest
+from beacon_index.text import diffs
 
 _SHELL_TOOLS = ("exec_command", "shell_command", "shell", "local_shell", "container.exec")
 _OPERATIONS = {"add": "create", "delete": "delete"}

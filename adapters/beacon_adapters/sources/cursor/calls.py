@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 from typing import Any
 
-from beacon_adapters.sources.kit import calls, diffs
+from beacon_adapters.sources.kit import calls
 from beacon_adapters.sources.kit.fields import (
     Json,
     dig,
@@ -17,6 +17,7 @@ from beacon_adapters.sources.kit.fields import (
 )
 from beacon_adapters.sources.kit.sink import exit_outcome
 from beacon_index.model import EventType, Outcome
+from beacon_index.text import diffs
 
 HARNESS = "cursor"
 _PATH = ("file_path", "path", "target_file", "targetFile", "relativeWorkspacePath")

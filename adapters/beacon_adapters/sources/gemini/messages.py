@@ -4,11 +4,11 @@ import re
 from typing import Any
 
 from beacon_adapters.sources.gemini.log import parts
-from beacon_adapters.sources.kit import diffs
 from beacon_adapters.sources.kit.calls import describe_call, first_text
 from beacon_adapters.sources.kit.fields import Json, integer, mapping, objects, prose, text
 from beacon_adapters.sources.kit.sink import Sink, exit_outcome
 from beacon_index.model import Event, Outcome, Usage, parse_time
+from beacon_index.text import diffs
 
 _BUILT_IN_COMMAND = re.compile(
     r"/(about|auth|bug|chat|clear|compress|copy|dir|directory|docs|editor|exit|extensions|help"

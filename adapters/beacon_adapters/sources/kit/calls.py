@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from beacon_adapters.sources.kit import diffs
 from beacon_adapters.sources.kit.fields import Json, objects, text
 from beacon_index.model import EventType
+from beacon_index.text import diffs
 
 _SHELLS = frozenset(
     "bash powershell shell exec terminal run_shell_command execute_command run_terminal_cmd "

@@ -2,11 +2,11 @@
 
 import re
 
-from beacon_adapters.sources.kit import diffs
 from beacon_adapters.sources.kit.calls import describe_call
 from beacon_adapters.sources.kit.fields import Json, dig, integer, mapping, objects, prose, text
 from beacon_adapters.sources.kit.sink import Sink, exit_outcome
 from beacon_index.model import Outcome
+from beacon_index.text import diffs
 
 # An MCP tool is named `<server>_<tool>`, and few of OpenCode's own have an underscore.
 _OWN_TOOLS = re.compile(r"apply_patch|plan_(enter|exit)|lsp_.*|(list|read)_mcp_resource.*")

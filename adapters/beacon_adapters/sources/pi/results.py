@@ -3,10 +3,10 @@
 import re
 from collections.abc import Iterator
 
-from beacon_adapters.sources.kit import diffs
 from beacon_adapters.sources.kit.fields import Json, text
 from beacon_adapters.sources.kit.sink import exit_outcome
 from beacon_index.model import Outcome
+from beacon_index.text import diffs
 
 _EXITED = re.compile(r"\(?(?:Command|Process) exited with code (-?\d{1,10})[).]?")
 _CANCELLED = re.compile(

@@ -1,0 +1,1 @@
+"""Why calls keep failing: failures grouped and ranked for review."""

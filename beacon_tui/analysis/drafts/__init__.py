@@ -1,0 +1,1 @@
+"""The first wording of a lesson."""

@@ -1,0 +1,1 @@
+"""Which calls failed, and what fixed them."""

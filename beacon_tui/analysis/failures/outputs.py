@@ -1,0 +1,191 @@
+"""Find a failure in the output of a command that was recorded as a success.
+
+A pipe or a `;` hides the exit code of what came before it. The output still tells, but the
+same words appear in source code and old logs, so a line counts only if the command could
+have said it itself.
+"""
+
+import re
+
+from beacon_index.text.characters import strip_escapes
+from beacon_tui.analysis.failures.sieve import Sieve
+from beacon_tui.analysis.failures.speakers import COMMAND, LINE, PASSED, either, ends, speakers_of
+
+_LAST_LINES = 3
+
+
+_TROUBLE = (
+    r"no such |not found|not recognized|not permitted|not a |not balanced|denied|cannot |can't "
+    r"|could ?n[o']t |unable to |invalid |illegal |unknown |unrecognized |unmatched |unterminated "
+    r"|unexpected |unbound |no matches|bad |is a directory|error|fail"
+)
+_SUSPICIOUS = either(
+    _TROUBLE,
+    r"err[!_]|fatal|panic|exception|traceback|conflict|rejected|segmentation|would |exit",
+    r"problem|issue|\*\*\*|\.go:\d|pattern |go: |categoryinfo|rc ?[=: ] ?\d|invalidoperation",
+    r"not ok |assert |\.pyi?:\d|no module"
+    r"|no solution|stopped|graphql: |http [45]|curl: |node\.js v",
+)
+_WORTH_READING = Sieve([_SUSPICIOUS])
+
+# How a test runner, compiler or package manager says that it failed. Matched at a line's start.
+# Compiled when first needed, which a hook mostly never does.
+_VERDICTS = (
+    r"(?:FAILED|ERROR) \S+(?:::|\.py\b)",  # pytest
+    r"=* ?(?:\d+ \w+, )*[1-9]\d* (?:failed|errors?)\b.* in [\d.]+ ?s",
+    r"E {3}[\w.]*(?:Error\b|Exception\b|assert )",
+    r"\s*(?:not ok \d+ (?!.*# TODO)|\(fail\) )",  # TAP, bun
+    r"\s+\d+:\d+ +error  |\S+\.pyi?:\d+:\d+: [A-Z]+\d{3}\b",  # eslint, ruff, flake8
+    r"FAILED \((?:failures|errors)=",  # unittest
+    r" ?FAIL(?:$|\s+\S*[/.]\S)|\s*--- FAIL: ",  # go, jest, vitest
+    r"\s*(?:Tests|Test Suites|Test Files):?\s+(?:\d+ \w+, )*[1-9]\d* failed",
+    r"\s*[1-9]\d* (?:failing|failed|fail)$|[#ℹ] fail [1-9]",  # mocha, playwright, bun, node
+    r"\d+ (?:examples?|tests?|runs?), (?:\d+ assertions, )?[1-9]\d* failures?",  # rspec, ExUnit
+    r"Tests Passed: \d+, Failed: [1-9]|FAILURES!$|\*\* \w+ FAILED \*\*",  # Pester, PHPUnit, Xcode
+    r"test result: FAILED|error\[E\d+\]|error: (?:could not compile|test failed)",  # cargo
+    r"(?:\[\w+\] )?BUILD FAIL(?:ED|URE)|\[ERROR\] Failed to execute goal",  # maven, gradle
+    r"FAILURE: Build |> Task \S+ FAILED",
+    r"Build FAILED|Failed! +- Failed: +[1-9]",  # dotnet
+    r"g?make(?:\[\d+\])?: \*\*\* (?!.*\(ignored\))|ninja: build stopped|CMake Error\b",
+    r"(?:\S+ )?(?:\w:)?[^\s:]+(?:\(\d+,\d+\) ?:|(?::\d+){1,2}(?::| -)) (?:fatal )?error\b[: ]",
+    r"error (?:TS|CS|MSB|NU)\d+|(?:collect2|clang|gcc|ld|MSBUILD) ?: (?:fatal )?error",
+    r"Found [1-9]\d* errors?\b(?!.*\b0 remaining)",  # tsc, ruff, mypy, biome
+    r"✖ \d+ problems? \([1-9]|\d+ files? would be reformatted",  # eslint, ruff, black
+    r"\[warn\] Code style issues|[\w .-]+\.{4}Failed$",  # prettier, pre-commit
+    r"npm (?:ERR!|error) |\s*(?:ELIFECYCLE|ERR_PNPM_\w+)\b|error Command failed",
+    r"error: script \S+ exited|error during build|Failed to compile|husky - .*(?:failed|exited)",
+    r"ERROR: (?:Could not (?:find|install|build|open)|No matching dist|Cannot install)",  # pip
+    r"error: (?:externally-managed-environment|subprocess-exited)|\s*× (?:No solution|Failed to)",
+    r"E: (?:Unable to|Could not)|\S*python[\d.]*: (?:No module named|can't open file)",
+    r"(?:docker: )?(?:Error response from daemon|Cannot connect to the Docker daemon)",
+    r"ERROR: failed to (?:solve|build)|Error from server \(|(?:\[\S+\] )?ERROR +(?:task"
+    r"|run) failed",
+    r"go: .*(?:cannot find|not found|no required module|errors parsing|requires|invalid)",
+    r"pattern \S+: (?:directory prefix|no matching)",
+    r"GraphQL: |gh: .*\(HTTP [45]\d\d\)|HTTP [45]\d\d: |curl: \(\d+\) (?!Fail\w+ writing)",
+)
+# Go's tools write no "error". A search prints the same shape, so this needs a Go tool running.
+_GO_DIAGNOSTIC = re.compile(r"(?:\S+: )?\S+\.go:\d+:\d+: \S")
+_GO_TOOL = re.compile(r"\bgo +(?:build|vet|test|run|install|tool)\b|lint|staticcheck")
+_GIT_REFUSAL = either(
+    r"fatal: |CONFLICT \(| ! \[(?:remote )?rejected\]",
+    r"error: (?:failed to push|pathspec|Your local changes|could not apply|cannot |patch failed)",
+)
+_SHELL_REFUSAL = either(
+    r"(?:\S*/)?(?:ba|z|da|k|fi)?sh(?:\.exe)?:(?: ?(?:line )?\d+:)? (?P<said>.*)",
+    r"\(eval\):(?:\w+:)?\d+: (?P<evaluated>.*)",
+)
+_WINDOWS_REFUSAL = either(
+    r".*is not recognized as (?:an internal or external|(?:the|a) name of a cmdlet)",
+    r"\s+\+ CategoryInfo +: (?!NotSpecified)",  # NotSpecified only wraps a program's stderr.
+    r"(?:ParserError|InvalidOperation|MethodInvocationException): ",
+)
+_COMPLAINT = re.compile(r"(?:\S*/)?(?P<program>[\w.-]+) ?: (?!warning)(?P<said>.*)")
+_MAY_REFUSE = either(
+    *(p.pattern for p in (_SHELL_REFUSAL, _GIT_REFUSAL, _WINDOWS_REFUSAL)), r"[^ ]+ ?: "
+)
+_IS_TROUBLE = re.compile(_TROUBLE, re.IGNORECASE)
+# A reader that closed its pipe early, or a search that met one closed door, did its job.
+_BENIGN = re.compile(r"(?i)broken pipe|write error|setlocale|job control|process group|\(ignored\)")
+_SEARCH_NOISE = re.compile(r"(?i)permission denied|not permitted|is a directory")
+_SEARCHERS = frozenset({"find", "grep", "rg", "du"})
+
+# A program's dying words.
+_CRASH = either(
+    r"Traceback \(most recent call last\)|panic: |thread '.*' .*panicked at|Exception in thread ",
+    r"Segmentation fault|Node\.js v\d+\.\d+\.\d+$",
+)
+_EXCEPTION = re.compile(r"[\w.]*(?:Error|Exception)(?: \[\w+\])?: \S")
+_LAST_WORDS = either(
+    r"(?:error|ERROR|fatal|FATAL|(?:\W )?FAIL(?:ED)?): \S|exit status [1-9]",
+    r"[Uu]nknown (?:command|flag|option)\b|[\w. -]{1,40}: error: ",
+)
+_INLINE_FRAME = re.compile(r'  File "<(?:string|stdin)>", line ')
+_EXPLAINS = re.compile(r"(?i)usage:|\s+(?:-->|tip:|hint:|caused by)")
+_STACK_FRAME = re.compile(r"\s+at ")
+_ECHOED_STATUS = re.compile(
+    r"(?i)[\w =-]{0,30}?(?<![a-z])(?:exit(?:[ _]?(?:code|status))?"
+    r"|rc) ?[=: ] ?(?!141)[1-9]\d{0,2}[ =-]*$"
+)
+
+
+def shows_failure(command: str, output: str) -> str:
+    """The line which shows that the command, or a part of it, failed; "" if none does."""
+    text = strip_escapes(ends(output))
+    if not _WORTH_READING.matching(text.lower()):
+        return ""
+    command = command[:COMMAND]
+    speakers = speakers_of(command)
+    lines = [line[:LINE].rstrip() for line in text.splitlines() if line.strip()]
+    found = _verdict(command, lines) if speakers.runs else ""
+    if not found:
+        # Passing tests provoke errors on purpose, so those are as second-hand as a quotation.
+        second_hand = speakers.quotes or any(map(PASSED.match, lines))
+        found = _refusal(command, lines, speakers.programs, second_hand)
+        crashes_count = speakers.runs and not second_hand
+        if not found and (crashes_count or _inline_script_crashed(command, lines)):
+            found = _crash(command, lines)
+    return found.strip()
+
+
+def _verdict(command: str, lines: list[str]) -> str:
+    verdict = either(*_VERDICTS)
+    runs_go = bool(_GO_TOOL.search(command))
+    for line in lines:
+        said = verdict.match(line) or (runs_go and _GO_DIAGNOSTIC.match(line))
+        # A commit message or an echo comes back as it was typed.
+        if said and (len(line) < 12 or line.strip() not in command):
+            return line
+    if "$?" in command or "PIPESTATUS" in command or "LASTEXITCODE" in command:
+        return next(filter(_ECHOED_STATUS.match, lines), "")
+    return ""
+
+
+def _refusal(command: str, lines: list[str], programs: frozenset[str], second_hand: bool) -> str:
+    """The shell, or a program that the command names, objecting in its own name."""
+    for index, line in enumerate(lines):
+        if not _MAY_REFUSE.match(line) or _BENIGN.search(line) or line in command:
+            continue
+        # An objection comes before or after quoted text; one in the middle is part of it.
+        at_edge = min(index, len(lines) - 1 - index) < _LAST_LINES
+        if shell := _SHELL_REFUSAL.match(line):
+            said = shell["said"] or shell["evaluated"] or ""
+            # A command that does not parse prints nothing else.
+            is_ours = not second_hand or len(lines) == 1 or _names_part_of(command, said)
+            if is_ours and _IS_TROUBLE.search(said):
+                return line
+        elif _GIT_REFUSAL.match(line):
+            if "git" in programs and (at_edge or not second_hand):
+                return line
+        elif _WINDOWS_REFUSAL.match(line):
+            if not second_hand or _names_part_of(command, line):
+                return line
+        elif (own := _COMPLAINT.match(line)) and own["program"].lower() in programs:
+            is_noise = own["program"] in _SEARCHERS and _SEARCH_NOISE.search(line)
+            if _IS_TROUBLE.search(own["said"]) and not is_noise:
+                return line
+    return ""
+
+
+def _names_part_of(command: str, said: str) -> bool:
+    return any(part.strip() in command for part in said.split(": ") if len(part.strip()) > 1)
+
+
+def _inline_script_crashed(command: str, lines: list[str]) -> bool:
+    """A trace through code typed into the command cannot come from an old log."""
+    return "python" in command and any(map(_INLINE_FRAME.match, lines))
+
+
+def _crash(command: str, lines: list[str]) -> str:
+    lines = [line for line in lines if line not in command and not _STACK_FRAME.match(line)]
+    for index, line in enumerate(lines):
+        if _CRASH.match(line):
+            # Python names the exception after its trace, Node before its sign-off.
+            nearby = lines if line.startswith("Node") else lines[index:]
+            return next(filter(_EXCEPTION.match, nearby), line)
+    # A program that carried on after an error has coped with it.
+    # Unless it opened with one, and a page of usage or context follows.
+    last = lines[-_LAST_LINES:]
+    if len(lines) > 1 and _EXPLAINS.match(lines[1]):
+        last = [lines[0], *last]
+    return next((line for line in last if _EXCEPTION.match(line) or _LAST_WORDS.match(line)), "")

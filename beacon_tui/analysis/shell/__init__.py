@@ -1,0 +1,1 @@
+"""Shell commands: their steps, and what each step is for."""

@@ -1,0 +1,200 @@
+import sys
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from beacon_tui.cli.common import (
+    AsJson,
+    DryRun,
+    Yes,
+    agrees,
+    confirm,
+    follow_skills,
+    open_workspace,
+    print_block,
+    print_diff,
+    print_json,
+    warn,
+)
+
+if TYPE_CHECKING:
+    from beacon_tui.delivery.export import Exporter, Report
+
+app = typer.Typer()
+commands = typer.Typer(rich_markup_mode=None)
+app.add_typer(commands, name="export")
+
+
+@commands.callback(invoke_without_command=True)
+def export(
+    context: typer.Context,
+    dry_run: DryRun = False,
+    overwrite: Annotated[
+        str, typer.Option(metavar="NAME", help="Discard edits made in our part of this file.")
+    ] = "",
+    as_json: AsJson = False,
+) -> None:
+    """Bring every destination up to date with the approved lessons."""
+    if context.invoked_subcommand:
+        if dry_run or overwrite or as_json:
+            raise typer.BadParameter(f"give options after `{context.invoked_subcommand}`")
+        return
+    import asyncio
+
+    from beacon_tui.delivery.export import Exporter
+
+    workspace = open_workspace(context)
+    exporter = Exporter(workspace)
+    if overwrite:
+        exporter.named(overwrite)
+    if not dry_run:
+        workspace.lessons.outbox.retry_now()
+        for plan in exporter.write_files(overwrite=overwrite):
+            if plan.edited and sys.stdin.isatty() and not as_json:
+                print_diff(plan.diff)
+                if agrees(
+                    f"Our part of {plan.edited.name} was edited, or written from another data "
+                    "directory. Overwrite it?"
+                ):
+                    exporter.write_files(overwrite=plan.destination.name)
+        asyncio.run(exporter.drain())
+        follow_skills(workspace)
+    reports = exporter.reports()
+    if as_json:
+        print_json({"dry_run": dry_run, "destinations": [_document(one) for one in reports]})
+    elif not reports:
+        print("No destination is turned on; `beacon-tui export kinds` lists the files to add.")
+    else:
+        for report in reports:
+            _print(report, with_diff=dry_run)
+    troubled = [report for report in reports if report.trouble]
+    for report in troubled:
+        warn(f"{report.destination.name}: {report.trouble}")
+    if troubled and not dry_run:
+        raise typer.Exit(1)
+
+
+@commands.command()
+def kinds(as_json: AsJson = False) -> None:
+    """List the kinds of file that `export add` takes."""
+    from beacon_adapters.destinations.files import KINDS
+
+    rows = [
+        {"kind": name, "label": k.label, "project": bool(k.project), "personal": bool(k.personal)}
+        for name, k in KINDS.items()
+    ]
+    if as_json:
+        print_json(rows)
+        return
+    for row in rows:
+        scopes = " or ".join(f"--{scope}" for scope in ("project", "personal") if row[scope])
+        print(f"{row['kind']:22}{row['label']:22}{scopes}")
+
+
+@commands.command()
+def add(
+    context: typer.Context,
+    kind: Annotated[str, typer.Argument(metavar="KIND", help="See `export kinds`.")],
+    project: Annotated[
+        str, typer.Option(metavar="DIR", help="The project; by default the current directory.")
+    ] = "",
+    personal: Annotated[
+        bool, typer.Option("--personal", help="Your personal lessons, in the file at home.")
+    ] = False,
+    name: Annotated[str, typer.Option(help="What to call the destination.")] = "",
+    yes: Yes = False,
+    dry_run: DryRun = False,
+    as_json: AsJson = False,
+) -> None:
+    """Keep lessons in an instruction or memory file, after a preview."""
+    from beacon_index.checkout.projects import absolute
+
+    if project and personal:
+        raise typer.BadParameter("give --project or --personal, not both")
+    exporter = _exporter(context)
+    report = exporter.proposal(kind, None if personal else absolute(project), name)
+    assert report.plan is not None
+    file = report.plan.destination
+    if not as_json:
+        _print(report, with_diff=True)
+    if not dry_run:
+        confirm("Keep this file up to date from now on?", yes=yes, as_json=as_json)
+        exporter.add(file)
+        report = next(one for one in exporter.reports() if one.destination.name == file.name)
+    if as_json:
+        print_json(_document(report))
+    elif not dry_run:
+        print_block(f"Added {file.name}: {report.summary}.", "")
+    if report.trouble:
+        warn(report.trouble)
+        raise typer.Exit(0 if dry_run else 1)
+
+
+@commands.command()
+def remove(
+    context: typer.Context,
+    name: Annotated[str, typer.Argument(metavar="NAME")],
+    keep: Annotated[bool, typer.Option("--keep", help="Leave its lessons where they are.")] = False,
+    overwrite: Annotated[
+        bool, typer.Option("--overwrite", help="Take our part out even if it was edited.")
+    ] = False,
+    yes: Yes = False,
+    dry_run: DryRun = False,
+) -> None:
+    """Turn a destination off, and take our lessons out of it."""
+    import asyncio
+
+    exporter = _exporter(context)
+    plan = exporter.removal(name)
+    if plan and not keep:
+        print_diff(plan.diff)
+    if dry_run:
+        return
+    confirm(f"Turn it off{'' if keep else ', and take its lessons out'}?", yes=yes)
+    asyncio.run(exporter.remove(name, overwrite=overwrite, keep=keep))
+    print_block(f"Removed {name}.", "")
+
+
+def _exporter(context: typer.Context) -> "Exporter":
+    from beacon_tui.delivery.export import Exporter
+
+    return Exporter(open_workspace(context))
+
+
+def _print(report: "Report", *, with_diff: bool) -> None:
+    plan = report.plan
+    place = plan.changes[0].path if plan and plan.changes else report.scope
+    print_block(f"{report.destination.name} ({place}): {report.summary}", "")
+    for one in report.lessons:
+        if one.state != "delivered":
+            reason = f" ({one.reason})" if one.reason not in ("", report.trouble) else ""
+            print_block(f"{one.state}: {one.delivery.lesson.content.title}{reason}", "  ")
+        if one.stale:
+            print_block(f"“{one.delivery.lesson.content.title}” is stale: {one.stale}", "  ! ")
+    if plan:
+        print_block(plan.warning, "  ! ")
+        print_diff(plan.diff if with_diff else "")
+
+
+def _document(report: "Report") -> dict[str, Any]:
+    destination, plan = report.destination, report.plan
+    return {
+        "name": destination.name,
+        "project": destination.project or None,
+        "personal": destination.personal,
+        "files": [str(change.path) for change in plan.changes] if plan else [],
+        "diff": plan.diff if plan else "",
+        "edited": bool(plan and plan.edited),
+        "error": report.trouble or None,
+        "warning": (plan and plan.warning) or None,
+        "lessons": [
+            {
+                "id": one.delivery.lesson.memory_id,
+                "title": one.delivery.lesson.content.title,
+                "state": one.state,
+                "reason": one.reason or None,
+                **({"stale": one.stale} if one.stale else {}),
+            }
+            for one in report.lessons
+        ],
+    }

@@ -1,0 +1,68 @@
+from datetime import date, datetime
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from beacon_tui.cli.common import AsJson, caught_up, gathered, print_json, print_row, warn
+
+if TYPE_CHECKING:
+    from beacon_tui.lessons.review.queue import Entry
+    from beacon_tui.workspace import Workspace
+
+_DAY = ["%Y-%m-%d"]
+
+
+def inbox(
+    context: typer.Context,
+    everything: Annotated[
+        bool, typer.Option("--all", help="Also red-green, slips, running sessions and later.")
+    ] = False,
+    day: Annotated[datetime | None, typer.Option(formats=_DAY, help="Only this day.")] = None,
+    since: Annotated[datetime | None, typer.Option(formats=_DAY, help="From this day on.")] = None,
+    project: Annotated[str, typer.Option(help="A project's directory, id or name.")] = "",
+    harness: Annotated[str, typer.Option(help="Only what this harness met.")] = "",
+    as_json: AsJson = False,
+) -> None:
+    """List what waits for review, best first."""
+    from beacon_adapters.sources.beacon.names import harness_name
+    from beacon_index.checkout.projects import scope
+    from beacon_tui.lessons.review.changes import VERBS
+    from beacon_tui.lessons.review.queue import Filter, queue
+    from beacon_tui.lessons.upkeep.keeper import Keeper
+
+    workspace = gathered(caught_up(context), project)
+    Keeper(workspace).run()
+    entries = queue(workspace, everything=everything)
+    known = {entry.project for entry in entries}
+    namesakes = {one.id for one in known if one.name == project}
+    first = day or since
+    wanted = Filter(
+        first.date() if first else date.min,
+        day.date() if day else date.max,
+        frozenset(scope(project, known) | namesakes if project else ()),
+        harness and harness_name(harness.lower()),
+    )
+    entries = [
+        entry for entry in entries if wanted.admits(entry) and (everything or not entry.later)
+    ]
+    if as_json:
+        print_json({"items": [_document(workspace, entry) for entry in entries]})
+        return
+    for entry in entries:
+        verb = f"{VERBS[entry.upkeep.kind]}: " if entry.upkeep else ""
+        print_row(entry.id, entry.project.name, verb + entry.content.title, entry.reason)
+    if not entries:
+        warn("Nothing is waiting for review.")
+
+
+def _document(workspace: "Workspace", entry: "Entry") -> dict[str, object]:
+    from beacon_tui.cli.sessions.shapes import inbox_item
+    from beacon_tui.lessons.review.changes import subjects
+
+    document, lesson = inbox_item(entry), entry.lesson
+    if lesson and lesson.replaces:
+        document["kind"] = lesson.upkeep.kind if lesson.upkeep else "change"
+        document["memory_ids"] = [one.memory_id for one in subjects(workspace.lessons, lesson)]
+    elif lesson and lesson.is_note:
+        document["kind"] = "note"
+    return document

@@ -1,0 +1,1 @@
+"""Getting lessons to agents: connecting, exporting and skills."""

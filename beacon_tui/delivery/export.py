@@ -1,0 +1,308 @@
+"""Drains the outbox to the user's destinations. Each change is delivered at least once."""
+
+import asyncio
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from filelock import FileLock, Timeout
+from pydantic import ValidationError
+
+from beacon_adapters.destinations.base import Destination, Recipient
+from beacon_adapters.destinations.files import LessonFile
+from beacon_adapters.textfiles import Unusable
+from beacon_index.checkout import projects
+from beacon_index.lessons.outbox import NOTHING, Delivery
+from beacon_index.model import SECOND, UserError, one_line
+from beacon_tui import settings
+from beacon_tui.delivery.export_plans import NO_ROOM, Plan, plan_files, scope_of
+from beacon_tui.lessons.citations.staleness import stale_notes
+from beacon_tui.workspace import Workspace
+
+_FIRST_RETRY = 2 * SECOND
+_LONGEST_RETRY = 900 * SECOND
+_LOCK_SECONDS = 30
+
+
+class DestinationState(NamedTuple):
+    name: str
+    delivered: int
+    owed: list[Delivery]
+
+    @property
+    def failing(self) -> list[Delivery]:
+        return [delivery for delivery in self.owed if delivery.error]
+
+
+class Standing(NamedTuple):
+    """One lesson at one destination."""
+
+    delivery: Delivery
+    state: str
+    """delivered, waiting, withdrawing, failed, left out or elsewhere."""
+    reason: str = ""
+    stale: str = ""
+    """What is gone, and what to do. It stays in files, which would else change with each branch."""
+
+
+class Report(NamedTuple):
+    destination: Recipient
+    lessons: list[Standing]
+    plan: Plan | None = None
+
+    @property
+    def trouble(self) -> str:
+        failures = (one.reason for one in self.lessons if one.state == "failed")
+        return (self.plan.trouble if self.plan else "") or next(failures, "")
+
+    @property
+    def scope(self) -> str:
+        named = [self.destination.project, "personal" * self.destination.personal]
+        return " and ".join(filter(None, named)) or "every lesson"
+
+    @property
+    def summary(self) -> str:
+        states = [one.state for one in self.lessons]
+        counts = (f"{states.count(state)} {state}" for state in sorted(set(states)))
+        stale = sum(bool(one.stale) for one in self.lessons)
+        return (", ".join(counts) or "no lessons yet") + f" ({stale} stale)" * bool(stale)
+
+
+class Exporter:
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace = workspace
+        self._outbox = workspace.lessons.outbox
+        self._settings_read = self._settings_now()
+
+    @property
+    def destinations(self) -> list[Recipient]:
+        """As the settings have them now, or a running app would refill a file just removed."""
+        workspace, places = self._workspace, self._workspace.places
+        if (now := self._settings_now()) != self._settings_read:
+            with suppress(UserError):  # Half-edited; the next start names the mistake.
+                fresh = settings.load_settings(places.settings, places.home.path)
+                workspace.settings.export = fresh.export
+            self._settings_read = now
+        return workspace.settings.export.destinations
+
+    @property
+    def files(self) -> list[LessonFile]:
+        return [d for d in self.destinations if isinstance(d, LessonFile)]
+
+    def named(self, name: str) -> Recipient:
+        known = {destination.name: destination for destination in self.destinations}
+        if name not in known:
+            remedy = f"use one of {', '.join(known)}" if known else "none is turned on"
+            raise UserError(f"No destination is named {name}; {remedy}.")
+        return known[name]
+
+    def states(self) -> list[DestinationState]:
+        return [
+            DestinationState(d.name, self._outbox.held(d.name), self._owed(d))
+            for d in self.destinations
+        ]
+
+    def left_out(self, name: str) -> int:
+        """How many lessons found no room when the file was last written."""
+        return sum(note.startswith(NO_ROOM) for note in self._outbox.notes(name))
+
+    def reports(self) -> list[Report]:
+        """Each lesson's state at each destination, with the files as they are now."""
+        plans = {plan.destination.name: plan for plan in plan_files(self._workspace, self.files)}
+        stale = stale_notes(self._workspace)
+        return [self._report(d, plans.get(d.name), stale) for d in self.destinations]
+
+    async def drain(self) -> None:
+        """Send what is due. If another process is sending to the servers, leave it to that one."""
+        if any(map(self._due, self.files)):
+            await asyncio.to_thread(self.write_files)
+        servers = [d for d in self.destinations if isinstance(d, Destination) and self._due(d)]
+        if servers:
+            with suppress(Timeout), self._lock("export", 0):
+                await asyncio.gather(*(self._serve(d, self._due(d)) for d in servers))
+
+    def write_files(self, *, overwrite: str = "") -> list[Plan]:
+        """Bring every file up to date. `overwrite` names one whose edits may be lost."""
+        with self._turn("files"):
+            plans = plan_files(self._workspace, self.files, overwrite=overwrite)
+            for plan in plans:
+                self._write(plan)
+            return plans
+
+    def proposal(self, kind: str, directory: str | None, name: str = "") -> Report:
+        """What a new file destination would get. No directory means the personal lessons."""
+        if directory and not Path(directory).is_dir():
+            raise UserError(f"{directory} is not a folder; name the project's folder.")
+        project = projects.project_at(os.path.realpath(directory)) if directory else None
+        try:
+            file = LessonFile(
+                name=name or kind or "?",
+                kind=kind,
+                project=project.path if project else "",
+                personal=project is None,
+            )
+        except ValidationError as error:
+            reason = error.errors()[0]["msg"].removeprefix("Value error, ")
+            raise UserError(f"Cannot export to {kind}: {reason}.") from error
+        for other in self.files:
+            if (other.kind, other.project) == (file.kind, file.project):
+                raise UserError(f"That file is turned on already, as {other.name}.")
+        taken = {destination.name for destination in self.destinations}
+        if name in taken:
+            raise UserError(f"A destination is named {name} already; choose another name.")
+        stem = name or f"{file.kind}-{project.name if project else 'personal'}"
+        numbered = (f"{stem}-{number}" for number in range(2, len(taken) + 2))
+        file.name = next(free for free in (stem, *numbered) if free not in taken)
+        plans = plan_files(self._workspace, [*self.files, file])
+        plan = next(plan for plan in plans if plan.destination is file)
+        if plan.error:
+            raise UserError(plan.error)
+        return self._report(file, plan, stale_notes(self._workspace))
+
+    def add(self, file: LessonFile) -> None:
+        with self._turn("files"):
+            self._outbox.forget(file.name)
+            settings.save_file_destination(self._workspace.places.settings, file)
+        self.write_files()
+
+    def removal(self, name: str, *, overwrite: bool = False) -> Plan | None:
+        """The change that would take our part out of a file. A server has none."""
+        self.named(name)
+        plans = plan_files(self._workspace, self.files, leaving=name, overwrite=name * overwrite)
+        return next((plan for plan in plans if plan.destination.name == name), None)
+
+    async def remove(self, name: str, *, overwrite: bool = False, keep: bool = False) -> None:
+        """Withdraw its lessons, unless told to `keep` them there, and turn it off."""
+        destination = self.named(name)
+        if isinstance(destination, Destination) and not keep:
+            with self._turn("export", 0):
+                await self._serve(destination, self._outbox.owed(name, NOTHING))
+            if left := self._outbox.owed(name, NOTHING):
+                raise UserError(
+                    f"{name} still has lessons ({left[0].error}); retry, or use --keep."
+                )
+        with self._turn("files"):
+            if not keep and (plan := self.removal(name, overwrite=overwrite)):
+                if plan.edited:
+                    raise UserError(
+                        f"Someone has edited our part of {plan.edited}, or it was written from "
+                        "another data directory; use --overwrite to take it out all the same, "
+                        "or --keep to leave it."
+                    )
+                self._write(plan)
+                if plan.error:
+                    raise UserError(f"{plan.error[:-1]}, or use --keep to leave it as it is.")
+            settings.drop_destination(self._workspace.places.settings, name)
+            self._outbox.forget(name)
+        self.write_files()
+
+    def _settings_now(self) -> bytes:
+        try:
+            return self._workspace.places.settings.read_bytes()
+        except OSError:
+            return b""
+
+    def _lock(self, name: str, seconds: float) -> FileLock:
+        return FileLock(self._workspace.places.data / f"{name}.lock", timeout=seconds)
+
+    @contextmanager
+    def _turn(self, name: str, seconds: float = _LOCK_SECONDS) -> Iterator[None]:
+        try:
+            with self._lock(name, seconds):
+                yield
+        except Timeout as error:
+            raise UserError("An export is under way; try again in a moment.") from error
+
+    def _owed(self, destination: Recipient) -> list[Delivery]:
+        return self._outbox.owed(destination.name, scope_of(self._workspace, destination))
+
+    def _due(self, destination: Recipient) -> list[Delivery]:
+        now = self._workspace.clock()
+        # A wait longer than any that we set means that the clock was put back.
+        return [d for d in self._owed(destination) if not now < d.retry_at <= now + _LONGEST_RETRY]
+
+    def _report(self, destination: Recipient, plan: Plan | None, stale: dict[str, str]) -> Report:
+        deliveries = (
+            plan.deliveries
+            if plan
+            else self._outbox.standing(destination.name, scope_of(self._workspace, destination))
+        )
+        lessons = [
+            _standing(d, plan)._replace(stale=stale.get(d.lesson.id, "")) for d in deliveries
+        ]
+        return Report(destination, lessons, plan)
+
+    def _write(self, plan: Plan) -> None:
+        outbox, transaction = self._outbox, self._workspace.lessons.db.transaction
+        changes = [change for change in plan.changes if change.after != change.before]
+        owed = [delivery for delivery in plan.deliveries if delivery.is_owed]
+        if not plan.trouble:
+            with transaction():
+                for delivery in owed:
+                    outbox.starting(delivery)
+                for change in plan.changes:
+                    made = str(change.made or "") if change.wanted or change.found else ""
+                    outbox.writing(os.path.realpath(change.path), change.wanted, made)
+            try:
+                for change in changes:
+                    change.write()
+            except Unusable as error:
+                plan.error = f"{error}."
+        with transaction():
+            if plan.trouble:
+                for delivery in owed:
+                    self._failed(delivery, plan.trouble)
+                return
+            outbox.unmade(os.path.realpath(c.path) for c in changes if c.after is None)
+            for delivery in plan.deliveries:
+                outbox.delivered(delivery, plan.notes.get(delivery.lesson.id, ""))
+
+    async def _serve(self, destination: Destination, due: list[Delivery]) -> None:
+        if not due:
+            return
+        try:
+            async with destination.connect() as send:
+                while due:
+                    delivery = due.pop(0)
+                    if self._is_outdated(delivery):
+                        continue
+                    self._outbox.starting(delivery)
+                    try:
+                        await send(delivery.lesson)
+                    except Exception as error:  # One refused lesson must not hold up the rest.
+                        self._failed(delivery, self._said(error))
+                    else:
+                        self._outbox.delivered(delivery)
+        except Exception as error:  # Whatever a server does, it is shown and tried again.
+            for delivery in due:
+                self._failed(delivery, self._said(error))
+
+    def _is_outdated(self, delivery: Delivery) -> bool:
+        """A server can take seconds to start, which is time enough to undo an approval."""
+        current = self._workspace.lessons.find(delivery.lesson.id)
+        return current is None or current.revision != delivery.lesson.revision
+
+    def _said(self, error: BaseException) -> str:
+        while isinstance(error, BaseExceptionGroup):
+            error = error.exceptions[0]
+        return one_line(self._workspace.redactor.text(str(error)) or type(error).__name__, 300)
+
+    def _failed(self, delivery: Delivery, message: str) -> None:
+        wait = min(_FIRST_RETRY << min(delivery.attempts, 20), _LONGEST_RETRY)
+        self._outbox.failed(delivery, message, self._workspace.clock() + wait)
+
+
+def _standing(delivery: Delivery, plan: Plan | None) -> Standing:
+    error = (plan.trouble if plan else "") or delivery.error
+    if delivery.is_owed and error:
+        return Standing(delivery, "failed", error)
+    note = plan.notes.get(delivery.lesson.id, "") if plan and not plan.trouble else delivery.note
+    if note:
+        return Standing(delivery, "left out" if note.startswith(NO_ROOM) else "elsewhere", note)
+    if not delivery.lesson.is_live:
+        return Standing(delivery, "withdrawing")
+    is_missing = plan and plan.is_due and not all(change.found for change in plan.changes)
+    is_waiting = delivery.is_owed or delivery.note or is_missing
+    return Standing(delivery, "waiting" if is_waiting else "delivered")

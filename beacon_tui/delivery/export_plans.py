@@ -1,0 +1,179 @@
+"""What each file should hold: the most valuable lessons that fit and that no other file gives."""
+
+import math
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from beacon_adapters.destinations.base import Recipient
+from beacon_adapters.destinations.changes import Change
+from beacon_adapters.destinations.files import KINDS, LessonFile
+from beacon_adapters.textfiles import Unusable, unified_diff
+from beacon_index.checkout import projects
+from beacon_index.lessons.outbox import NOTHING, Delivery, Scope
+from beacon_index.model import SECOND, Lesson
+from beacon_tui.redaction import Redactor
+from beacon_tui.workspace import Workspace
+
+_HALF_LIFE = 90 * 86_400 * SECOND
+NO_ROOM = "no room"
+
+
+@dataclass
+class Plan:
+    destination: LessonFile
+    deliveries: list[Delivery]
+    redactor: Redactor = field(compare=False)
+    changes: list[Change] = field(default_factory=list)
+    notes: dict[str, str] = field(default_factory=dict)
+    """Why a lesson is left out, by its id."""
+    readers: set[str] = field(default_factory=set)
+    edited: Path | None = None
+    """A file in which our part is not as we wrote it."""
+    error: str = ""
+    warning: str = ""
+
+    @property
+    def is_due(self) -> bool:
+        return any(change.after != change.before for change in self.changes)
+
+    @property
+    def diffs(self) -> dict[Path, str]:
+        """Of each file that would change, redacted."""
+        return {
+            change.path: self.redactor.text(unified_diff(change.path, change.before, change.after))
+            for change in self.changes
+            if change.after != change.before
+        }
+
+    @property
+    def diff(self) -> str:
+        return "\n".join(self.diffs.values())
+
+    @property
+    def trouble(self) -> str:
+        """Why it cannot be written unasked."""
+        if self.edited and not self.error:
+            return (
+                f"Someone has edited our part of {self.edited}, or it was written from another "
+                "data directory; move the edit out of it, "
+                f"or run `beacon-tui export --overwrite {self.destination.name}`."
+            )
+        return self.error
+
+    @property
+    def given(self) -> set[str]:
+        """The lessons that its readers will find there."""
+        if self.trouble:
+            return {d.lesson.id for d in self.deliveries if not (d.is_owed or d.note)}
+        return {d.lesson.id for d in self.deliveries if d.lesson.is_live} - set(self.notes)
+
+
+def scope_of(workspace: Workspace, destination: Recipient) -> Scope:
+    if not destination.project:
+        return Scope(() if destination.personal else None)
+    known = workspace.lessons.projects()
+    if not isinstance(destination, LessonFile):
+        return Scope(projects.scope(destination.project, known), destination.personal)
+    # Stricter than recall: a folder does not inherit from a project around it.
+    here = projects.project_at(destination.project)
+    recorded = [] if projects.is_checked_out(here.path) else known
+    ids = {here.id, here.path, *(project.id for project in recorded if project.path == here.path)}
+    return Scope(ids, personal=False)
+
+
+def plan_files(
+    workspace: Workspace, files: Sequence[LessonFile], *, leaving: str = "", overwrite: str = ""
+) -> list[Plan]:
+    """Reads, and writes nothing. The destination named `leaving` is to hold no lesson."""
+    outbox, plans = workspace.lessons.outbox, list[Plan]()
+    uses, now = outbox.uses(), workspace.clock()
+    for destination in sorted(files, key=lambda file: list(KINDS).index(file.kind)):
+        scope = NOTHING if destination.name == leaving else scope_of(workspace, destination)
+        plan = Plan(destination, outbox.standing(destination.name, scope), workspace.redactor)
+        lessons = [delivery.lesson for delivery in plan.deliveries if delivery.lesson.is_live]
+        lessons.sort(key=lambda lesson: _value(lesson, uses, now), reverse=True)
+        try:
+            _read(workspace, plan)
+            _choose(plan, lessons, [p for p in plans if p.destination.name != leaving])
+        except Unusable as error:
+            plan.error, plan.changes = f"{error}.", []
+        if destination.name == overwrite:
+            plan.edited = None
+        plans.append(plan)
+    return plans
+
+
+def _value(lesson: Lesson, uses: dict[str, int], now: int) -> float:
+    """Each doubling of evidence or of use adds 1, as does being new or applying always."""
+    used = uses.get(lesson.id, 0) + uses.get(lesson.memory_id, 0)
+    recency: float = 0.5 ** (max(now - lesson.updated_at, 0) / _HALF_LIFE)
+    backing = math.log2(1 + len(lesson.evidence)) + math.log2(1 + used)
+    return backing + recency + lesson.content.always_applies
+
+
+def _read(workspace: Workspace, plan: Plan) -> None:
+    destination, home = plan.destination, workspace.places.home
+    root = Path(destination.project)
+    if root.is_absolute() and root.is_dir():
+        root = Path(projects.project_at(destination.project).path)
+    paths, variant = destination.paths(home, root), destination.variant
+    for file, path in zip(variant.files, paths, strict=True):
+        written = workspace.lessons.outbox.written(os.path.realpath(path))
+        change = Change.read(file, path, Path(written.made) if written.made else None)
+        plan.changes.append(change)
+        if change.found and change.found not in written.fingerprints:
+            plan.edited = path
+    plan.readers = destination.readers(paths[0])
+    if variant.hidden_by and paths[0].with_name(variant.hidden_by).exists():
+        plan.warning = f"Codex reads {variant.hidden_by} instead of this file."
+
+
+def _choose(plan: Plan, lessons: list[Lesson], earlier: list[Plan]) -> None:
+    destination, kind = plan.destination, KINDS[plan.destination.kind]
+    elsewhere: dict[str, str] = {}
+    for other in (other for other in earlier if other.changes):
+        name, path = other.destination.name, plan.changes[0].path
+        if os.path.realpath(other.changes[0].path) == os.path.realpath(path):
+            if other.destination.project != destination.project:
+                raise Unusable(f"{path} is also the file of {name}; remove one of the two")
+            plan.notes = {lesson.id: f"its file is that of {name}" for lesson in lessons}
+            plan.changes, plan.edited = [], None
+            return
+        # Two clones of one project have the same lessons, but not the same sessions.
+        if kind.harness in other.readers and other.destination.project == destination.project:
+            elsewhere |= dict.fromkeys(other.given, f"already given by {name}")
+    most = destination.max_chars or kind.max_chars
+    room, chosen = most, list[tuple[int, str, list[str]]]()
+
+    def filled(entries: list[tuple[int, str, list[str]]]) -> list[Change]:
+        # Oldest first, so that a new lesson is a small diff.
+        return [c.holding([e[2][n] for e in sorted(entries)]) for n, c in enumerate(plan.changes)]
+
+    for lesson in lessons:
+        if lesson.id in elsewhere:
+            plan.notes[lesson.id] = elsewhere[lesson.id]
+            continue
+        texts = [change.file.entry(lesson.content) for change in plan.changes]
+        entry = (lesson.created_at, lesson.id, texts)
+        if len(texts[0]) > room:
+            plan.notes[lesson.id] = f"{NO_ROOM} within max_chars, {most:,}"
+        elif passed := _limit_passed(filled([*chosen, entry])):
+            plan.notes[lesson.id] = f"{NO_ROOM} within {passed}"
+        else:
+            chosen.append(entry)
+            room -= len(texts[0])
+    plan.changes = filled(chosen)
+    if not plan.is_due:
+        plan.edited = None
+
+
+def _limit_passed(changes: list[Change]) -> str:
+    passed = (
+        f"the {limit} of {change.path.name} that are loaded"
+        for change in changes
+        for limit in change.file.limits
+        if not limit.allows(change.after or "")
+    )
+    return next(passed, "")

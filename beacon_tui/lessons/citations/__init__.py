@@ -1,0 +1,1 @@
+"""The files and commands that a lesson names, and whether they still exist."""

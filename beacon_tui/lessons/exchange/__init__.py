@@ -1,0 +1,1 @@
+"""Lessons that come from, or go to, other people and tools."""

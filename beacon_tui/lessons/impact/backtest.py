@@ -1,0 +1,145 @@
+"""What the hook would have done with a draft, had it been approved before all of the history."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from typing import Literal, NamedTuple, get_args
+
+from beacon_index.model import Content, Failure, Line, Trace
+from beacon_index.model.text import counted
+from beacon_tui.analysis.causes.inbox import key_of, rank
+from beacon_tui.analysis.failures.errors import is_telling
+from beacon_tui.lessons.impact import advice
+from beacon_tui.lessons.impact.matching import Match, matching_failures
+from beacon_tui.lessons.impact.outcomes import attempts
+from beacon_tui.lessons.review.queue import Entry
+from beacon_tui.lessons.review.verdicts import Review
+from beacon_tui.workspace import Workspace
+
+Result = Literal["other_error", "other_fix", "missed", "unquotable", "matched", "unseen"]
+RESULTS: tuple[Result, ...] = get_args(Result)
+"""Those that call for a change of wording come first. No hook is told of an `unseen` one."""
+_SESSIONS_KEPT = 256
+
+
+class Case(NamedTuple):
+    failure: Failure
+    trace: Trace
+    result: Result
+
+
+class Cost(NamedTuple):
+    """Of the matched failures, from each until its fix. One that was never fixed adds nothing."""
+
+    attempts: int
+    seconds: int
+    tokens: int
+
+
+class Backtest(NamedTuple):
+    cases: list[Case]
+    """In the order of `RESULTS`, then newest first."""
+    cost: Cost
+
+    def having(self, *results: Result) -> list[Case]:
+        return [case for case in self.cases if case.result in results]
+
+    @property
+    def doubt(self) -> str:
+        """What to know before approving, if anything."""
+        unrelated = len(self.having("other_error", "other_fix"))
+        if self.having("missed", "unquotable") and not self.having("matched"):
+            return (
+                "Fires only on unrelated failures" if unrelated else "Misses all its own failures"
+            )
+        return f"Fires on {counted(unrelated, 'unrelated failure')}" if unrelated else ""
+
+
+@dataclass
+class Backtester:
+    """Tries one wording after another for an entry. It reads the history: use a worker thread."""
+
+    workspace: Workspace
+    entry: Entry
+
+    def __post_init__(self) -> None:
+        self._review = Review(self.workspace)
+        self._commands = lru_cache(_SESSIONS_KEPT)(self._read_commands)
+
+    def run(self, content: Content) -> Backtest:
+        """Raises `UserError` for a draft that is too long to approve."""
+        content, project = self._review.cleaned(content), self.entry.project
+        errors, covers, _ = self._grounds
+        matches = matching_failures(
+            self.workspace.history, content, errors, covers, {project.id, project.path}
+        )
+        cases = sorted(
+            self._judged(content, matches),
+            key=lambda case: (RESULTS.index(case.result), -case.failure.timestamp),
+        )
+        return Backtest(cases, self._cost([case for case in cases if case.result == "matched"]))
+
+    @cached_property
+    def _grounds(self) -> tuple[list[str], set[str], set[str]]:
+        """The error lines that approval stores, its failures' keys, and its evidence's events."""
+        history = self.workspace.history
+        lesson = self.entry.lesson or self._review.preview(self.entry)
+        cited = {event.id for one in lesson.evidence for event in one.events}
+        covers = set(lesson.covers) or {
+            key_of(failure, trace.project)
+            for one in lesson.evidence
+            if (trace := history.find_trace(one.trace_id))
+            for failure in history.failures(trace.id, kinds=None)
+            if failure.event_id in cited
+        }
+        return lesson.errors, covers, cited
+
+    def _judged(self, content: Content, matches: Sequence[Match]) -> list[Case]:
+        _, _, cited = self._grounds
+        own = [match.failure for match in matches if match.covered]
+        remedies = advice.remedies(content, [failure.command for failure in own])
+        advised = {id(x.failure) for x in matches if _took_the_advice(x.failure, remedies)}
+        # The same error under another goal, or in another project, is still this lesson's.
+        known = [x.failure for x in matches if x.covered or (not own and id(x.failure) in advised)]
+        signatures = {failure.signature for failure in known}
+        # Only advice that is seen to be a fix somewhere can tell one fix from another.
+        can_tell = any(id(failure) in advised for failure in known)
+
+        def result(match: Match) -> Result:
+            failure = match.failure
+            if not match.fires:
+                if failure.kind not in ("command", "hidden"):
+                    return "unseen"
+                return "missed" if is_telling(failure.error) else "unquotable"
+            if failure.event_id in cited or id(failure) in advised:
+                return "matched"
+            if signatures and failure.signature not in signatures:
+                return "other_error"
+            was_remedied = failure.verdict in ("corrected", "prepared", "edited")
+            return "other_fix" if can_tell and was_remedied else "matched"
+
+        return [Case(match.failure, match.trace, result(match)) for match in matches]
+
+    def _cost(self, matched: Sequence[Case]) -> Cost:
+        history, traces = self.workspace.history, {case.trace.id: case.trace for case in matched}
+        fixed = [case.failure for case in reversed(matched) if case.failure.fix_event_id]
+        sessions: dict[str, list[Failure]] = {}
+        for failure in fixed:
+            sessions.setdefault(failure.trace_id, []).append(failure)
+        tries = sum(
+            count or 0
+            for session, failures in sessions.items()
+            for count in attempts(
+                failures, self._commands(session, history.trace_revision(session))
+            )
+        )
+        costs = [item.cost for item in rank(fixed, traces)]
+        return Cost(tries, sum(cost[0] for cost in costs), sum(cost[1] for cost in costs))
+
+    def _read_commands(self, session: str, _revision: int) -> list[Line]:
+        return [line for line in self.workspace.history.lines(session) if line.type == "command"]
+
+
+def _took_the_advice(failure: Failure, remedies: list[advice.Remedy]) -> bool:
+    ran = filter(None, [failure.fix_command, *failure.preparation])
+    return bool(remedies) and any(advice.follows(command, remedies) for command in ran)

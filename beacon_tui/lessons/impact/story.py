@@ -1,0 +1,122 @@
+"""A lesson's life in time order: the verdicts on it, its sessions, and its checks."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import PurePath
+from typing import NamedTuple
+
+from beacon_index.history import History
+from beacon_index.lessons import Revision
+from beacon_index.lessons.records import Check
+from beacon_index.model import Failure, Lesson
+from beacon_index.model.text import counted
+from beacon_tui.lessons.impact.outcomes import known_from
+from beacon_tui.lessons.impact.worth import Ledger, Visit, Worth
+from beacon_tui.workspace import Workspace
+
+_OCCASIONS = {"failure": "after a failure", "task": "with a prompt", "start": "at the start"}
+
+
+class Moment(NamedTuple):
+    at: int
+    what: str
+    detail: str = ""
+    trace_id: str = ""
+    event_id: str = ""
+
+
+class Told(NamedTuple):
+    lesson: Lesson
+    worth: Worth
+    moments: list[Moment]
+    exports: list[str]
+
+
+def tell(workspace: Workspace, ledger: Ledger, lesson: Lesson) -> Told:
+    worth, records = ledger.worth(lesson), ledger.records
+    moments = _story(workspace.lessons.revisions(lesson.id), records.checks(lesson.id), worth)
+    return Told(lesson, worth, moments, records.exports().get(lesson.id, []))
+
+
+def event_of(history: History, moment: Moment) -> str:
+    """A hook's reply is no event of its session, so the last event before it stands in."""
+    if moment.event_id:
+        return moment.event_id
+    lines = (line for line in history.lines(moment.trace_id) if line.type != "token_usage")
+    return next(reversed([line.id for line in lines if line.timestamp <= moment.at]), "")
+
+
+def _story(revisions: Sequence[Revision], checks: Sequence[Check], worth: Worth) -> list[Moment]:
+    later = {(f.trace_id, f.event_id) for visit in worth.visits for f in visit.failures}
+    earlier: dict[str, list[Failure]] = {}
+    for failure in worth.failures:
+        if (failure.trace_id, failure.event_id) not in later:
+            earlier.setdefault(failure.trace_id, []).append(failure)
+    moments = [
+        *(_failed("failed", failures) for failures in earlier.values()),
+        *_verdicts(revisions),
+        *(moment for visit in worth.visits for moment in _told(visit)),
+        *(Moment(use.at, "delivered", _unplaced(use.road, use.harness)) for use in worth.unplaced),
+    ]
+    return sorted([*_checked(checks), *moments], key=lambda moment: moment.at)
+
+
+def _verdicts(revisions: Sequence[Revision]) -> Iterator[Moment]:
+    before, was_approved = None, False
+    for decision, lesson in revisions:
+        undone = "by an undo" if decision.action == "undo" else ""
+        if lesson.is_live and not (before and before.is_live):
+            yield Moment(decision.at, "restored" if was_approved and undone else "approved")
+            was_approved = True
+        elif before and before.state != lesson.state:
+            what = "taken back" if lesson.state == "candidate" else lesson.state
+            yield Moment(decision.at, what, undone or lesson.reason)
+        elif before and lesson.is_live and before.content != lesson.content:
+            changed = [
+                name for name, value in lesson.content if value != getattr(before.content, name)
+            ]
+            yield Moment(decision.at, "edited", undone or ", ".join(changed))
+        before = lesson
+
+
+def _checked(checks: Sequence[Check]) -> Iterator[Moment]:
+    stale: set[str] = set()
+    for check in checks:
+        at, checkout, gone = check
+        name = PurePath(checkout).name
+        if gone:
+            stale.add(checkout)
+            yield Moment(at, "withheld", f"{check.loss} from {name}")
+        elif checkout in stale:
+            stale.remove(checkout)
+            yield Moment(at, "served again", f"all it cites is back in {name}")
+
+
+def _told(visit: Visit) -> Iterator[Moment]:
+    arrival, session = visit.arrival, visit.trace_id
+    if arrival is None:
+        why = "while withheld" if visit.withheld else "not seen arriving"
+        yield _failed("recurred", visit.failures, why)
+        return
+    known = known_from(arrival, visit.failures)
+    if first := [failure for failure in visit.failures if failure.timestamp <= known]:
+        yield _failed("recurred", first)
+    how = f"by hook {_OCCASIONS[arrival.trigger]}" if arrival.road == "hook" else "by MCP"
+    if visit.outcome == "nothing_seen":
+        how += "; nothing seen" if visit.trace else "; session not in the history"
+    yield Moment(known, "delivered", how, session, arrival.event_id)
+    if again := visit.failures[len(first) :]:
+        yield _failed("recurred", again, "although delivered")
+    if run := visit.run:
+        effect = "avoided" if visit.outcome == "avoided" else "fix used"
+        yield Moment(run.at, "followed", f"{effect}: {run.command}", session, run.event_id)
+
+
+def _failed(what: str, failures: Sequence[Failure], note: str = "") -> Moment:
+    first = failures[0]
+    lead = ", ".join(filter(None, [note, counted(len(failures), "time") * (len(failures) > 1)]))
+    detail = ": ".join(filter(None, [lead, first.error or first.command]))
+    return Moment(first.timestamp, what, detail, first.trace_id, first.event_id)
+
+
+def _unplaced(road: str, client: str) -> str:
+    return f"by {'MCP' if road == 'mcp' else road}{f' to {client}' * bool(client)}; session unknown"

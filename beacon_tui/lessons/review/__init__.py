@@ -1,0 +1,1 @@
+"""Proposals, the queue and verdicts."""

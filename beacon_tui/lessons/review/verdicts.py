@@ -1,0 +1,323 @@
+"""The verdicts that a person can give, and the rules that each must pass."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from typing import Any
+
+from beacon_index.lessons import Decision
+from beacon_index.model import SECOND, Content, Draft, Evidence, Lesson, Project, UserError
+from beacon_index.model.lessons import Provenance, candidate_id, memory_id
+from beacon_tui.analysis.failures.errors import error_line, is_telling
+from beacon_tui.lessons import wording
+from beacon_tui.lessons.citations.citing import with_citations
+from beacon_tui.lessons.exchange import sharing
+from beacon_tui.lessons.review import changes
+from beacon_tui.lessons.review.changes import can_replace
+from beacon_tui.lessons.review.queue import Entry, entry_for, evidence_for, queue
+from beacon_tui.workspace import Workspace
+
+_MOST_ERRORS = 8
+LATER = 20 * 3600 * SECOND
+
+
+class Review:
+    """Each verdict is one transaction, and one step that `undo` takes back."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace = workspace
+        self._store = workspace.lessons
+        self._gathered: list[tuple[str, Lesson]] | None = None
+        self._shared: list[str] = []
+        self.unwritten: list[str] = []
+        """Why the last verdict did not reach a shared lesson's file."""
+
+    @contextmanager
+    def together(self) -> Iterator[None]:
+        """Verdicts of one kind given inside stand or fall as one, and are one step to undo."""
+        gathered = self._gathered = []
+        try:
+            with self._verdict():
+                yield
+                if gathered:
+                    lessons = [lesson for _, lesson in gathered]
+                    self._store.record(gathered[0][0], lessons, self._workspace.clock())
+        finally:
+            self._gathered = None
+
+    def find(self, any_id: str) -> Entry:
+        """By the id of a candidate, a memory or an inbox item."""
+        if lesson := self._store.find(any_id):
+            return entry_for(self._workspace, lesson)
+        for entry in queue(self._workspace, everything=True):
+            if any_id in (entry.id, candidate_id(entry.id)):
+                return entry
+        raise UserError(f"candidate not found: {any_id}; `beacon-tui inbox` lists what is waiting.")
+
+    def create(
+        self,
+        content: Content,
+        project: Project,
+        evidence: Sequence[Evidence],
+        origin: Provenance = "",
+    ) -> Lesson:
+        with self._store.db.transaction():
+            lesson = self.sketch(content, project, evidence)
+            if lesson.revision:
+                return lesson
+            return self._record("create", lesson.model_copy(update={"origin": origin}))
+
+    def sketch(
+        self,
+        content: Content,
+        project: Project,
+        evidence: Sequence[Evidence],
+        covers: Sequence[str] = (),
+    ) -> Lesson:
+        """A candidate that is stored only once it is edited or judged.
+
+        The same text and evidence a second time gives the same candidate, unchanged.
+        """
+        content = self.cleaned(content)
+        cited = (f"{e.trace_id}|{','.join(event.id for event in e.events)}" for e in evidence)
+        parts = (project.id, content.kind, content.title, content.body, "|".join(cited))
+        lesson = self._candidate(candidate_id(*parts), content, project, evidence)
+        # The evidence for a failure opens with that failure.
+        openings = [cited.events[0] for cited in evidence if covers and cited.events]
+        errors = (error_line(event.output) for event in openings if event.outcome != "denied")
+        return self._store.find(lesson.id) or _covering(lesson, covers, errors)
+
+    def preview(self, entry: Entry) -> Lesson:
+        """The candidate that an inbox item becomes when someone acts on it."""
+        evidence = evidence_for(self._workspace.history, entry)
+        lesson = self._candidate(candidate_id(entry.id), entry.content, entry.project, evidence)
+        lesson.item_id = entry.id
+        if entry.item is None:
+            return lesson
+        errors = (one.error for one in entry.item.occurrences if not one.is_the_users)
+        return _covering(lesson, sorted(entry.item.keys), errors)
+
+    def save_draft(self, entry: Entry, content: Content) -> None:
+        redacted = Content.model_validate(self._workspace.redactor.value(content.model_dump()))
+        with self._store.db.transaction():
+            if entry.lesson and self._store.find(entry.id) is None:
+                self._record("create", entry.lesson)
+            self._store.save_draft(entry.id, Draft(content=redacted, revision=entry.draft.revision))
+
+    def approve(
+        self,
+        entry: Entry,
+        content: Content | None = None,
+        reason: str = "",
+        replacing: str | None = None,
+    ) -> Lesson:
+        """`replacing` names a lesson that this one supersedes in the same step."""
+        is_notice = entry.lesson and entry.lesson.replaces and entry.lesson.withdraws
+        content = entry.content if is_notice else self._approvable(content or entry.content)
+        with self._verdict():
+            lesson = self._current(entry, "approved", "candidate")
+            content = content if is_notice else with_citations(content, lesson)
+            approved = self._with(
+                lesson,
+                state="approved",
+                content=content,
+                memory_id=lesson.memory_id or memory_id(lesson.id),
+                approved_at=self._workspace.clock(),
+                reason=reason,
+            )
+            changed = self._accept(lesson, content, reason) if lesson.replaces else [approved]
+            if replacing and (old := self._live(replacing)).id not in [x.id for x in changed]:
+                if not changed[0].is_live:
+                    raise UserError("A retirement replaces nothing; approve or reject it.")
+                changed.append(self._superseded(old, changed[0], reason))
+            self._store.discard_draft(entry.id)
+            return self._record(changes.action_of(lesson), *changed)
+
+    def revise(self, entry: Entry, content: Content, replacing: str | None = None) -> Lesson:
+        content = self._approvable(content)
+        with self._verdict():
+            lesson = self._current(entry, "edited", "approved")
+            content = with_citations(content, lesson)
+            self._store.discard_draft(entry.id)
+            changed = [self._with(lesson, content=content, reason=lesson.reason)]
+            if replacing:
+                changed.append(self._superseded(self._live(replacing), changed[0], ""))
+            elif content == lesson.content:
+                return lesson
+            return self._record("edit", *changed)
+
+    def reject(self, entry: Entry, reason: str = "") -> Lesson:
+        with self._verdict():
+            lesson = self._current(entry, "rejected", "candidate")
+            return self._record("reject", self._closed(lesson, "rejected", reason))
+
+    def postpone(self, entry: Entry) -> Lesson:
+        with self._verdict():
+            lesson = self._current(entry, "put off", "candidate")
+            until = self._workspace.clock() + LATER
+            return self._record("later", self._with(lesson, later_until=until))
+
+    def retire(self, entry: Entry, reason: str = "") -> Lesson:
+        with self._verdict():
+            lesson = self._current(entry, "retired", "approved")
+            return self._record("retire", self._closed(lesson, "retired", reason))
+
+    def supersede(self, entry: Entry, replacement: str, reason: str = "") -> Lesson:
+        """File a candidate or a lesson as replaced by a live lesson."""
+        with self._verdict():
+            lesson = self._current(entry, "superseded", "candidate", "approved", "rejected")
+            return self._record(
+                "supersede", self._superseded(lesson, self._live(replacement), reason)
+            )
+
+    def undo(self) -> Decision:
+        with self._verdict():
+            last = self._store.last_undoable()
+            if last is None:
+                raise UserError("There is nothing to undo.")
+            decision, earlier = last
+            was_a_change = any(lesson.replaces for lesson in earlier)
+            restored = [self._restored(lesson, was_a_change) for lesson in earlier]
+            for lesson in restored:
+                if lesson.is_shared and decision.action == "approve" and not lesson.is_live:
+                    self._take_back_file(lesson)
+            self._shared += [lesson.id for lesson in restored if lesson.is_shared]
+            self._store.record("undo", restored, self._workspace.clock(), undoes=decision.id)
+            return decision
+
+    def cleaned(self, content: Content) -> Content:
+        return wording.cleaned(content, self._workspace.redactor)
+
+    def _approvable(self, content: Content) -> Content:
+        content = self.cleaned(content)
+        if objection := wording.objection(content):
+            raise UserError(objection)
+        return content
+
+    @contextmanager
+    def _verdict(self) -> Iterator[None]:
+        """A transaction. Once the outermost has committed, shared lessons' files follow."""
+        if self._store.db.connection.in_transaction:
+            yield
+            return
+        self._shared = []
+        with self._store.db.transaction():
+            yield
+        self.unwritten = sharing.publish(self._workspace, self._shared) if self._shared else []
+
+    def _accept(self, change: Lesson, content: Content, reason: str) -> list[Lesson]:
+        """The served lesson as a change leaves it, those that it supersedes, and the change."""
+        subjects = [self._live(lesson.id) for lesson in changes.subjects(self._store, change)]
+        changes.check(change, subjects, content)
+        served, *others = subjects
+        reason = reason or (change.upkeep.why if change.upkeep else "")
+        if change.withdraws:
+            served = self._closed(served, "retired", reason or change.reason)
+            link = change.link and change.link.model_copy(update={"ours": served.version})
+            served.link = link or served.link
+            return [served, self._closed(change, "retired", "")]
+        served = self._with(served, reason, **changes.inherited(change, subjects, content))
+        superseded = [self._superseded(other, served, reason) for other in others]
+        return [served, *superseded, self._closed(change, "retired", "accepted")]
+
+    def _candidate(
+        self, lesson_id: str, content: Content, project: Project, evidence: Sequence[Evidence]
+    ) -> Lesson:
+        now = self._workspace.clock()
+        return Lesson(
+            id=lesson_id,
+            project=project,
+            content=content,
+            proposed=content,
+            evidence=list(evidence),
+            created_at=now,
+            updated_at=now,
+        )
+
+    def _current(self, entry: Entry, becoming: str, *allowed: str) -> Lesson:
+        """The stored lesson, if it is still what the reviewer saw and may take this verdict."""
+        lesson = self._store.find(entry.id) or self._record(
+            "create", entry.lesson or self.preview(entry)
+        )
+        title = lesson.content.title
+        if lesson.state not in allowed:
+            state = "only a candidate" if lesson.state == "candidate" else f"already {lesson.state}"
+            raise UserError(f"“{title}” is {state}, so it cannot be {becoming}.")
+        if self._text_changed_since(lesson, entry.draft.revision) and becoming in (
+            "approved",
+            "edited",
+        ):
+            raise ChangedElsewhere(lesson)
+        return lesson
+
+    def _text_changed_since(self, lesson: Lesson, revision: int) -> bool:
+        seen = self._store.revisions(lesson.id)[max(revision, 1) - 1].lesson
+        return seen.content != lesson.content
+
+    def _live(self, any_id: str) -> Lesson:
+        lesson = self._store.find(any_id)
+        if lesson is None:
+            raise UserError(f"memory not found: {any_id}; `beacon-tui memory list` has the ids.")
+        if not lesson.is_live:
+            raise UserError(f"“{lesson.content.title}” is not live; choose an approved lesson.")
+        return lesson
+
+    def _superseded(self, old: Lesson, new: Lesson, reason: str) -> Lesson:
+        """`new` is live and is not `old`, so no chain can loop or be left without a live end."""
+        if old.id == new.id:
+            raise UserError("A lesson cannot supersede itself; choose another.")
+        if not can_replace(new.content, new.project, old.content, old.project):
+            raise UserError(
+                f"“{new.content.title}” is for {new.scope} and would not reach the agents "
+                f"that get “{old.content.title}”; choose a lesson of the same project."
+            )
+        return self._closed(old, "superseded", reason).model_copy(
+            update={"superseded_by": new.memory_id}
+        )
+
+    def _restored(self, earlier: Lesson, was_a_change: bool) -> Lesson:
+        now = self._store.find(earlier.id)
+        assert now is not None
+        # The memory id stays, so that destinations can withdraw it; so do the reviewer's words.
+        kept = ["revision", "memory_id", "evidence", "origin", "unshared"]
+        decided = self._store.revisions(now.id)[earlier.revision].lesson
+        # Text that has arrived since is somebody else's, and not ours to take back.
+        has_moved_on = decided.content != now.content
+        if has_moved_on or not earlier.is_live:
+            kept.append("content")
+        if has_moved_on or not was_a_change:
+            kept.append("link")
+        return earlier.model_copy(update={name: getattr(now, name) for name in kept})
+
+    def _take_back_file(self, lesson: Lesson) -> None:
+        """The user's own lesson is no longer approved. A file that others changed stays."""
+        if lesson.origin not in ("repository", "file"):
+            with suppress(UserError):
+                sharing.unshare(self._workspace, lesson.id)
+                lesson.link = None
+
+    def _closed(self, lesson: Lesson, state: str, reason: str) -> Lesson:
+        return self._with(lesson, state=state, closed_at=self._workspace.clock(), reason=reason)
+
+    def _with(self, lesson: Lesson, reason: str = "", **fields: Any) -> Lesson:
+        reason = self._workspace.redactor.text(reason.strip())
+        return lesson.model_copy(update={"later_until": 0, "reason": reason, **fields})
+
+    def _record(self, action: str, *lessons: Lesson) -> Lesson:
+        self._shared += [lesson.id for lesson in lessons if lesson.is_shared]
+        if self._gathered is not None and action != "create":
+            self._gathered += [(action, lesson) for lesson in lessons]
+            return lessons[0]
+        return self._store.record(action, lessons, self._workspace.clock())[0]
+
+
+class ChangedElsewhere(UserError):
+    """Another editor saved first. `lesson` is their version."""
+
+    def __init__(self, lesson: Lesson) -> None:
+        super().__init__(f"“{lesson.content.title}” was edited elsewhere; look at it again.")
+        self.lesson = lesson
+
+
+def _covering(lesson: Lesson, keys: Sequence[str], errors: Iterable[str]) -> Lesson:
+    telling = list(filter(is_telling, dict.fromkeys(errors)))[:_MOST_ERRORS]
+    return lesson.model_copy(update={"covers": list(keys), "errors": telling})

@@ -1,0 +1,138 @@
+"""Which lessons say the same, and which give different fixes for one error."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property, lru_cache
+from itertools import chain
+
+from beacon_index.model import Lesson
+from beacon_index.recall.cards import steady
+from beacon_index.text.words import words, worth
+from beacon_tui.analysis.failures.errors import is_telling
+
+_QUOTED = re.compile(r'(?s)```[^\n]*\n(.*?)```|`([^`\n]+)`|["“]([^"”\n]+)["”]')
+_ERROR_LIKE = re.compile(r"(?i)err|exception|fail|fatal|not |no |cannot|can't|denied|refused|able")
+_NEGATED = re.compile(
+    r"(?i)\b(?:not|never|avoid|don['’]t|instead of|rather than)\s+"
+    r"(?:(?:use|using|run|call|the|an?|to|with)\s+)*\W?(\w+)"
+)
+_ENDING = re.compile(r"(?<=\w{3})(?:ing|ed|es|e|s)$")
+_NUMBER = re.compile(r"\b\d+(?:\.\d+)*\b")
+_SHELL_WORDS = frozenset(
+    """bash cat cd cp eof eval illegal ls matches matching mv near operation parse permitted rm sh
+    token unmatched unrecognized usage zsh""".split()
+)
+_ALIKE, _ALIKE_WITH_ONE_FIX = 0.6, 0.4
+# Each lesson meets only the few that share most of its rarest words, so the work is linear.
+_RAREST, _REMEMBERED, _COMPARED = 10, 24, 4
+
+
+def error_key(line: str) -> str:
+    """Empty for an error as general as `Permission denied`, which has any number of causes."""
+    said = steady(line)
+    is_particular = any(worth(word) == 1 and word not in _SHELL_WORDS for word in said)
+    return " ".join(said) if len(said) > 2 and is_particular else ""
+
+
+class Gist:
+    """What is compared of a lesson."""
+
+    def __init__(self, lesson: Lesson) -> None:
+        self.lesson, content = lesson, lesson.content
+        self._text = f"{content.title}\n{content.applicability}\n{content.body}"
+        self.terms = _terms(self._text)
+        errors, self.code = list(lesson.errors), set[str]()
+        for block, code, quote in _QUOTED.findall(self._text):
+            for line in filter(str.strip, (block or code or quote).splitlines()):
+                if _ERROR_LIKE.search(line) and is_telling(line):
+                    errors.append(line)
+                elif not quote:
+                    self.code.add(" ".join(line.split()))
+        self.errors = {key: line for line in errors if (key := error_key(line))}
+
+    @cached_property
+    def subject(self) -> set[str]:
+        return _terms(self.lesson.content.title, least=1)
+
+    @cached_property
+    def numbers(self) -> set[str]:
+        return set(_NUMBER.findall(self._text))
+
+    @cached_property
+    def warned_of(self) -> set[str]:
+        return _terms(" ".join(_NEGATED.findall(self._text)))
+
+    def says_the_same(self, other: "Gist") -> bool:
+        overlap = len(self.terms & other.terms) / max(len(self.terms | other.terms), 1)
+        has_one_fix = bool(self.code) and self.code == other.code
+        has_one_error = not self.errors.keys().isdisjoint(other.errors)
+        if overlap < _ALIKE_WITH_ONE_FIX and not (has_one_fix and has_one_error):
+            return False
+        if self._differs_in_fix(other):
+            return False
+        if has_one_fix and has_one_error:
+            return True
+        # One wording about two services is two lessons.
+        if self.subject - other.terms and other.subject - self.terms:
+            return False
+        return has_one_fix or overlap >= _ALIKE
+
+    def disagrees_with(self, other: "Gist") -> bool:
+        """Given that both are about one error."""
+        if self.code and other.code:
+            return self._differs_in_fix(other)
+        return not self.says_the_same(other)
+
+    def _differs_in_fix(self, other: "Gist") -> bool:
+        return (
+            not (_covers(self.code, other.code) or _covers(other.code, self.code))
+            or not (self.numbers <= other.numbers or other.numbers <= self.numbers)
+            or self._forbids(other)
+            or other._forbids(self)
+        )
+
+    def _forbids(self, other: "Gist") -> bool:
+        return bool((self.warned_of - other.warned_of) & _terms(other.lesson.content.title))
+
+
+def duplicates(gists: Sequence[Gist]) -> Iterator[tuple[Gist, Gist]]:
+    """Each pair in the order given."""
+    counts = Counter(chain.from_iterable(gist.terms for gist in gists))
+    earlier: defaultdict[object, list[int]] = defaultdict(list)
+    for index, gist in enumerate(gists):
+        shared = sorted((counts[term], term) for term in gist.terms if counts[term] > 1)
+        clues = [*shared[:_RAREST], *gist.errors]
+        met = Counter(chain.from_iterable(earlier[clue][-_REMEMBERED:] for clue in clues))
+        for other, _ in met.most_common(_COMPARED):
+            if gist.says_the_same(gists[other]):
+                yield gists[other], gist
+        for clue in clues:
+            earlier[clue].append(index)
+
+
+def disagreements(gists: Iterable[Gist]) -> Iterator[tuple[Gist, Gist, str]]:
+    """Pairs that one agent could be served, and their error."""
+    earlier: defaultdict[tuple[str, str], list[Gist]] = defaultdict(list)
+    for gist in sorted(gists, key=lambda gist: not gist.lesson.content.personal):
+        scope = "" if gist.lesson.content.personal else gist.lesson.project.id
+        for key, line in gist.errors.items():
+            for among in dict.fromkeys(("", scope)):
+                for other in earlier[among, key][-_COMPARED:]:
+                    if gist.disagrees_with(other):
+                        yield other, gist, line
+            earlier[scope, key].append(gist)
+
+
+def _covers(whole: set[str], parts: set[str]) -> bool:
+    return all(any(f" {part} " in f" {one} " for one in whole) for part in parts)
+
+
+def _terms(text: str, least: float = 0.1) -> set[str]:
+    weighed = map(_weighed, set(words(text)))
+    return {stem for stem, weight in weighed if weight >= least}
+
+
+@lru_cache(maxsize=50_000)
+def _weighed(word: str) -> tuple[str, float]:
+    return _ENDING.sub("", word), worth(word)

@@ -1,0 +1,133 @@
+"""Lessons that one lesson could stand for: duplicates, rivals, and those of several projects."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+
+from beacon_index.model import Content, Failure, Lesson, Project, one_line
+from beacon_tui.analysis.causes.scores import WORTH_COUNTING
+from beacon_tui.lessons.review.changes import can_replace
+from beacon_tui.lessons.upkeep.findings import Finding
+from beacon_tui.lessons.upkeep.likeness import Gist, disagreements, duplicates, error_key
+from beacon_tui.lessons.upkeep.signs import Signs
+from beacon_tui.workspace import Workspace
+
+_SESSIONS_ELSEWHERE = 2
+
+
+class Overlaps:
+    """Of one revision of the lessons. Comparing them is the costly part, and is done once."""
+
+    def __init__(self, lessons: Sequence[Lesson]) -> None:
+        self.lessons = lessons
+        # Of two that say the same, the first stays: the wider, the team's, the fuller, the older.
+        self._gists = sorted(
+            map(Gist, lessons),
+            key=lambda x: (
+                not x.lesson.content.personal,
+                not x.lesson.is_shared,
+                -len(x.terms),
+                x.lesson.approved_at,
+                x.lesson.id,
+            ),
+        )
+
+    @cached_property
+    def _duplicates(self) -> list[tuple[Lesson, Lesson]]:
+        # Apart as well, so that copies in other projects cannot crowd out one in the same.
+        groups = defaultdict(list)
+        for gist in self._gists:
+            groups[gist.lesson.project.id].append(gist)
+        searched = [*groups.values(), *([self._gists] if len(groups) > 1 else [])]
+        pairs = (pair for group in searched for pair in duplicates(group))
+        return list({(a.lesson.id, b.lesson.id): (a.lesson, b.lesson) for a, b in pairs}.values())
+
+    @cached_property
+    def _disagreements(self) -> list[tuple[Gist, Gist, str]]:
+        return list(disagreements(self._gists))
+
+    def merges(self) -> Iterator[Finding]:
+        for kept, other in self._duplicates:
+            if _stands_for(kept, other):
+                why = f"says the same as “{other.content.title}”"
+                yield Finding("merge", kept, _joined(kept, [other]), why, [other])
+
+    def conflicts(self, signs: Signs) -> Iterator[Finding]:
+        for one, two, error in self._disagreements:
+            pair = sorted((one.lesson, two.lesson), key=signs.standing, reverse=True)
+            kept, other = pair
+            # A project's own fix may rightly differ from the general one.
+            if _stands_for(kept, other):
+                is_proven = signs.standing(kept)[0] > signs.standing(other)[0]
+                is_newer = kept.approved_at > other.approved_at
+                edge = "has worked better" if is_proven else "is newer" if is_newer else "ties"
+                why = (
+                    f"“{other.content.title}” gives another fix for `{one_line(error, 80)}`; "
+                    f"this one {edge}"
+                )
+                yield Finding("resolve", kept, kept.content, why, [other])
+
+    def recurring(self, workspace: Workspace) -> Iterator[Finding]:
+        """The same lesson in another project, or its error in other projects' sessions."""
+        copies: defaultdict[str, list[Lesson]] = defaultdict(list)
+        for kept, other in self._duplicates:
+            if _could_be_personal(other) and not _stands_for(kept, other):
+                copies[kept.id].append(other)
+        met = _errors_met(workspace) if any(gist.errors for gist in self._gists) else {}
+        personal = {key for x in self._gists if x.lesson.content.personal for key in x.errors}
+        spoken_for: set[str] = set()
+        for gist in self._gists:
+            lesson = gist.lesson
+            if lesson.id in spoken_for or not _could_be_personal(lesson):
+                continue
+            others = [other for other in copies[lesson.id] if other.id not in spoken_for]
+            spoken_for |= {other.id for other in others}
+            elsewhere = {
+                failure.trace_id: (project, failure)
+                for key in gist.errors.keys() - personal
+                for project, failure in met.get(key, ())
+                if project.id != lesson.project.id and project.path != lesson.project.path
+            }
+            if others:
+                projects = {other.project for other in others}
+                why = f"also a lesson in {_listed(projects)}"
+            elif len(elsewhere) >= _SESSIONS_ELSEWHERE:
+                projects = {project for project, _ in elsewhere.values()}
+                why = f"its error also came in {len(elsewhere)} sessions in {_listed(projects)}"
+            else:
+                continue
+            # What it cites is in one project's checkout, and would withhold it in the others.
+            wider = {"personal": True, "citations": None}
+            content = _joined(lesson, others).model_copy(update=wider)
+            facts = sorted({project.id for project in projects})
+            failures = [failure for _, failure in elsewhere.values()]
+            yield Finding("make_personal", lesson, content, why, others, facts, failures)
+
+
+def _stands_for(kept: Lesson, other: Lesson) -> bool:
+    """A team's lesson gives way only to another of the team's."""
+    reaches = can_replace(kept.content, kept.project, other.content, other.project)
+    return reaches and (kept.is_shared or not other.is_shared)
+
+
+def _could_be_personal(lesson: Lesson) -> bool:
+    return not (lesson.content.personal or lesson.is_shared)
+
+
+def _joined(kept: Lesson, others: Sequence[Lesson]) -> Content:
+    tags = dict.fromkeys(tag for lesson in (kept, *others) for tag in lesson.content.tags)
+    return kept.content.model_copy(update={"tags": list(tags)})
+
+
+def _errors_met(workspace: Workspace) -> dict[str, list[tuple[Project, Failure]]]:
+    projects = {trace.id: trace.project for trace in workspace.history.traces()}
+    met = defaultdict(list)
+    for failure in workspace.history.failures(min_score=WORTH_COUNTING):
+        if project := projects.get(failure.trace_id):
+            met[error_key(failure.error)].append((project, failure))
+    return met
+
+
+def _listed(projects: set[Project]) -> str:
+    names = sorted({project.name for project in projects})
+    return ", ".join(names[:3]) + (f" and {len(names) - 3} more" if names[3:] else "")

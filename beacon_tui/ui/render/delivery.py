@@ -1,0 +1,79 @@
+"""A destination, and one lesson's state there."""
+
+from collections.abc import Iterator
+
+from rich.console import Group, RenderableType
+from rich.text import Text
+
+from beacon_tui.delivery.export import Report, Standing
+from beacon_tui.delivery.export_plans import Plan
+from beacon_tui.ui.render import lessons
+from beacon_tui.ui.render import text as draw
+from beacon_tui.ui.render.events import BLANK
+
+_MARKS = {
+    "delivered": ("✓", "ok"),
+    "elsewhere": ("=", "muted"),
+    "left out": ("!", "warning"),
+    "failed": ("✗", "failed"),
+}
+
+
+def row(report: Report, one: Standing | None, width: int) -> Text:
+    if one is None:
+        is_edited = report.plan and report.plan.edited
+        trouble = Text("edited" if is_edited else "failing", "failed")
+        about = trouble if report.trouble else Text(report.summary, "muted")
+        return draw.spread(draw.flat(report.destination.name, "bold"), about, width)
+    mark, style = _MARKS.get(one.state, ("·", "muted"))
+    state = Text.assemble(("stale · " * bool(one.stale), "warning"), (one.state, style))
+    title = Text.assemble(" ", (mark, style), " ", draw.flat(one.delivery.lesson.content.title))
+    return draw.spread(title, state, width)
+
+
+def destination(report: Report, home: str) -> RenderableType:
+    def told(thing: object, style: str = "") -> Text:
+        return draw.plain(str(thing).replace(f"{home}/", "~/"), style)
+
+    plan = report.plan
+    parts: list[RenderableType] = [told(c.path, "heading") for c in (plan.changes if plan else [])]
+    parts.append(told(f"{report.scope} · {report.summary}", "muted"))
+    if plan and plan.edited:
+        edited = (
+            "Someone has edited our part, or it was written from another data directory. "
+            "Move the edit out, or overwrite it so:"
+        )
+        parts += [BLANK, Text(edited, "warning")]
+    elif report.trouble:
+        parts += [BLANK, told(report.trouble, "failed")]
+    if plan and plan.warning:
+        parts.append(told(plan.warning, "warning"))
+    for one in report.lessons:
+        if one.state in ("left out", "elsewhere"):
+            mark, title = Text(*_MARKS[one.state]), one.delivery.lesson.content.title
+            parts.append(draw.hanging(mark, draw.flat(f"{title}: {one.reason}")))
+        if one.stale:
+            said = told(f"“{one.delivery.lesson.content.title}” is stale: {one.stale}", "warning")
+            parts.append(draw.hanging(Text("!", "warning"), said))
+    return Group(*parts, BLANK, *diff(plan))
+
+
+def standing(one: Standing) -> RenderableType:
+    delivery, style = one.delivery, _MARKS.get(one.state, ("", "muted"))[1]
+    parts = [draw.flat(": ".join(filter(None, [one.state.capitalize(), one.reason])), style)]
+    if one.state == "failed" and delivery.attempts:
+        due = draw.clock(delivery.retry_at, seconds=True)
+        parts.append(Text(f"attempt {delivery.attempts} failed; the next is at {due}", "muted"))
+    if one.stale:
+        parts.append(draw.flat(f"Stale: {one.stale}", "warning"))
+    return Group(*parts, BLANK, lessons.lesson(delivery.lesson.content, delivery.lesson.project.id))
+
+
+def diff(plan: Plan | None) -> Iterator[RenderableType]:
+    """Only the lines that change, which in a small pane would otherwise be out of sight."""
+    for path, text in plan.diffs.items() if plan else ():
+        if plan and len(plan.changes) > 1:
+            yield draw.plain(path.name, "bold")
+        for line in draw.diff_lines(text):
+            if line.plain.startswith(("+", "-")):
+                yield draw.hanging(line[:1], line[1:])

@@ -1,0 +1,261 @@
+"""Events at full size, for the inspector and for evidence."""
+
+import json
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from rich.console import Group, RenderableType
+from rich.padding import Padding
+from rich.rule import Rule
+from rich.text import Text
+
+from beacon_index.model import Event, Evidence, Failure, Usage, one_line
+from beacon_index.text.visible import visible
+from beacon_tui.analysis.failures.errors import read_error
+from beacon_tui.analysis.failures.outputs import shows_failure
+from beacon_tui.analysis.words import changed_words
+from beacon_tui.ui.render import text as draw
+
+GLYPHS = {
+    "ok": ("✓", "ok"),
+    "failed": ("✗", "failed"),
+    "denied": ("⊘", "warning"),
+    "cancelled": ("⊘", "muted"),
+    "running": ("…", "warning"),
+    "unknown": ("?", "muted"),
+}
+LIKELY_FAILED = ("!", "warning")
+VERDICTS = {
+    "corrected": "corrected by",
+    "prepared": "set up, then passed at",
+    "edited": "edited, then passed at",
+    "retried": "passed on a retry at",
+    "harmless": "harmless: the exit code was an answer",
+    "unresolved": "no fix seen",
+}
+_TOKEN_LABELS = ("Input", "Output", "Cache read", "Cache write", "Reasoning", "Cost (USD)")
+_TROUBLE = re.compile(r"(?m)^.{0,200}?\b(?:\w*Error|ERROR|error|FAIL(?:ED)?|fatal|panic)\b[: ].*$")
+_PRINTS_FILE = re.compile(r"(?:cat|head|tail|sed -n \S+) +([\w./-]+\.\w+)")
+_MOST_EVIDENCE = 30
+_MOST_MATCHES = 2
+SELECTED = "▶"
+BLANK = Text()
+
+
+def event_in_full(event: Event, lines: int | None, root: str = "") -> RenderableType:
+    """`lines` bounds each long part; None shows everything."""
+    return Group(*_body(event, lines, root), *_footnotes(event))
+
+
+def pair(failure: Failure, failed: Event, fix: Event) -> RenderableType:
+    """Both commands with the changed words marked, and the error."""
+    before, after = _compared(failure.command, failure.fix_command or "")
+    notes = [
+        f"“{failure.cause}”" * bool(failure.cause),
+        *(f"Set up by: {command}" for command in failure.preparation),
+        "This fix was later reverted." * bool(failure.reverted_by),
+        "You linked these two." * failure.by_hand,
+    ]
+    said = [_error(failure.error_lines), *(draw.plain(note, "muted") for note in notes if note)]
+    return Group(
+        _marked(failed, before), _marked(fix, after), BLANK, Padding(Group(*said), (0, 0, 0, 2))
+    )
+
+
+def alike(shown: Sequence[Evidence]) -> list[list[Evidence]]:
+    """Occurrences with the very same commands are told once, under all their sessions."""
+    groups: dict[tuple[str, ...], list[Evidence]] = {}
+    for one in shown:
+        acts = (event for event in one.events if not event.type.startswith("agent_"))
+        groups.setdefault(tuple(event.line().title[-80:] for event in acts), []).append(one)
+    return list(groups.values())
+
+
+def told(one: Evidence) -> list[Event]:
+    """A failure and its fix come first, since they are what a reviewer has to judge."""
+    events = one.events[:_MOST_EVIDENCE]
+    both = _pair_in(events)
+    return [*both, *(event for event in events if event not in both)]
+
+
+def _pair_in(events: Sequence[Event]) -> list[Event]:
+    run = [event for event in events if event.command]
+    fix = next((event for event in reversed(run) if event.outcome == "ok"), None)
+    is_pair = fix and run[0] is not fix and events[0] is run[0] and _has_failed(run[0])
+    return [run[0], fix] if fix and is_pair else []
+
+
+def evidence(shown: Sequence[Evidence], selected: Event | None = None) -> RenderableType:
+    parts: list[RenderableType] = []
+    for first, *others in alike(shown):
+        parts += [_session(first), BLANK, *_story(first, selected), BLANK]
+        if (rest := len(first.events) - _MOST_EVIDENCE) > 0:
+            parts.append(Text(f"… and {rest:,} more events", "muted"))
+        if others:
+            parts += [section("the same in"), *map(_session, others), BLANK]
+        parts.append(Rule(style="line"))
+    return Group(*parts[:-1]) if parts else Text("No session is cited.", "muted")
+
+
+def raw(records: Sequence[tuple[Path, object | None]], lines: int | None) -> RenderableType:
+    parts: list[RenderableType] = []
+    for path, record in records:
+        parts.append(draw.flat(str(path), "muted"))
+        if record is None:
+            parts += [Text("This record is no longer in its file."), BLANK]
+        else:
+            parts += [_json(record, lines), BLANK]
+    return Group(*parts)
+
+
+def matches(text: str, found: re.Pattern[str]) -> list[RenderableType]:
+    """The first lines that hold a hit, since it may lie in a part that is left out."""
+    excerpts: list[RenderableType] = []
+    end = 0
+    while len(excerpts) < _MOST_MATCHES and (hit := found.search(text, end)):
+        start = max(text.rfind("\n", 0, hit.start()) + 1, hit.start() - 30)
+        end = text.find("\n", hit.end()) % (len(text) + 1)
+        line = Text.assemble(("• ", "accent"), draw.flat(text[start : min(end, start + 300)]))
+        line.no_wrap, line.overflow = True, "ellipsis"
+        excerpts.append(line)
+    return [*excerpts, Rule(style="line")] if excerpts else []
+
+
+def section(title: str) -> Rule:
+    return Rule(draw.flat(title, "muted"), style="line", align="left")
+
+
+def _body(event: Event, lines: int | None, root: str) -> Iterator[RenderableType]:
+    if event.usage:
+        yield _tokens(event.usage)
+    elif event.type in ("user_message", "agent_message", "agent_reasoning"):
+        yield draw.markdown(draw.abridged(event.text, lines))
+    elif event.command:
+        if event.text:
+            yield draw.flat(f"# {event.text}", "muted")
+        yield draw.hanging(
+            Text("$", "accent"), draw.code(draw.abridged(event.command, lines), "bash")
+        )
+    elif event.diff:
+        yield draw.diff(event.diff, lines, root)
+    elif event.text:
+        language = "javascript" if event.action == "script" else "text"
+        yield draw.code(draw.abridged(event.text, lines), language)
+    else:
+        yield draw.flat(draw.relative(event.title, root), "bold")
+    if event.arguments:
+        yield _json(event.arguments, lines)
+    if event.output.strip() and not (event.diff and event.outcome == "ok"):
+        yield section("output" if event.command else "result")
+        yield output(event, lines)
+
+
+def _footnotes(event: Event) -> Iterator[RenderableType]:
+    notes = []
+    if event.decision:
+        notes.append(f"Approval: {event.decision}")
+    if event.note:
+        notes.append(draw.abridged(event.note, 20))
+    if event.withheld:
+        size = f" ({event.withheld.bytes:,} bytes)" if event.withheld.bytes else ""
+        notes.append(f"The source kept only a hash of this text{size}.")
+    if event.truncated:
+        notes.append("Part of this text was too long to keep.")
+    if event.agent:
+        notes.append(f"By sub-agent {event.agent}")
+    if notes:
+        yield BLANK
+        yield draw.plain("\n".join(notes), "muted")
+
+
+def output(event: Event, lines: int | None) -> Text:
+    output = draw.abridged(event.output, lines)
+    printed = _PRINTS_FILE.fullmatch(event.command)
+    language = event.path or (printed[1] if printed else "text")
+    if output.startswith(("diff --git", "--- a/")):
+        language = "diff"
+    elif output.startswith(("{", "[{")):
+        language = "json"
+    elif "Traceback (most recent call last):" in output and not event.path:
+        language = "pytb"
+    text = draw.code(output, language)
+    if event.outcome == "failed":
+        text.highlight_regex(_TROUBLE, "failed")
+    return text
+
+
+def _json(value: object, lines: int | None) -> Text:
+    written = value if isinstance(value, str) else json.dumps(value, indent=2, ensure_ascii=False)
+    return draw.code(draw.abridged(written, lines), "json")
+
+
+def _tokens(usage: Usage) -> Text:
+    rows = []
+    for label, (_, count) in zip(_TOKEN_LABELS, usage, strict=True):
+        shown = ("not recorded", "muted") if count is None else (f"{round(count, 4):,}", "")
+        rows.append(Text.assemble((f"{label:<13}", "muted"), shown))
+    return Text("\n").join(rows)
+
+
+def _compared(failed: str, fix: str) -> tuple[Text, Text]:
+    sources = [visible(draw.abridged(command, 8)).expandtabs(4) for command in (failed, fix)]
+    before, after = (draw.code(source, "bash") for source in sources)
+    removed, added = changed_words(*sources)
+    for text, spans, style in ((before, removed, "word.removed"), (after, added, "word.added")):
+        for span in spans:
+            text.stylize(style, span.start, span.stop)
+    return before, after
+
+
+def _marked(event: Event, body: RenderableType) -> RenderableType:
+    doubtful = event.outcome == "ok" and event.command and _has_failed(event)
+    return draw.hanging(Text(*(LIKELY_FAILED if doubtful else GLYPHS[event.outcome])), body)
+
+
+def _story(one: Evidence, selected: Event | None) -> Iterator[RenderableType]:
+    events, both = told(one), _pair_in(one.events[:_MOST_EVIDENCE])
+    commands = {e.id: draw.code(draw.abridged(e.command, 8), "bash") for e in events if e.command}
+    if both:
+        commands[both[0].id], commands[both[1].id] = _compared(both[0].command, both[1].command)
+    for index, event in enumerate(events):
+        if index:
+            yield BLANK
+        if both and index == len(both):
+            yield section("on the way")
+        drawn = _command_told(event, commands[event.id]) if event.command else _other_told(event)
+        if selected:
+            drawn = draw.hanging(Text(SELECTED if event is selected else " ", "accent"), drawn)
+        yield drawn
+
+
+def _has_failed(event: Event) -> bool:
+    return event.outcome == "failed" or bool(shows_failure(event.command, event.output))
+
+
+def _command_told(event: Event, command: Text) -> RenderableType:
+    if _has_failed(event):
+        said = _error(read_error(event.output).lines[:2])
+    else:
+        ending = [line[:200] for line in event.output.splitlines() if line.strip()][-2:]
+        said = draw.plain(event.note or "\n".join(ending), "muted")
+    return Group(_marked(event, command), *([Padding(said, (0, 0, 0, 2))] if said else []))
+
+
+def _other_told(event: Event) -> RenderableType:
+    if event.type == "user_message":
+        return draw.hanging(Text("»", "user"), event_in_full(event, 12))
+    if event.type.startswith("agent_"):
+        return draw.hanging(Text("“", "agent"), draw.flat(one_line(event.text, 320), "muted"))
+    folder = re.sub(r"[/\\][^/\\]*$", "", event.path)
+    return _marked(event, event_in_full(event, 12, folder))
+
+
+def _error(lines: Sequence[str]) -> Text:
+    return draw.plain("\n".join(lines) or "(no output recorded)", "failed")
+
+
+def _session(cited: Evidence) -> Text:
+    source = draw.flat(draw.harness(cited.trace_id.split(":")[1]), "agent")
+    summary = draw.flat(cited.summary, "muted")
+    return Text.assemble(source, " ", summary, no_wrap=True, overflow="ellipsis")

@@ -1,0 +1,74 @@
+"""What a running session is doing, and what in it deserves a look."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from rich.text import Text
+
+from beacon_index.model import SECOND, Trace
+from beacon_index.model.text import duration
+from beacon_tui.sessions.activity import Activity
+from beacon_tui.sessions.watch import Session
+from beacon_tui.ui.render import text as draw
+
+_LOOKS = {
+    "working": ("●", "ok"),
+    "running": ("▶", "ok"),
+    "waiting": ("◆", "warning"),
+    "idle": ("○", "muted"),
+}
+
+
+def stopwatch(microseconds: int) -> str:
+    minutes, seconds = divmod(max(microseconds, 0) // SECOND, 60)
+    hours, minutes = divmod(minutes, 60)
+    return f"{hours}:{minutes:02}:{seconds:02}" if hours else f"{minutes}:{seconds:02}"
+
+
+def state(doing: Activity, now: int) -> Text:
+    """Only a running command counts seconds, so that a quiet screen is seldom painted."""
+    glyph, style = _LOOKS[doing.state]
+    age = now - doing.since
+    minutes = f" {duration(age / 1000)}" if age >= 60 * SECOND and doing.since else ""
+    if doing.state == "running":
+        return Text.assemble(
+            (f"{glyph} running {stopwatch(age)} ", style), draw.flat(doing.subject)
+        )
+    words = f"waiting for {doing.subject or 'you'}" if doing.state == "waiting" else doing.state
+    return Text.assemble((f"{glyph} {words}", style), (minutes, "muted"))
+
+
+def source(trace: Trace) -> Text:
+    where = trace.project.name + f"@{trace.machine}" * bool(trace.machine)
+    harness = draw.flat(draw.harness(trace.harness), "agent")
+    return Text.assemble(harness, " ", draw.flat(where, "muted"))
+
+
+def sources(traces: Sequence[Trace]) -> dict[str, Text]:
+    """By trace id. Sessions of one harness and project are told apart by their ids' ends."""
+    named = {trace.id: source(trace) for trace in traces}
+    counts = Counter(name.plain for name in named.values())
+    return {
+        key: Text.assemble(name, " ", draw.flat(key[-4:])) if counts[name.plain] > 1 else name
+        for key, name in named.items()
+    }
+
+
+def flags(session: Session) -> Text:
+    return Text.assemble(
+        (f"↻{len(session.repeats)} " if session.repeats else "", "failed"),
+        ("★ " if session.answered else "", "accent"),
+    )
+
+
+def alerts(session: Session) -> list[Text]:
+    found = []
+    if session.repeats:
+        last = session.repeats[-1]
+        heading = f"↻ Same failure {len(session.repeats)} times: "
+        found.append(Text.assemble((heading, "failed"), draw.flat(last.error or last.command)))
+    if session.answered:
+        failure, lesson = session.answered
+        heading = f"★ A lesson answers the failure at {draw.clock(failure.timestamp)}: "
+        found.append(Text.assemble((heading, "accent"), draw.flat(lesson.content.title)))
+    return found

@@ -1,0 +1,51 @@
+"""What the inbox says when it has nothing to review."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+
+from rich.text import Text
+
+from beacon_adapters.sources import all_sources
+from beacon_tui.ui.render import text as draw
+from beacon_tui.ui.render.lessons import PAST_TENSE
+from beacon_tui.ui.state import State
+
+
+def tally(verdicts: Sequence[tuple[str, str]]) -> str:
+    counts = Counter(action for action, _ in verdicts)
+    return ", ".join(
+        f"{counts[action]} {told}" for action, told in PAST_TENSE.items() if counts[action]
+    )
+
+
+def empty_inbox(state: State, key: Callable[[str, str], str], *, filtered: bool) -> Text:
+    """`key` names a key, given its binding's id and its default."""
+    overview = state.overview
+    if filtered:
+        advice = f"Press {key('filter', 'f')} to change it, or {key('back', 'esc')} to clear it."
+        lines = ["Nothing matches the filter", advice]
+    elif overview.role == "importing":
+        lines = ["Reading your sessions…", "The newest come first, and appear as they are read."]
+    elif not overview.traces:
+        names = ", ".join(dict.fromkeys(source.label for source in all_sources()))
+        home = state.workspace.places.home.path
+        lines = [
+            "No sessions found yet",
+            f"Watching {home} for:\n{names}.",
+            f"Press {key('demo', 'd')} to try the demo.",
+        ]
+    else:
+        lines = ["Inbox clear", "Commands that fail and are then put right arrive here."]
+        lines.append(f"Press {key('all', '.')} for red-green, slips and running sessions.")
+    title, *rest = (draw.plain(line) for line in lines)
+    title.style = "heading"
+    if verdicts := state.verdicts():
+        approved = [draw.flat(name) for action, name in verdicts if action == "approve"]
+        marked = [Text.assemble(("✓ ", "ok"), name) for name in approved[-6:]]
+        rest[: not filtered] = [
+            Text("\n").join([Text(f"This review: {tally(verdicts)}", "bold"), *marked])
+        ]
+    if overview.problems.unreadable:
+        advice = f"A source cannot be read. Press {key('status', '!')} to see why."
+        rest.append(Text(advice, "warning"))
+    return Text("\n\n", justify="center").join([title, *rest])

@@ -1,0 +1,1 @@
+"""Dialogs that any view can open."""

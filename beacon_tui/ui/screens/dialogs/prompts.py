@@ -1,0 +1,77 @@
+"""The small dialogs: one line of text, and one long text."""
+
+import re
+
+from rich.console import RenderableType
+from textual.app import ComposeResult
+from textual.binding import Binding
+from textual.content import Content
+from textual.widgets import Input
+
+from beacon_index.model import one_line
+from beacon_index.text.visible import visible
+from beacon_tui.ui import handover
+from beacon_tui.ui.keys import key_for
+from beacon_tui.ui.screens.base import Dialog
+from beacon_tui.ui.widgets.pane import Detail, LongText
+
+_MOST_STYLED = 20_000
+_MOST_STYLED_LINES = 600
+
+
+class ReasonScreen(Dialog[str]):
+    """Returns the reason, which may be empty, or None if the user thought better of it."""
+
+    AUTO_FOCUS = "Input"
+    PURPOSE = "A reason is optional. It is kept with the verdict, in the lesson's history."
+
+    def __init__(self, verb: str, title: str) -> None:
+        super().__init__()
+        self._verb, self._title = verb, title
+
+    def compose(self) -> ComposeResult:
+        field = Input(placeholder="Reason (optional)", classes="field", max_length=500)
+        field.border_title = Content(visible(f"{self._verb.title()} “{one_line(self._title, 56)}”"))
+        field.border_subtitle = f"enter {self._verb} · esc cancel"
+        yield field
+
+    def on_input_submitted(self, submitted: Input.Submitted) -> None:
+        self.dismiss(submitted.value)
+
+
+class ReaderScreen(Dialog[None]):
+    AUTO_FOCUS = "Detail"
+    PURPOSE = "One event, whole."
+    BINDINGS = [
+        Binding("enter,q", "dismiss", "close", show=False),
+        Binding("P", "pager", "open the event in $PAGER", show=False, id="pager"),
+    ]
+
+    def __init__(
+        self, title: str, body: RenderableType, text: str = "", found: re.Pattern[str] | None = None
+    ) -> None:
+        """`text` is the same in plain, for the pager. If it is huge, it is shown instead."""
+        super().__init__()
+        self._title, self._body, self._text = title, body, text
+        self._pane = LongText(text, id="reader") if self.is_huge(text) else Detail(id="reader")
+        self._pane.found = found
+
+    @staticmethod
+    def is_huge(text: str) -> bool:
+        return len(text) > _MOST_STYLED or text.count("\n") > _MOST_STYLED_LINES
+
+    def compose(self) -> ComposeResult:
+        yield self._pane
+
+    def on_mount(self) -> None:
+        pager = f"{key_for(self.app, 'pager', 'P')} pager · "
+        self._pane.label(self._title, pager * bool(self._text) + "esc close")
+        self._pane.show(self._body)
+        self.call_after_refresh(self._pane.reveal_found)
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
+        return action != "pager" or bool(self._text)
+
+    def action_pager(self) -> None:
+        with self.refusals():
+            handover.page(self.app, self._text)

@@ -1,0 +1,119 @@
+import re
+from collections.abc import Iterator
+
+from rich.console import Group, RenderableType
+from rich.text import Text
+from textual.app import ComposeResult
+from textual.binding import Binding
+
+from beacon_index.model import SECOND
+from beacon_tui.ingest.doctor import Report, examine
+from beacon_tui.ui.keys import key_for
+from beacon_tui.ui.render import text as draw
+from beacon_tui.ui.render.events import BLANK, section
+from beacon_tui.ui.screens.base import Dialog
+from beacon_tui.ui.screens.lessons.delivery import OPEN_DESTINATIONS, DestinationsScreen
+from beacon_tui.ui.widgets.pane import Detail
+
+_ROLES = {
+    "importing": "Reading what is new.",
+    "current": "Up to date, and watching for more.",
+    "reading": "Another beacon-tui process is reading the sources; this one follows it.",
+}
+
+
+class StatusScreen(Dialog[None]):
+    AUTO_FOCUS = "Detail"
+    PURPOSE = "What each source found and skipped, and which lessons have yet to be exported."
+    BINDINGS = [
+        Binding("R", "retry", "retry exports now", id="retry"),
+        OPEN_DESTINATIONS,
+        Binding("exclamation_mark,q", "dismiss", "close", show=False),
+    ]
+
+    _report: Report | None = None
+
+    def compose(self) -> ComposeResult:
+        yield Detail(id="status")
+
+    def on_mount(self) -> None:
+        self.state.changed.subscribe(self, lambda _: self._examine())
+        self.state.progressed.subscribe(self, lambda _: self._show())
+        self._examine()
+
+    def _examine(self) -> None:
+        def show(report: Report) -> None:
+            self._report = report
+            if self.is_active:
+                self._show()
+
+        self.state.loader("doctor").request(lambda: examine(self.state.workspace), show)
+
+    def action_destinations(self) -> None:
+        self.app.push_screen(DestinationsScreen())
+
+    def action_retry(self) -> None:
+        self.state.retry_exports()
+
+    def _show(self) -> None:
+        pane = self.query_one(Detail)
+        failing = any(destination.failing for destination in self.state.exports)
+        destinations = f"{key_for(self.app, 'destinations', 'E')} destinations · "
+        pane.label(
+            "Doctor",
+            "R retry now · " * failing + destinations * bool(self.state.exports) + "esc close",
+        )
+        pane.show(
+            Group(section("Export"), *self._exports(), BLANK, section("Sources"), *self._sources())
+        )
+
+    def _sources(self) -> Iterator[RenderableType]:
+        state = self.state
+        if state.ingest_error:
+            yield draw.plain(
+                f"Reading stopped, and will be tried again: {state.ingest_error}", "failed"
+            )
+        else:
+            yield Text(_ROLES[state.status.role])
+        if self._report is None:
+            return
+        home = re.escape(str(state.workspace.places.home.path))
+
+        def told(thing: object, style: str = "") -> Text:
+            return draw.plain(re.sub(rf"(?<!\S){home}(?=[/\\])", "~", str(thing)), style)
+
+        for warning in self._report.warnings:
+            yield draw.hanging(Text("!", "warning"), told(warning))
+        for agent in self._report.connections:
+            yield draw.hanging(Text("·", "muted"), told(f"{agent.label}: {agent.summary}"))
+        for source in self._report.sources:
+            troubles = [*source.problems, *source.warnings]
+            mark = (
+                ("!", "warning") if troubles else ("✓", "ok") if source.stores else ("·", "muted")
+            )
+            yield BLANK
+            yield Text.assemble(mark, " ", draw.flat(source.label, "bold"), f"  {source.summary}")
+            for place in (place for place in source.places if place.found or not source.stores):
+                yield draw.hanging(Text(" "), told(place, "muted"))
+            for trouble in troubles:
+                yield draw.hanging(Text(" "), told(trouble, "warning"))
+
+    def _exports(self) -> Iterator[RenderableType]:
+        workspace = self.state.workspace
+        if not self.state.exporter.destinations:
+            yield Text("Agents get lessons from `beacon-tui mcp serve`.")
+            key = key_for(self.app, "destinations", "E")
+            yield Text(f"To keep them in AGENTS.md or another file too, press {key}.", "muted")
+        for destination in self.state.exports:
+            counts = f"  {destination.delivered} delivered, {len(destination.owed)} waiting"
+            if left_out := self.state.exporter.left_out(destination.name):
+                counts += f", {left_out} left out for size"
+            yield Text.assemble(draw.flat(destination.name, "bold"), (counts, "muted"))
+            for delivery in destination.failing:
+                due = draw.clock(max(delivery.retry_at, workspace.clock() + SECOND), seconds=True)
+                lines = Group(
+                    draw.flat(delivery.lesson.content.title),
+                    draw.flat(delivery.error, "failed"),
+                    Text(f"attempt {delivery.attempts} failed; the next is at {due}", "muted"),
+                )
+                yield draw.hanging(Text("✗", "failed"), lines)

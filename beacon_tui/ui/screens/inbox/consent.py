@@ -1,0 +1,104 @@
+"""A dialog that shows what would go to a model, sends it on one key, and shows the answer."""
+
+import sqlite3
+from typing import TypeVar
+
+from rich.console import Group, RenderableType
+from rich.text import Text
+from textual.app import ComposeResult
+from textual.binding import Binding
+
+from beacon_index.model import UserError
+from beacon_tui.lessons.assist.consent import Disclosure
+from beacon_tui.ui.keys import key_for
+from beacon_tui.ui.render import text as draw
+from beacon_tui.ui.render.events import BLANK, section
+from beacon_tui.ui.screens.base import Dialog
+from beacon_tui.ui.widgets.pane import Detail
+
+T = TypeVar("T")
+
+
+class ConsentScreen(Dialog[T]):
+    """Closing it abandons a request that is under way."""
+
+    AUTO_FOCUS = "Detail"
+    BINDINGS = [Binding("y", "send", "agree, and send the text", id="send")]
+
+    def __init__(self, title: str) -> None:
+        super().__init__()
+        self._title = title
+        self._pane = Detail(id="consent")
+        self._offered: Disclosure | None = None
+
+    def prepare(self) -> tuple[Disclosure, list[RenderableType]]:
+        """What would be sent, and remarks to put above it. Runs off the main thread."""
+        raise NotImplementedError
+
+    async def send(self) -> None:
+        """Send that, and `say` what came of it."""
+        raise NotImplementedError
+
+    def compose(self) -> ComposeResult:
+        yield self._pane
+
+    def on_mount(self) -> None:
+        def read() -> tuple[Disclosure, list[RenderableType]] | UserError:
+            try:
+                return self.prepare()
+            except UserError as error:
+                return error
+
+        self.say(Text("Reading…", "muted"))
+        self.state.loader("consent").request(read, self._prepared, only=True)
+
+    def say(self, *parts: RenderableType, keys: str = "", close: str = "close") -> None:
+        self.set_class(len(parts) == 1, "-brief")
+        leave = f"{key_for(self.app, 'close', 'esc')} {close}"
+        self._pane.label(self._title, " · ".join(filter(None, [keys, leave])))
+        self._pane.show(Group(*parts), object())
+
+    def report(self, progress: str) -> None:
+        self.say(draw.flat(progress), close="cancel")
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
+        return action != "send" or self._offered is not None
+
+    def action_send(self) -> None:
+        if offered := self._offered:
+            self._offered = None
+            self.report(f"Waiting for {offered.service.host}…")
+            self.run_worker(self._send(offered))
+
+    async def _send(self, offered: Disclosure) -> None:
+        try:
+            await self.send()
+        except (UserError, sqlite3.Error) as error:
+            self._offer(offered, [draw.flat(f"✗ {error}", "failed")])
+
+    def _prepared(self, outcome: tuple[Disclosure, list[RenderableType]] | UserError) -> None:
+        if not self.is_attached:
+            return
+        if isinstance(outcome, UserError):
+            self.say(draw.flat(str(outcome)))
+        else:
+            self._offer(*outcome)
+
+    def _offer(self, disclosure: Disclosure, remarks: list[RenderableType]) -> None:
+        try:
+            disclosure.service.check()
+            self._offered = disclosure
+        except UserError as error:
+            remarks = [*remarks, draw.flat(str(error), "warning")]
+        self.say(
+            *remarks,
+            *[BLANK] * bool(remarks),
+            *(
+                draw.hanging(Text(f"{name:8}", "muted"), draw.flat(value))
+                for name, value in disclosure.facts
+            ),
+            section("THE TEXT"),
+            draw.plain(disclosure.text),
+            keys=f"{key_for(self.app, 'send', 'y')} send · " * bool(self._offered) + "↑↓ read",
+            close="cancel",
+        )

@@ -1,0 +1,1 @@
+"""Approved lessons and where they go."""

@@ -1,0 +1,269 @@
+"""Each lesson's state at each destination, and turning destinations on and off."""
+
+import asyncio
+import os
+import sqlite3
+from collections.abc import Callable
+from typing import NamedTuple
+
+from rich.console import Group, RenderableType
+from rich.text import Text
+from textual import on
+from textual.app import ComposeResult
+from textual.binding import Binding
+from textual.containers import Container
+from textual.widgets import Input
+
+from beacon_adapters.destinations.files import KINDS, LessonFile
+from beacon_index.checkout.projects import is_checked_out, project_at
+from beacon_index.model import Project, UserError
+from beacon_tui.delivery.export import Report, Standing
+from beacon_tui.ui.keys import key_for
+from beacon_tui.ui.render import delivery
+from beacon_tui.ui.render import text as draw
+from beacon_tui.ui.render.events import BLANK
+from beacon_tui.ui.screens.base import Dialog, footer
+from beacon_tui.ui.screens.dialogs.finder import Finder
+from beacon_tui.ui.widgets.pane import Detail
+from beacon_tui.ui.widgets.rows import Rows
+
+OPEN_DESTINATIONS = Binding(
+    "E",
+    "destinations",
+    "export",
+    tooltip="export: each lesson's state at each destination",
+    id="destinations",
+)
+
+
+class Row(NamedTuple):
+    report: Report
+    lesson: Standing | None = None
+
+    @property
+    def key(self) -> str:
+        lesson_id = self.lesson.delivery.lesson.id if self.lesson else ""
+        return f"{self.report.destination.name}\n{lesson_id}"
+
+
+class Offer(NamedTuple):
+    kind: str
+    project: Project | None
+
+    @property
+    def scope(self) -> str:
+        return self.project.name if self.project else "personal"
+
+
+class DestinationsScreen(Dialog[None]):
+    AUTO_FOCUS = "Rows"
+    PURPOSE = (
+        "The files and servers that approved lessons are kept in, and how each lesson stands "
+        "there. Edits, retirements and undos follow by themselves."
+    )
+    BINDINGS = [
+        Binding("a", "add", "add", tooltip="add a file to export to", id="add-destination"),
+        Binding("x", "remove", "remove", tooltip="remove this destination", id="drop-destination"),
+        Binding("R", "retry", "retry", tooltip="retry exports now", id="retry"),
+        Binding("o", "overwrite", "overwrite", tooltip="overwrite an edited file", id="overwrite"),
+        Binding("question_mark", "app.help", "help", id="help"),
+        Binding("q", "dismiss", "close", show=False),
+    ]
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._rows: Rows[Row] = Rows(
+            lambda row: row.key, lambda row, width, _: [delivery.row(*row, width)], id="standings"
+        )
+
+    def compose(self) -> ComposeResult:
+        yield Container(self._rows, Detail(id="standing"), id="split")
+        yield footer()
+
+    def on_mount(self) -> None:
+        add = key_for(self.app, "add-destination", "a")
+        self._rows.placeholder = f"None yet. Press {add} to keep lessons in AGENTS.md or the like."
+        self.state.progressed.subscribe(self, lambda _: self._reload())
+        self._reload()
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
+        row = self._rows.current
+        if action == "overwrite":
+            return bool(row and row.report.plan and row.report.plan.edited)
+        return row is not None or action not in ("remove", "retry")
+
+    def action_add(self) -> None:
+        def chosen(file: LessonFile | None) -> None:
+            if file:
+                self._do(lambda: self.state.exporter.add(file), f"Added {file.name}.")
+
+        self.app.push_screen(AddDestinationScreen(), chosen)
+
+    def action_remove(self) -> None:
+        assert self._rows.current is not None
+        exporter, name = self.state.exporter, self._rows.current.report.destination.name
+
+        def answered(keep: bool | None) -> None:
+            if keep is not None:
+                self._do(
+                    lambda: asyncio.run(exporter.remove(name, overwrite=True, keep=keep)),
+                    f"Removed {name}.",
+                )
+
+        with self.refusals():
+            plan = exporter.removal(name)
+            if plan is None:
+                told = "Its lessons are withdrawn, as far as the server allows."
+            elif plan.edited:
+                told = (
+                    "Our part was edited, or written from another data directory; all of it goes."
+                )
+            else:
+                told = plan.error or "Our part is taken out, and the rest stays as it is."
+            body = Group(draw.plain(told), BLANK, *delivery.diff(plan))
+            self.app.push_screen(RemoveDestinationScreen(name, body), answered)
+
+    def action_retry(self) -> None:
+        self._do(self.state.exporter.write_files)
+
+    def action_overwrite(self) -> None:
+        assert self._rows.current is not None
+        name = self._rows.current.report.destination.name
+        if self._rows.current.lesson:
+            self._rows.select(Row(self._rows.current.report).key)
+            self.tell("This is what would change. Press the key again to overwrite.")
+        else:
+            self._do(lambda: self.state.exporter.write_files(overwrite=name), f"Overwrote {name}.")
+
+    def _do(self, work: Callable[[], object], done: str = "") -> None:
+        async def run() -> None:
+            try:
+                await asyncio.to_thread(work)
+            except (UserError, OSError, sqlite3.Error) as error:
+                self.tell(str(error), trouble=True)
+            else:
+                if done:
+                    self.tell(done)
+            self.state.retry_exports()
+            self._reload()
+
+        self.app.run_worker(run())
+
+    def _reload(self) -> None:
+        self.state.loader("destinations").request(self.state.exporter.reports, self._list)
+
+    def _list(self, reports: list[Report]) -> None:
+        if not self.is_attached:
+            return
+        self._rows.label(f"Destinations {len(reports)}")
+        rows = []
+        for report in reports:
+            # What needs attention comes first.
+            ordered = sorted(
+                report.lessons, key=lambda one: (one.state == "delivered", not one.stale)
+            )
+            rows += [Row(report), *(Row(report, one) for one in ordered)]
+        self._rows.fill(rows)
+
+    @on(Rows.Highlighted)
+    def _show(self) -> None:
+        row, pane = self._rows.current, self.query_one(Detail)
+        pane.label(row.report.destination.name if row else "")
+        if row is None:
+            pane.show("")
+        elif row.lesson:
+            pane.show(delivery.standing(row.lesson), row.key)
+        else:
+            home = str(self.state.workspace.places.home.path)
+            pane.show(delivery.destination(row.report, home), row.key)
+        self.refresh_bindings()
+
+
+class AddDestinationScreen(Finder[LessonFile]):
+    PURPOSE = (
+        "A project's file gets that project's lessons, and a personal file your personal ones. "
+        "Nothing is written until you accept the preview."
+    )
+    BINDINGS = [Binding("enter", "choose", "turn this file on", priority=True, id="turn-on")]
+
+    def __init__(self) -> None:
+        rows: Rows[Offer] = Rows(str, _draw_offer, id="offers")
+        super().__init__(rows, Input(placeholder="Filter by file or project", classes="field"))
+        self._offers: list[Offer] = []
+        self._previewed: LessonFile | None = None
+
+    def on_mount(self) -> None:
+        state = self.state
+        folders = [lesson.project.path for lesson in state.workspace.lessons.select(["approved"])]
+        if not state.is_demo and is_checked_out(here := os.path.realpath(os.curdir)):
+            folders.insert(0, here)
+        found = dict.fromkeys(map(project_at, filter(os.path.isdir, dict.fromkeys(folders))))
+        self._offers = [
+            Offer(name, project)
+            for project in (*found, None)
+            for name, kind in KINDS.items()
+            if (kind.project if project else kind.personal)
+        ]
+        self.field.border_title = "Export lessons to a file"
+        self.rows.label("Files")
+        self.rows.placeholder = "No matches."
+        self.rows.fill(self._offers)
+
+    def action_choose(self) -> None:
+        if self._previewed:
+            self.dismiss(self._previewed)
+
+    @on(Input.Changed)
+    def _filter(self, changed: Input.Changed) -> None:
+        def matches(offer: Offer) -> bool:
+            text = f"{offer.kind} {KINDS[offer.kind].label} {offer.scope}".lower()
+            return all(word in text for word in changed.value.lower().split())
+
+        self.rows.fill(list(filter(matches, self._offers)))
+
+    @on(Rows.Highlighted)
+    def _preview(self) -> None:
+        offer, self._previewed = self.rows.current, None
+        shown: RenderableType = ""
+        if offer:
+            directory = offer.project.path if offer.project else None
+            try:
+                report = self.state.exporter.proposal(offer.kind, directory)
+            except UserError as error:
+                shown = draw.plain(str(error), "warning")
+            else:
+                self._previewed = report.plan.destination if report.plan else None
+                shown = delivery.destination(report, str(self.state.workspace.places.home.path))
+        self.preview.label("Preview", "enter turns it on · esc cancel" * bool(self._previewed))
+        self.preview.show(shown, offer)
+
+
+class RemoveDestinationScreen(Dialog[bool]):
+    """Returns whether the lessons stay there, or None if the user thought better of it."""
+
+    AUTO_FOCUS = "Detail"
+    PURPOSE = "The destination is turned off, and taken out of the settings."
+    BINDINGS = [
+        Binding("enter", "answer(False)", "remove it and its lessons", id="withdraw"),
+        Binding("K", "answer(True)", "remove it, leaving its lessons there", id="leave-lessons"),
+    ]
+
+    def __init__(self, name: str, body: RenderableType) -> None:
+        super().__init__()
+        self._destination, self._body = name, body
+
+    def compose(self) -> ComposeResult:
+        yield Detail(id="removal")
+
+    def on_mount(self) -> None:
+        pane, keep = self.query_one(Detail), key_for(self.app, "leave-lessons", "K")
+        hint = f"enter remove · {keep} remove, leaving the lessons · esc cancel"
+        pane.label(f"Remove {self._destination}", hint)
+        pane.show(self._body)
+
+    def action_answer(self, keep: bool) -> None:
+        self.dismiss(keep)
+
+
+def _draw_offer(offer: Offer, width: int, _: int) -> list[Text]:
+    return [draw.spread(Text(KINDS[offer.kind].label), draw.flat(offer.scope, "muted"), width)]

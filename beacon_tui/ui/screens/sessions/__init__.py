@@ -1,0 +1,1 @@
+"""Reading sessions, live or finished."""

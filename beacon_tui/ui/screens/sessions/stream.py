@@ -1,0 +1,151 @@
+from heapq import merge
+from typing import NamedTuple
+
+from rich.console import Group, RenderableType
+from rich.text import Text
+from textual import on
+from textual.app import ComposeResult
+from textual.binding import Binding
+
+from beacon_index.model import Failure, Line, Trace
+from beacon_tui.lessons.review.queue import draft_for, entry_for
+from beacon_tui.sessions.watch import Session, Watch
+from beacon_tui.ui.render import events, live
+from beacon_tui.ui.render import text as draw
+from beacon_tui.ui.render.lines import kind_of
+from beacon_tui.ui.screens.base import View
+from beacon_tui.ui.screens.inbox.editor import EditorScreen
+from beacon_tui.ui.screens.sessions.replay import ReplayScreen
+from beacon_tui.ui.widgets.alerts import Alerts
+from beacon_tui.ui.widgets.pane import Detail
+from beacon_tui.ui.widgets.rows import Rows
+
+_BOOKKEEPING = ("token_usage", "session", "other")
+_MOST_ALERTS = 4
+_LINES = 120
+
+
+class Said(NamedTuple):
+    trace: Trace
+    line: Line
+    failure: Failure | None
+
+
+class StreamScreen(View):
+    """Lies over the live view. Closes with the trace and event to open there, if any."""
+
+    NAME = "live"
+    PURPOSE = "The latest events of every recent session, in the order that they happened."
+    AUTO_FOCUS = "#stream"
+    BINDINGS = [
+        Binding("enter", "open", "open", tooltip="open the event in its session", id="open"),
+        Binding("d", "draft", "draft", tooltip="draft a lesson from this event", id="draft"),
+        Binding("p", "replay", "replay", tooltip="replay the session from here", id="replay"),
+        Binding("f", "follow", "follow", tooltip="go to the end and follow it", id="follow"),
+        Binding("S", "dismiss", "one session", tooltip="back to one session", id="stream"),
+        Binding("escape", "dismiss", "back", show=False, id="back"),
+    ]
+
+    def __init__(self, watch: Watch) -> None:
+        super().__init__()
+        self._watch = watch
+        self._rows: Rows[Said] = Rows(_key, self._draw_said, id="stream")
+        self._rows.placeholder = "No session has been active in the last half hour."
+        self._alerts = Alerts()
+        self._detail = Detail(id="event")
+        self._sources: dict[str, Text] = {}
+        self._source_width = self._unseen = 0
+
+    def panes(self) -> ComposeResult:
+        yield from (self._alerts, self._rows, self._detail)
+
+    def reload(self) -> None:
+        self.state.loader("stream").request(self._watch.sessions, self._show)
+
+    def action_follow(self) -> None:
+        self._rows.action_last()
+
+    @on(Rows.DoubleClicked)
+    def action_open(self) -> None:
+        if said := self._rows.current:
+            self.dismiss((said.trace.id, said.line.id))  # type: ignore[arg-type]
+
+    def action_replay(self) -> None:
+        if said := self._rows.current:
+            self.app.push_screen(ReplayScreen(said.trace.id, said.line.id))
+
+    def action_draft(self) -> None:
+        if said := self._rows.current:
+            with self.refusals():
+                workspace = self.state.workspace
+                content, cited, covers = draft_for(workspace.history, said.trace.id, [said.line.id])
+                lesson = self.state.review.sketch(content, said.trace.project, [cited], covers)
+                if lesson.state in ("candidate", "approved"):
+                    self.app.push_screen(EditorScreen(entry_for(workspace, lesson)))
+                else:
+                    self.tell(f"The lesson from this event was {lesson.state}.")
+
+    def _show(self, sessions: list[Session]) -> None:
+        rows = self._rows
+        follows = rows.index >= len(rows.items) - 1
+        stream = list(merge(*map(_said, sessions), key=lambda said: said.line.timestamp))
+        self._unseen += sum(rows.index_of(_key(said)) is None for said in stream)
+        self._sources = live.sources([session.trace for session in sessions])
+        self._source_width = max((one.cell_len for one in self._sources.values()), default=0)
+        rows.fill(stream)
+        if follows:
+            rows.action_last()
+        alerts = [
+            Text.assemble(self._sources[session.trace.id], " ", alert)
+            for session in sessions
+            for alert in live.alerts(session)
+        ]
+        self._alerts.show(alerts[:_MOST_ALERTS])
+
+    @on(Rows.Highlighted)
+    def _inspect(self) -> None:
+        rows, said = self._rows, self._rows.current
+        below = len(rows.items) - 1 - rows.index
+        self._unseen = min(self._unseen, max(below, 0))
+        news = f"↓ {self._unseen} new, f follows" if self._unseen else ""
+        rows.label("All live sessions", news if below else "● following")
+        self._detail.label(f"Inspector · {said.trace.title}" if said else "Inspector")
+        self._detail.show(self._describe(said) if said else "", said and _key(said))
+
+    def _describe(self, said: Said) -> RenderableType:
+        history, (trace, line, failure) = self.state.workspace.history, said
+        event = history.event(trace.id, line.id)
+        body = events.event_in_full(event, _LINES, trace.cwd) if event else Text()
+        fix = history.event(trace.id, failure.fix_event_id or "") if failure else None
+        if failure and event and fix:
+            return Group(events.pair(failure, event, fix), events.BLANK, body)
+        return body
+
+    def _draw_said(self, said: Said, width: int, _: int) -> list[Text]:
+        trace, line, failure = said
+        source = self._sources[trace.id].copy()
+        source.truncate(min(self._source_width, width // 4), overflow="ellipsis", pad=True)
+        is_harmless = failure and failure.verdict == "harmless"
+        left = Text.assemble(
+            (f"{draw.clock(line.timestamp, seconds=True)} ", "muted"),
+            source,
+            " ",
+            Text("$ ·  ", "muted") if is_harmless else kind_of(line),
+            (" ↳ " if line.agent else " ", "agent"),
+            draw.flat(draw.relative(line.title, trace.cwd)),
+        )
+        remark = Text("no result yet" if line.outcome == "running" else "", "muted")
+        if failure and failure.fix_command:
+            remark = Text.assemble(("→ ✓ ", "ok"), draw.flat(failure.fix_command, "muted"))
+            remark.truncate(width // 3, overflow="ellipsis")
+        return [draw.spread(left, remark, width)]
+
+
+def _key(said: Said) -> str:
+    return f"{said.trace.id} {said.line.id}"
+
+
+def _said(session: Session) -> list[Said]:
+    failures = {failure.event_id: failure for failure in session.failures}
+    told = (line for line in session.lines if line.type not in _BOOKKEEPING)
+    return [Said(session.trace, line, failures.get(line.id)) for line in told]

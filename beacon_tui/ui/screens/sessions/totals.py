@@ -1,0 +1,49 @@
+from collections.abc import Sequence
+from itertools import takewhile
+
+from rich.console import Group, RenderableType
+from rich.text import Text
+from textual.app import ComposeResult
+from textual.binding import Binding
+
+from beacon_index.model import Lesson
+from beacon_index.model.text import counted
+from beacon_tui.lessons.impact.worth import Ledger
+from beacon_tui.lessons.impact.worth_report import by_project
+from beacon_tui.ui.render import worth
+from beacon_tui.ui.screens.base import Dialog
+from beacon_tui.ui.widgets.pane import Detail
+
+
+class TotalsScreen(Dialog[None]):
+    AUTO_FOCUS = "Detail"
+    PURPOSE = (
+        "What later sessions did with the listed lessons, added up for each project. A session "
+        "counts once for each lesson."
+    )
+    BINDINGS = [Binding("enter,q", "dismiss", "close", show=False)]
+
+    def __init__(self, ledger: Ledger, lessons: Sequence[Lesson]) -> None:
+        super().__init__()
+        self._ledger, self._lessons = ledger, [lesson for lesson in lessons if lesson.is_live]
+        self._workspace, self._is_wanted = self.state.workspace, True
+
+    def compose(self) -> ComposeResult:
+        yield Detail(id="totals")
+
+    def on_mount(self) -> None:
+        pane = self.query_one(Detail)
+        pane.label("Since approval, by project", "esc close")
+        pane.show(Text(f"Counting for {counted(len(self._lessons), 'lesson')}…", "muted"))
+        self.state.loader("totals").request(self._count, pane.show, only=True)
+
+    def on_unmount(self) -> None:
+        self._is_wanted = False
+
+    def _count(self) -> RenderableType:
+        wanted = takewhile(lambda _: self._is_wanted, self._lessons)
+        lessons = filter(None, (self._workspace.lessons.find(lesson.id) for lesson in wanted))
+        groups = by_project((lesson, self._ledger.worth(lesson)) for lesson in lessons)
+        now = self._workspace.clock()
+        drawn = [worth.project(name, group, now) for name, group in groups.items()]
+        return Group(*drawn) if drawn else Text("No lesson is served.", "muted")

@@ -1,0 +1,250 @@
+import os
+from functools import partial
+
+from rich.text import Text
+from textual import on
+from textual.app import ComposeResult
+from textual.binding import Binding
+from textual.containers import Container, Vertical
+
+from beacon_index.model import Event, Trace
+from beacon_index.model.traces import THIS_MACHINE
+from beacon_index.text.visible import visible
+from beacon_tui.analysis.shell.writes import joined, relative
+from beacon_tui.ui.keys import key_for
+from beacon_tui.ui.render import text as draw
+from beacon_tui.ui.screens.inbox.assist import EvaluateScreen, FindLessonsScreen
+from beacon_tui.ui.screens.sessions.blame import BlameScreen
+from beacon_tui.ui.screens.sessions.lenses import LensScreen
+from beacon_tui.ui.screens.sessions.replay import ReplayScreen
+from beacon_tui.ui.screens.sessions.share import export_trace, resume_trace
+from beacon_tui.ui.screens.sessions.wayfinding import Wayfinding
+from beacon_tui.ui.widgets.rows import Rows
+from beacon_tui.ui.widgets.timeline import BOOKMARK
+
+
+class TracesScreen(Wayfinding):
+    NAME = "traces"
+    PURPOSE = (
+        "Every session, by day. The timeline joins each failed command to its fix, and the "
+        "inspector follows the cursor. Mark any events to draft a lesson from them."
+    )
+    EMPTY = "No sessions yet."
+    AUTO_FOCUS = "#traces"
+    BINDINGS = [
+        Binding("n", "next_fix(1)", "next fix", tooltip="next failure that was fixed", id="next"),
+        Binding("N", "next_fix(-1)", "previous failure that was fixed", show=False, id="previous"),
+        Binding("n", "next_hit(1)", "next hit", id="next-hit"),
+        Binding("N", "next_hit(-1)", "previous hit", show=False, id="previous-hit"),
+        Binding("p", "replay", "replay", tooltip="replay the session from here", id="replay"),
+        Binding("l", "lenses", "lenses", tooltip="files, tokens, risks and more", id="lenses"),
+        Binding("E", "export", "export the session to a file", show=False, id="export"),
+        Binding("R", "resume", "resume the session in a harness", show=False, id="resume"),
+        Binding("B", "blame", "blame: which sessions wrote a file", show=False, id="blame"),
+        Binding("V", "evaluate", "score the session with an evaluator", show=False, id="evaluate"),
+        Binding("F", "find_lessons", "find lessons, with a model", show=False, id="find-lessons"),
+        Binding("slash", "app.search", "search all sessions", show=False, id="search"),
+        Binding("v", "reviewed", "mark the session as reviewed, or not", show=False, id="reviewed"),
+        Binding("M", "machine", "machine", tooltip="show one machine's sessions", id="machine"),
+        Binding("enter", "deeper", "open the session, then the whole event", show=False, id="open"),
+        Binding(
+            "escape", "back", "clear the find, marks or filter; step back", show=False, id="back"
+        ),
+    ]
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._traces: Rows[Trace] = Rows(
+            lambda trace: trace.id, self._draw_trace, id="traces", heading=self._day
+        )
+        self._origin = self.NAME
+        self._machine = ""
+        self._reviewed: dict[str, int] = {}
+        self._bookmarked: set[str] = set()
+
+    def panes(self) -> ComposeResult:
+        yield Container(self._traces, Vertical(self._timeline, self._inspector), id="panes")
+
+    def on_resize(self) -> None:
+        self._traces.set_row_height(self.row_height)
+
+    def listed(self) -> list[Trace]:
+        return self.state.workspace.history.traces()
+
+    def reload(self) -> None:
+        self.state.loader(self.NAME).request(self.listed, self._list)
+
+    def go_to(self, trace_id: str, event_id: str, origin: str | None = None) -> None:
+        history = self.state.workspace.history
+        event = history.event(trace_id, event_id)
+        self._target = (history.trace(trace_id).id, event.id if event else "")
+        self._origin = origin or self._origin
+        if origin:
+            self._machine = ""
+        self._timeline.focus()
+        self.reload()
+
+    def action_next_fix(self, direction: int) -> None:
+        if self.once_whole(partial(self.action_next_fix, direction)):
+            return
+        if found := self._timeline.next_failure(direction, fixed=True):
+            self._jump(found)
+            return
+        traces, at = self._traces.items, self._traces.index
+        for trace in traces[at + 1 :] if direction > 0 else reversed(traces[:at]):
+            if trace.fixed:
+                failures = self.state.workspace.history.failures(trace.id)[::direction]
+                self.go_to(trace.id, next((f.event_id for f in failures if f.fix_event_id), ""))
+                return
+        self.tell("No more fixes that way.")
+
+    def action_next_hit(self, direction: int) -> None:
+        self.action_jump("hit", direction)
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
+        if action in ("next_fix", "next_hit"):
+            return (action == "next_hit") == (self._timeline.finding is not None)
+        if action == "machine":
+            return bool(self.state.workspace.settings.machines)
+        return super().check_action(action, parameters)
+
+    def action_machine(self) -> None:
+        labels = (machine.label for machine in self.state.workspace.settings.machines)
+        choices = list(dict.fromkeys(["", THIS_MACHINE, *labels]))
+        self._machine = choices[(choices.index(self._machine) + 1) % len(choices)]
+        self.reload()
+
+    def action_replay(self) -> None:
+        if trace := self._trace_here():
+            chosen = self.place[1] if self.place and self._timeline.moved else ""
+            self.app.push_screen(ReplayScreen(trace.id, chosen))
+
+    def action_lenses(self) -> None:
+        if trace := self._trace_here():
+            self.app.push_screen(LensScreen(trace.id))
+
+    def action_export(self) -> None:
+        if trace := self._trace_here():
+            export_trace(self, trace)
+
+    def action_resume(self) -> None:
+        if trace := self._trace_here():
+            resume_trace(self, trace)
+
+    def action_evaluate(self) -> None:
+        if trace := self._trace_here():
+            self.app.push_screen(EvaluateScreen(trace))
+
+    def action_find_lessons(self) -> None:
+        if trace := self._trace_here():
+            self.app.push_screen(FindLessonsScreen(trace))
+
+    def action_blame(self) -> None:
+        """Starts on the file of the event under the cursor, if it has one."""
+        event = self.state.workspace.history.event(*self.place) if self.place else None
+        loaded = self._timeline.loaded
+        path = _file_of(event, loaded.trace) if loaded and event and event.path else ""
+        self.app.push_screen(BlameScreen(visible(path)))
+
+    def action_reviewed(self) -> None:
+        if trace := self._trace_here():
+            marks = self.state.workspace.lessons.marks
+            with self.refusals():
+                if self._reviewed.get(trace.id, -1) >= trace.events:
+                    marks.drop_review(trace.id)
+                    self.tell("No longer marked as reviewed.")
+                else:
+                    marks.review(trace.id, trace.events)
+                    self.tell("Marked as reviewed.")
+                self._read_marks()
+                self._traces.redraw()
+
+    @on(Rows.DoubleClicked)
+    def action_deeper(self) -> None:
+        if self._traces.has_focus:
+            self._timeline.focus()
+        elif self._timeline.is_on_fold:
+            self.action_fold()
+        else:
+            self.action_read()
+
+    async def action_back(self) -> None:
+        if self.step_back():
+            return
+        if self._origin != self.NAME:
+            origin, self._origin = self._origin, self.NAME
+            await self.app.switch_mode(origin)
+        else:
+            self._traces.focus()
+
+    def _trace_here(self) -> Trace | None:
+        if self._traces.current is None:
+            self.tell("There is no session under the cursor.")
+        return self._traces.current
+
+    def _read_marks(self) -> None:
+        marks = self.state.workspace.lessons.marks
+        self._reviewed, self._bookmarked = marks.reviewed(), marks.bookmarked()
+
+    def _list(self, traces: list[Trace]) -> None:
+        rows = self._traces
+        self._read_marks()
+        rows.placeholder = "Reading your sessions…" if self.state.importing else self.EMPTY
+        if self._machine:
+            traces = [trace for trace in traces if trace.is_from(self._machine)]
+            key = key_for(self.app, "machine", "M")
+            rows.placeholder = f"No sessions from {self._machine}. {key} shows the next machine."
+        rows.label(
+            " · ".join(filter(None, [f"{self.NAME.title()} {len(traces):,}", self._machine]))
+        )
+        # Until the user chooses, the most recently active session is the one shown.
+        rows.fill(traces, keep=rows.moved or self._timeline.moved)
+        if self._target:
+            rows.select(self._target[0])
+
+    @on(Rows.Highlighted, "#traces")
+    def _load_timeline(self) -> None:
+        self.show_trace(self._traces.current)
+
+    def _day(self, trace: Trace) -> str:
+        return draw.day(trace.updated_at, self.state.workspace.clock())
+
+    def _draw_trace(self, trace: Trace, width: int, height: int) -> list[Text]:
+        live = Text("●" if trace.is_live(self.state.workspace.clock()) else " ", "ok")
+        when = Text.assemble((draw.clock(trace.updated_at), "muted"), live)
+        harness, project = draw.harness(trace.harness), draw.flat(trace.project.name, "muted")
+        if trace.machine:
+            project = Text.assemble(project, " ", draw.flat(f"@{trace.machine}", "user"))
+        title = draw.flat(trace.title)
+        outcome = Text.assemble(self._marks(trace), _outcome(trace))
+        if height == 1:
+            left = Text.assemble(
+                when, " ", draw.flat(harness, "agent"), " " * max(9 - len(harness), 1), title
+            )
+            return [draw.spread(left, Text.assemble(project, " ", outcome), width)]
+        about = Text.assemble(" " * 7, draw.flat(harness, "agent"), (" · ", "muted"), project)
+        return [Text.assemble(when, " ", title), draw.spread(about, outcome, width)]
+
+    def _marks(self, trace: Trace) -> Text:
+        marks = Text(f"{BOOKMARK} " * (trace.id in self._bookmarked), "user")
+        if (seen := self._reviewed.get(trace.id)) is not None:
+            since = trace.events - seen
+            marks.append(f"reviewed +{since:,} " if since > 0 else "reviewed ", "ok")
+        return marks
+
+
+def _file_of(event: Event, trace: Trace) -> str:
+    """Where the session left it, or its name in the project if that is a file in this clone."""
+    path = joined(trace.cwd, event.path)
+    if path.startswith("//"):
+        return ""  # Windows would contact the host that the transcript names.
+    return next(filter(os.path.exists, (path, relative(path, trace.cwd))), path)
+
+
+def _outcome(trace: Trace) -> Text:
+    fixed = Text.assemble(("✗", "failed"), ("→", "muted"), ("✓", "ok"))
+    if trace.fixed > 1:
+        fixed.append(str(trace.fixed), "ok")
+    unfixed = Text(f"✗{trace.failures - trace.fixed}", "failed")
+    parts = [fixed] * bool(trace.fixed) + [unfixed] * (trace.failures > trace.fixed)
+    return Text(" ").join(parts) if parts else Text("·", "muted")

@@ -1,0 +1,1 @@
+"""SQLite connections, damage and salvage."""

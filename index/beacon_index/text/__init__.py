@@ -1,0 +1,1 @@
+"""Plain text handling, light enough for the hook to import."""
