@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 
 import re2
 
-MASK = "[REDACTED]"
+from beacon_index.model.text import MASK
+
 _DEEPEST = 30
 
 _SECRET_NAME = (

@@ -18,9 +18,9 @@ from pathlib import Path
 
 import zstandard
 
+from beacon_index.model.text import MASK
 from beacon_index.search.text import searchable
 from beacon_tui.ingest.ingestor import Ingestor
-from beacon_tui.redaction import MASK
 from beacon_tui.workspace import Places, Workspace
 
 MARK = "zq7planted"

@@ -3,8 +3,8 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
-from beacon_adapters.sources.kit.calls import first_text
 from beacon_index.model import Event, one_line
+from beacon_index.model.text import first_text
 from beacon_tui.analysis.lenses.shape import Lens, Row, Section, Session, count, outcome
 from beacon_tui.analysis.shell.commands import steps
 

@@ -2,12 +2,25 @@
 
 import re
 from collections.abc import Mapping
+from typing import Protocol
 
 from beacon_index.model import Usage
-from beacon_tui.settings import Price
 
 _PROVIDER = re.compile(r"^.*/|^(?:[a-z]{2,6}\.)?(?:anthropic|openai|meta|amazon|mistral)\.")
 _RELEASE = re.compile(r"(?:-20\d\d-?\d\d-?\d\d|-latest)(?:-v\d+:\d+)?$|-v\d+:\d+$")
+
+
+class Price(Protocol):
+    """US dollars per million tokens, as the settings give them."""
+
+    @property
+    def input(self) -> float: ...
+    @property
+    def output(self) -> float: ...
+    @property
+    def cache_read(self) -> float | None: ...
+    @property
+    def cache_write(self) -> float | None: ...
 
 
 def price_of(model: str, prices: Mapping[str, Price]) -> Price | None:

@@ -4,13 +4,12 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from beacon_adapters.sources.kit.calls import first_text
 from beacon_index.model import Event
+from beacon_index.model.text import MASK, first_text
 from beacon_tui.analysis.edits.changes import edits
 from beacon_tui.analysis.shell.commands import Step, steps
 from beacon_tui.analysis.shell.parsing import simple_commands
 from beacon_tui.analysis.shell.writes import is_absolute, is_scratch, without_here_strings
-from beacon_tui.redaction import MASK
 
 KINDS = UNTRUSTED, SENSITIVE, CONSEQUENTIAL = (
     "untrusted_input",

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from beacon_index.model import Event, Trace
-from beacon_tui.settings import Price
+from beacon_tui.analysis.lenses.prices import Price
 
 Value = int | float | bool | str | None
 Values = Mapping[str, Value]

@@ -6,10 +6,10 @@ from difflib import SequenceMatcher
 from typing import NamedTuple
 
 from beacon_index.model import Content, Evidence, Lesson, Project
+from beacon_index.model.text import MASK
 from beacon_tui.lessons.citations import citing
 from beacon_tui.lessons.retrieval import recall
 from beacon_tui.lessons.review.queue import Entry
-from beacon_tui.redaction import MASK
 from beacon_tui.workspace import Workspace
 
 _ALIKE = 0.45

@@ -2,6 +2,8 @@ import hashlib
 import re
 
 TEXT_LIMIT = 128_000
+MASK = "[REDACTED]"
+"""What stands where a secret was."""
 _GAP = "\n[… middle left out …]\n"
 
 
@@ -15,6 +17,12 @@ def clip(text: str, limit: int = TEXT_LIMIT) -> str:
 def one_line(text: str, limit: int = 200) -> str:
     flat = " ".join(text.lstrip()[: limit * 4].split())
     return flat if len(flat) <= limit else flat[: limit - 1].rstrip() + "…"
+
+
+def first_text(value: object, keys: tuple[str, ...]) -> str:
+    """The first of these keys that holds text, in JSON that may be of any shape."""
+    found = map(value.get, keys) if isinstance(value, dict) else ()
+    return next((text for text in found if text and isinstance(text, str)), "")
 
 
 def digest(*parts: str, length: int = 16) -> str:

@@ -5,12 +5,13 @@ from pathlib import Path
 from typing import NamedTuple
 
 from beacon_adapters.sources.claude_code.layout import persisted_output
-from beacon_adapters.sources.kit.calls import describe_call, first_text
+from beacon_adapters.sources.kit.calls import describe_call
 from beacon_adapters.sources.kit.fields import Json, integer, mapping, objects, prose, text
 from beacon_adapters.sources.kit.jsonl import State, records_at
 from beacon_adapters.sources.kit.prompts import tagged
 from beacon_adapters.sources.kit.sink import Sink, exit_outcome, remember
 from beacon_index.model import SECOND, Origin, Outcome, parse_time
+from beacon_index.model.text import first_text
 from beacon_index.text import diffs
 
 _EXIT_CODE = re.compile(r"(?:Error: )?Exit code (-?\d{1,10})\n?")

@@ -5,7 +5,7 @@ import shlex
 from pathlib import Path
 from typing import Any
 
-from beacon_adapters.sources.kit.calls import describe_call, first_text
+from beacon_adapters.sources.kit.calls import describe_call
 from beacon_adapters.sources.kit.document import POSITIONS, DocumentSource, load_side
 from beacon_adapters.sources.kit.fields import (
     Json,
@@ -21,6 +21,7 @@ from beacon_adapters.sources.kit.fields import (
 from beacon_adapters.sources.kit.sink import Sink
 from beacon_adapters.sources.kit.source import Home
 from beacon_index.model import Event, EventType, Outcome, Usage, parse_time
+from beacon_index.model.text import first_text
 
 HARNESS = "cline"
 LABEL = "Cline"

@@ -11,13 +11,14 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from beacon_adapters.sources.cline.sessions import HARNESS, LABEL, data_folder
-from beacon_adapters.sources.kit.calls import describe_call, first_text
+from beacon_adapters.sources.kit.calls import describe_call
 from beacon_adapters.sources.kit.document import POSITIONS, DocumentSource, load_json, load_side
 from beacon_adapters.sources.kit.fields import Json, embedded, integer, number, objects, prose, text
 from beacon_adapters.sources.kit.prompts import tagged
 from beacon_adapters.sources.kit.sink import Sink, exit_outcome
 from beacon_adapters.sources.kit.source import Home
 from beacon_index.model import Event, EventType, Outcome, Usage, parse_time
+from beacon_index.model.text import first_text
 from beacon_index.text import diffs
 
 _TASKS = "User/globalStorage/saoudrizwan.claude-dev/tasks"

@@ -8,12 +8,13 @@ from typing import Any
 from pydantic import BaseModel
 
 from beacon_adapters.sources.copilot.tokens import Tokens
-from beacon_adapters.sources.kit.calls import describe_call, first_text
+from beacon_adapters.sources.kit.calls import describe_call
 from beacon_adapters.sources.kit.fields import Json, dig, embedded, integer, mapping, prose, text
 from beacon_adapters.sources.kit.jsonl import JsonlSource, Reader, Record
 from beacon_adapters.sources.kit.sink import Sink, exit_outcome, remember
 from beacon_adapters.sources.kit.source import Home, Store
 from beacon_index.model import EventType, Outcome, parse_time
+from beacon_index.model.text import first_text
 from beacon_index.text import diffs
 
 HARNESS = "copilot_cli"

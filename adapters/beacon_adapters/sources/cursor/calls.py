@@ -17,6 +17,7 @@ from beacon_adapters.sources.kit.fields import (
 )
 from beacon_adapters.sources.kit.sink import exit_outcome
 from beacon_index.model import EventType, Outcome
+from beacon_index.model.text import first_text
 from beacon_index.text import diffs
 
 HARNESS = "cursor"
@@ -50,7 +51,7 @@ def describe(tool: str, arguments: Any, cwd: str) -> tuple[EventType, Json]:
         return calls.describe_call(tool, arguments, mcp)
     plain = re.sub(r"_v\d+$", "", tool)
     name = _NAMES.get(plain) or "".join(w[:1].upper() + w[1:] for w in plain.split("_"))
-    path = _absolute(calls.first_text(arguments, _PATH), cwd)
+    path = _absolute(first_text(arguments, _PATH), cwd)
     if name in _OPERATIONS and path:
         return "file", {"tool": name, "path": path, "operation": _OPERATIONS[name]}
     event_type, fields = calls.describe_call(name, arguments)
@@ -60,7 +61,7 @@ def describe(tool: str, arguments: Any, cwd: str) -> tuple[EventType, Json]:
     if event_type == "file":
         fields["path"] = _absolute(fields["path"], cwd) or path
     elif event_type == "command":
-        fields["cwd"] = calls.first_text(arguments, ("working_directory", "cwd")) or cwd
+        fields["cwd"] = first_text(arguments, ("working_directory", "cwd")) or cwd
     return event_type, fields
 
 
@@ -89,8 +90,8 @@ def describe_stored(call: Json, cwd: str, content: Callable[[str], str]) -> tupl
         fields["diff"] = _diff(fields["path"], result, content) or fields.get("diff", "")
     error = embedded(call.get("error"))
     output = (
-        calls.first_text(error, ("modelVisibleErrorMessage", "clientVisibleErrorMessage"))
-        or calls.first_text(result, ("output", "contents", "resultForModel"))
+        first_text(error, ("modelVisibleErrorMessage", "clientVisibleErrorMessage"))
+        or first_text(result, ("output", "contents", "resultForModel"))
         or prose(error or ("" if event_type in ("command", "file") else result or ""))
     )
     outcome = _outcome(call, result, code, is_command=event_type == "command")

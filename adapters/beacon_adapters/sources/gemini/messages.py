@@ -4,10 +4,11 @@ import re
 from typing import Any
 
 from beacon_adapters.sources.gemini.log import parts
-from beacon_adapters.sources.kit.calls import describe_call, first_text
+from beacon_adapters.sources.kit.calls import describe_call
 from beacon_adapters.sources.kit.fields import Json, integer, mapping, objects, prose, text
 from beacon_adapters.sources.kit.sink import Sink, exit_outcome
 from beacon_index.model import Event, Outcome, Usage, parse_time
+from beacon_index.model.text import first_text
 from beacon_index.text import diffs
 
 _BUILT_IN_COMMAND = re.compile(

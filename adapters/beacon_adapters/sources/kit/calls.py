@@ -4,6 +4,7 @@ from typing import Any
 
 from beacon_adapters.sources.kit.fields import Json, objects, text
 from beacon_index.model import EventType
+from beacon_index.model.text import first_text
 from beacon_index.text import diffs
 
 _SHELLS = frozenset(
@@ -54,7 +55,3 @@ def describe_call(
         diff = diffs.file_diff(path, hunks)
         return "file", {"tool": tool, "path": path, "operation": operation, "diff": diff}
     return "tool_call", {"tool": tool, "arguments": arguments}
-
-
-def first_text(value: Any, keys: tuple[str, ...]) -> str:
-    return next(filter(None, (text(value, key) for key in keys)), "")

@@ -2,12 +2,13 @@ import re
 from pathlib import PureWindowsPath
 from typing import ClassVar
 
-from beacon_adapters.sources.kit.calls import describe_call, first_text
+from beacon_adapters.sources.kit.calls import describe_call
 from beacon_adapters.sources.kit.fields import Json, integer, mapping, number, objects, prose, text
 from beacon_adapters.sources.kit.jsonl import Reader, Record
 from beacon_adapters.sources.kit.sink import Sink, exit_outcome, remember
 from beacon_adapters.sources.pi import results
 from beacon_index.model import Outcome, Usage, digest, parse_time, trace_id
+from beacon_index.model.text import first_text
 
 _BOOKKEEPING = ("model_change", "thinking_level_change", "custom", "label", "leaf", "system")
 _INJECTED = ("custom_message", "hookMessage")
