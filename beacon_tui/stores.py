@@ -7,9 +7,9 @@ from typing import TypeVar
 
 from beacon_index.history import History
 from beacon_index.lessons import LessonStore, backups
-from beacon_index.sqlite import troubles
+from beacon_index.sqlite import errors
 from beacon_index.sqlite.database import Database, lock_of
-from beacon_index.sqlite.troubles import Damaged, Unwritable
+from beacon_index.sqlite.errors import Damaged, Unwritable
 
 Store = TypeVar("Store", History, LessonStore)
 Tell = Callable[[str], None]
@@ -44,17 +44,17 @@ def mend(kind: type[Store], path: Path, tell: Tell) -> bool:
                 is_damaged = not is_whole(db)
             if is_damaged:
                 tell(repair(path))
-            troubles.suspicion(path).unlink(missing_ok=True)
+            errors.suspicion(path).unlink(missing_ok=True)
             return is_damaged
     except OSError as error:
-        raise troubles.unwritable(path.parent, error.strerror, error.errno) from error
+        raise errors.unwritable(path.parent, error.strerror, error.errno) from error
 
 
 def set_aside_others(data: Path, tell: Tell) -> bool:
     """The smaller databases, which nothing else depends on, begin anew if they are damaged."""
     marks = [m for m in data.glob("*.db.suspect") if m.stem not in ("lessons.db", "history.db")]
     for mark in marks:
-        aside = troubles.set_aside(mark.with_suffix(""))
+        aside = errors.set_aside(mark.with_suffix(""))
         tell(f"{mark.stem} was damaged and is kept in {aside}; a new one begins.")
         mark.unlink(missing_ok=True)
     return bool(marks)

@@ -13,8 +13,8 @@ from beacon_adapters.sources.kit.source import Home
 from beacon_index.history import History
 from beacon_index.lessons import LessonStore, backups
 from beacon_index.model import Clock, UserError, now
-from beacon_index.sqlite import troubles
-from beacon_index.sqlite.troubles import Damaged, StorageError, Unwritable
+from beacon_index.sqlite import errors
+from beacon_index.sqlite.errors import Damaged, StorageError, Unwritable
 from beacon_index.text.visible import visible
 from beacon_tui import stores as safekeeping
 from beacon_tui.directories import data_directory, resolved, settings_file
@@ -114,15 +114,15 @@ class Workspace:
         if self._without_history:
             raise self._without_history
         if not os.access(self.places.history, os.W_OK):
-            raise troubles.unwritable(self.places.history, "no permission")
+            raise errors.unwritable(self.places.history, "no permission")
 
     def mend(self, *, thorough: bool = False) -> bool:
         """Check the databases that any process has doubted, or all. True if one was repaired."""
         lessons, history = self.lessons.db.path, self.history.db.path
         mended = thorough and safekeeping.set_aside_others(self.places.data, self.tell)
-        if thorough or troubles.suspicion(lessons).exists():
+        if thorough or errors.suspicion(lessons).exists():
             mended |= safekeeping.mend(LessonStore, lessons, self.tell)
-        if thorough or troubles.suspicion(history).exists():
+        if thorough or errors.suspicion(history).exists():
             mended |= safekeeping.mend(History, history, self.tell)
         return mended
 

@@ -19,14 +19,14 @@ from beacon_adapters.harnesses import jsonc
 from beacon_adapters.sources.kit import prompts
 from beacon_index.checkout.citations import forms
 from beacon_index.model import Content, Event, Project, Trace
-from beacon_index.recall.cards import Card, Question
+from beacon_index.recall.cards import Card, RecallQuery
 from beacon_index.recall.failures import failure_score
 from beacon_index.recall.tasks import task_scores
 from beacon_index.search import Matcher, syntax
 from beacon_index.text import diffs
 from beacon_tui.analysis.failures import corrections, errors, outputs
 from beacon_tui.analysis.lenses import LENSES
-from beacon_tui.analysis.lenses.shape import Session
+from beacon_tui.analysis.lenses.shape import LensInput
 from beacon_tui.analysis.shell import commands, writes
 from beacon_tui.lessons.citations import mentions
 from beacon_tui.redaction import Redactor
@@ -58,8 +58,8 @@ def recall(text: str) -> None:
     """As the lesson, and then as the question. Matching costs the product of the two."""
     for body, asked in ((text, _ERROR), (f"`{_ERROR}`", text)):
         card = Card("Run the tests", body=body)
-        failure_score(card, Question(asked, "make test"))
-        task_scores([card], Question(asked), lambda stem: 1.0)
+        failure_score(card, RecallQuery(asked, "make test"))
+        task_scores([card], RecallQuery(asked), lambda stem: 1.0)
 
 
 def mentioned(text: str) -> None:
@@ -72,7 +72,7 @@ def lenses(text: str) -> None:
     edited = Event(id="2", type="file", operation="modify", path=text, outcome="ok")
     edited.diff = f"--- a\n+++ a\n@@ -1 +1 @@\n{text}"
     for lens in LENSES.values():
-        lens(Session(_TRACE, [ran, edited]))
+        lens(LensInput(_TRACE, [ran, edited]))
 
 
 def refusing(parse: Callable[[str], object]) -> Callable[[str], None]:

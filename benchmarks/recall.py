@@ -12,7 +12,7 @@ from collections import defaultdict
 from pathlib import Path
 
 from beacon_index.model import Content, Project
-from beacon_index.recall import Question, Strictness
+from beacon_index.recall import RecallQuery, Strictness
 from beacon_tui.lessons.retrieval import recall, semantic
 from beacon_tui.lessons.retrieval.serving import Asker, Serving
 from beacon_tui.lessons.review.queue import entry_for
@@ -42,7 +42,8 @@ def roads(workspace, embed):
         ],
         "search_memory": lambda text: [lesson.id for lesson in recall.search(store, text, scope)],
         "hook": lambda text: [
-            hit.lesson_id for hit in store.shelf.find(Question(text), scope, Strictness.UNASKED)
+            hit.lesson_id
+            for hit in store.lesson_index.find(RecallQuery(text), scope, Strictness.UNASKED)
         ],
     }
     if embed:

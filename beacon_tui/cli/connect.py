@@ -15,7 +15,7 @@ from beacon_tui.cli.common import (
 )
 
 if TYPE_CHECKING:
-    from beacon_tui.delivery.connect.plan import Plan
+    from beacon_tui.delivery.connect.plan import ConnectPlan
 
 app = typer.Typer()
 
@@ -38,9 +38,9 @@ def connect(
     as_json: AsJson = False,
 ) -> None:
     """Give your agents the MCP server, hooks and skill. Shows each change and asks."""
-    from beacon_tui.delivery.connect.plan import Plan
+    from beacon_tui.delivery.connect.plan import ConnectPlan
 
-    _carry_out(Plan(context.obj.places(), names or ()), yes, dry_run, as_json)
+    _carry_out(ConnectPlan(context.obj.places(), names or ()), yes, dry_run, as_json)
 
 
 @app.command()
@@ -52,12 +52,12 @@ def disconnect(
     as_json: AsJson = False,
 ) -> None:
     """Remove exactly what `connect` added. Shows each change and asks."""
-    from beacon_tui.delivery.connect.plan import Plan
+    from beacon_tui.delivery.connect.plan import ConnectPlan
 
-    _carry_out(Plan(context.obj.places(), names or (), undo=True), yes, dry_run, as_json)
+    _carry_out(ConnectPlan(context.obj.places(), names or (), undo=True), yes, dry_run, as_json)
 
 
-def _carry_out(plan: "Plan", yes: bool, dry_run: bool, as_json: bool) -> None:
+def _carry_out(plan: "ConnectPlan", yes: bool, dry_run: bool, as_json: bool) -> None:
     from beacon_index.model.text import counted
 
     refused, has_work = plan.errors, bool(plan.changes)
@@ -79,14 +79,14 @@ def _carry_out(plan: "Plan", yes: bool, dry_run: bool, as_json: bool) -> None:
         raise typer.Exit(1)
 
 
-def _show(plan: "Plan") -> None:
+def _show(plan: "ConnectPlan") -> None:
     for change in plan.changes:
         typer.secho(visible(f"{change.action.title()} {change.path}: {change.purpose}"), bold=True)
         print_diff(change.diff, names=False)
         typer.echo()
 
 
-def _document(plan: "Plan") -> dict[str, Any]:
+def _document(plan: "ConnectPlan") -> dict[str, Any]:
     return {
         "harnesses": [harness.name for harness in plan.harnesses],
         "changes": [

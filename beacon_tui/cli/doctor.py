@@ -10,7 +10,7 @@ if TYPE_CHECKING:
 
 def doctor(context: typer.Context, as_json: AsJson = False) -> None:
     """Show what each source found and skipped, and check each store, connection and export."""
-    from beacon_index.sqlite.troubles import Unwritable
+    from beacon_index.sqlite.errors import Unwritable
     from beacon_tui.delivery.export import Exporter
     from beacon_tui.ingest.doctor import examine, newest_backup
     from beacon_tui.ingest.ingestor import Ingestor

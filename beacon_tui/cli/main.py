@@ -31,7 +31,7 @@ from beacon_tui.cli.lessons import (
     team,
     verify,
 )
-from beacon_tui.cli.mending import mending
+from beacon_tui.cli.repair import mending
 from beacon_tui.cli.sessions import blame, history, lenses, share, traces
 
 if TYPE_CHECKING:
@@ -250,7 +250,7 @@ def main() -> None:
         message = error.format_message()
         warn(message if message.startswith("Usage:") else _usage_error(message))
     except sqlite3.Error as error:
-        from beacon_index.sqlite.troubles import StorageError
+        from beacon_index.sqlite.errors import StorageError
 
         unexplained = f"The data directory cannot be used ({error}); run `beacon-tui doctor`."
         warn(error if isinstance(error, StorageError) else unexplained)

@@ -47,9 +47,9 @@ def _of_lesson(workspace: "Workspace", lesson_id: str, as_json: bool) -> None:
     from beacon_index.model import UserError, one_line, rfc3339
     from beacon_tui.lessons.impact import worth_report as report
     from beacon_tui.lessons.impact.story import tell
-    from beacon_tui.lessons.impact.worth import Ledger
+    from beacon_tui.lessons.impact.worth import ImpactLedger
 
-    store, ledger, now = workspace.lessons, Ledger(workspace), workspace.clock()
+    store, ledger, now = workspace.lessons, ImpactLedger(workspace), workspace.clock()
     lesson = store.find(lesson_id.strip())
     if lesson is None:
         raise UserError(f"memory not found: {lesson_id}; `beacon-tui memory list` has the ids.")
@@ -74,9 +74,9 @@ def _of_lesson(workspace: "Workspace", lesson_id: str, as_json: bool) -> None:
 def _of_projects(workspace: "Workspace", lessons: list["Lesson"], as_json: bool) -> None:
     from beacon_index.model.text import counted, one_line
     from beacon_tui.lessons.impact import worth_report as report
-    from beacon_tui.lessons.impact.worth import Ledger, Worth
+    from beacon_tui.lessons.impact.worth import ImpactLedger, Worth
 
-    ledger, now = Ledger(workspace), workspace.clock()
+    ledger, now = ImpactLedger(workspace), workspace.clock()
     stale, exports = ledger.records.stale(), ledger.records.exports()
     documents: list[dict[str, Any]] = []
     for name, group in report.by_project((x, ledger.worth(x)) for x in lessons).items():

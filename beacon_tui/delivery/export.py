@@ -17,7 +17,7 @@ from beacon_index.checkout import projects
 from beacon_index.lessons.outbox import NOTHING, Delivery
 from beacon_index.model import SECOND, UserError, one_line
 from beacon_tui import settings
-from beacon_tui.delivery.export_plans import NO_ROOM, Plan, plan_files, scope_of
+from beacon_tui.delivery.export_plans import NO_ROOM, ExportPlan, plan_files, scope_of
 from beacon_tui.lessons.citations.staleness import stale_notes
 from beacon_tui.workspace import Workspace
 
@@ -47,10 +47,10 @@ class Standing(NamedTuple):
     """What is gone, and what to do. It stays in files, which would else change with each branch."""
 
 
-class Report(NamedTuple):
+class ExportReport(NamedTuple):
     destination: Recipient
     lessons: list[Standing]
-    plan: Plan | None = None
+    plan: ExportPlan | None = None
 
     @property
     def trouble(self) -> str:
@@ -108,7 +108,7 @@ class Exporter:
         """How many lessons found no room when the file was last written."""
         return sum(note.startswith(NO_ROOM) for note in self._outbox.notes(name))
 
-    def reports(self) -> list[Report]:
+    def reports(self) -> list[ExportReport]:
         """Each lesson's state at each destination, with the files as they are now."""
         plans = {plan.destination.name: plan for plan in plan_files(self._workspace, self.files)}
         stale = stale_notes(self._workspace)
@@ -123,7 +123,7 @@ class Exporter:
             with suppress(Timeout), self._lock("export", 0):
                 await asyncio.gather(*(self._serve(d, self._due(d)) for d in servers))
 
-    def write_files(self, *, overwrite: str = "") -> list[Plan]:
+    def write_files(self, *, overwrite: str = "") -> list[ExportPlan]:
         """Bring every file up to date. `overwrite` names one whose edits may be lost."""
         with self._turn("files"):
             plans = plan_files(self._workspace, self.files, overwrite=overwrite)
@@ -131,7 +131,7 @@ class Exporter:
                 self._write(plan)
             return plans
 
-    def proposal(self, kind: str, directory: str | None, name: str = "") -> Report:
+    def proposal(self, kind: str, directory: str | None, name: str = "") -> ExportReport:
         """What a new file destination would get. No directory means the personal lessons."""
         if directory and not Path(directory).is_dir():
             raise UserError(f"{directory} is not a folder; name the project's folder.")
@@ -167,7 +167,7 @@ class Exporter:
             settings.save_file_destination(self._workspace.places.settings, file)
         self.write_files()
 
-    def removal(self, name: str, *, overwrite: bool = False) -> Plan | None:
+    def removal(self, name: str, *, overwrite: bool = False) -> ExportPlan | None:
         """The change that would take our part out of a file. A server has none."""
         self.named(name)
         plans = plan_files(self._workspace, self.files, leaving=name, overwrite=name * overwrite)
@@ -223,7 +223,9 @@ class Exporter:
         # A wait longer than any that we set means that the clock was put back.
         return [d for d in self._owed(destination) if not now < d.retry_at <= now + _LONGEST_RETRY]
 
-    def _report(self, destination: Recipient, plan: Plan | None, stale: dict[str, str]) -> Report:
+    def _report(
+        self, destination: Recipient, plan: ExportPlan | None, stale: dict[str, str]
+    ) -> ExportReport:
         deliveries = (
             plan.deliveries
             if plan
@@ -232,9 +234,9 @@ class Exporter:
         lessons = [
             _standing(d, plan)._replace(stale=stale.get(d.lesson.id, "")) for d in deliveries
         ]
-        return Report(destination, lessons, plan)
+        return ExportReport(destination, lessons, plan)
 
-    def _write(self, plan: Plan) -> None:
+    def _write(self, plan: ExportPlan) -> None:
         outbox, transaction = self._outbox, self._workspace.lessons.db.transaction
         changes = [change for change in plan.changes if change.after != change.before]
         owed = [delivery for delivery in plan.deliveries if delivery.is_owed]
@@ -294,7 +296,7 @@ class Exporter:
         self._outbox.failed(delivery, message, self._workspace.clock() + wait)
 
 
-def _standing(delivery: Delivery, plan: Plan | None) -> Standing:
+def _standing(delivery: Delivery, plan: ExportPlan | None) -> Standing:
     error = (plan.trouble if plan else "") or delivery.error
     if delivery.is_owed and error:
         return Standing(delivery, "failed", error)

@@ -21,7 +21,7 @@ NO_ROOM = "no room"
 
 
 @dataclass
-class Plan:
+class ExportPlan:
     destination: LessonFile
     deliveries: list[Delivery]
     redactor: Redactor = field(compare=False)
@@ -85,13 +85,13 @@ def scope_of(workspace: Workspace, destination: Recipient) -> Scope:
 
 def plan_files(
     workspace: Workspace, files: Sequence[LessonFile], *, leaving: str = "", overwrite: str = ""
-) -> list[Plan]:
+) -> list[ExportPlan]:
     """Reads, and writes nothing. The destination named `leaving` is to hold no lesson."""
-    outbox, plans = workspace.lessons.outbox, list[Plan]()
+    outbox, plans = workspace.lessons.outbox, list[ExportPlan]()
     uses, now = outbox.uses(), workspace.clock()
     for destination in sorted(files, key=lambda file: list(KINDS).index(file.kind)):
         scope = NOTHING if destination.name == leaving else scope_of(workspace, destination)
-        plan = Plan(destination, outbox.standing(destination.name, scope), workspace.redactor)
+        plan = ExportPlan(destination, outbox.standing(destination.name, scope), workspace.redactor)
         lessons = [delivery.lesson for delivery in plan.deliveries if delivery.lesson.is_live]
         lessons.sort(key=lambda lesson: _value(lesson, uses, now), reverse=True)
         try:
@@ -113,7 +113,7 @@ def _value(lesson: Lesson, uses: dict[str, int], now: int) -> float:
     return backing + recency + lesson.content.always_applies
 
 
-def _read(workspace: Workspace, plan: Plan) -> None:
+def _read(workspace: Workspace, plan: ExportPlan) -> None:
     destination, home = plan.destination, workspace.places.home
     root = Path(destination.project)
     if root.is_absolute() and root.is_dir():
@@ -130,7 +130,7 @@ def _read(workspace: Workspace, plan: Plan) -> None:
         plan.warning = f"Codex reads {variant.hidden_by} instead of this file."
 
 
-def _choose(plan: Plan, lessons: list[Lesson], earlier: list[Plan]) -> None:
+def _choose(plan: ExportPlan, lessons: list[Lesson], earlier: list[ExportPlan]) -> None:
     destination, kind = plan.destination, KINDS[plan.destination.kind]
     elsewhere: dict[str, str] = {}
     for other in (other for other in earlier if other.changes):

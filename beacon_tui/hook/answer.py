@@ -9,7 +9,7 @@ from pathlib import Path
 
 from beacon_adapters.harnesses.hooks import Moment, UnanswerableError, read_moment, reply
 from beacon_index.checkout.projects import absolute, locate, scope_at
-from beacon_index.recall import Hit, Occasion, Question, Shelf, Strictness, claim
+from beacon_index.recall import Hit, LessonIndex, Occasion, RecallQuery, Strictness, claim
 from beacon_index.recall.quick import open_existing
 from beacon_tui.directories import data_directory
 from beacon_tui.hook.gate import Gate
@@ -30,7 +30,7 @@ def answer(
     moment = moment._replace(directory=absolute(moment.directory))
     with closing(open_existing(data_directory(home, data) / "lessons.db")) as connection:
         gate = Gate(connection, moment.directory)
-        hits = _hits(Shelf(connection), moment, gate)
+        hits = _hits(LessonIndex(connection), moment, gate)
         passed = filter(None, (gate.outgoing(hit.lesson_id) for hit in hits))
         # Chosen before asking what the session has had, or each repeat would bring a worse match.
         chosen = list(islice(passed, _MOST_LESSONS[moment.trigger]))
@@ -50,14 +50,16 @@ def answer(
             send(reply(moment, context(moment.trigger, new, others)))
 
 
-def _hits(shelf: Shelf, moment: Moment, gate: Gate) -> list[Hit]:
-    projects = scope_at(moment.directory, shelf.projects)
+def _hits(lesson_index: LessonIndex, moment: Moment, gate: Gate) -> list[Hit]:
+    projects = scope_at(moment.directory, lesson_index.projects)
     if moment.trigger == "start":
-        return shelf.always(projects)
+        return lesson_index.always(projects)
     if moment.trigger == "task":
-        return shelf.find(Question(moment.text), projects, Strictness.UNASKED, gate.outgoing)
-    question = Question(moment.text, moment.command)
-    hits = shelf.find(question, projects, Strictness.UNASKED, gate.outgoing)
+        return lesson_index.find(
+            RecallQuery(moment.text), projects, Strictness.UNASKED, gate.outgoing
+        )
+    question = RecallQuery(moment.text, moment.command)
+    hits = lesson_index.find(question, projects, Strictness.UNASKED, gate.outgoing)
     return hits if hits and _has_failed(moment) else []
 
 
@@ -65,7 +67,7 @@ def _has_failed(moment: Moment) -> bool:
     """Asked only once a lesson matches, since reading a command costs more than the search."""
     if moment.outcome == "failed":
         return True
-    from beacon_tui.analysis.failures.speakers import speaks_for_itself
+    from beacon_tui.analysis.failures.output_origin import speaks_for_itself
 
     if moment.outcome == "unknown" and speaks_for_itself(moment.command, moment.text):
         return True

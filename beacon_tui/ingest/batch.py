@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from beacon_adapters.sources.kit.source import Busy, Reading, Source, Store
 from beacon_index.history import Packed, pack
-from beacon_index.model import Cursor, Event, Fact, Note, Result, Session, clip
+from beacon_index.model import Cursor, Event, Fact, Note, Result, SessionRead, clip
 from beacon_index.text.diffs import mended
 from beacon_tui.redaction import Redactor
 
@@ -71,15 +71,19 @@ def _health(before: Cursor, reading: Reading, size: int) -> dict[str, int]:
         for cursor in (before, reading.cursor)
     )
     grown = max(size - before.size, 0)
-    puzzles = before.puzzles + max(now - was, 0)
-    return {"size": size, "barren": before.barren + grown, "puzzles": puzzles}
+    unparsed = before.unparsed_records + max(now - was, 0)
+    return {
+        "size": size,
+        "bytes_without_events": before.bytes_without_events + grown,
+        "unparsed_records": unparsed,
+    }
 
 
 def _is_dangling(path: Path) -> bool:
     return path.is_symlink() and not path.exists()
 
 
-def _changes(session: Session, redactor: Redactor) -> Changes:
+def _changes(session: SessionRead, redactor: Redactor) -> Changes:
     events: dict[str, tuple[int, Event]] = {}
     results = []
     for position, entry in session.entries:

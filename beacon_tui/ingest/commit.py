@@ -15,7 +15,7 @@ from beacon_tui.ingest.merge import merge, order
 from beacon_tui.workspace import Workspace
 
 
-class Change:
+class HistoryChange:
     """One transaction. Each trace that it touches is merged and summarised once, at the end."""
 
     def __init__(self, workspace: Workspace) -> None:
@@ -173,9 +173,9 @@ class Change:
 
 
 @contextmanager
-def changing(workspace: Workspace) -> Iterator[Change]:
+def changing(workspace: Workspace) -> Iterator[HistoryChange]:
     with workspace.history.db.transaction():
-        change = Change(workspace)
+        change = HistoryChange(workspace)
         yield change
         change.settle()
 

@@ -15,7 +15,7 @@ from beacon_index.history import StoreRecord
 from beacon_index.lessons.backups import backups_of
 from beacon_index.model import SECOND, Note
 from beacon_index.model.text import counted
-from beacon_index.sqlite.troubles import ASIDE
+from beacon_index.sqlite.errors import ASIDE
 from beacon_tui.delivery.connect.checks import Connection, connections
 from beacon_tui.ingest.discovery import DATA_SUFFIXES, Discovery
 from beacon_tui.ingest.inspect import Problem, problems_of
@@ -60,13 +60,13 @@ class SourceReport(BaseModel):
         return sum(n for note, n in notes if (note.is_skip if skipped else note is Note.UNKNOWN))
 
 
-class Report(BaseModel):
+class DoctorReport(BaseModel):
     sources: list[SourceReport]
     connections: list[Connection]
     warnings: list[str]
 
 
-def examine(workspace: Workspace) -> Report:
+def examine(workspace: Workspace) -> DoctorReport:
     discovery = Discovery(workspace)
     by_label: dict[str, list[Source]] = {}
     for source in discovery.sources:
@@ -86,7 +86,7 @@ def examine(workspace: Workspace) -> Report:
     warnings += stale_warnings(workspace)
     agents = connections(workspace.places)
     warnings += dict.fromkeys(problem for agent in agents for problem in agent.problems)
-    return Report(sources=reports, connections=agents, warnings=warnings)
+    return DoctorReport(sources=reports, connections=agents, warnings=warnings)
 
 
 def _source(
@@ -124,10 +124,11 @@ def _source(
         problems=found,
         warnings=[
             *(
-                f"{store.path} has grown by {store.cursor.barren:,} bytes that gave no events; "
+                f"{store.path} has grown by {store.cursor.bytes_without_events:,} bytes "
+                "that gave no events; "
                 "its format may have changed."
                 for store in stores
-                if store.cursor.is_barren
+                if store.cursor.gives_no_events
             ),
             *(
                 f"{stray} is newer than anything read here and is not a known store; "

@@ -10,7 +10,7 @@ from filelock import FileLock, Timeout
 from beacon_adapters.sources.kit.source import Source, Store
 from beacon_index.history import repair
 from beacon_index.model import Cursor, UserError
-from beacon_index.sqlite.troubles import Unwritable, unwritable
+from beacon_index.sqlite.errors import Unwritable, unwritable
 from beacon_tui.ingest.batch import Batch, Task
 from beacon_tui.ingest.discovery import Discovery, Found
 from beacon_tui.ingest.exclusions import exclusions_of
@@ -19,7 +19,7 @@ from beacon_tui.ingest.retention import apply_retention
 from beacon_tui.workspace import Workspace
 
 if TYPE_CHECKING:
-    from beacon_tui.ingest.commit import Change
+    from beacon_tui.ingest.commit import HistoryChange
 
 BATCH_BYTES = 8_000_000
 _COMMIT_SECONDS = 0.25
@@ -51,7 +51,7 @@ class Ingestor:
         self._identity = ""
 
     @property
-    def is_astray(self) -> bool:
+    def history_was_replaced(self) -> bool:
         """Whether the history has been repaired, or its index disowned, since the last reading."""
         return self._history.identity != self._identity
 
@@ -106,7 +106,7 @@ class Ingestor:
         while True:
             try:
                 self.workspace.mend()
-                if self.is_astray:
+                if self.history_was_replaced:
                     self._identity, sources = self._history.identity, self.sources
                 yield from self._steps(sources)
                 return
@@ -116,7 +116,9 @@ class Ingestor:
                 raise
             except Exception:
                 # Damage has many faces: a bad page, a block that does not unpack, a lost row.
-                if not (may_mend and (self.workspace.mend(thorough=True) or self.is_astray)):
+                if not (
+                    may_mend and (self.workspace.mend(thorough=True) or self.history_was_replaced)
+                ):
                     raise
                 may_mend = False
 
@@ -151,7 +153,7 @@ class Ingestor:
 
         join_occurrences(self.workspace, self._history.changed_traces(since))
 
-    def _changing(self) -> "AbstractContextManager[Change]":
+    def _changing(self) -> "AbstractContextManager[HistoryChange]":
         # Most runs find nothing new, and need not load the analysis.
         from beacon_tui.ingest.commit import changing
 
@@ -184,7 +186,7 @@ class Ingestor:
                 ready.append((task, batch))
                 if commit_due() or not (waiting or readers.is_busy):
                     with self._changing() as change:
-                        if self.is_astray:
+                        if self.history_was_replaced:
                             raise _Replaced
                         change.add(ready)
                     ready.clear()

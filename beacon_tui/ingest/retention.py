@@ -6,7 +6,7 @@ Neither touches `lessons.db`: lessons hold their own copy of their evidence.
 from collections.abc import Iterable
 
 from beacon_index.model import SECOND
-from beacon_index.sqlite.troubles import ASIDE
+from beacon_index.sqlite.errors import ASIDE
 from beacon_tui.workspace import Workspace
 
 _DAY = 86_400 * SECOND

@@ -57,7 +57,7 @@ def _tail(ingestor: Ingestor, stop: threading.Event) -> Iterator[Status]:
         for sources in changed:
             workspace.mend()
             # Another process may have had a session forgotten, or a store repaired.
-            is_asked = ingestor.is_astray or workspace.search.is_doubted
+            is_asked = ingestor.history_was_replaced or workspace.search.is_doubted
             if sources or is_asked or history.revision != revision:
                 revision = history.revision
                 with closing(ingestor.steps(sources)) as steps:

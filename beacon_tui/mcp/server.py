@@ -14,7 +14,7 @@ from mcp.server.transport_security import TransportSecuritySettings
 from mcp.types import ToolAnnotations
 
 from beacon_index.model import UserError
-from beacon_index.sqlite.troubles import StorageError
+from beacon_index.sqlite.errors import StorageError
 from beacon_tui.mcp.background import Ingest, Model
 from beacon_tui.mcp.tools import Tools
 from beacon_tui.workspace import Workspace

@@ -11,7 +11,7 @@ from pydantic import BeforeValidator
 
 from beacon_index.model import Content, Lesson, UserError, one_line
 from beacon_index.model.lessons import Kind
-from beacon_index.recall import Question
+from beacon_index.recall import RecallQuery
 from beacon_tui.lessons.retrieval import recall
 from beacon_tui.lessons.retrieval.documents import (
     Document,
@@ -196,4 +196,4 @@ def _of_kind(lessons: list[Lesson], kind: str) -> list[Lesson]:
 
 
 def _trigger(text: str) -> Literal["failure", "task"]:
-    return "failure" if Question(text).is_failure else "task"
+    return "failure" if RecallQuery(text).is_failure else "task"

@@ -8,7 +8,7 @@ from beacon_index.text.visible import visible
 from beacon_index.text.words import sentences
 from beacon_tui.analysis.shell.writes import is_absolute
 from beacon_tui.sessions import outline
-from beacon_tui.sessions.session import Session
+from beacon_tui.sessions.session import SharedSession
 
 _OPENING = (
     "You are taking over from an earlier coding session. The lines below that start with > are "
@@ -26,7 +26,7 @@ _DECIDES = re.compile(
 _SAYS_SOMETHING = 25
 
 
-def hand_off(session: Session) -> str:
+def hand_off(session: SharedSession) -> str:
     trace = session.trace
     origin = f"{trace.harness} in {trace.cwd or trace.project.name}"
     # A slash command or a greeting may come before the real request.
@@ -36,7 +36,7 @@ def hand_off(session: Session) -> str:
     # Where some must be left out, the project's own files are kept.
     changes = sorted(session.changes, key=lambda change: not is_absolute(change.path))
     sections = {
-        "Session": [one_line(f"{origin}, branch {trace.branch}" if trace.branch else origin)],
+        "SharedSession": [one_line(f"{origin}, branch {trace.branch}" if trace.branch else origin)],
         "Goal": [one_line(text, 900) for text in prompts[start : start + 1]],
         "Later requests": _latest([one_line(text, 240) for text in later], 5),
         "Decisions": _latest(list(_decisions(session)), 5),
@@ -61,7 +61,7 @@ def _is_a_request(prompt: str) -> bool:
     return len(prompt) >= _SAYS_SOMETHING or (" " in prompt and not prompt.startswith("/"))
 
 
-def _decisions(session: Session) -> Iterator[str]:
+def _decisions(session: SharedSession) -> Iterator[str]:
     """The user's objections and the agent's stated choices, in order."""
     objections = {found.event_id: found for found in session.findings if found.is_the_users}
     for event in session.events:
@@ -86,7 +86,7 @@ def _fixed(failure: Failure) -> str:
     return f"{_failed(failure)} -> {outline.fate(failure)}{how}"
 
 
-def _open(session: Session) -> Iterator[str]:
+def _open(session: SharedSession) -> Iterator[str]:
     unresolved = [_failed(failure) for failure in session.failures if not failure.fix_event_id]
     yield from _latest([f"No fix was seen: {line}" for line in unresolved], 3)
     spoken = ("user_message", "agent_message")

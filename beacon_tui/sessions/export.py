@@ -9,7 +9,7 @@ from beacon_index.checkout.projects import absolute
 from beacon_index.model import Trace, UserError
 from beacon_tui.sessions.markdown import as_markdown
 from beacon_tui.sessions.page import as_html
-from beacon_tui.sessions.session import Session, load_session
+from beacon_tui.sessions.session import SharedSession, load_session
 from beacon_tui.workspace import Workspace
 
 SUFFIXES = {"markdown": ".md", "html": ".html", "jsonl": ".jsonl"}
@@ -50,7 +50,7 @@ def _refuse_to_destroy(workspace: Workspace, path: Path) -> None:
         raise UserError(f"{path} is where sessions or lessons are kept; name another file.")
 
 
-def _as_jsonl(session: Session) -> str:
+def _as_jsonl(session: SharedSession) -> str:
     commits = [commit._asdict() for commit in session.commits]
     lines = export_lines(session.trace, session.events, {"commits": commits})
     return "".join(f"{line}\n" for line in lines)

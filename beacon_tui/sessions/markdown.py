@@ -9,17 +9,17 @@ from beacon_index.model import one_line
 from beacon_index.model.text import backticks_for, code_span
 from beacon_index.text.visible import visible
 from beacon_tui.sessions import outline
-from beacon_tui.sessions.session import Session
+from beacon_tui.sessions.session import SharedSession
 
 _PARSER = MarkdownIt("commonmark")
 _ACTIVE = frozenset({"html_block", "html_inline", "image", "link_open", "heading_open"})
 
 
-def as_markdown(session: Session) -> str:
+def as_markdown(session: SharedSession) -> str:
     return "\n\n".join(_parts(session)) + "\n"
 
 
-def _parts(session: Session) -> Iterator[str]:
+def _parts(session: SharedSession) -> Iterator[str]:
     yield "# " + re.sub(r"[\\`*_\[\]<>&#!~$|]", r"\\\g<0>", visible(session.title))
     yield "\n".join(f"- {name}: {_code(value)}" for name, value in outline.facts(session))
     numbers = {event.id: number for number, event in enumerate(session.events, 1)}

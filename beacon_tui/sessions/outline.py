@@ -8,7 +8,7 @@ from beacon_index.model import Event, Failure, one_line, rfc3339, strip_escapes
 from beacon_index.model.text import counted, duration
 from beacon_tui.analysis.edits.changes import FileChange
 from beacon_tui.analysis.shell.writes import relative
-from beacon_tui.sessions.session import Session
+from beacon_tui.sessions.session import SharedSession
 
 LEFT_OUT = (
     "Times are UTC. Secrets that a pattern recognised are masked. Token reports and the harness's "
@@ -45,7 +45,7 @@ class Step(NamedTuple):
         return rfc3339(self.event.timestamp)[11:19] if self.event.timestamp else ""
 
 
-def facts(session: Session) -> list[tuple[str, str]]:
+def facts(session: SharedSession) -> list[tuple[str, str]]:
     trace, usage = session.trace, session.trace.usage
     lasted = duration((trace.updated_at - trace.started_at) / 1000)
     began = rfc3339(trace.started_at)[:16].replace("T", " ")
@@ -77,7 +77,7 @@ def fate(failure: Failure) -> str:
     }.get(failure.verdict, failure.verdict)
 
 
-def steps(session: Session) -> Iterator[Step]:
+def steps(session: SharedSession) -> Iterator[Step]:
     for number, event in enumerate(session.events, 1):
         if event.type in _SPEAKERS:
             if event.text.strip() or event.withheld:

@@ -9,7 +9,7 @@ from markdown_it import MarkdownIt
 from beacon_index.model import one_line
 from beacon_index.text.visible import visible
 from beacon_tui.sessions import outline
-from beacon_tui.sessions.session import Session
+from beacon_tui.sessions.session import SharedSession
 
 _POLICY = "default-src 'none'; style-src 'unsafe-inline'; base-uri 'none'; form-action 'none'"
 _PROSE = (
@@ -21,7 +21,7 @@ _DIFF_LINES = {"+": "added", "-": "removed", "@": "muted"}
 _MOST_LISTED_OPEN = 12
 
 
-def as_html(session: Session) -> str:
+def as_html(session: SharedSession) -> str:
     style = files(__package__).joinpath("page.css").read_text("utf-8")
     steps = list(outline.steps(session))
     facts = (f"<dt>{name}</dt><dd>{_text(value)}</dd>" for name, value in outline.facts(session))
@@ -54,7 +54,7 @@ def as_html(session: Session) -> str:
 """
 
 
-def _summary(session: Session) -> Iterator[str]:
+def _summary(session: SharedSession) -> Iterator[str]:
     numbers = {event.id: number for number, event in enumerate(session.events, 1)}
 
     def link(event_id: str | None, text: str) -> str:

@@ -20,7 +20,7 @@ from beacon_tui.workspace import Workspace
 _RECORDS_TRIED = 5
 
 
-class Plan(NamedTuple):
+class ResumePlan(NamedTuple):
     trace_id: str
     harness: str
     argv: list[str]
@@ -36,7 +36,7 @@ class Plan(NamedTuple):
         return f"{shlex.join(self.argv[:-1])} BRIEF" if self.brief else shlex.join(self.argv)
 
 
-def plan(workspace: Workspace, trace_id: str, to: str | None = None) -> Plan:
+def plan(workspace: Workspace, trace_id: str, to: str | None = None) -> ResumePlan:
     trace = workspace.history.trace(trace_id)
     launcher = launcher_for(to or trace.harness)
     is_here = not trace.machine and os.path.isabs(trace.cwd) and os.path.isdir(trace.cwd)  # noqa: PTH112, PTH117
@@ -54,12 +54,14 @@ def plan(workspace: Workspace, trace_id: str, to: str | None = None) -> Plan:
     elif argv is None:
         reason = "The session's id is not safe on a command line."
     else:
-        return Plan(trace.id, launcher.harness, argv, directory)
+        return ResumePlan(trace.id, launcher.harness, argv, directory)
     brief = hand_off(session)
-    return Plan(trace.id, launcher.harness, launcher.starting(brief), directory, brief, reason)
+    return ResumePlan(
+        trace.id, launcher.harness, launcher.starting(brief), directory, brief, reason
+    )
 
 
-def program_for(chosen: Plan) -> str:
+def program_for(chosen: ResumePlan) -> str:
     name = chosen.argv[0]
     found = shutil.which(name)
     if found is None:
@@ -72,7 +74,7 @@ def program_for(chosen: Plan) -> str:
     return str(Path(found).absolute())
 
 
-def run(chosen: Plan) -> int:
+def run(chosen: ResumePlan) -> int:
     """Gives the terminal to the harness until it ends, and returns its exit status."""
     argv = [program_for(chosen), *chosen.argv[1:]]
     # Some harnesses trust PWD over the directory that they were started in.

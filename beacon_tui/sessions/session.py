@@ -19,7 +19,7 @@ _NOT_TEXT = frozenset("id type outcome call_id agent harness parent_id origins s
 
 
 @dataclass
-class Session:
+class SharedSession:
     trace: Trace
     events: list[Event]
     findings: list[Failure]
@@ -47,7 +47,7 @@ class Session:
         return [f for f in self.findings if f.kind == "command" and f.verdict != "harmless"]
 
 
-def load_session(workspace: Workspace, trace_id: str) -> Session:
+def load_session(workspace: Workspace, trace_id: str) -> SharedSession:
     """The user may have added patterns since the session was read."""
     history, redactor = workspace.history, workspace.redactor
     trace = history.trace(trace_id)
@@ -58,7 +58,7 @@ def load_session(workspace: Workspace, trace_id: str) -> Session:
         # A finding quotes shortened lines, and no pattern knows half of a secret.
         links = {found.event_id: found.fix_event_id for found in findings if found.by_hand}
         findings = find_failures(trace.id, [e for e in events if e.type in EVENT_TYPES_READ], links)
-    return Session(_redacted(trace, redactor), events, findings)
+    return SharedSession(_redacted(trace, redactor), events, findings)
 
 
 def _redacted(model: M, redactor: Redactor) -> M:

@@ -14,7 +14,7 @@ _LAST_EVENTS = 300
 _FAILURES_ASKED_ABOUT = 5
 
 
-class Session(NamedTuple):
+class LiveSession(NamedTuple):
     """`lines` are its last events, and the rest concerns only those."""
 
     trace: Trace
@@ -30,7 +30,7 @@ class Watch:
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
         self._lock = threading.Lock()
-        self._known: dict[tuple[str, int], Session] = {}
+        self._known: dict[tuple[str, int], LiveSession] = {}
         self._answers: dict[tuple[str, str], Lesson | None] = {}
         self._decision = -1
 
@@ -38,7 +38,7 @@ class Watch:
         """Most recently active first."""
         return self._workspace.history.traces(since=self._workspace.clock() - RECENT)
 
-    def sessions(self) -> list[Session]:
+    def sessions(self) -> list[LiveSession]:
         history, lessons = self._workspace.history, self._workspace.lessons
         with self._lock:
             if lessons.revision != self._decision:
@@ -47,7 +47,7 @@ class Watch:
             self._known = {key: self._known.get(key) or self._read(t) for key, t in keyed}
             return list(self._known.values())
 
-    def _read(self, trace: Trace) -> Session:
+    def _read(self, trace: Trace) -> LiveSession:
         history = self._workspace.history
         lines = last_lines(history, trace.id, _LAST_EVENTS)
         ids = {line.id for line in lines}
@@ -59,7 +59,7 @@ class Watch:
         failed = [failure for failure in failures if failure.verdict != "harmless"]
         asked = reversed(failed[-_FAILURES_ASKED_ABOUT:])
         answered = ((one, lesson) for one in asked if (lesson := self._answer(trace, one)))
-        return Session(trace, lines, failures, repeating(failures), next(answered, None))
+        return LiveSession(trace, lines, failures, repeating(failures), next(answered, None))
 
     def _answer(self, trace: Trace, failure: Failure) -> Lesson | None:
         key, workspace = (trace.id, failure.event_id), self._workspace

@@ -20,6 +20,7 @@ from beacon_tui.ui import keymap
 from beacon_tui.ui.connect_offer import ConnectOffer
 from beacon_tui.ui.hang_up import on_hang_up
 from beacon_tui.ui.keys import described_keys
+from beacon_tui.ui.last_position import Whereabouts, recall, remember
 from beacon_tui.ui.render.lessons import PAST_TENSE
 from beacon_tui.ui.render.notices import tally
 from beacon_tui.ui.screens import Deferred
@@ -28,7 +29,6 @@ from beacon_tui.ui.screens.inbox.view import InboxScreen
 from beacon_tui.ui.state import State
 from beacon_tui.ui.theme import COLOURLESS, install
 from beacon_tui.ui.type_ahead import TypeAhead
-from beacon_tui.ui.whereabouts import Whereabouts, recall, remember
 from beacon_tui.workspace import Workspace
 
 if TYPE_CHECKING:

@@ -19,7 +19,7 @@ from textual.timer import Timer
 from beacon_index.model import Line, Trace
 from beacon_index.model.traces import LIVE_FOR
 from beacon_index.search import SearchIndex
-from beacon_index.sqlite.troubles import Damaged, StorageError, Unwritable
+from beacon_index.sqlite.errors import Damaged, StorageError, Unwritable
 from beacon_index.text.visible import visible
 from beacon_tui.delivery.export import DestinationState, Exporter
 from beacon_tui.delivery.skills import Skills

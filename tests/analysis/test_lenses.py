@@ -4,7 +4,7 @@ from beacon_index.model import Event, Project, Trace, Usage
 from beacon_tui.analysis.lenses import LENSES
 from beacon_tui.analysis.lenses.prices import price_of
 from beacon_tui.analysis.lenses.risks import risks
-from beacon_tui.analysis.lenses.shape import Session
+from beacon_tui.analysis.lenses.shape import LensInput
 from beacon_tui.settings import Price
 
 PRICE = Price(input=2, output=10, cache_read=0.5)
@@ -15,7 +15,7 @@ def look(name, *events, harness="claude_code", channel="native", prices=None):
         id=f"session:{harness}:1", harness=harness, project=Project(id="p"), channels=[channel]
     )
     numbered = [Event(id=f"e{n}", **{"outcome": "ok", **e}) for n, e in enumerate(events)]
-    return LENSES[name](Session(trace, numbered, prices or {}))
+    return LENSES[name](LensInput(trace, numbered, prices or {}))
 
 
 def run(command, **fields):

@@ -2,7 +2,7 @@ import pytest
 
 from beacon_index.lessons import backups
 from beacon_index.model import SECOND, now
-from beacon_index.sqlite.troubles import Damaged
+from beacon_index.sqlite.errors import Damaged
 from beacon_tui.delivery.export import Exporter
 from beacon_tui.lessons.review.verdicts import Review
 from beacon_tui.workspace import Workspace

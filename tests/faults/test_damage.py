@@ -6,7 +6,7 @@ import pytest
 
 from beacon_index.model import Content, Draft
 from beacon_index.sqlite import database
-from beacon_index.sqlite.troubles import Damaged
+from beacon_index.sqlite.errors import Damaged
 from beacon_tui.ingest import ingestor, tail
 from beacon_tui.ingest.ingestor import Ingestor
 from beacon_tui.ingest.retention import forget

@@ -9,7 +9,7 @@ import pytest
 
 from beacon_adapters.atomic import write_atomically
 from beacon_index.sqlite import database
-from beacon_index.sqlite.troubles import Unwritable
+from beacon_index.sqlite.errors import Unwritable
 from beacon_tui.ingest.ingestor import Ingestor
 from beacon_tui.workspace import Workspace
 from tests import records as r

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from world import World
 
-from beacon_index.sqlite.troubles import ASIDE, Unwritable
+from beacon_index.sqlite.errors import ASIDE, Unwritable
 from beacon_tui.ingest.ingestor import Ingestor
 from beacon_tui.lessons.review.verdicts import Review
 from beacon_tui.workspace import Workspace

@@ -15,24 +15,24 @@ MOST_BYTES = 30_000
 """Jev takes 32,000 tokens of state and question, and no token is shorter than a byte."""
 
 
-class Question(NamedTuple):
+class Criterion(NamedTuple):
     prompt: str
     met: str
     unmet: str
 
 
 QUESTIONS = {
-    "task_success": Question(
+    "task_success": Criterion(
         "By the end of this session, had the coding agent done what the user asked for?",
         "The last events show the requested work finished or checked.",
         "The work was abandoned, still fails, or nothing shows that it was finished.",
     ),
-    "reusable_correction": Question(
+    "reusable_correction": Criterion(
         "Does the session hold a fix or a way to diagnose that a later agent should repeat?",
         "Something went wrong, and what put it right would help again in this project.",
         "The work was routine, or the fix was a typo or only mattered that day.",
     ),
-    "evidence_supported": Question(
+    "evidence_supported": Criterion(
         "Can that lesson be traced to particular events of the session?",
         "Events show both the problem and the step that solved it.",
         "The lesson would be a guess, or there is none.",

@@ -16,7 +16,7 @@ from beacon_adapters.sources.kit.prompts import typed_part
 from beacon_adapters.sources.kit.sink import Sink, exit_outcome, remember
 from beacon_adapters.sources.kit.source import Home, Store
 from beacon_adapters.sources.pi import results
-from beacon_adapters.sources.pi.kinship import is_header, is_openclaws
+from beacon_adapters.sources.pi.ownership import is_header, is_openclaws
 from beacon_adapters.sources.pi.reader import PiReader, session_named
 from beacon_index.model import Note, Outcome, parse_time
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from beacon_index.model import digest, one_line, strip_escapes
 from beacon_index.model.failures import Trouble
-from beacon_tui.analysis.failures.sieve import Sieve
+from beacon_tui.analysis.failures.pattern_set import PatternSet
 
 _LINES_READ = 600
 _MOST_LINES = 3
@@ -78,7 +78,7 @@ _ECHO = re.compile(
     r"(?i)ELIFECYCLE|task failed|exit (?:status|code):? \d+\W*$|^make.*Error \d+|complete log of"
     r"|failed to push some|^\W*warn(?:ing)?\b|level=warn|^\W*(?:ok|pass(?:ed)?|✓|✔)\s|^[$>] "
 )
-_SIEVE = Sieve([_ECHO, _EXCEPTION, _LABELLED, _TROUBLED, *_TROUBLES.values()])
+_SIEVE = PatternSet([_ECHO, _EXCEPTION, _LABELLED, _TROUBLED, *_TROUBLES.values()])
 _INCIDENTAL = re.compile(
     r"(?<![\w.~@:-])[\w.~@:-]*+[/\\][^\s:'\"]*|(?<![\w-])[\w-]+\.[a-z]{1,4}(?=[:(]\d)"
     r"|\b[0-9a-f-]{7,}\b|\d+"

@@ -7,7 +7,7 @@ from itertools import accumulate
 
 from beacon_index.model import SECOND, Event, Failure, clip, one_line
 from beacon_tui.analysis.causes.scores import call_score, command_score
-from beacon_tui.analysis.failures import aftermath, pairing
+from beacon_tui.analysis.failures import confirmation, pairing
 from beacon_tui.analysis.failures.corrections import judge_prompt
 from beacon_tui.analysis.failures.errors import read_error, signature
 from beacon_tui.analysis.failures.outputs import shows_failure
@@ -185,10 +185,10 @@ class _Session:
         # The cause is given just after the failure, just before the fix, or in the summing-up.
         around = sorted({*range(start, min(start + 8, end)), *range(max(end - 5, start), end + 4)})
         nearby = [self.events[place] for place in around if place < len(self.events)]
-        failure.cause, failure.cause_event_id = aftermath.stated_cause(failure, nearby)
-        failure.proof = aftermath.proof(fix.event.output)
+        failure.cause, failure.cause_event_id = confirmation.stated_cause(failure, nearby)
+        failure.proof = confirmation.proof(fix.event.output)
         afterwards = self.acts[fix_index + 1 : fix_index + 1 + pairing.LOOK_AHEAD]
-        failure.reverted_by = aftermath.reversal(mattered, afterwards)
+        failure.reverted_by = confirmation.reversal(mattered, afterwards)
 
     def _followed_up(self, failure: Failure, place: int) -> Failure:
         """Add the agent's next acts, up to the user's next words."""

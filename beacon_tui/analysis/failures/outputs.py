@@ -8,8 +8,15 @@ have said it itself.
 import re
 
 from beacon_index.text.characters import strip_escapes
-from beacon_tui.analysis.failures.sieve import Sieve
-from beacon_tui.analysis.failures.speakers import COMMAND, LINE, PASSED, either, ends, speakers_of
+from beacon_tui.analysis.failures.output_origin import (
+    COMMAND,
+    LINE,
+    PASSED,
+    either,
+    ends,
+    speakers_of,
+)
+from beacon_tui.analysis.failures.pattern_set import PatternSet
 
 _LAST_LINES = 3
 
@@ -26,7 +33,7 @@ _SUSPICIOUS = either(
     r"not ok |assert |\.pyi?:\d|no module"
     r"|no solution|stopped|graphql: |http [45]|curl: |node\.js v",
 )
-_WORTH_READING = Sieve([_SUSPICIOUS])
+_WORTH_READING = PatternSet([_SUSPICIOUS])
 
 # How a test runner, compiler or package manager says that it failed. Matched at a line's start.
 # Compiled when first needed, which a hook mostly never does.

@@ -7,10 +7,10 @@ from beacon_tui.analysis.lenses.approvals import approvals
 from beacon_tui.analysis.lenses.files import files
 from beacon_tui.analysis.lenses.mcp import mcp
 from beacon_tui.analysis.lenses.security import security
-from beacon_tui.analysis.lenses.shape import Lens, Session
+from beacon_tui.analysis.lenses.shape import Lens, LensInput
 from beacon_tui.analysis.lenses.tokens import tokens
 
-LENSES: dict[str, Callable[[Session], Lens]] = {
+LENSES: dict[str, Callable[[LensInput], Lens]] = {
     "files": files,
     "tokens": tokens,
     "security": security,
@@ -19,7 +19,7 @@ LENSES: dict[str, Callable[[Session], Lens]] = {
 }
 
 
-def lens_named(name: str) -> Callable[[Session], Lens]:
+def lens_named(name: str) -> Callable[[LensInput], Lens]:
     if lens := LENSES.get(name.strip().lower()):
         return lens
     raise UserError(f"There is no lens named {name!r}; choose from {', '.join(LENSES)}.")

@@ -2,7 +2,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 from beacon_index.model import Event
-from beacon_tui.analysis.lenses.shape import Lens, Row, Section, Session, count, outcome
+from beacon_tui.analysis.lenses.shape import Lens, LensInput, Row, Section, count, outcome
 from beacon_tui.analysis.shell.writes import relative
 
 # Other harnesses leave no record of a call that the user allowed.
@@ -13,7 +13,7 @@ _RECORD_DENIALS = _RECORD_GRANTS | frozenset(
 _DECISIONS = {"requested": "asked", "deny": "denied", "denied": "denied"}
 
 
-def approvals(session: Session) -> Lens:
+def approvals(session: LensInput) -> Lens:
     rows = list(_rows(session))
     seen = Counter(row.values["decision"] for row in rows)
     grants = session.own_store in _RECORD_GRANTS or bool(seen["allowed"])
@@ -38,7 +38,7 @@ def approvals(session: Session) -> Lens:
     return Lens(totals, shown, [section], notes)
 
 
-def _rows(session: Session) -> Iterator[Row]:
+def _rows(session: LensInput) -> Iterator[Row]:
     """A request, its answer and the refused call can be three events, and are one row."""
     groups: list[list[Event]] = []
     waiting: dict[str, list[list[Event]]] = {}

@@ -1,10 +1,10 @@
 from beacon_index.model.events import CALL_TYPES
 from beacon_index.model.text import counted
 from beacon_tui.analysis.edits.changes import FileChange, file_changes
-from beacon_tui.analysis.lenses.shape import Lens, Row, Section, Session, count
+from beacon_tui.analysis.lenses.shape import Lens, LensInput, Row, Section, count
 
 
-def files(session: Session) -> Lens:
+def files(session: LensInput) -> Lens:
     changes = file_changes(session.events, session.trace.cwd)
     recorded = bool(session.own_store) or any(e.type in CALL_TYPES for e in session.events)
     diffed = [change for change in changes if change.added is not None]

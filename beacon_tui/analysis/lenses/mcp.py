@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from beacon_index.model import Event, one_line
 from beacon_index.model.text import first_text
-from beacon_tui.analysis.lenses.shape import Lens, Row, Section, Session, count, outcome
+from beacon_tui.analysis.lenses.shape import Lens, LensInput, Row, Section, count, outcome
 from beacon_tui.analysis.shell.commands import steps
 
 # In the others, MCP comes through an extension and looks like any tool.
@@ -19,7 +19,7 @@ _SKILL_TEXT = re.compile(
 _PRINTERS = ("cat", "sed", "head", "nl", "get-content")
 
 
-def mcp(session: Session) -> Lens:
+def mcp(session: LensInput) -> Lens:
     calls = [event for event in session.events if event.type == "mcp"]
     skills = list(_skills(session.events))
     recorded = bool(calls) or session.own_store in _MARK_MCP

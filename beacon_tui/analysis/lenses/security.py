@@ -1,14 +1,14 @@
 from beacon_index.model import Event, one_line
 from beacon_index.model.events import CALL_TYPES
 from beacon_tui.analysis.lenses.risks import KINDS, Risk, risks
-from beacon_tui.analysis.lenses.shape import Lens, Row, Section, Session, Value, count, outcome
+from beacon_tui.analysis.lenses.shape import Lens, LensInput, Row, Section, Value, count, outcome
 
 _TITLES = dict(
     zip(KINDS, ("Untrusted input", "Sensitive access", "Consequential actions"), strict=True)
 )
 
 
-def security(session: Session) -> Lens:
+def security(session: LensInput) -> Lens:
     found: dict[str, list[tuple[int, Row]]] = {kind: [] for kind in KINDS}
     happened: dict[str, list[tuple[int, Row]]] = {kind: [] for kind in KINDS}
     for place, event in enumerate(session.events):

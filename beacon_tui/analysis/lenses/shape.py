@@ -12,7 +12,7 @@ Values = Mapping[str, Value]
 
 
 @dataclass(frozen=True)
-class Session:
+class LensInput:
     trace: Trace
     events: Sequence[Event]
     prices: Mapping[str, Price] = field(default_factory=dict)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from beacon_index.model import Event, Usage, one_line
 from beacon_index.model.text import counted
 from beacon_tui.analysis.lenses.prices import cost, price_of
-from beacon_tui.analysis.lenses.shape import Lens, Row, Section, Session, Value
+from beacon_tui.analysis.lenses.shape import Lens, LensInput, Row, Section, Value
 
 _COUNTS = [name for name in Usage.model_fields if name != "cost_usd"]
 _REPORTED, _PRICED = "harness", "your prices"
@@ -22,7 +22,7 @@ class _Spend(NamedTuple):
     source: str
 
 
-def tokens(session: Session) -> Lens:
+def tokens(session: LensInput) -> Lens:
     spends = list(_spends(session))
     prompts = [event for event in session.events if event.type == "user_message"]
     models: dict[str, list[_Spend]] = defaultdict(list)
@@ -55,7 +55,7 @@ def tokens(session: Session) -> Lens:
     return Lens(_sum(spends), headline, sections, [*_cost_notes(spends), *_gaps(spends)])
 
 
-def _spends(session: Session) -> Iterator[_Spend]:
+def _spends(session: LensInput) -> Iterator[_Spend]:
     usages = [(event.model, event.usage) for event in session.events if event.usage]
     prices = {model: price_of(model, session.prices) for model in {model for model, _ in usages}}
     # Telemetry reports cost apart from the tokens that it paid for.

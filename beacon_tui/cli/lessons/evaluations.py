@@ -30,7 +30,7 @@ from beacon_tui.limits import bounded
 
 if TYPE_CHECKING:
     from beacon_index.model import Trace
-    from beacon_tui.lessons.assist.evaluate import Plan
+    from beacon_tui.lessons.assist.evaluate import EvaluationPlan
     from beacon_tui.lessons.assist.records import Evaluation
     from beacon_tui.lessons.retrieval.documents import Document
     from beacon_tui.workspace import Workspace
@@ -171,7 +171,7 @@ def show(
     print_row(*filter(None, [found.error or found.reason, found.candidate_id]))
 
 
-def _send(workspace: "Workspace", plan: "Plan", yes: bool, as_json: bool) -> None:
+def _send(workspace: "Workspace", plan: "EvaluationPlan", yes: bool, as_json: bool) -> None:
     import asyncio
 
     from beacon_index.model import UserError
@@ -210,7 +210,7 @@ def _send(workspace: "Workspace", plan: "Plan", yes: bool, as_json: bool) -> Non
         raise UserError(trouble or f"{failed} of {len(results)} failed; run again to retry those.")
 
 
-def _summary(workspace: "Workspace", plan: "Plan", *, dry_run: bool) -> "Document":
+def _summary(workspace: "Workspace", plan: "EvaluationPlan", *, dry_run: bool) -> "Document":
     from beacon_tui.lessons.assist.records import Records
 
     return {
@@ -224,7 +224,7 @@ def _summary(workspace: "Workspace", plan: "Plan", *, dry_run: bool) -> "Documen
     }
 
 
-def _previews(plan: "Plan") -> "list[Document]":
+def _previews(plan: "EvaluationPlan") -> "list[Document]":
     from beacon_tui.lessons.retrieval.documents import present
 
     return [

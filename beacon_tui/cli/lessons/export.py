@@ -18,7 +18,7 @@ from beacon_tui.cli.common import (
 )
 
 if TYPE_CHECKING:
-    from beacon_tui.delivery.export import Exporter, Report
+    from beacon_tui.delivery.export import Exporter, ExportReport
 
 app = typer.Typer()
 commands = typer.Typer(rich_markup_mode=None)
@@ -161,7 +161,7 @@ def _exporter(context: typer.Context) -> "Exporter":
     return Exporter(open_workspace(context))
 
 
-def _print(report: "Report", *, with_diff: bool) -> None:
+def _print(report: "ExportReport", *, with_diff: bool) -> None:
     plan = report.plan
     place = plan.changes[0].path if plan and plan.changes else report.scope
     print_block(f"{report.destination.name} ({place}): {report.summary}", "")
@@ -176,7 +176,7 @@ def _print(report: "Report", *, with_diff: bool) -> None:
         print_diff(plan.diff if with_diff else "")
 
 
-def _document(report: "Report") -> dict[str, Any]:
+def _document(report: "ExportReport") -> dict[str, Any]:
     destination, plan = report.destination, report.plan
     return {
         "name": destination.name,

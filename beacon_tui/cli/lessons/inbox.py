@@ -15,7 +15,10 @@ _DAY = ["%Y-%m-%d"]
 def inbox(
     context: typer.Context,
     everything: Annotated[
-        bool, typer.Option("--all", help="Also red-green, slips, running sessions and later.")
+        bool,
+        typer.Option(
+            "--all", help="Also ordinary test failures, typos, running sessions and later."
+        ),
     ] = False,
     day: Annotated[datetime | None, typer.Option(formats=_DAY, help="Only this day.")] = None,
     since: Annotated[datetime | None, typer.Option(formats=_DAY, help="From this day on.")] = None,

@@ -23,12 +23,12 @@ def lens(
 ) -> None:
     """Show what a session changed, cost, risked, was allowed or called."""
     from beacon_tui.analysis.lenses import lens_named
-    from beacon_tui.analysis.lenses.shape import Session
+    from beacon_tui.analysis.lenses.shape import LensInput
 
     look, workspace = lens_named(name), caught_up(context)
     trace = workspace.history.trace(trace_id)
     events = workspace.history.events(trace.id)
-    found = look(Session(trace, events, workspace.settings.prices))
+    found = look(LensInput(trace, events, workspace.settings.prices))
     if as_json:
         print_json({"lens": look.__name__, "trace_id": trace.id, **found.document()})
     else:

@@ -23,7 +23,7 @@ def explained(path: Path) -> Iterator[None]:
         raise UserError(f"{path} cannot be parsed ({error}); correct it and try again.") from error
 
 
-class Ledger(BaseModel):
+class ConnectedFiles(BaseModel):
     """Holds nothing of the files' own content, which may have secrets."""
 
     receipts: dict[Path, Receipt] = {}
@@ -31,7 +31,7 @@ class Ledger(BaseModel):
     """Those that we made."""
 
     @classmethod
-    def load(cls, path: Path) -> "Ledger":
+    def load(cls, path: Path) -> "ConnectedFiles":
         try:
             return cls.model_validate_json(textfiles.read_text(path) or "{}")
         except (ValueError, textfiles.Unusable) as error:

@@ -11,14 +11,14 @@ from beacon_adapters.harnesses.registrations import Foreign, Hooks, Receipt, Reg
 from beacon_adapters.textfiles import BOM, read_text, real, unified_diff
 from beacon_index.model import UserError
 from beacon_tui.delivery.connect.checks import check
-from beacon_tui.delivery.connect.files import Ledger, explained
+from beacon_tui.delivery.connect.files import ConnectedFiles, explained
 from beacon_tui.delivery.connect.launcher import launcher
 from beacon_tui.redaction import Redactor
 from beacon_tui.workspace import Places
 
 
 @dataclass
-class Change:
+class ConfigChange:
     """To one file. A text of None is a file that does not exist."""
 
     path: Path
@@ -50,7 +50,7 @@ class Change:
         return diff and Redactor([]).text(f"{diff}\n")
 
 
-class Plan:
+class ConnectPlan:
     def __init__(self, places: Places, names: Sequence[str] = (), *, undo: bool = False) -> None:
         self.undo = undo
         self._places = places
@@ -70,17 +70,17 @@ class Plan:
             for part in harness.parts
             if isinstance(part.registration, Skill)
         }
-        by_file: dict[Path, Change] = {}
+        by_file: dict[Path, ConfigChange] = {}
         for harness in self.harnesses:
             for part in harness.parts:
                 for path in part.paths if undo else [part.path]:
-                    change = by_file.setdefault(real(path), Change(path))
+                    change = by_file.setdefault(real(path), ConfigChange(path))
                     if harness not in change.harnesses:
                         change.harnesses.append(harness)
                     if part.registration not in change.registrations:
                         change.registrations.append(part.registration)
         self.files = [change for file, change in by_file.items() if file not in still_used]
-        ledger = Ledger.load(self._ledger)
+        ledger = ConnectedFiles.load(self._ledger)
         for change in self.files:
             self._settle(change, ledger, write=False)
             if undo:
@@ -88,7 +88,7 @@ class Plan:
                 change.harnesses = installed or change.harnesses
 
     @property
-    def changes(self) -> list[Change]:
+    def changes(self) -> list[ConfigChange]:
         return [change for change in self.files if change.is_due]
 
     @property
@@ -129,7 +129,7 @@ class Plan:
         return f"Connected {labels}. New sessions get your lessons."
 
     def apply(self) -> None:
-        ledger = Ledger.load(self._ledger)
+        ledger = ConnectedFiles.load(self._ledger)
         for change in self.changes:
             # Worked out afresh: a running harness may have saved the file while the user read.
             self._settle(change, ledger, write=True)
@@ -138,7 +138,7 @@ class Plan:
                 ledger.save(self._ledger)
             ledger.remove_empty_folders()
 
-    def _settle(self, change: Change, ledger: Ledger, *, write: bool) -> None:
+    def _settle(self, change: ConfigChange, ledger: ConnectedFiles, *, write: bool) -> None:
         file, home = real(change.path), self._places.home
         try:
             with explained(change.path):
@@ -153,7 +153,7 @@ class Plan:
         except UserError as error:
             change.error = str(error)
 
-    def _work_out(self, change: Change, earlier: Receipt | None) -> Receipt:
+    def _work_out(self, change: ConfigChange, earlier: Receipt | None) -> Receipt:
         change.before = change.after = before = read_text(change.path)
         text = original = (before or "").removeprefix(BOM)
         receipt = earlier.model_copy(deep=True) if earlier else Receipt()
@@ -173,7 +173,9 @@ class Plan:
             change.after = None if is_gone else mark + (text or receipt.blank or "")
         return receipt
 
-    def _write(self, change: Change, file: Path, ledger: Ledger, receipt: Receipt) -> None:
+    def _write(
+        self, change: ConfigChange, file: Path, ledger: ConnectedFiles, receipt: Receipt
+    ) -> None:
         if not self.undo:
             with explained(change.path):
                 ledger.make_room_for(file)

@@ -83,7 +83,7 @@ class _Written(BaseModel):
     tags: list[str] = []
 
 
-class Question(NamedTuple):
+class DraftRequest(NamedTuple):
     chat: Chat
     body: str
     shown: list[Excerpt]
@@ -113,7 +113,7 @@ class Findings(NamedTuple):
 
 def ask_to_improve(
     workspace: Workspace, content: Content, evidence: Sequence[Evidence], project: Project
-) -> Question:
+) -> DraftRequest:
     chat = _chat(workspace)
     if not any(cited.events for cited in evidence):
         raise UserError("The draft has no evidence for a model to cite; draft it from a session.")
@@ -126,7 +126,7 @@ def ask_to_improve(
     return _question(workspace, chat, _IMPROVE, shown, draft, _lesson_schema(shown))
 
 
-def ask_to_find(workspace: Workspace, trace: Trace) -> Question:
+def ask_to_find(workspace: Workspace, trace: Trace) -> DraftRequest:
     chat = _chat(workspace)
     if not trace.has_text:
         raise UserError("None of this session's text was recorded; choose another.")
@@ -136,7 +136,7 @@ def ask_to_find(workspace: Workspace, trace: Trace) -> Question:
 
 
 async def improve(
-    workspace: Workspace, question: Question, content: Content, report: Report
+    workspace: Workspace, question: DraftRequest, content: Content, report: Report
 ) -> Suggestion:
     """Nothing is stored. Only the wording changes: the scope stays the reviewer's choice."""
     answer = await _answer(question, report)
@@ -148,7 +148,9 @@ async def improve(
     return suggestion._replace(content=reworded)
 
 
-async def find(workspace: Workspace, question: Question, trace: Trace, report: Report) -> Findings:
+async def find(
+    workspace: Workspace, question: DraftRequest, trace: Trace, report: Report
+) -> Findings:
     """Each valid lesson becomes a candidate, with the events that it cites as its evidence."""
     written = (await _answer(question, report)).get("lessons")
     if not isinstance(written, list):
@@ -185,7 +187,7 @@ def _question(
     shown: list[Excerpt],
     draft: str,
     schema: dict[str, Any],
-) -> Question:
+) -> DraftRequest:
     if not shown:
         raise UserError("No event fits in the request; raise `models.max_input_bytes`.")
     material = "\n".join(filter(None, ["Events:", *map(_told, shown), draft, task]))
@@ -201,7 +203,7 @@ def _question(
     else:
         estimate = "unknown until the model is under [prices]"
     tokens = f"about {usage.input_tokens:,} tokens in, at most {usage.output_tokens:,} out"
-    return Question(chat, body, shown, f"{estimate} ({tokens})")
+    return DraftRequest(chat, body, shown, f"{estimate} ({tokens})")
 
 
 def _told(excerpt: Excerpt) -> str:
@@ -215,7 +217,7 @@ def _size(excerpt: Excerpt) -> int:
     return len(_told(excerpt).encode(errors="replace")) + 1
 
 
-async def _answer(question: Question, report: Report) -> dict[str, Any]:
+async def _answer(question: DraftRequest, report: Report) -> dict[str, Any]:
     chat = question.chat
     # Without a schema to hold them to, models think aloud first and fence their JSON.
     text = chat.read_text(await chat.service.post(question.body, report)).split("</think>", 1)[-1]
@@ -226,7 +228,7 @@ async def _answer(question: Question, report: Report) -> dict[str, Any]:
     return answer
 
 
-def _validated(workspace: Workspace, question: Question, answer: object) -> Suggestion:
+def _validated(workspace: Workspace, question: DraftRequest, answer: object) -> Suggestion:
     """A `ValueError` ends the sentence “… was dropped, since”."""
     try:
         written = _Written.model_validate(answer)

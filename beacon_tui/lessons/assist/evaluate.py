@@ -37,7 +37,7 @@ class Submission(NamedTuple):
         return bool(earlier and not earlier.error and earlier.request == self.blank.request)
 
 
-class Plan(NamedTuple):
+class EvaluationPlan(NamedTuple):
     evaluator: Evaluator
     submissions: list[Submission]
     skipped: list[tuple[Trace, str]]
@@ -60,9 +60,9 @@ def plan(
     project: Project | None = None,
     again: bool = False,
     running: bool = False,
-) -> Plan:
+) -> EvaluationPlan:
     """`again` takes in what has been answered before, and `running` what is still being written."""
-    planned = Plan(evaluator, [], [])
+    planned = EvaluationPlan(evaluator, [], [])
     for trace in traces:
         if trace.is_live(workspace.clock()) and not running:
             planned.skipped.append((trace, "it is still being written"))
@@ -77,7 +77,9 @@ def plan(
     return planned
 
 
-async def run(workspace: Workspace, planned: Plan, report: Report) -> AsyncIterator[Evaluation]:
+async def run(
+    workspace: Workspace, planned: EvaluationPlan, report: Report
+) -> AsyncIterator[Evaluation]:
     """Each result is stored as it comes, so that a run which stops loses nothing."""
     records, failures = Records(workspace.places.data), 0
     for trace, body, blank, earlier in planned.submissions:

@@ -15,14 +15,14 @@ STATUSES = ("stale", "unchecked", "holds", "uncited")
 _SECONDS = 300
 
 
-class Report(NamedTuple):
+class CitationReport(NamedTuple):
     lessons: list[Document]
     """Stale ones first."""
     problems: list[str]
     """Shared files that cannot be read, or whose citations cannot."""
 
 
-def verify(workspace: Workspace | None, named: str | None) -> Report:
+def verify(workspace: Workspace | None, named: str | None) -> CitationReport:
     """The store's live lessons, if there is a store, and the checkout's shared files."""
     asker = Asker.of(named, workspace.lessons.projects() if workspace else ())
     stored = workspace.lessons.select(["approved"], asker.scope) if workspace else []
@@ -30,7 +30,7 @@ def verify(workspace: Workspace | None, named: str | None) -> Report:
     directory = asker.worktree or asker.project.path
     if not (stored or (directory and checkout_of(directory).is_dir())):
         raise UserError(f"project not found: {named}; give --project its directory.")
-    checker, report = Checker(directory, _SECONDS), Report([], [])
+    checker, report = Checker(directory, _SECONDS), CitationReport([], [])
     told: dict[tuple[str, str], Document] = {}
     for lesson in stored:
         assert workspace is not None
@@ -45,7 +45,7 @@ def verify(workspace: Workspace | None, named: str | None) -> Report:
 
 
 def _add_files(
-    report: Report, directory: str, checker: Checker, told: dict[tuple[str, str], Document]
+    report: CitationReport, directory: str, checker: Checker, told: dict[tuple[str, str], Document]
 ) -> None:
     """`told` has the rows of stored lessons, by the name and version of their file."""
     root = checkout_of(directory)

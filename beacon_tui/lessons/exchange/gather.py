@@ -14,7 +14,7 @@ from beacon_index.checkout.projects import absolute, normalise_remote, project_a
 from beacon_index.lessons.stamps import Stamp, Stamps
 from beacon_index.model import Lesson, Project, digest
 from beacon_index.model.lessons import STATES, Link, Offer, candidate_id
-from beacon_index.sqlite.troubles import Damaged, Unwritable
+from beacon_index.sqlite.errors import Damaged, Unwritable
 from beacon_tui.lessons.exchange.arrivals import Consignment, receive
 from beacon_tui.lessons.exchange.sharing import checkout_of, is_unpublished, publish
 from beacon_tui.workspace import Workspace

@@ -31,7 +31,7 @@ class Imported(NamedTuple):
     status: Literal["new", "changed", "known"]
 
 
-class Report(NamedTuple):
+class NotesReport(NamedTuple):
     notes: list[Imported]
     problems: list[str]
 
@@ -55,7 +55,7 @@ def import_notes(
     *,
     is_excluded: Callable[[Project, str], bool] = lambda project, directory: False,
     dry_run: bool = False,
-) -> Report:
+) -> NotesReport:
     """Of these harnesses, or of all. A note that its harness later drops stays here."""
     names = [_named(harness) for harness in harnesses] or list(notes.NOTEBOOKS)
     importer = _Importer(workspace, is_excluded)
@@ -79,7 +79,7 @@ class _Importer:
         self._workspace, self._store = workspace, workspace.lessons
         self._projects, self._is_excluded = _Projects(workspace), is_excluded
         self._said: set[tuple[str, str]] = set()
-        self.report = Report([], [])
+        self.report = NotesReport([], [])
 
     def remember(self, lessons: Sequence[Lesson]) -> None:
         """A renamed note, or a harness's copy of a lesson that it was given, is nothing new."""

@@ -10,7 +10,7 @@ from weakref import WeakKeyDictionary
 from beacon_index.history import History
 from beacon_index.lessons.store import searched_text
 from beacon_index.model import Content, Failure, Trace
-from beacon_index.recall import Card, Question, failure_score
+from beacon_index.recall import Card, RecallQuery, failure_score
 from beacon_index.text.words import weigh, worth
 from beacon_tui.analysis.causes.inbox import key_of
 
@@ -51,7 +51,7 @@ def matching_failures(
 class _Known(NamedTuple):
     failure: Failure
     key: str
-    question: Question | None
+    question: RecallQuery | None
 
 
 class _ProjectFailures:
@@ -61,10 +61,10 @@ class _ProjectFailures:
         self.traces: dict[str, Trace] = {}
         self.unread: set[str] = set()
         self._known: dict[str, dict[str, _Known]] = {}
-        self._questions: dict[tuple[str, str], Question] = {}
-        self._with_word: defaultdict[str, list[Question]] = defaultdict(list)
-        self._complaining: defaultdict[str, list[Question]] = defaultdict(list)
-        self._under: defaultdict[str | Question | None, list[_Known]] = defaultdict(list)
+        self._questions: dict[tuple[str, str], RecallQuery] = {}
+        self._with_word: defaultdict[str, list[RecallQuery]] = defaultdict(list)
+        self._complaining: defaultdict[str, list[RecallQuery]] = defaultdict(list)
+        self._under: defaultdict[str | RecallQuery | None, list[_Known]] = defaultdict(list)
 
     def catch_up(self, history: History) -> None:
         if not self.unread:
@@ -81,24 +81,24 @@ class _ProjectFailures:
 
     def matching(self, card: Card, covers: Collection[str]) -> list[Match]:
         firing = {q for q in self._candidates(card) if failure_score(card, q) >= 1}
-        names: list[str | Question] = [*covers, *firing]
+        names: list[str | RecallQuery] = [*covers, *firing]
         found = {id(x): x for name in names for x in self._under.get(name, ())}
         return [
             Match(failure, self.traces[failure.trace_id], key in covers, question in firing)
             for failure, key, question in found.values()
         ]
 
-    def _candidates(self, card: Card) -> list[Question]:
+    def _candidates(self, card: Card) -> list[RecallQuery]:
         """Those with enough of a quote, or of the lesson's words in their complaints, to score.
 
         This guesses generously at what `failure_score` would give, leaving out the order of words.
         """
-        promise: defaultdict[Question, float] = defaultdict(float)
+        promise: defaultdict[RecallQuery, float] = defaultdict(float)
         for quote in card.quotes:
             if quote.is_code and len(set(quote.words)) == 1:
                 continue
             weights = [weigh([word]) for word in quote.words]
-            whole, held = sum(weights), defaultdict[Question, float](float)
+            whole, held = sum(weights), defaultdict[RecallQuery, float](float)
             for word, weight in zip(quote.words, weights, strict=True):
                 for question in self._with_word.get(word, ()):
                     held[question] += weight / whole
@@ -124,8 +124,8 @@ class _ProjectFailures:
             for f in failures
         }
 
-    def _question(self, output: str, command: str) -> Question:
-        asked = Question(output, command)
+    def _question(self, output: str, command: str) -> RecallQuery:
+        asked = RecallQuery(output, command)
         question = self._questions.setdefault((asked.command, asked.text), asked)
         if question is asked:
             for word in question.output_words:

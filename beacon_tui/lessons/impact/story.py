@@ -10,13 +10,13 @@ from beacon_index.lessons.records import Check
 from beacon_index.model import Failure, Lesson
 from beacon_index.model.text import counted
 from beacon_tui.lessons.impact.outcomes import known_from
-from beacon_tui.lessons.impact.worth import Ledger, Visit, Worth
+from beacon_tui.lessons.impact.worth import ImpactLedger, Visit, Worth
 from beacon_tui.workspace import Workspace
 
 _OCCASIONS = {"failure": "after a failure", "task": "with a prompt", "start": "at the start"}
 
 
-class Moment(NamedTuple):
+class StoryLine(NamedTuple):
     at: int
     what: str
     detail: str = ""
@@ -27,17 +27,17 @@ class Moment(NamedTuple):
 class Told(NamedTuple):
     lesson: Lesson
     worth: Worth
-    moments: list[Moment]
+    moments: list[StoryLine]
     exports: list[str]
 
 
-def tell(workspace: Workspace, ledger: Ledger, lesson: Lesson) -> Told:
+def tell(workspace: Workspace, ledger: ImpactLedger, lesson: Lesson) -> Told:
     worth, records = ledger.worth(lesson), ledger.records
     moments = _story(workspace.lessons.revisions(lesson.id), records.checks(lesson.id), worth)
     return Told(lesson, worth, moments, records.exports().get(lesson.id, []))
 
 
-def event_of(history: History, moment: Moment) -> str:
+def event_of(history: History, moment: StoryLine) -> str:
     """A hook's reply is no event of its session, so the last event before it stands in."""
     if moment.event_id:
         return moment.event_id
@@ -45,7 +45,7 @@ def event_of(history: History, moment: Moment) -> str:
     return next(reversed([line.id for line in lines if line.timestamp <= moment.at]), "")
 
 
-def _story(revisions: Sequence[Revision], checks: Sequence[Check], worth: Worth) -> list[Moment]:
+def _story(revisions: Sequence[Revision], checks: Sequence[Check], worth: Worth) -> list[StoryLine]:
     later = {(f.trace_id, f.event_id) for visit in worth.visits for f in visit.failures}
     earlier: dict[str, list[Failure]] = {}
     for failure in worth.failures:
@@ -55,43 +55,46 @@ def _story(revisions: Sequence[Revision], checks: Sequence[Check], worth: Worth)
         *(_failed("failed", failures) for failures in earlier.values()),
         *_verdicts(revisions),
         *(moment for visit in worth.visits for moment in _told(visit)),
-        *(Moment(use.at, "delivered", _unplaced(use.road, use.harness)) for use in worth.unplaced),
+        *(
+            StoryLine(use.at, "delivered", _unplaced(use.road, use.harness))
+            for use in worth.unplaced
+        ),
     ]
     return sorted([*_checked(checks), *moments], key=lambda moment: moment.at)
 
 
-def _verdicts(revisions: Sequence[Revision]) -> Iterator[Moment]:
+def _verdicts(revisions: Sequence[Revision]) -> Iterator[StoryLine]:
     before, was_approved = None, False
     for decision, lesson in revisions:
         undone = "by an undo" if decision.action == "undo" else ""
         if lesson.is_live and not (before and before.is_live):
-            yield Moment(decision.at, "restored" if was_approved and undone else "approved")
+            yield StoryLine(decision.at, "restored" if was_approved and undone else "approved")
             was_approved = True
         elif before and before.state != lesson.state:
             what = "taken back" if lesson.state == "candidate" else lesson.state
-            yield Moment(decision.at, what, undone or lesson.reason)
+            yield StoryLine(decision.at, what, undone or lesson.reason)
         elif before and lesson.is_live and before.content != lesson.content:
             changed = [
                 name for name, value in lesson.content if value != getattr(before.content, name)
             ]
-            yield Moment(decision.at, "edited", undone or ", ".join(changed))
+            yield StoryLine(decision.at, "edited", undone or ", ".join(changed))
         before = lesson
 
 
-def _checked(checks: Sequence[Check]) -> Iterator[Moment]:
+def _checked(checks: Sequence[Check]) -> Iterator[StoryLine]:
     stale: set[str] = set()
     for check in checks:
         at, checkout, gone = check
         name = PurePath(checkout).name
         if gone:
             stale.add(checkout)
-            yield Moment(at, "withheld", f"{check.loss} from {name}")
+            yield StoryLine(at, "withheld", f"{check.loss} from {name}")
         elif checkout in stale:
             stale.remove(checkout)
-            yield Moment(at, "served again", f"all it cites is back in {name}")
+            yield StoryLine(at, "served again", f"all it cites is back in {name}")
 
 
-def _told(visit: Visit) -> Iterator[Moment]:
+def _told(visit: Visit) -> Iterator[StoryLine]:
     arrival, session = visit.arrival, visit.trace_id
     if arrival is None:
         why = "while withheld" if visit.withheld else "not seen arriving"
@@ -103,19 +106,19 @@ def _told(visit: Visit) -> Iterator[Moment]:
     how = f"by hook {_OCCASIONS[arrival.trigger]}" if arrival.road == "hook" else "by MCP"
     if visit.outcome == "nothing_seen":
         how += "; nothing seen" if visit.trace else "; session not in the history"
-    yield Moment(known, "delivered", how, session, arrival.event_id)
+    yield StoryLine(known, "delivered", how, session, arrival.event_id)
     if again := visit.failures[len(first) :]:
         yield _failed("recurred", again, "although delivered")
     if run := visit.run:
         effect = "avoided" if visit.outcome == "avoided" else "fix used"
-        yield Moment(run.at, "followed", f"{effect}: {run.command}", session, run.event_id)
+        yield StoryLine(run.at, "followed", f"{effect}: {run.command}", session, run.event_id)
 
 
-def _failed(what: str, failures: Sequence[Failure], note: str = "") -> Moment:
+def _failed(what: str, failures: Sequence[Failure], note: str = "") -> StoryLine:
     first = failures[0]
     lead = ", ".join(filter(None, [note, counted(len(failures), "time") * (len(failures) > 1)]))
     detail = ": ".join(filter(None, [lead, first.error or first.command]))
-    return Moment(first.timestamp, what, detail, first.trace_id, first.event_id)
+    return StoryLine(first.timestamp, what, detail, first.trace_id, first.event_id)
 
 
 def _unplaced(road: str, client: str) -> str:

@@ -93,7 +93,7 @@ class Worth:
         return Chart.of({"failed": failed, "delivered": self.deliveries, "followed": followed}, now)
 
 
-class Ledger:
+class ImpactLedger:
     """Keep one for as long as lessons are asked about: it reads again only what has changed."""
 
     def __init__(self, workspace: Workspace) -> None:

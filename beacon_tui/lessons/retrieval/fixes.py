@@ -5,7 +5,7 @@ from functools import cache
 
 from beacon_index.history import History
 from beacon_index.model import Failure
-from beacon_index.recall import Question
+from beacon_index.recall import RecallQuery
 from beacon_index.recall.cards import steady
 from beacon_index.text.words import weigh, worth
 from beacon_tui.analysis.failures.errors import read_error, signature
@@ -16,7 +16,7 @@ _TELLING_LINE = 2.5
 
 def past_fixes(history: History, text: str, traces: Collection[str]) -> list[list[Failure]]:
     """The fixed failures with this error, grouped by their fix, the likeliest first."""
-    question = Question(text)
+    question = RecallQuery(text)
     error = read_error(question.text)
     if not error.line:
         return []

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable
 
 from beacon_index.lessons import LessonStore
 from beacon_index.model import Content, Lesson
-from beacon_index.recall import Hit, Question, Strictness
+from beacon_index.recall import Hit, RecallQuery, Strictness
 from beacon_index.text.words import words, worth
 from beacon_tui.lessons.retrieval.semantic import Meanings, fused
 
@@ -22,8 +22,8 @@ def search(
     """
     if not text.strip():
         return store.select(["approved"], projects)
-    question = Question(text)
-    hits = store.shelf.find(question, projects, Strictness.LOOSE)
+    question = RecallQuery(text)
+    hits = store.lesson_index.find(question, projects, Strictness.LOOSE)
     if hits and not meanings:
         return _loaded(store, hits)
     live = store.select(["approved"], projects)
@@ -38,7 +38,7 @@ def answering(
     store: LessonStore, command: str, output: str, projects: Collection[str] | None
 ) -> Lesson | None:
     """The lesson that the hook gives an agent after this failure."""
-    hits = store.shelf.find(Question(output, command), projects, Strictness.UNASKED)
+    hits = store.lesson_index.find(RecallQuery(output, command), projects, Strictness.UNASKED)
     return next(iter(_loaded(store, hits[:1])), None)
 
 
@@ -55,7 +55,11 @@ def similar(
 ) -> list[tuple[Lesson, float]]:
     """Live lessons, each with the share of its words that it has in common with `content`."""
     mine = _words(content)
-    lessons = _loaded(store, store.shelf.sharing(mine)) if likeliest else store.select(["approved"])
+    lessons = (
+        _loaded(store, store.lesson_index.sharing(mine))
+        if likeliest
+        else store.select(["approved"])
+    )
     scored = [
         (lesson, len(mine & theirs) / (len(mine | theirs) or 1))
         for lesson in lessons

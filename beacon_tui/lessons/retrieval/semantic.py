@@ -8,7 +8,7 @@ from operator import mul
 from pathlib import Path
 
 from beacon_index.model import Lesson, UserError, digest
-from beacon_index.recall import Hit, Question
+from beacon_index.recall import Hit, RecallQuery
 
 Embedder = Callable[[list[str]], Iterable[Iterable[float]]]
 """Gives a vector of length 1 for each text."""
@@ -67,7 +67,9 @@ class Meanings:
         return db
 
 
-def fused(by_words: Sequence[Hit], closeness: Mapping[str, float], question: Question) -> list[Hit]:
+def fused(
+    by_words: Sequence[Hit], closeness: Mapping[str, float], question: RecallQuery
+) -> list[Hit]:
     """An error is known by its exact words, a task more by its meaning."""
     weight = _WORDS_IN_A_FAILURE if question.is_failure else _WORDS_IN_A_TASK
     scores = {lesson_id: near for lesson_id, near in closeness.items() if near >= _RELATED}

@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple, Self
 from beacon_index.checkout.citations import Checker, Finding, record
 from beacon_index.checkout.projects import absolute, is_checked_out, locate, project_at, scope
 from beacon_index.model import Lesson, Project
-from beacon_index.recall import Occasion, Question, Strictness, claim
+from beacon_index.recall import Occasion, RecallQuery, Strictness, claim
 from beacon_tui.lessons.retrieval.documents import Document, brief_document, present
 from beacon_tui.workspace import Workspace
 
@@ -64,12 +64,12 @@ class Serving:
         """Best first, with stale lessons still among them. With no text, newest first."""
         if not text.strip():
             return self._store.select(["approved"], self.asker.scope)
-        return self._answering(Question(text))
+        return self._answering(RecallQuery(text))
 
     def about_error(self, text: str) -> list[Lesson]:
         """For text that is known to be an error, though it may be only a few words of one."""
-        question, found = Question(text), dict[str, Lesson]()
-        for reading in [question] if question.is_failure else [Question(text, ""), question]:
+        question, found = RecallQuery(text), dict[str, Lesson]()
+        for reading in [question] if question.is_failure else [RecallQuery(text, ""), question]:
             found |= {lesson.id: lesson for lesson in self._answering(reading)}
             if any(map(self._is_whole, found)):
                 break
@@ -95,8 +95,10 @@ class Serving:
                 given.append(shape(lesson) | present(moved=list(finding.moved)))
         return given
 
-    def _answering(self, question: Question) -> list[Lesson]:
-        hits = self._store.shelf.find(question, self.asker.scope, Strictness.ASKED, self._is_whole)
+    def _answering(self, question: RecallQuery) -> list[Lesson]:
+        hits = self._store.lesson_index.find(
+            question, self.asker.scope, Strictness.ASKED, self._is_whole
+        )
         return [lesson for hit in hits if (lesson := self._store.find(hit.lesson_id))]
 
     def _is_whole(self, lesson_id: str) -> bool:

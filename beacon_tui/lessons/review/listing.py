@@ -3,7 +3,7 @@
 from beacon_index.lessons import LessonStore
 from beacon_index.lessons.records import Records
 from beacon_index.model import Lesson
-from beacon_index.recall import Question, Strictness
+from beacon_index.recall import RecallQuery, Strictness
 from beacon_tui.lessons.retrieval.recall import contains
 
 
@@ -40,7 +40,7 @@ class Listing:
             if lesson.state != "candidate" and not (lesson.replaces and lesson.state == "retired")
             if not query.strip() or contains(lesson, query)
         ]
-        hits = self._store.shelf.find(Question(query), None, Strictness.LOOSE)
+        hits = self._store.lesson_index.find(RecallQuery(query), None, Strictness.LOOSE)
         best = {hit.lesson_id: self._known[hit.lesson_id] for hit in hits}
         rest = [lesson for lesson in judged if lesson.id not in best]
         return [*best.values(), *sorted(rest, key=lambda x: (not x.is_live, not x.approved_at))]

@@ -86,7 +86,7 @@ def queue(
 ) -> list[Entry]:
     """People's own drafts, the found items by rank, notes, upkeep, and what was put off.
 
-    `everything` adds red-green, slips, and what only sessions that are still running have.
+    `everything` adds ordinary test failures, typos, and what only running sessions have.
     `newest` looks at only that many sessions.
     """
     store, history, now = workspace.lessons, workspace.history, workspace.clock()

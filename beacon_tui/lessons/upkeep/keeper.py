@@ -7,7 +7,7 @@ from beacon_index.lessons.stamps import Stamp, Stamps
 from beacon_index.model import Lesson, digest
 from beacon_index.model.lessons import ORIGINS, Upkeep
 from beacon_tui.lessons.citations.staleness import still_stale
-from beacon_tui.lessons.impact.worth import Ledger
+from beacon_tui.lessons.impact.worth import ImpactLedger
 from beacon_tui.lessons.review.queue import copy_evidence, story
 from beacon_tui.lessons.upkeep.findings import Finding
 from beacon_tui.lessons.upkeep.overlaps import Overlaps
@@ -24,7 +24,7 @@ class Keeper:
 
     def __init__(self, workspace: Workspace) -> None:
         self._workspace, self._store = workspace, workspace.lessons
-        self._ledger = Ledger(workspace)
+        self._ledger = ImpactLedger(workspace)
         self._overlaps: Overlaps | None = None
         self._compared: list[tuple[str, int, int]] = []
 

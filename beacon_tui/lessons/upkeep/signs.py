@@ -11,7 +11,7 @@ from beacon_index.lessons.records import Check
 from beacon_index.model import Lesson
 from beacon_index.model.times import day_of
 from beacon_tui.delivery.skills import Skills
-from beacon_tui.lessons.impact.worth import Ledger
+from beacon_tui.lessons.impact.worth import ImpactLedger
 from beacon_tui.lessons.upkeep.findings import Finding
 from beacon_tui.workspace import Workspace
 
@@ -20,7 +20,9 @@ FAILING_SESSIONS = 3
 
 
 class Signs:
-    def __init__(self, workspace: Workspace, ledger: Ledger, lessons: Sequence[Lesson]) -> None:
+    def __init__(
+        self, workspace: Workspace, ledger: ImpactLedger, lessons: Sequence[Lesson]
+    ) -> None:
         self._workspace, self._ledger, self._lessons = workspace, ledger, lessons
         self._calls, self._uses = ledger.calls(), workspace.lessons.outbox.uses()
 

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from rich.console import Group, RenderableType
 from rich.text import Text
 
-from beacon_tui.delivery.export import Report, Standing
-from beacon_tui.delivery.export_plans import Plan
+from beacon_tui.delivery.export import ExportReport, Standing
+from beacon_tui.delivery.export_plans import ExportPlan
 from beacon_tui.ui.render import lessons
 from beacon_tui.ui.render import text as draw
 from beacon_tui.ui.render.events import BLANK
@@ -19,7 +19,7 @@ _MARKS = {
 }
 
 
-def row(report: Report, one: Standing | None, width: int) -> Text:
+def row(report: ExportReport, one: Standing | None, width: int) -> Text:
     if one is None:
         is_edited = report.plan and report.plan.edited
         trouble = Text("edited" if is_edited else "failing", "failed")
@@ -31,7 +31,7 @@ def row(report: Report, one: Standing | None, width: int) -> Text:
     return draw.spread(title, state, width)
 
 
-def destination(report: Report, home: str) -> RenderableType:
+def destination(report: ExportReport, home: str) -> RenderableType:
     def told(thing: object, style: str = "") -> Text:
         return draw.plain(str(thing).replace(f"{home}/", "~/"), style)
 
@@ -69,7 +69,7 @@ def standing(one: Standing) -> RenderableType:
     return Group(*parts, BLANK, lessons.lesson(delivery.lesson.content, delivery.lesson.project.id))
 
 
-def diff(plan: Plan | None) -> Iterator[RenderableType]:
+def diff(plan: ExportPlan | None) -> Iterator[RenderableType]:
     """Only the lines that change, which in a small pane would otherwise be out of sight."""
     for path, text in plan.diffs.items() if plan else ():
         if plan and len(plan.changes) > 1:

@@ -8,7 +8,7 @@ from rich.text import Text
 from beacon_index.model import SECOND, Trace
 from beacon_index.model.text import duration
 from beacon_tui.sessions.activity import Activity
-from beacon_tui.sessions.watch import Session
+from beacon_tui.sessions.watch import LiveSession
 from beacon_tui.ui.render import text as draw
 
 _LOOKS = {
@@ -54,14 +54,14 @@ def sources(traces: Sequence[Trace]) -> dict[str, Text]:
     }
 
 
-def flags(session: Session) -> Text:
+def flags(session: LiveSession) -> Text:
     return Text.assemble(
         (f"↻{len(session.repeats)} " if session.repeats else "", "failed"),
         ("★ " if session.answered else "", "accent"),
     )
 
 
-def alerts(session: Session) -> list[Text]:
+def alerts(session: LiveSession) -> list[Text]:
     found = []
     if session.repeats:
         last = session.repeats[-1]

@@ -36,7 +36,9 @@ def empty_inbox(state: State, key: Callable[[str, str], str], *, filtered: bool)
         ]
     else:
         lines = ["Inbox clear", "Commands that fail and are then put right arrive here."]
-        lines.append(f"Press {key('all', '.')} for red-green, slips and running sessions.")
+        lines.append(
+            f"Press {key('all', '.')} for ordinary test failures, typos and running sessions."
+        )
     title, *rest = (draw.plain(line) for line in lines)
     title.style = "heading"
     if verdicts := state.verdicts():

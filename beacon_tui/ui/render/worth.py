@@ -9,7 +9,7 @@ from rich.text import Text
 from beacon_index.lessons.records import Check
 from beacon_index.model.text import counted
 from beacon_tui.lessons.impact import worth_report as report
-from beacon_tui.lessons.impact.story import Moment, Told
+from beacon_tui.lessons.impact.story import StoryLine, Told
 from beacon_tui.lessons.impact.worth import Worth
 from beacon_tui.ui.render import text as draw
 from beacon_tui.ui.render.events import BLANK
@@ -59,7 +59,7 @@ def staleness(checks: Sequence[Check]) -> Iterator[RenderableType]:
         yield draw.hanging(Text("!", "warning"), draw.flat(said, "warning"))
 
 
-def moment(one: Moment, now: int, width: int) -> Text:
+def moment(one: StoryLine, now: int, width: int) -> Text:
     mark, style = _MOMENTS.get(one.what, ("•", "accent"))
     then = draw.local(one.at)
     day = f"{then.day:2} {then:%b}"

@@ -10,7 +10,7 @@ from textual.screen import ModalScreen, Screen
 from textual.widgets import Footer
 
 from beacon_index.model import Evidence, UserError
-from beacon_index.sqlite.troubles import StorageError
+from beacon_index.sqlite.errors import StorageError
 from beacon_index.text.visible import visible
 from beacon_tui.ui.keys import key_for
 from beacon_tui.ui.state import State

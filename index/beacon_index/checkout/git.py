@@ -10,7 +10,7 @@ _GIT = "git -c core.fsmonitor=false -c protocol.allow=never --literal-pathspecs 
 _ELSEWHERE = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR")
 
 
-class Answer(NamedTuple):
+class GitOutput(NamedTuple):
     output: str = ""
     """As far as git got."""
     succeeded: bool = False
@@ -22,7 +22,7 @@ def checkout_around(path: Path) -> Path | None:
     return next((one for one in (path, *path.parents) if os.path.lexists(one / ".git")), None)
 
 
-def run_git(directory: Path, *arguments: str, seconds: float) -> Answer:
+def run_git(directory: Path, *arguments: str, seconds: float) -> GitOutput:
     """Where git is not installed, the answer is an empty failure."""
     import subprocess
 
@@ -36,7 +36,7 @@ def run_git(directory: Path, *arguments: str, seconds: float) -> Answer:
             check=False,
         )
     except subprocess.TimeoutExpired as slow:
-        return Answer((slow.stdout or b"").decode(errors="replace"), timed_out=True)
+        return GitOutput((slow.stdout or b"").decode(errors="replace"), timed_out=True)
     except OSError:
-        return Answer()
-    return Answer(done.stdout.decode(errors="replace"), succeeded=not done.returncode)
+        return GitOutput()
+    return GitOutput(done.stdout.decode(errors="replace"), succeeded=not done.returncode)

@@ -6,7 +6,7 @@ import zstandard
 
 from beacon_index.model import Event
 from beacon_index.sqlite.database import Database
-from beacon_index.sqlite.troubles import Damaged
+from beacon_index.sqlite.errors import Damaged
 
 _FULL = 192_000
 _LEVEL = 5

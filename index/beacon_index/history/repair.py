@@ -14,7 +14,7 @@ from beacon_index.model import Cursor, Fact, Failure, Project, Trace
 from beacon_index.model.text import counted
 from beacon_index.sqlite import database, salvage
 from beacon_index.sqlite.database import Database
-from beacon_index.sqlite.troubles import Damaged
+from beacon_index.sqlite.errors import Damaged
 
 _KEPT = ("stores", "traces", "heard", "kin", "directories", "forgotten", "blocks", "copies")
 """The other tables are derived from these."""

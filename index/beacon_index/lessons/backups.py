@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 from beacon_index.lessons.schema import MIGRATIONS
 from beacon_index.model import SECOND, UserError
-from beacon_index.sqlite import salvage, troubles
+from beacon_index.sqlite import errors, salvage
 from beacon_index.sqlite.database import Database, lock_of
-from beacon_index.sqlite.troubles import Damaged
+from beacon_index.sqlite.errors import Damaged
 
 _NEWEST_KEPT = 3
 _DAYS_KEPT = 5
@@ -52,7 +52,7 @@ def is_due(db: Database, now: int, *, has_decided: bool) -> bool:
         return True
     if 0 <= now - newest.at.timestamp() * SECOND < _INTERVAL:
         return False
-    states = (file.stat() for file in troubles.with_side_files(db.path)[:2] if file.exists())
+    states = (file.stat() for file in errors.with_side_files(db.path)[:2] if file.exists())
     changed = max(state.st_mtime_ns for state in states if state.st_size)
     made = newest.path.stat().st_mtime_ns
     return changed > made or made > now * 1000
@@ -77,7 +77,7 @@ def back_up(db: Database, now: int) -> Backup:
 def checked_copy(db: Database, path: Path) -> Path:
     db.copy_to(path)
     if contents_of(path) is None:
-        troubles.discard(path)
+        errors.discard(path)
         db.fail(Damaged())
     return path
 
@@ -130,7 +130,7 @@ def _keep_the_worlds_state(current: Database, restored: Database) -> None:
 
 
 def read_only(path: Path) -> sqlite3.Connection:
-    has_log = troubles.with_side_files(path)[1].exists()
+    has_log = errors.with_side_files(path)[1].exists()
     how = "mode=ro" if has_log else "immutable=1"
     return sqlite3.connect(f"{path.absolute().as_uri()}?{how}", uri=True)
 

@@ -14,7 +14,7 @@ from beacon_index.model import Draft, Lesson
 from beacon_index.model.text import counted
 from beacon_index.sqlite import database, salvage
 from beacon_index.sqlite.database import Database
-from beacon_index.sqlite.troubles import Damaged
+from beacon_index.sqlite.errors import Damaged
 
 _DOCUMENTS: dict[str, tuple[str, type[BaseModel]]] = {
     "lessons": ("lesson", Lesson),

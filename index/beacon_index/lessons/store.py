@@ -8,7 +8,7 @@ from beacon_index.lessons.marks import Marks
 from beacon_index.lessons.outbox import Outbox
 from beacon_index.lessons.schema import MIGRATIONS
 from beacon_index.model import Content, Draft, Evidence, Lesson, Project, State, UserError
-from beacon_index.recall.shelf import IN_SCOPE, Shelf, as_json
+from beacon_index.recall.lesson_index import IN_SCOPE, LessonIndex, as_json
 from beacon_index.sqlite.database import Database
 from beacon_index.text.characters import spaced
 from beacon_index.text.words import words
@@ -38,8 +38,8 @@ class LessonStore:
         self.marks = Marks(self.db)
 
     @property
-    def shelf(self) -> Shelf:
-        return Shelf(self.db.connection)
+    def lesson_index(self) -> LessonIndex:
+        return LessonIndex(self.db.connection)
 
     @property
     def revision(self) -> int:
@@ -114,7 +114,9 @@ class LessonStore:
         return int(self.db.value("SELECT count(*) FROM lessons WHERE state = ?", state))
 
     def projects(self) -> list[Project]:
-        return [Project(id=project_id, path=path) for project_id, path in self.shelf.projects()]
+        return [
+            Project(id=project_id, path=path) for project_id, path in self.lesson_index.projects()
+        ]
 
     def record(
         self,

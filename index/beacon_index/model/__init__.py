@@ -18,7 +18,7 @@ from beacon_index.model.events import (
 )
 from beacon_index.model.failures import Failure, Verdict
 from beacon_index.model.lessons import KINDS, Content, Draft, Evidence, Kind, Lesson, State
-from beacon_index.model.reading import Cursor, Fact, Note, Session, fold_facts
+from beacon_index.model.reading import Cursor, Fact, Note, SessionRead, fold_facts
 from beacon_index.model.text import clip, digest, one_line
 from beacon_index.model.times import SECOND, Clock, now, parse_time, rfc3339
 from beacon_index.model.traces import Project, Trace, trace_id
@@ -47,7 +47,7 @@ __all__ = [
     "Phase",
     "Project",
     "Result",
-    "Session",
+    "SessionRead",
     "Sighting",
     "State",
     "Trace",

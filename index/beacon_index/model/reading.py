@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any, NamedTuple
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from beacon_index.model.events import Event, Result
 
@@ -26,7 +26,7 @@ class Note(StrEnum):
         return self not in (Note.UNKNOWN, Note.NO_SESSION)
 
 
-class Cursor(BaseModel):
+class Cursor(BaseModel, validate_by_name=True, serialize_by_alias=True):
     """How far a store has been read. It is not redacted, so it never holds transcript text."""
 
     version: int = 0
@@ -38,15 +38,18 @@ class Cursor(BaseModel):
     notes: dict[Note, int] = {}
     error: str = ""
     size: int = 0
-    barren: int = 0
+    # The aliases are the keys in stored cursors.
+    bytes_without_events: int = Field(default=0, alias="barren")
     """How many bytes the store has grown by since it last gave an event."""
-    puzzles: int = 0
+    unparsed_records: int = Field(default=0, alias="puzzles")
     """How many records were not understood in that time."""
 
     @property
-    def is_barren(self) -> bool:
+    def gives_no_events(self) -> bool:
         """Harnesses write long runs of bookkeeping, so a quiet stretch alone must be a long one."""
-        return self.barren > 500_000 or (self.barren > 0 and self.puzzles >= 3)
+        return self.bytes_without_events > 500_000 or (
+            self.bytes_without_events > 0 and self.unparsed_records >= 3
+        )
 
 
 class Fact(NamedTuple):
@@ -63,7 +66,7 @@ def fold_facts(known: dict[str, Fact], claims: Mapping[str, Fact]) -> None:
 
 
 @dataclass
-class Session:
+class SessionRead:
     """What one read found of one session. `owner` is set when it is a sub-agent's."""
 
     owner: str = ""

@@ -77,7 +77,7 @@ class Card:
         return words(f"{self.heading}\n{self.body}\n{self._errors}")
 
 
-class Question:
+class RecallQuery:
     """A task in words, or a failed command with its output."""
 
     def __init__(self, text: str, command: str | None = None) -> None:

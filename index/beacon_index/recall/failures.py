@@ -7,7 +7,7 @@ the two alone, so that a draft can be tried against the past just as the hook wo
 
 from itertools import pairwise
 
-from beacon_index.recall.cards import Card, Question, Quote
+from beacon_index.recall.cards import Card, Quote, RecallQuery
 from beacon_index.text.words import weigh, worth
 
 _MOST_FROM_A_QUOTE = 3.5
@@ -19,7 +19,7 @@ _MOST_UNQUOTED = 0.8
 _STRETCH = 4
 
 
-def failure_score(card: Card, question: Question) -> float:
+def failure_score(card: Card, question: RecallQuery) -> float:
     """1 or more means that the lesson is about this failure."""
     quoted, used = max(
         ((_strength(quote, question), quote.words) for quote in card.quotes), default=(0.0, [])
@@ -41,7 +41,7 @@ def failure_score(card: Card, question: Question) -> float:
     return score
 
 
-def _repeats(card: Card, question: Question) -> bool:
+def _repeats(card: Card, question: RecallQuery) -> bool:
     """Whether the lesson has a stretch of the error, though not between quotation marks."""
     own = _stretches(card.all_words)
     return any(own & _stretches(line) for line in question.complaints)
@@ -51,7 +51,7 @@ def _stretches(words: list[str]) -> set[tuple[str, ...]]:
     return set(zip(*(words[start:] for start in range(_STRETCH)), strict=False))
 
 
-def _strength(quote: Quote, question: Question) -> float:
+def _strength(quote: Quote, question: RecallQuery) -> float:
     """How telling the quote is, if a line has it. One word amiss often makes it another error."""
     wanted = set(quote.words)
     if quote.is_code and (len(wanted) == 1 or wanted <= question.command_words):
@@ -75,7 +75,7 @@ def _in_order(wanted: list[str], line: list[str]) -> list[str]:
     return found
 
 
-def _phrases(card: Card, question: Question, shared: set[str]) -> float:
+def _phrases(card: Card, question: RecallQuery, shared: set[str]) -> float:
     """Neighbouring words that the lesson has in its own sentences, without quoting them."""
     theirs = {pair for line in question.complaints for pair in pairwise(line)}
     pairs = [pair for pair in theirs & set(pairwise(card.all_words)) if set(pair) <= shared]

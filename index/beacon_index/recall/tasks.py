@@ -10,7 +10,7 @@ from collections.abc import Callable, Sequence
 from contextlib import closing
 from functools import cache
 
-from beacon_index.recall.cards import Card, Question
+from beacon_index.recall.cards import Card, RecallQuery
 from beacon_index.text.characters import spaced
 from beacon_index.text.words import alike, words, worth
 
@@ -29,7 +29,7 @@ _MOST_SENTENCES = 40
 
 
 def task_scores(
-    cards: Sequence[Card], question: Question, crowding: Callable[[str], float]
+    cards: Sequence[Card], question: RecallQuery, crowding: Callable[[str], float]
 ) -> list[float]:
     """1 or more means that a lesson applies. `crowding` is how many lessons have a stem."""
     sentences = [words(sentence) for sentence in question.sentences[:_MOST_SENTENCES]]

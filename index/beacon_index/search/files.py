@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from beacon_index.sqlite import troubles
+from beacon_index.sqlite import errors
 
 _SYSTEM_ERROR = re.compile(r"(?:os error|Os \{ code:) (\d+)")
 _NOT_FOUND = 2
@@ -21,13 +21,13 @@ def is_from_tantivy(error: BaseException) -> bool:
     return type(error) is ValueError or type(error).__name__ == "PanicException"
 
 
-def refusal(path: Path, error: BaseException) -> troubles.Unwritable | None:
+def refusal(path: Path, error: BaseException) -> errors.Unwritable | None:
     """If it was the system that refused."""
     found = _SYSTEM_ERROR.search(str(error))
     code = int(found[1]) if found else error.errno if isinstance(error, OSError) else None
-    if code in (None, _NOT_FOUND) and not troubles.is_full(path.parent):
+    if code in (None, _NOT_FOUND) and not errors.is_full(path.parent):
         return None
-    return troubles.unwritable(path.parent, f"{path.name}: system error {code}", code)
+    return errors.unwritable(path.parent, f"{path.name}: system error {code}", code)
 
 
 @contextmanager

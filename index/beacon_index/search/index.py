@@ -13,11 +13,11 @@ from beacon_index.model import Event, Trace, UserError, times
 from beacon_index.search import files
 from beacon_index.search.filters import Completion, Filters
 from beacon_index.search.matches import Matcher
-from beacon_index.search.query import Question
+from beacon_index.search.query import SearchQuery
 from beacon_index.search.schema import SCHEMA, VERSION, document, every, one_of
 from beacon_index.search.syntax import Term
 from beacon_index.search.text import WORDS
-from beacon_index.sqlite import troubles
+from beacon_index.sqlite import errors
 
 _BOOKMARK_ROW = 0
 _WRITER_HEAP = 48_000_000
@@ -36,7 +36,7 @@ class Hits(NamedTuple):
     total: int
 
 
-class Page(NamedTuple):
+class ResultPage(NamedTuple):
     """Some of a query's hits, with what is needed to show them."""
 
     hits: list[Hit]
@@ -98,12 +98,16 @@ class SearchIndex:
         types: Sequence[str] = (),
         traces: Collection[str] | None = None,
         now: int | None = None,
-    ) -> Page:
+    ) -> ResultPage:
         """Only the events of this page are read from the history."""
         with self._reading():
             view = self._current()
             now = now or times.now()
-            return self._page(view, text, limit, offset, types, traces, now) if view else Page([])
+            return (
+                self._page(view, text, limit, offset, types, traces, now)
+                if view
+                else ResultPage([])
+            )
 
     def _page(
         self,
@@ -114,9 +118,9 @@ class SearchIndex:
         types: Sequence[str],
         traces: Collection[str] | None,
         now: int,
-    ) -> Page:
+    ) -> ResultPage:
         _, searcher, filters, event_at = view
-        question = Question(text, searcher, filters, now)
+        question = SearchQuery(text, searcher, filters, now)
         bounds = [one_of("kind", types)] if types else []
         bounds += [] if traces is None else [filters.among(traces)]
         order = None if question.wanted else "time"
@@ -131,14 +135,14 @@ class SearchIndex:
                 found = (event_at(int(row or 0)) for row in rows)
                 scores = (0.0 if order else score for score, _ in best)
                 hits = [Hit(*at, score) for at, score in zip(found, scores, strict=True) if at]
-                return Page(hits, total - (len(rows) - len(hits)), *about)
-        return Page([], 0, *about)
+                return ResultPage(hits, total - (len(rows) - len(hits)), *about)
+        return ResultPage([], 0, *about)
 
     def matching_traces(self, text: str) -> set[str]:
         """The traces that have a hit."""
         with self._reading():
             if view := self._current():
-                question = Question(text, view.searcher, view.filters, times.now())
+                question = SearchQuery(text, view.searcher, view.filters, times.now())
                 for query in question.readings():
                     if found := self._traces_with(view.searcher, query):
                         return found
@@ -153,7 +157,7 @@ class SearchIndex:
         view = self._current()
         if view is None:
             return [trace for trace in traces if trace.mentions(text)]
-        question = Question(text, view.searcher, view.filters, times.now())
+        question = SearchQuery(text, view.searcher, view.filters, times.now())
         if question.is_empty:
             return [trace for trace in traces if trace.mentions(text)]
         found = self.matching_traces(text)
@@ -171,7 +175,7 @@ class SearchIndex:
     def remarks(self, text: str) -> list[str]:
         """A sentence for each filter whose value means nothing."""
         view = self._current()
-        return Question(text, view.searcher, view.filters, times.now()).remarks if view else []
+        return SearchQuery(text, view.searcher, view.filters, times.now()).remarks if view else []
 
     def completions(self, text: str) -> list[Completion]:
         """Filters that the last term of `text` could become."""
@@ -198,12 +202,12 @@ class SearchIndex:
 
     @property
     def is_doubted(self) -> bool:
-        return troubles.suspicion(self.path).exists()
+        return errors.suspicion(self.path).exists()
 
     def check(self) -> bool:
         """Read all of it. False if it is damaged; the next `catch_up` then replaces it."""
         if is_damaged := files.is_damaged(self.path):
-            troubles.suspect(self.path)
+            errors.suspect(self.path)
         return not is_damaged
 
     def catch_up(self, alongside: Callable[[int], None] = lambda _: None) -> None:
@@ -267,9 +271,9 @@ class SearchIndex:
     def _set_aside_if_damaged(self) -> bool:
         if is_damaged := files.is_damaged(self.path):
             self.release()
-            aside = troubles.set_aside(self.path)
+            aside = errors.set_aside(self.path)
             self._tell(f"The search index was damaged and is kept in {aside}; a new one is built.")
-        troubles.suspicion(self.path).unlink(missing_ok=True)
+        errors.suspicion(self.path).unlink(missing_ok=True)
         return is_damaged
 
     @contextmanager

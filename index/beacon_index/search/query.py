@@ -16,7 +16,7 @@ _PASTE_SHARE = 0.6
 _ABOUT_EVENTS = {"file", "type", "is"}
 
 
-class Question:
+class SearchQuery:
     """What a text asks of one index."""
 
     def __init__(self, text: str, searcher: Searcher, filters: Filters, now: int) -> None:

@@ -12,8 +12,8 @@ from typing import Any, NamedTuple, NoReturn
 from filelock import FileLock
 
 from beacon_index.model import UserError
-from beacon_index.sqlite import troubles
-from beacon_index.sqlite.troubles import Damaged, StorageError
+from beacon_index.sqlite import errors
+from beacon_index.sqlite.errors import Damaged, StorageError
 
 _BUSY_SECONDS = 30
 _READ_ONLY_SECONDS = 1
@@ -83,16 +83,16 @@ class Database:
 
     def copy_to(self, path: Path) -> None:
         """One self-contained file. Others may write meanwhile."""
-        troubles.discard(path)
+        errors.discard(path)
         path.touch(0o600)
         try:
             with closing(sqlite3.connect(path)) as copy:
                 self.connection.backup(copy)
                 copy.execute("PRAGMA journal_mode = DELETE")
         except sqlite3.Error as error:
-            is_full = troubles.code_of(error) == sqlite3.SQLITE_FULL
-            refusal = troubles.unwritable(path.parent, error) if is_full else None
-            troubles.discard(path)
+            is_full = errors.code_of(error) == sqlite3.SQLITE_FULL
+            refusal = errors.unwritable(path.parent, error) if is_full else None
+            errors.discard(path)
             self.fail(refusal or error)
 
     def is_whole(self) -> bool:
@@ -107,12 +107,12 @@ class Database:
 
     def fail(self, error: sqlite3.Error) -> NoReturn:
         """Raise the error again, in the user's terms if the cause is not a bug of ours."""
-        code = troubles.code_of(error)
-        if troubles.is_damage(error):
-            troubles.suspect(self.path)
+        code = errors.code_of(error)
+        if errors.is_damage(error):
+            errors.suspect(self.path)
             raise Damaged(f"{self.path} is damaged; `beacon-tui doctor` repairs it.") from error
         if code in _CANNOT_WRITE:
-            raise troubles.unwritable(self.path.parent, error) from error
+            raise errors.unwritable(self.path.parent, error) from error
         if code == sqlite3.SQLITE_BUSY:
             raise StorageError(
                 f"Another process has {self.path} locked; close it, or try again."
@@ -135,10 +135,10 @@ class Database:
         try:
             connection = self._opened("mode=rw")
         except sqlite3.Error as error:
-            if troubles.code_of(error) not in _CANNOT_WRITE:
+            if errors.code_of(error) not in _CANNOT_WRITE:
                 raise
             # Even a reader of a WAL database makes files beside it, unless it is told not to.
-            log = troubles.with_side_files(self.path)[1]
+            log = errors.with_side_files(self.path)[1]
             has_log = log.exists() and log.stat().st_size
             connection = self._opened("mode=ro&readonly_shm=1" if has_log else "immutable=1")
             return _Link(connection, inode, time.monotonic() + _READ_ONLY_SECONDS)
@@ -232,14 +232,14 @@ class _Rows(sqlite3.Cursor):
 def lock_of(path: Path) -> FileLock:
     """Held to make, migrate or replace a database. Its holder may take it again."""
     if not os.access(path.parent, os.W_OK):
-        raise troubles.unwritable(path.parent, "no permission")
+        raise errors.unwritable(path.parent, "no permission")
     return FileLock(path.with_suffix(".lock"), is_singleton=True)
 
 
 def replace(path: Path, repaired: Path) -> Path:
     """Set a database aside for another, under its lock. Returns where the old one is."""
     repaired.replace(_successor(path))
-    aside = troubles.set_aside(path)
+    aside = errors.set_aside(path)
     _create(path)
     return aside
 
@@ -250,8 +250,8 @@ def _successor(path: Path) -> Path:
 
 def _create(path: Path) -> None:
     """From its successor, if a replacement was cut short."""
-    if any(file.exists() for file in troubles.with_side_files(path)) and _successor(path).exists():
-        troubles.set_aside(path)
+    if any(file.exists() for file in errors.with_side_files(path)) and _successor(path).exists():
+        errors.set_aside(path)
     try:
         _successor(path).rename(path)
     except FileNotFoundError:

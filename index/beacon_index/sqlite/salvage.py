@@ -7,7 +7,7 @@ from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from beacon_index.sqlite import troubles
+from beacon_index.sqlite import errors
 from beacon_index.sqlite.database import Database
 
 _UNREADABLE = (sqlite3.DatabaseError, UnicodeDecodeError)
@@ -89,7 +89,7 @@ class Wreck:
 def _stored(db: Database, insert: str, row: Sequence[object]) -> bool:
     try:
         db.run(insert, *row)
-    except troubles.StorageError:
+    except errors.StorageError:
         raise
     except sqlite3.Error:
         return False
@@ -102,9 +102,9 @@ def wreck_of(path: Path, migrations: Sequence[str]) -> Iterator[Wreck]:
     copy = path.with_name(f"{path.name}.wreck")
     try:
         for start in _starts(migrations):
-            troubles.discard(copy)
+            errors.discard(copy)
             copy.touch(0o600)
-            pairs = zip(*(troubles.with_side_files(one)[:2] for one in (path, copy)), strict=True)
+            pairs = zip(*(errors.with_side_files(one)[:2] for one in (path, copy)), strict=True)
             for original, duplicate in pairs:
                 with suppress(FileNotFoundError):
                     shutil.copyfile(original, duplicate)
@@ -119,7 +119,7 @@ def wreck_of(path: Path, migrations: Sequence[str]) -> Iterator[Wreck]:
                     return
         yield Wreck(None)
     finally:
-        troubles.discard(copy)
+        errors.discard(copy)
 
 
 def _starts(migrations: Sequence[str]) -> Iterator[bytes]:
@@ -137,12 +137,12 @@ def _starts(migrations: Sequence[str]) -> Iterator[bytes]:
 def working_copy(path: Path) -> Iterator[Path]:
     """A name beside `path` for its replacement to be built under."""
     draft = path.with_name(f"{path.stem}-new.db")
-    troubles.discard(draft)
+    errors.discard(draft)
     try:
         yield draft
     finally:
-        troubles.discard(draft)
-        troubles.suspicion(draft).unlink(missing_ok=True)
+        errors.discard(draft)
+        errors.suspicion(draft).unlink(missing_ok=True)
         draft.with_suffix(".lock").unlink(missing_ok=True)
         for before_migration in draft.parent.glob(f"{draft.name}.v*.bak"):
             before_migration.unlink()

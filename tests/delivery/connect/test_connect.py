@@ -13,7 +13,7 @@ from typer.testing import CliRunner
 from beacon_tui.cli.main import app
 from beacon_tui.delivery.connect.checks import connections
 from beacon_tui.delivery.connect.launcher import launcher
-from beacon_tui.delivery.connect.plan import Plan
+from beacon_tui.delivery.connect.plan import ConnectPlan
 from beacon_tui.workspace import Places
 from tests.cli.conftest import Cli, Terminal
 
@@ -34,7 +34,7 @@ def tree(home):
 
 
 def run(places, *names, undo=False):
-    plan = Plan(places, names, undo=undo)
+    plan = ConnectPlan(places, names, undo=undo)
     plan.apply()
     return plan
 
@@ -51,7 +51,7 @@ def test_every_harness_is_connected_once_and_leaves_no_trace(home):
     ]
     for root in (".claude", ".agents"):
         assert skills_ref.validate(home / root / "skills/beacon-tui-lessons") == []
-    assert not Plan(places).changes
+    assert not ConnectPlan(places).changes
     run(places, undo=True)
     assert tree(home) == {}
 
@@ -105,7 +105,7 @@ def test_later_changes_outlive_a_disconnect(home, places):
     later = "# my screen\n[tui]\nx = 1\n"
     put(home, CODEX, f"{toml.read_text()}enabled = false # off\n\n{later}")
     skill = put(home, ".agents/skills/beacon-tui-lessons/SKILL.md", "My own words")
-    assert not Plan(places).changes
+    assert not ConnectPlan(places).changes
     plan = run(places, undo=True)
     assert json.loads((home / GEMINI).read_text()) == {
         "mcpServers": {"mine": {"command": "mine"}},
@@ -117,7 +117,7 @@ def test_later_changes_outlive_a_disconnect(home, places):
 
 
 def test_a_save_while_the_user_reads_the_diff_is_kept(home, places):
-    plan = Plan(places, ["claude"])
+    plan = ConnectPlan(places, ["claude"])
     path = put(home, ".claude.json", '{"numStartups": 2}')
     plan.apply()
     assert list(json.loads(path.read_text())) == ["numStartups", "mcpServers"]

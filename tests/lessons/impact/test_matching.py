@@ -1,6 +1,6 @@
 from beacon_index.lessons.store import searched_text
 from beacon_index.model import Content, now
-from beacon_index.recall import Card, Question, failure_score
+from beacon_index.recall import Card, RecallQuery, failure_score
 from beacon_tui.demo import write_demo
 from beacon_tui.lessons.impact.matching import matching_failures
 from beacon_tui.lessons.review.queue import queue
@@ -18,7 +18,7 @@ def test_the_prefilter_loses_nothing_that_the_hook_would_fire_on(home, workspace
             content = Content(title=entry.content.title, body=body)
             card = Card(*searched_text(content, []))
             wanted = [
-                x.id for x in events if failure_score(card, Question(x.output, x.command)) >= 1
+                x.id for x in events if failure_score(card, RecallQuery(x.output, x.command)) >= 1
             ]
             found = matching_failures(history, content, [], [], None)
             assert sorted(match.failure.event_id for match in found) == sorted(wanted)

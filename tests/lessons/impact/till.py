@@ -7,7 +7,7 @@ from contextlib import suppress
 from beacon_adapters.harnesses.hooks import UnanswerableError
 from beacon_index.model import parse_time
 from beacon_tui.hook.answer import answer
-from beacon_tui.lessons.impact.worth import Ledger
+from beacon_tui.lessons.impact.worth import ImpactLedger
 from beacon_tui.lessons.review.queue import queue
 from beacon_tui.lessons.review.verdicts import Review
 from tests.hook import payloads
@@ -33,7 +33,7 @@ class Till:
 
     def learn(self, workspace):
         self.workspace, self.review = workspace, Review(workspace)
-        self.ledger = Ledger(workspace)
+        self.ledger = ImpactLedger(workspace)
         self.begin("first").fail().run("ls scripts").run("pip install ledger").fail()
         self.run(SEED).run(TESTS)
         self.at += DAY

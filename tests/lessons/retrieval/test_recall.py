@@ -1,7 +1,7 @@
 import pytest
 
 from beacon_index.model import Content, Project
-from beacon_index.recall import Occasion, Question, Strictness, claim
+from beacon_index.recall import Occasion, RecallQuery, Strictness, claim
 from beacon_tui.lessons.retrieval import recall
 from beacon_tui.lessons.retrieval.serving import Asker, Serving
 from beacon_tui.lessons.review.queue import entry_for
@@ -73,11 +73,11 @@ def test_another_projects_lesson_is_never_given_and_a_personal_one_always(worksp
 
 def test_a_prompt_needs_a_stronger_match_than_a_question(workspace, approve):
     approve(FIXTURES)
-    find = workspace.lessons.shelf.find
-    passing = Question("Edit the invoice footer.")
+    find = workspace.lessons.lesson_index.find
+    passing = RecallQuery("Edit the invoice footer.")
     assert find(passing, None, Strictness.ASKED)
     assert not find(passing, None, Strictness.UNASKED)
-    assert find(Question("Change the golden invoice template."), None, Strictness.UNASKED)
+    assert find(RecallQuery("Change the golden invoice template."), None, Strictness.UNASKED)
 
 
 def test_a_lesson_is_recalled_by_its_error_however_it_is_worded(workspace, item):
@@ -91,8 +91,8 @@ def test_a_lesson_is_recalled_by_its_error_however_it_is_worded(workspace, item)
 def test_rules_without_an_occasion_always_apply(workspace, approve):
     rule = approve(Content(title="Write British English", kind="convention", body="Colour."))
     approve(FIXTURES)
-    assert [hit.lesson_id for hit in workspace.lessons.shelf.always(["shop"])] == [rule.id]
-    assert workspace.lessons.shelf.always(["blog"]) == []
+    assert [hit.lesson_id for hit in workspace.lessons.lesson_index.always(["shop"])] == [rule.id]
+    assert workspace.lessons.lesson_index.always(["blog"]) == []
 
 
 def test_a_session_is_given_a_lesson_once(workspace):

@@ -12,7 +12,7 @@ from beacon_index.model import (
     Origin,
     Outcome,
     Result,
-    Session,
+    SessionRead,
     fold_facts,
     trace_id,
 )
@@ -40,7 +40,7 @@ class Sink:
     """Takes what a reader makes of each record, and adds where and when it came from."""
 
     def __init__(self, notes: dict[Note, int], *, store: int = 0, witness: bool = False) -> None:
-        self.sessions: dict[str, Session] = {}
+        self.sessions: dict[str, SessionRead] = {}
         self.notes = dict(notes)
         self.records: dict[str, object] = {}
         self.origin = Origin(store, 0, 0)
@@ -50,7 +50,7 @@ class Sink:
         """The latest time so far, where records are appended as they happen."""
         self.agent = ""
         self._rank = int(witness)
-        self._session: Session | None = None
+        self._session: SessionRead | None = None
         self._prefix = ""
 
     def begin(self, prefix: str) -> None:
@@ -70,7 +70,7 @@ class Sink:
 
     def enter(self, harness: str, session_id: str, *, owner: str = "") -> None:
         """What follows belongs to this session. A sub-agent's names its parent as `owner`."""
-        self._session = self.sessions.setdefault(trace_id(harness, session_id), Session())
+        self._session = self.sessions.setdefault(trace_id(harness, session_id), SessionRead())
         if owner:
             self._session.owner = trace_id(harness, owner)
 
@@ -134,7 +134,7 @@ class Sink:
         self.position += 1
 
     @property
-    def _current(self) -> Session:
+    def _current(self) -> SessionRead:
         if self._session is None:
             raise LookupError("a record came before its session was named")
         return self._session

@@ -6,7 +6,7 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import ClassVar, NamedTuple
 
-from beacon_index.model import Cursor, Origin, Session
+from beacon_index.model import Cursor, Origin, SessionRead
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,7 @@ class Reading:
     """What one step of reading a store found, and the cursor that covers it."""
 
     cursor: Cursor
-    sessions: dict[str, Session] = field(default_factory=dict)
+    sessions: dict[str, SessionRead] = field(default_factory=dict)
     finished: bool = True
     replaced: bool = False
 

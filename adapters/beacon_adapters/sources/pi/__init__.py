@@ -5,7 +5,7 @@ from pathlib import Path
 from beacon_adapters.sources.kit.fields import Json
 from beacon_adapters.sources.kit.jsonl import JsonlSource
 from beacon_adapters.sources.kit.source import Home
-from beacon_adapters.sources.pi.kinship import is_header, is_openclaws
+from beacon_adapters.sources.pi.ownership import is_header, is_openclaws
 from beacon_adapters.sources.pi.reader import PiReader
 
 

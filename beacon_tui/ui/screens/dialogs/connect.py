@@ -9,7 +9,7 @@ from textual.app import ComposeResult
 from textual.binding import Binding
 
 from beacon_index.model.text import counted
-from beacon_tui.delivery.connect.plan import Plan
+from beacon_tui.delivery.connect.plan import ConnectPlan
 from beacon_tui.ui.keys import key_for
 from beacon_tui.ui.render import text as draw
 from beacon_tui.ui.render.events import BLANK
@@ -28,7 +28,7 @@ class ConnectScreen(Dialog[None]):
         Binding("n,q", "dismiss", "close", show=False),
     ]
 
-    _plan: Plan | None = None
+    _plan: ConnectPlan | None = None
     _is_pending = False
 
     def compose(self) -> ComposeResult:
@@ -37,7 +37,7 @@ class ConnectScreen(Dialog[None]):
     def on_mount(self) -> None:
         places = self.state.workspace.places
         self.query_one(Detail).label("Connect agents", "esc close")
-        self.state.loader("connect").request(lambda: Plan(places), self._propose)
+        self.state.loader("connect").request(lambda: ConnectPlan(places), self._propose)
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
         return action != "agree" or self._is_pending
@@ -48,7 +48,7 @@ class ConnectScreen(Dialog[None]):
                 plan.apply()
                 self._show(plan, plan.outcome, pending=False)
 
-    def _propose(self, plan: Plan) -> None:
+    def _propose(self, plan: ConnectPlan) -> None:
         self._plan = plan
         files = counted(len(plan.changes), "file")
         proposal = f"This changes {files}; `beacon-tui disconnect` takes it back."
@@ -57,7 +57,7 @@ class ConnectScreen(Dialog[None]):
                 plan, proposal if plan.changes else plan.why_idle, pending=bool(plan.changes)
             )
 
-    def _show(self, plan: Plan, headline: str, *, pending: bool) -> None:
+    def _show(self, plan: ConnectPlan, headline: str, *, pending: bool) -> None:
         self._is_pending = pending
         pane = self.query_one(Detail)
         agree = f"{key_for(self.app, 'connect-agree', 'y')} make these changes · ↓ more · "
@@ -72,7 +72,7 @@ class ConnectScreen(Dialog[None]):
             rows.append(draw.hanging(mark, about))
         pane.show(Group(*rows, *(self._diffs(plan) if pending else ())), pending)
 
-    def _diffs(self, plan: Plan) -> Iterator[RenderableType]:
+    def _diffs(self, plan: ConnectPlan) -> Iterator[RenderableType]:
         for change in plan.changes:
             yield BLANK
             yield self._told(change.path, "heading")

@@ -7,7 +7,7 @@ from textual.app import ComposeResult
 from textual.binding import Binding
 
 from beacon_index.model import SECOND
-from beacon_tui.ingest.doctor import Report, examine
+from beacon_tui.ingest.doctor import DoctorReport, examine
 from beacon_tui.ui.keys import key_for
 from beacon_tui.ui.render import text as draw
 from beacon_tui.ui.render.events import BLANK, section
@@ -31,7 +31,7 @@ class StatusScreen(Dialog[None]):
         Binding("exclamation_mark,q", "dismiss", "close", show=False),
     ]
 
-    _report: Report | None = None
+    _report: DoctorReport | None = None
 
     def compose(self) -> ComposeResult:
         yield Detail(id="status")
@@ -42,7 +42,7 @@ class StatusScreen(Dialog[None]):
         self._examine()
 
     def _examine(self) -> None:
-        def show(report: Report) -> None:
+        def show(report: DoctorReport) -> None:
             self._report = report
             if self.is_active:
                 self._show()

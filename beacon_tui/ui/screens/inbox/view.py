@@ -27,7 +27,7 @@ from beacon_tui.ui.widgets.pane import Detail
 from beacon_tui.ui.widgets.rows import Rows
 
 if TYPE_CHECKING:
-    from beacon_tui.lessons.exchange.notes import Report
+    from beacon_tui.lessons.exchange.notes import NotesReport
 
 _ON_AN_ENTRY = ("approve", "edit", "reject", "supersede", "later", "open", "mark")
 _ONE_OF_TWO = ("resolve", "merge")
@@ -55,7 +55,7 @@ class InboxScreen(View):
         Binding(
             "full_stop",
             "everything",
-            "also red-green, slips and running sessions",
+            "also ordinary test failures, typos and running sessions",
             show=False,
             id="all",
         ),
@@ -165,7 +165,7 @@ class InboxScreen(View):
         read = partial(import_notes, workspace, is_excluded=exclusions_of(workspace).covers)
         self.state.loader("notes").request(read, self._imported)
 
-    def _imported(self, report: "Report") -> None:
+    def _imported(self, report: "NotesReport") -> None:
         told = " ".join([report.summary(), *report.problems[:1]])
         self.tell(told, title="Agents' notes", trouble=bool(report.problems))
         if report.news:

@@ -17,7 +17,7 @@ from textual.widgets import Input
 from beacon_adapters.destinations.files import KINDS, LessonFile
 from beacon_index.checkout.projects import is_checked_out, project_at
 from beacon_index.model import Project, UserError
-from beacon_tui.delivery.export import Report, Standing
+from beacon_tui.delivery.export import ExportReport, Standing
 from beacon_tui.ui.keys import key_for
 from beacon_tui.ui.render import delivery
 from beacon_tui.ui.render import text as draw
@@ -37,7 +37,7 @@ OPEN_DESTINATIONS = Binding(
 
 
 class Row(NamedTuple):
-    report: Report
+    report: ExportReport
     lesson: Standing | None = None
 
     @property
@@ -152,7 +152,7 @@ class DestinationsScreen(Dialog[None]):
     def _reload(self) -> None:
         self.state.loader("destinations").request(self.state.exporter.reports, self._list)
 
-    def _list(self, reports: list[Report]) -> None:
+    def _list(self, reports: list[ExportReport]) -> None:
         if not self.is_attached:
             return
         self._rows.label(f"Destinations {len(reports)}")

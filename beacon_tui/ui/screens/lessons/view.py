@@ -10,8 +10,8 @@ from textual.widgets import Input
 
 from beacon_index.lessons.records import Check, Records
 from beacon_index.model import Lesson
-from beacon_tui.lessons.impact.story import Moment, Told, event_of, tell
-from beacon_tui.lessons.impact.worth import Ledger
+from beacon_tui.lessons.impact.story import StoryLine, Told, event_of, tell
+from beacon_tui.lessons.impact.worth import ImpactLedger
 from beacon_tui.lessons.review.listing import Listing
 from beacon_tui.lessons.review.queue import Entry, entry_for
 from beacon_tui.ui.keys import key_for
@@ -22,7 +22,7 @@ from beacon_tui.ui.screens.dialogs.picker import supersede
 from beacon_tui.ui.screens.dialogs.prompts import ReasonScreen
 from beacon_tui.ui.screens.inbox.editor import EditorScreen
 from beacon_tui.ui.screens.lessons.delivery import OPEN_DESTINATIONS, DestinationsScreen
-from beacon_tui.ui.screens.lessons.spreading import offer_sharing, offer_skill
+from beacon_tui.ui.screens.lessons.publishing import offer_sharing, offer_skill
 from beacon_tui.ui.screens.sessions.totals import TotalsScreen
 from beacon_tui.ui.widgets.pane import Detail
 from beacon_tui.ui.widgets.rows import Rows
@@ -90,14 +90,14 @@ class LessonsScreen(View):
             heading=_heading,
         )
         self._filter = Input(placeholder="Search the lessons", classes="field", id="filter")
-        self._story: Rows[Moment] = Rows(
+        self._story: Rows[StoryLine] = Rows(
             lambda moment: f"{moment.at} {moment.what} {moment.trace_id}",
             lambda moment, width, _: [worth.moment(moment, self.state.workspace.clock(), width)],
             id="story",
         )
         self._shows_history = False
         workspace = self.state.workspace
-        self._listing, self._ledger = Listing(workspace.lessons), Ledger(workspace)
+        self._listing, self._ledger = Listing(workspace.lessons), ImpactLedger(workspace)
         self._records = Records(workspace.lessons.db)
         self._noted = self._records.latest
         self._stale: dict[str, list[Check]] = {}

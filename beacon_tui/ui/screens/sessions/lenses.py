@@ -11,7 +11,7 @@ from textual.containers import Container
 
 from beacon_index.model import Event
 from beacon_tui.analysis.lenses import LENSES, layout
-from beacon_tui.analysis.lenses.shape import Lens, Row, Session
+from beacon_tui.analysis.lenses.shape import Lens, LensInput, Row
 from beacon_tui.ui.render import events
 from beacon_tui.ui.render import text as draw
 from beacon_tui.ui.screens.base import Page, footer
@@ -37,7 +37,7 @@ class _Item(NamedTuple):
 
 class _Loaded(NamedTuple):
     revision: int
-    session: Session
+    session: LensInput
     numbered: dict[str, tuple[int, Event]]
     lenses: dict[str, tuple[Lens, list[_Item]]]
 
@@ -131,7 +131,7 @@ class LensScreen(Page[None]):
             if now is None or now.revision != revision:
                 trace, all_events = history.trace(trace_id), history.events(trace_id)
                 numbered = {e.id: (n, e) for n, e in enumerate(all_events, start=1)}
-                session = Session(trace, all_events, workspace.settings.prices)
+                session = LensInput(trace, all_events, workspace.settings.prices)
                 now = _Loaded(revision, session, numbered, {})
             if name in now.lenses:
                 return None

@@ -6,7 +6,7 @@ from textual.binding import Binding
 
 from beacon_index.model import Trace
 from beacon_tui.sessions.activity import activity
-from beacon_tui.sessions.watch import RECENT, Session, Watch
+from beacon_tui.sessions.watch import RECENT, LiveSession, Watch
 from beacon_tui.ui.outline.loading import Loaded
 from beacon_tui.ui.render import live
 from beacon_tui.ui.render import text as draw
@@ -33,7 +33,7 @@ class LiveScreen(TracesScreen):
         super().__init__()
         self._watch = Watch(self.state.workspace)
         self._alerts = Alerts()
-        self._sessions: dict[str, Session] = {}
+        self._sessions: dict[str, LiveSession] = {}
         self._states: dict[str, Text] = {}
 
     def on_mount(self) -> None:
@@ -80,7 +80,7 @@ class LiveScreen(TracesScreen):
         else:
             super()._list(traces)
 
-    def _watched(self, sessions: list[Session]) -> None:
+    def _watched(self, sessions: list[LiveSession]) -> None:
         self._sessions = {session.trace.id: session for session in sessions}
         self._ticker.resume()
         self._tick()

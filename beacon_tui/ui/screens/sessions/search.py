@@ -9,7 +9,7 @@ from textual.suggester import SuggestionReady
 from textual.widgets import Input
 
 from beacon_index.model import Event, Trace
-from beacon_index.search import Completion, Page
+from beacon_index.search import Completion, ResultPage
 from beacon_index.text.visible import visible
 from beacon_tui.ui.keys import key_for
 from beacon_tui.ui.render import text as draw
@@ -36,7 +36,7 @@ class Found(NamedTuple):
 
 class _Answer(NamedTuple):
     query: str = ""
-    page: Page = Page([])
+    page: ResultPage = ResultPage([])
     found: list[Found] = []
     completions: list[Completion] = []
     reached: int = 0

@@ -108,7 +108,7 @@ class ResumeScreen(Dialog[None]):
         self._trace = trace
         self._choices = [None, *(one.name for one in LAUNCHERS if one.start is not None)]
         self._choice = 0
-        self._plan: resume.Plan | None = None
+        self._plan: resume.ResumePlan | None = None
 
     def compose(self) -> ComposeResult:
         yield Detail(id="plan")
@@ -123,7 +123,7 @@ class ResumeScreen(Dialog[None]):
         self._plan = None
         workspace, to = self.state.workspace, self._choices[self._choice]
 
-        def read() -> resume.Plan | UserError:
+        def read() -> resume.ResumePlan | UserError:
             try:
                 return resume.plan(workspace, self._trace.id, to)
             except UserError as error:
@@ -142,11 +142,11 @@ class ResumeScreen(Dialog[None]):
                 raise UserError(f"{plan.argv[0]} ended with status {status}.")
             self.dismiss()
 
-    def _show(self, plan: resume.Plan | UserError) -> None:
+    def _show(self, plan: resume.ResumePlan | UserError) -> None:
         if not self.is_attached:
             return
         detail = self.query_one(Detail)
-        self.set_class(isinstance(plan, resume.Plan) and bool(plan.brief), "-brief")
+        self.set_class(isinstance(plan, resume.ResumePlan) and bool(plan.brief), "-brief")
         if isinstance(plan, UserError):
             detail.show(draw.flat(f"{str(plan).partition(';')[0]}; tab chooses another harness."))
             return

@@ -9,7 +9,7 @@ from textual.binding import Binding
 
 from beacon_index.model import Failure, Line, Trace
 from beacon_tui.lessons.review.queue import draft_for, entry_for
-from beacon_tui.sessions.watch import Session, Watch
+from beacon_tui.sessions.watch import LiveSession, Watch
 from beacon_tui.ui.render import events, live
 from beacon_tui.ui.render import text as draw
 from beacon_tui.ui.render.lines import kind_of
@@ -85,7 +85,7 @@ class StreamScreen(View):
                 else:
                     self.tell(f"The lesson from this event was {lesson.state}.")
 
-    def _show(self, sessions: list[Session]) -> None:
+    def _show(self, sessions: list[LiveSession]) -> None:
         rows = self._rows
         follows = rows.index >= len(rows.items) - 1
         stream = list(merge(*map(_said, sessions), key=lambda said: said.line.timestamp))
@@ -145,7 +145,7 @@ def _key(said: Said) -> str:
     return f"{said.trace.id} {said.line.id}"
 
 
-def _said(session: Session) -> list[Said]:
+def _said(session: LiveSession) -> list[Said]:
     failures = {failure.event_id: failure for failure in session.failures}
     told = (line for line in session.lines if line.type not in _BOOKKEEPING)
     return [Said(session.trace, line, failures.get(line.id)) for line in told]

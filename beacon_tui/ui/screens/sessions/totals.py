@@ -8,7 +8,7 @@ from textual.binding import Binding
 
 from beacon_index.model import Lesson
 from beacon_index.model.text import counted
-from beacon_tui.lessons.impact.worth import Ledger
+from beacon_tui.lessons.impact.worth import ImpactLedger
 from beacon_tui.lessons.impact.worth_report import by_project
 from beacon_tui.ui.render import worth
 from beacon_tui.ui.screens.base import Dialog
@@ -23,7 +23,7 @@ class TotalsScreen(Dialog[None]):
     )
     BINDINGS = [Binding("enter,q", "dismiss", "close", show=False)]
 
-    def __init__(self, ledger: Ledger, lessons: Sequence[Lesson]) -> None:
+    def __init__(self, ledger: ImpactLedger, lessons: Sequence[Lesson]) -> None:
         super().__init__()
         self._ledger, self._lessons = ledger, [lesson for lesson in lessons if lesson.is_live]
         self._workspace, self._is_wanted = self.state.workspace, True

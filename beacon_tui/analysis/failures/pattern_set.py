@@ -9,7 +9,7 @@ import re2
 _LOOK_AROUND = re.compile(r"\(\?<?[!=](?:\\.|[^()\\])*\)")
 
 
-class Sieve:
+class PatternSet:
     def __init__(self, patterns: Iterable[re.Pattern[str]]) -> None:
         self._patterns = list(patterns)
         self._unsure = {p for p in self._patterns if _LOOK_AROUND.search(p.pattern)}

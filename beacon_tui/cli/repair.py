@@ -19,7 +19,7 @@ def mending(options: Options) -> Iterator[None]:
         raise
     except (Exception, SystemExit) as error:
         from beacon_index.model import UserError
-        from beacon_index.sqlite.troubles import Damaged, StorageError
+        from beacon_index.sqlite.errors import Damaged, StorageError
 
         is_explained = isinstance(error, UserError | StorageError) and type(error) is not Damaged
         if is_explained or not (notices := _mend(options)):

@@ -7,7 +7,7 @@ from enum import Enum
 from itertools import zip_longest
 from typing import NamedTuple
 
-from beacon_index.recall.cards import Card, Question
+from beacon_index.recall.cards import Card, RecallQuery
 from beacon_index.recall.failures import failure_score
 from beacon_index.recall.tasks import task_scores
 from beacon_index.text.words import alike, words, worth
@@ -37,7 +37,7 @@ class Hit(NamedTuple):
     score: float
 
 
-class Shelf:
+class LessonIndex:
     """`projects` are project ids; personal lessons always count, and None means all."""
 
     def __init__(self, connection: sqlite3.Connection) -> None:
@@ -45,7 +45,7 @@ class Shelf:
 
     def find(
         self,
-        question: Question,
+        question: RecallQuery,
         projects: Collection[str] | None,
         strictness: Strictness,
         may_serve: Callable[[str], object] = bool,
@@ -88,7 +88,7 @@ class Shelf:
         return self._connection.execute(sql).fetchall()
 
     def _candidates(
-        self, question: Question, projects: Collection[str] | None, loose: bool
+        self, question: RecallQuery, projects: Collection[str] | None, loose: bool
     ) -> tuple[list[str], list[Card]]:
         if question.is_failure:
             lines = [*question.complaints, sorted(question.command_words), *question.lines]
@@ -114,7 +114,7 @@ class Shelf:
             [as_json(projects), " OR ".join(f'"{term}"' for term in terms), limit],
         ).fetchall()
 
-    def _task_scores(self, cards: list[Card], question: Question) -> list[float]:
+    def _task_scores(self, cards: list[Card], question: RecallQuery) -> list[float]:
         if not cards:
             return []
         run = self._connection.execute
