@@ -16,7 +16,7 @@ _INTRODUCTION = """\
 
 <!-- Generated from the commands and the settings by `make docs`. -->
 
-Every command, flag and setting. [Commands](commands.md) and [Settings](settings.md) explain them.
+Every command, flag and setting. See also [Scripting](commands.md) and [Settings](settings.md).
 """
 
 

@@ -18,3 +18,11 @@ def test_every_link_leads_somewhere_and_every_page_is_linked():
             if not target.exists() or (anchor and anchor not in anchors(target)):
                 broken.append(f"{page.name}: {name}#{anchor}")
     assert (broken, pages - reached) == ([], set())
+
+
+def test_the_manual_stays_short():
+    generated = {"keys.md", "reference.md"}
+    pages = [page for page in ROOT.glob("docs/*.md") if page.name not in generated]
+    words = sum(len(page.read_text("utf-8").split()) for page in (ROOT / "README.md", *pages))
+    assert len(pages) <= 14
+    assert words <= 20_000

@@ -64,7 +64,13 @@ def test_every_record_is_understood_and_every_diff_parses(corpus):
 
 @pytest.mark.parametrize("corpus", ["public"], indirect=True)
 def test_public_counts(corpus):
-    """docs/figures.md explains where these differ from the corpus's own."""
+    """Traces, commands and failed commands. The corpus's own rough counts differ in two rows.
+
+    Claude Code (566 and 64 there): a sub-agent's 6 commands are only in `progress` records, and
+    one error has no exit code. Codex (8, 721 and 67): one file is another's sub-agent and repeats
+    53 of its commands, 3 of them failed; 143 commands inside scripts are in neither count.
+    The corpus's "other errors" are `denied` or `cancelled` here, as are 5 stopped commands.
+    """
     counts = defaultdict(lambda: [0, 0, 0])
     for trace in corpus.traces():
         commands = [e for e in corpus.events_of_type(trace.id, ["command"]) if e.call_id]

@@ -1,4 +1,4 @@
-"""Hurts the product in a temporary folder, and checks what it promises in docs/faults.md."""
+"""Hurts the product in a temporary folder, and checks what it promises in docs/figures.md."""
 
 import argparse
 import random
