@@ -4,9 +4,9 @@ import os
 import signal
 import sqlite3
 import sys
-import threading
 import time
 from pathlib import Path
+from queue import SimpleQueue
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -16,9 +16,9 @@ from beacon_tui.cli.common import (
     AsJson,
     Options,
     caught_up,
-    gathered,
     open_workspace,
     warn,
+    warn_of,
 )
 from beacon_tui.cli.lessons import (
     evaluations,
@@ -162,8 +162,7 @@ def sync(
 ) -> None:
     """Read what is new in every source, and print the totals."""
     from beacon_tui.ingest.ingestor import Ingestor
-    from beacon_tui.ingest.tail import follow
-    from beacon_tui.lessons.exchange.gather import GATHER_SECONDS, gather
+    from beacon_tui.lessons.exchange.gather import gather
 
     started = time.monotonic()
     workspace = open_workspace(context)
@@ -172,16 +171,29 @@ def sync(
         warn(f"{log} does not exist; it will be read if it appears.")
     if not ingestor.wait_until_current():
         warn("Another beacon-tui process is ingesting; these totals are as far as it has got.")
-    _print_totals(gathered(workspace), started, as_json=as_json)
+    warn_of(problems := gather(workspace))
+    _print_totals(workspace, started, as_json=as_json)
     if watch:
-        revision, gathered_at = workspace.history.revision, time.monotonic()
-        for status in follow(ingestor, threading.Event()):
-            if time.monotonic() - gathered_at >= GATHER_SECONDS:
-                gather(workspace)
-                gathered_at = time.monotonic()
-            if status.role != "importing" and workspace.history.revision != revision:
+        _watch(workspace, set(problems), started, as_json=as_json)
+
+
+def _watch(workspace: "Workspace", told: set[str], started: float, *, as_json: bool) -> None:
+    """Run the background jobs. Warn once of each problem, and print the totals as they change."""
+    from beacon_tui.scheduler import IngestNews, News, Scheduler
+
+    queue: SimpleQueue[News] = SimpleQueue()
+    scheduler, revision = Scheduler(workspace, queue.put), workspace.history.revision
+    try:
+        scheduler.start()
+        while news := queue.get():
+            warn_of([problem for problem in dict.fromkeys(news.problems) if problem not in told])
+            told.update(news.problems)
+            is_settled = isinstance(news, IngestNews) and news.status.role != "importing"
+            if is_settled and workspace.history.revision != revision:
                 revision = workspace.history.revision
                 _print_totals(workspace, started, as_json=as_json, explain=False)
+    finally:
+        scheduler.stop()
 
 
 def _print_totals(

@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -91,6 +92,10 @@ class Exporter:
     def files(self) -> list[LessonFile]:
         return [d for d in self.destinations if isinstance(d, LessonFile)]
 
+    @property
+    def _servers(self) -> list[Destination]:
+        return [d for d in self.destinations if isinstance(d, Destination)]
+
     def named(self, name: str) -> Recipient:
         known = {destination.name: destination for destination in self.destinations}
         if name not in known:
@@ -114,14 +119,17 @@ class Exporter:
         stale = stale_notes(self._workspace)
         return [self._report(d, plans.get(d.name), stale) for d in self.destinations]
 
-    async def drain(self) -> None:
-        """Send what is due. If another process is sending to the servers, leave it to that one."""
+    async def drain(self, stop: threading.Event | None = None) -> None:
+        """Send what is due. If another process is sending to the servers, leave it to that one.
+
+        Once `stop` is set, no further lesson is begun.
+        """
         if any(map(self._due, self.files)):
-            await asyncio.to_thread(self.write_files)
-        servers = [d for d in self.destinations if isinstance(d, Destination) and self._due(d)]
-        if servers:
+            self.write_files()
+        if any(map(self._due, self._servers)):
             with suppress(Timeout), self._lock("export", 0):
-                await asyncio.gather(*(self._serve(d, self._due(d)) for d in servers))
+                # Asked again under the lock, since its last holder may have sent or removed some.
+                await asyncio.gather(*(self._serve(d, self._due(d), stop) for d in self._servers))
 
     def write_files(self, *, overwrite: str = "") -> list[ExportPlan]:
         """Bring every file up to date. `overwrite` names one whose edits may be lost."""
@@ -261,12 +269,14 @@ class Exporter:
             for delivery in plan.deliveries:
                 outbox.delivered(delivery, plan.notes.get(delivery.lesson.id, ""))
 
-    async def _serve(self, destination: Destination, due: list[Delivery]) -> None:
+    async def _serve(
+        self, destination: Destination, due: list[Delivery], stop: threading.Event | None = None
+    ) -> None:
         if not due:
             return
         try:
             async with destination.connect() as send:
-                while due:
+                while due and not (stop and stop.is_set()):
                     delivery = due.pop(0)
                     if self._is_outdated(delivery):
                         continue

@@ -1,4 +1,4 @@
-"""What the server does beside answering: it keeps the history current, and loads the model."""
+"""What the server does beside answering: it runs the scheduler, and loads the model."""
 
 import multiprocessing
 import sys
@@ -6,20 +6,25 @@ import threading
 import time
 from collections.abc import Callable
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from beacon_index.model import UserError
+from beacon_index.sqlite.errors import StorageError
+from beacon_index.text.visible import visible
 from beacon_tui.lessons.retrieval import semantic
 from beacon_tui.workspace import Places, Workspace
 
+if TYPE_CHECKING:
+    from beacon_tui.scheduler import News
+
 _HANDSHAKE_SECONDS = 1.0
-_GRACE_SECONDS = 1.0
-_RETRY_SECONDS = 60
+_GRACE_SECONDS = 1.5
 _IMPORTING = "Sessions are still being imported; ask again later for more."
 _STOPPED = "New sessions are not being read; `beacon-tui sync` says why."
 
 
-class _Job:
-    """A thread that lets the handshake go first, and that callers wait for only so long in all."""
+class _Deferred:
+    """Work that starts after the handshake. Tools wait for it `patience` seconds in total."""
 
     def __init__(self, work: Callable[[], None], patience: float) -> None:
         self._wanted, self._ready = threading.Event(), threading.Event()
@@ -41,13 +46,14 @@ class _Job:
         self._patience -= time.monotonic() - began
 
 
-class Ingest(_Job):
-    """Ingests whenever no other process does."""
+class Background(_Deferred):
+    """The scheduler, which is not even imported until the handshake has had its turn."""
 
-    def __init__(self, places: Places, patience: float = 3) -> None:
+    def __init__(self, places: Places, patience: float = 3, directory: str | None = None) -> None:
         self._stop = threading.Event()
         self._notice = _IMPORTING
-        super().__init__(lambda: self._follow(places), patience)
+        self._told: set[str] = set()
+        super().__init__(lambda: self._schedule(places, directory), patience)
 
     def notice(self) -> str:
         """Why the history may be incomplete. A short first import is waited for."""
@@ -55,7 +61,7 @@ class Ingest(_Job):
         return self._notice
 
     def close(self) -> None:
-        """Whatever is cut short here was not committed, and the next writer reads it again."""
+        """Whatever is cut short here was not committed, and the next process does it again."""
         self._stop.set()
         self._wanted.set()
         self._thread.join(_GRACE_SECONDS)
@@ -63,31 +69,35 @@ class Ingest(_Job):
             for worker in multiprocessing.active_children():
                 worker.kill()
 
-    def _follow(self, places: Places) -> None:
-        while not self._stop.is_set():
-            try:
-                self._tail(places)
-            except Exception as error:  # A full disk, say, may have room again later.
-                if self._notice != _STOPPED and not self._stop.is_set():
-                    print(f"{_STOPPED} ({error!r})", file=sys.stderr)
-                self._notice = _STOPPED
+    def _schedule(self, places: Places, directory: str | None) -> None:
+        if self._stop.is_set():
+            return
+        from beacon_tui.scheduler import Scheduler
+
+        try:
+            # Its own connections, so that the server can close its own while this still runs.
+            with Workspace(places) as workspace:
+                scheduler = Scheduler(workspace, self._receive, directory=directory)
+                scheduler.start()
+                self._stop.wait()
+                scheduler.stop()
+        except (UserError, StorageError) as error:
+            self._notice = _STOPPED
+            print(visible(str(error)), file=sys.stderr)
+
+    def _receive(self, news: "News") -> None:
+        from beacon_tui.scheduler import IngestNews
+
+        for problem in set(news.problems) - self._told:
+            self._told.add(problem)
+            print(visible(problem), file=sys.stderr)
+        if isinstance(news, IngestNews):
+            self._notice = _STOPPED if news.error else _IMPORTING if news.is_behind else ""
+            if self._notice != _IMPORTING:
                 self._ready.set()
-                self._stop.wait(_RETRY_SECONDS)
-
-    def _tail(self, places: Places) -> None:
-        from beacon_tui.ingest.ingestor import Ingestor
-        from beacon_tui.ingest.tail import follow
-
-        # Its own connections, so that the server can close its own while this still runs.
-        with Workspace(places) as workspace:
-            for status in follow(Ingestor(workspace), self._stop):
-                is_behind = status.role == "reading" and workspace.search.is_behind
-                self._notice = _IMPORTING if is_behind or status.role == "importing" else ""
-                if not self._notice:
-                    self._ready.set()
 
 
-class Model(_Job):
+class Model(_Deferred):
     """The embedding model. Until it is there, search goes by words."""
 
     def __init__(self, data: Path, patience: float = 20) -> None:

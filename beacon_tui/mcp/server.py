@@ -15,7 +15,7 @@ from mcp.types import ToolAnnotations
 
 from beacon_index.model import UserError
 from beacon_index.sqlite.errors import StorageError
-from beacon_tui.mcp.background import Ingest, Model
+from beacon_tui.mcp.background import Background, Model
 from beacon_tui.mcp.tools import Tools
 from beacon_tui.workspace import Workspace
 
@@ -34,11 +34,9 @@ _INSTRUCTIONS = (
 )
 
 
-def build_server(workspace: Workspace, ingest: Ingest | None = None) -> MCPServer:
-    # Claude Code may start a server elsewhere than in the project.
-    start = os.environ.get("CLAUDE_PROJECT_DIR") or "."
+def build_server(workspace: Workspace, background: Background | None = None) -> MCPServer:
     model = Model(workspace.places.data) if workspace.settings.recall.semantic else None
-    tools = Tools(workspace, start, ingest, model)
+    tools = Tools(workspace, _project_directory(), background, model)
     server = MCPServer(
         "beacon-tui", version=version("beacon-tui"), instructions=_INSTRUCTIONS, log_level="WARNING"
     )
@@ -57,8 +55,13 @@ def build_server(workspace: Workspace, ingest: Ingest | None = None) -> MCPServe
 def ingesting_server(workspace: Workspace) -> Iterator[MCPServer]:
     # The server runs in any repository, whose files must not stand in for the workers' modules.
     os.environ["PYTHONSAFEPATH"] = "1"
-    with closing(Ingest(workspace.places)) as ingest:
-        yield build_server(workspace, ingest)
+    with closing(Background(workspace.places, directory=_project_directory())) as background:
+        yield build_server(workspace, background)
+
+
+def _project_directory() -> str:
+    """Claude Code may start a server elsewhere than in the project."""
+    return os.environ.get("CLAUDE_PROJECT_DIR") or "."
 
 
 def listen(port: int) -> socket.socket:

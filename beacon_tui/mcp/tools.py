@@ -22,7 +22,7 @@ from beacon_tui.lessons.retrieval.documents import (
 from beacon_tui.lessons.retrieval.serving import CONTEXT_LIMIT, Asker, Serving, record_uses
 from beacon_tui.lessons.review import proposals
 from beacon_tui.limits import bounded
-from beacon_tui.mcp.background import Ingest, Model
+from beacon_tui.mcp.background import Background, Model
 from beacon_tui.mcp.transcripts import UNREVIEWED, Transcripts
 from beacon_tui.workspace import Workspace
 
@@ -47,10 +47,10 @@ class Tools:
     """
 
     def __init__(
-        self, workspace: Workspace, start: str, ingest: Ingest | None, model: Model | None
+        self, workspace: Workspace, start: str, background: Background | None, model: Model | None
     ) -> None:
         self._workspace, self._store = workspace, workspace.lessons
-        self._start, self._ingest, self._model = start, ingest, model
+        self._start, self._background, self._model = start, background, model
         self._askers: dict[str, Asker] = {}
         """Whom each lesson was last served to, since Beacon's `get_memory` takes only an id."""
 
@@ -170,7 +170,7 @@ class Tools:
         return Asker.of(named, self._store.projects(), self._start)
 
     def _sessions(self, named: str) -> tuple[str, Transcripts]:
-        notice = self._ingest.notice() if self._ingest else ""
+        notice = self._background.notice() if self._background else ""
         return notice, Transcripts(self._workspace, self._start, named)
 
     def _give(

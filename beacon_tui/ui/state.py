@@ -1,15 +1,12 @@
 """What every view shows, and the workers that keep it current."""
 
 import asyncio
-import importlib
 import sys
-import threading
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
-from functools import cached_property, partial
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
+from functools import partial
+from typing import Any, NamedTuple, TypeVar
 
 from textual.app import App
 from textual.notifications import SeverityLevel
@@ -19,31 +16,22 @@ from textual.timer import Timer
 from beacon_index.model import Line, Trace
 from beacon_index.model.traces import LIVE_FOR
 from beacon_index.search import SearchIndex
-from beacon_index.sqlite.errors import Damaged, StorageError, Unwritable
+from beacon_index.sqlite.errors import Damaged, Unwritable
 from beacon_index.text.visible import visible
+from beacon_tui import scheduler
 from beacon_tui.delivery.export import DestinationState, Exporter
-from beacon_tui.delivery.skills import Skills
 from beacon_tui.ingest.inspect import Problems, problems
 from beacon_tui.ingest.progress import Progress, Status
-from beacon_tui.lessons.exchange.gather import GATHER_SECONDS, gather
 from beacon_tui.lessons.review.queue import Entry, queue
 from beacon_tui.lessons.review.verdicts import Review
 from beacon_tui.ui.screens import load_all
 from beacon_tui.workspace import Workspace
 
-if TYPE_CHECKING:
-    from beacon_tui.lessons.upkeep.keeper import Keeper
-
 T = TypeVar("T")
 _WORTH_A_BAR = 1_000_000
 _FIRST_TRACES = 600
 """The inbox is first ranked from this many sessions, so that a long history opens as quickly."""
-_RETRY_SECONDS = 5
-_EXPORT_POLL_SECONDS = 1
-_EXPORT_IDLE_SECONDS = 15
 _LIVE_MARK_SECONDS = 15
-_UPKEEP_SECONDS = 10
-_UPKEEP_SHARE = 0.05
 # The overview ranks every failure of the history. After a commit it waits at least this long,
 # and long enough to take no more than its share of the time.
 _OVERVIEW_SECONDS = 0.5
@@ -66,15 +54,6 @@ class Pulse(NamedTuple):
 
     live: int = 0
     activity: tuple[Trace, Line] | None = None
-
-
-class _Report(NamedTuple):
-    """From the ingest thread. The revisions are those of the history and of the lessons."""
-
-    status: Status
-    history: int | None = None
-    lessons: int | None = None
-    error: str = ""
 
 
 def _toast(
@@ -139,15 +118,13 @@ class State:
         self._app = app
         self._pool = ThreadPoolExecutor(4, "beacon-tui")
         self._loaders: dict[str, Loader] = {}
-        self._stop = threading.Event()
-        self._export_wanted = asyncio.Event()
-        self._report = _Report(self.status)
+        jobs = [job for job in scheduler.JOBS if not (demo and job is scheduler.Gather)]
+        self._scheduler = scheduler.Scheduler(workspace, self._post, jobs)
+        self._ingest = scheduler.IngestNews(self.status)
         self._overview_due: Timer | None = None
         self._overview_cost = 0.0
-        self._reloads = self._reloads_shown = self._skills_followed = 0
+        self._reloads = self._reloads_shown = 0
         self._has_tailed = False
-        self._not_gathered: list[str] = []
-        self._upkeep_due = 0.0
 
     @property
     def importing(self) -> Progress | None:
@@ -156,7 +133,8 @@ class State:
 
     @property
     def is_loading(self) -> bool:
-        return any(loader.is_busy for loader in self._loaders.values())
+        is_reading = any(loader.is_busy for loader in self._loaders.values())
+        return is_reading or self._scheduler.is_busy(scheduler.Gather, scheduler.Upkeep)
 
     def loader(self, name: str) -> Loader:
         return self._loaders.setdefault(name, Loader(self._app, self._pool))
@@ -179,20 +157,16 @@ class State:
         if self.overview.is_partial:
             self.reload()
         self._take_pulse()
-        self._pool.submit(self._ingest, asyncio.get_running_loop())
+        self._loop = asyncio.get_running_loop()
+        self._scheduler.start()
         self._pool.submit(load_all)
         self._app.set_interval(_LIVE_MARK_SECONDS, self._expire_live_marks)
-        self._app.set_interval(_UPKEEP_SECONDS, self._keep_up)
-        if not self.is_demo:
-            self._gather()
-            self._app.set_interval(GATHER_SECONDS, self._gather)
-        self._app.run_worker(self._export, group="export")  # type: ignore[arg-type]
 
     def _announce(self, notice: str) -> None:
         _toast(self._app, "Storage", notice, "warning", seconds=20)
 
     async def stop(self) -> None:
-        self._stop.set()
+        await asyncio.to_thread(self._scheduler.stop)
         await asyncio.to_thread(self._pool.shutdown)
 
     def reload(self, *, only: bool = False) -> None:
@@ -206,7 +180,7 @@ class State:
         show = partial(self._ranked, self._reloads)
         self.loader("overview").request(self._read_overview, show, only=only)
         self._take_pulse()
-        self._export_wanted.set()
+        self._scheduler.wake(scheduler.Export)
 
     def verdicts(self) -> list[tuple[str, str]]:
         """Each action and title, for the verdicts given since the workstation opened."""
@@ -219,11 +193,11 @@ class State:
             rest = [entry for entry in self.overview.queue if entry.id not in gone]
             self._show(self.overview._replace(queue=rest))
         self.reload(only=True)
-        self._keep_up()
+        self._scheduler.wake()
 
     def retry_exports(self) -> None:
         self.workspace.lessons.outbox.retry_now()
-        self._export_wanted.set()
+        self._scheduler.wake(scheduler.Export)
 
     def _read_overview(self, newest: int | None = None) -> Overview:
         workspace, role, began = self.workspace, self.status.role, time.thread_time()
@@ -248,34 +222,6 @@ class State:
     def _show(self, overview: Overview) -> None:
         self.overview = overview
         self.changed.publish(None)
-
-    def _gather(self) -> None:
-        """What arrives raises the lessons' revision, which the ingest thread reports."""
-        self.loader("arrivals").request(partial(gather, self.workspace), self._gathered)
-
-    def _gathered(self, problems: list[str]) -> None:
-        known, self._not_gathered = set(self._not_gathered), problems
-        if new := [problem for problem in problems if problem not in known]:
-            told = f"{new[0]} `beacon-tui sync` lists the others." if new[1:] else new[0]
-            _toast(self._app, "Shared lessons", told, "warning")
-
-    def _keep_up(self) -> None:
-        """What it proposes raises the lessons' revision too."""
-        if self.status.role != "importing" and time.monotonic() >= self._upkeep_due:
-            self.loader("upkeep").request(self._run_upkeep, lambda _: None)
-
-    @cached_property
-    def _keeper(self) -> "Keeper":
-        from beacon_tui.lessons.upkeep.keeper import Keeper
-
-        return Keeper(self.workspace)
-
-    def _run_upkeep(self) -> None:
-        began = time.thread_time()
-        self._keeper.run()
-        # A long run earns a rest. After a short one, the next verdict is followed at once.
-        rest = (time.thread_time() - began) / _UPKEEP_SHARE
-        self._upkeep_due = time.monotonic() + rest if rest > _UPKEEP_SECONDS else 0
 
     def _take_pulse(self) -> None:
         self.loader("pulse").request(self._read_pulse, self._show_pulse)
@@ -307,76 +253,36 @@ class State:
             wait = max(_OVERVIEW_SECONDS, self._overview_cost / _OVERVIEW_SHARE)
             self._overview_due = self._app.set_timer(wait, self._rank)
 
-    def _ingest(self, loop: asyncio.AbstractEventLoop) -> None:
-        from beacon_tui.ingest.ingestor import Ingestor
-        from beacon_tui.ingest.tail import follow
+    def _post(self, news: scheduler.News) -> None:
+        """Called from the scheduler's threads."""
+        self._loop.call_soon_threadsafe(self._app.call_next, self._receive, news)
 
-        workspace, last = self.workspace, self._report
+    def _receive(self, news: scheduler.News) -> None:
+        match news:
+            case scheduler.IngestNews():
+                self._ingested(news)
+            case scheduler.ExportNews(states):
+                self.exports = states
+                self.progressed.publish(None)
+            case scheduler.JobProblems(scheduler.Gather as job, [first, _, *_]):
+                told = f"{first} `beacon-tui sync` lists the others."
+                _toast(self._app, job.title, told, "warning")
+            case scheduler.JobProblems(job, messages):
+                for message in messages:
+                    _toast(self._app, job.title, message, "warning")
 
-        def send(report: _Report) -> None:
-            nonlocal last
-            if report != last:
-                last = report
-                loop.call_soon_threadsafe(self._app.call_next, self._ingested, report)
-
-        while not self._stop.is_set():
-            try:
-                for status in follow(Ingestor(workspace), self._stop):
-                    # A few more lines are not an import.
-                    is_small = status.progress and status.progress.total < _WORTH_A_BAR
-                    shown = last.status if is_small and last.status.role == "current" else status
-                    send(_Report(shown, workspace.history.revision, workspace.lessons.revision))
-            except Exception as error:  # Shown in the status bar, and tried again.
-                if isinstance(error, StorageError):
-                    workspace.tell(str(error))
-                send(_Report(Status("reading"), error=str(error) or type(error).__name__))
-                self._stop.wait(_RETRY_SECONDS)
-
-    def _ingested(self, report: _Report) -> None:
-        before, self._report = self._report, report
-        self.status, self.ingest_error = report.status, report.error
-        has_settled = report.status.role not in ("importing", before.status.role)
-        if (report.status, report.error) != (before.status, before.error):
+    def _ingested(self, news: scheduler.IngestNews) -> None:
+        before, progress = self._ingest, news.status.progress
+        if progress and progress.total < _WORTH_A_BAR and before.status.role == "current":
+            news = news._replace(status=before.status)  # A few more lines are not an import.
+        self._ingest, self.status, self.ingest_error = news, news.status, news.error
+        has_settled = news.status.role not in ("importing", before.status.role)
+        if (news.status, news.error) != (before.status, before.error):
             self.progressed.publish(None)
-        if report.history != before.history:
+        if news.history != before.history:
             self._has_tailed |= before.status.role != "importing"
             self.changed.publish(None)
             self._take_pulse()
             self._reload_soon()
-        if has_settled or report.lessons != before.lessons:
+        if has_settled or news.lessons != before.lessons:
             self.reload()
-            self._keep_up()
-
-    async def _export(self) -> None:
-        while True:
-            self._export_wanted.clear()
-            try:
-                await self._follow_skills()
-                if self._note_exports():
-                    if self.workspace.settings.export.mcp:
-                        # The SDK takes a second to import, which the keys must not wait for.
-                        await asyncio.to_thread(importlib.import_module, "mcp")
-                    await self.exporter.drain()
-                    self._note_exports()
-            except Exception as error:  # The outbox is durable, so nothing is lost by waiting.
-                _toast(self._app, "Export", str(error), "error")
-                await asyncio.sleep(_RETRY_SECONDS)
-            is_owed = any(state.owed for state in self.exports)
-            with suppress(TimeoutError):
-                patience = _EXPORT_POLL_SECONDS if is_owed else _EXPORT_IDLE_SECONDS
-                await asyncio.wait_for(self._export_wanted.wait(), patience)
-
-    async def _follow_skills(self) -> None:
-        revision = self.workspace.lessons.revision
-        if revision != self._skills_followed:
-            self._skills_followed = revision
-            loop, skills = asyncio.get_running_loop(), Skills(self.workspace)
-            for skill in await loop.run_in_executor(self._pool, skills.follow):
-                _toast(self._app, "Skill", skill.error, "warning")
-
-    def _note_exports(self) -> bool:
-        states = self.exporter.states()
-        if states != self.exports:
-            self.exports = states
-            self.progressed.publish(None)
-        return any(state.owed for state in states)

@@ -4,7 +4,7 @@ from contextlib import closing
 import pytest
 
 from beacon_tui.ingest.ingestor import Ingestor
-from beacon_tui.mcp.background import Ingest
+from beacon_tui.mcp.background import Background
 from beacon_tui.mcp.transcripts import PAGE_BYTES
 from tests.cli.processes import ask
 from tests.mcp.calls import refusal, titles
@@ -92,7 +92,7 @@ async def test_pages_are_capped_and_leave_out_no_event(home, workspace, agent, l
 
 
 async def test_the_server_imports_for_itself_and_then_frees_the_lock(sessions, workspace, agent):
-    with closing(Ingest(workspace.places, patience=60)) as background:
+    with closing(Background(workspace.places, patience=60)) as background:
         async with agent(CWD, background) as client:
             assert await fixes(client, ERROR) == ["TILL_ENV=till pytest tests"]
         assert not Ingestor(workspace).catch_up()
@@ -100,7 +100,10 @@ async def test_the_server_imports_for_itself_and_then_frees_the_lock(sessions, w
 
 
 async def test_it_answers_during_another_processs_import_and_says_so(sessions, workspace, agent):
-    with Ingestor(workspace).turn(), closing(Ingest(workspace.places, patience=0.2)) as background:
+    with (
+        Ingestor(workspace).turn(),
+        closing(Background(workspace.places, patience=0.2)) as background,
+    ):
         async with agent(CWD, background) as client:
             assert await titles(client) == []
             assert "being imported" in (await ask(client, "search_traces", q="repair"))["notice"]

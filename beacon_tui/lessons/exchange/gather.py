@@ -19,9 +19,6 @@ from beacon_tui.lessons.exchange.arrivals import Consignment, receive
 from beacon_tui.lessons.exchange.sharing import checkout_of, is_unpublished, publish
 from beacon_tui.workspace import Workspace
 
-GATHER_SECONDS = 3
-"""How often a running process looks."""
-
 
 class _Place(NamedTuple):
     name: str
