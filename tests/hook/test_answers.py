@@ -1,4 +1,8 @@
+import gzip
 import json
+import sqlite3
+from contextlib import closing
+from pathlib import Path
 
 import pytest
 
@@ -113,3 +117,16 @@ def test_a_reply_that_cannot_be_written_is_not_counted(ask, lesson, places):
 
 def test_the_hook_knows_the_current_schema():
     assert len(MIGRATIONS) == VERSION
+
+
+def test_the_hook_answers_from_a_store_that_nothing_has_migrated(ask, places):
+    released = Path(__file__).parents[1] / "contract/stored/v1/lessons.db.gz"
+    places.data.mkdir()
+    (places.data / "lessons.db").write_bytes(gzip.decompress(released.read_bytes()))
+    with closing(sqlite3.connect(places.data / "lessons.db")) as db:
+        title, path = db.execute(
+            """SELECT json_extract(lesson, '$.content.title'), project_path FROM lessons
+            WHERE state = 'approved' AND NOT personal"""
+        ).fetchone()
+        assert title in told(ask(event("UserPromptSubmit", prompt=title, cwd=path)))
+        assert db.execute("PRAGMA user_version").fetchone() == (1,)

@@ -122,7 +122,9 @@ class Trial:
             revisions = workspace.lessons.db.run("SELECT * FROM revisions").fetchall()
         if kind == "migration":
             self._migrate()
-            for path, version in ((self._migrating, 2), (f"{self._migrating}.v1.bak", 1)):
+            last = len(MIGRATIONS)
+            copy = f"{self._migrating}.v{last}.bak"
+            for path, version in ((self._migrating, last + 1), (copy, last)):
                 with closing(sqlite3.connect(path)) as db:
                     assert db.execute("PRAGMA user_version").fetchone() == (version,)
                     assert db.execute("SELECT * FROM revisions").fetchall() == revisions

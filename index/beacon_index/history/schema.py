@@ -140,4 +140,54 @@ MIGRATIONS = [
     CREATE INDEX failures_by_trace ON failures (trace, place, fix_place, kind, verdict);
     CREATE INDEX failures_by_score ON failures (lesson_score)
     """,
+    """
+    -- A folder in which sessions ran, with the remote that it had then. Projects are made of sites.
+    CREATE TABLE sites (
+        row INTEGER PRIMARY KEY AUTOINCREMENT,
+        folder TEXT NOT NULL,
+        remote TEXT NOT NULL,
+        marks TEXT NOT NULL DEFAULT '',
+        project TEXT NOT NULL DEFAULT '',
+        UNIQUE (folder, remote)
+    );
+
+    -- `own_id` is the project id that the session would have if it were the only one.
+    CREATE TABLE visits (
+        trace INTEGER PRIMARY KEY,
+        site INTEGER NOT NULL,
+        own_id TEXT NOT NULL,
+        in_repository INTEGER NOT NULL,
+        started_at INTEGER NOT NULL,
+        cwd TEXT NOT NULL,
+        origin TEXT NOT NULL
+    );
+    CREATE INDEX visits_by_site ON visits (site, own_id, in_repository, started_at);
+
+    -- Digests of the commits, files and folders that each session saw.
+    CREATE TABLE clues (
+        clue INTEGER, site INTEGER, trace INTEGER, kind TEXT NOT NULL,
+        PRIMARY KEY (clue, site, trace)
+    ) WITHOUT ROWID;
+    CREATE INDEX clues_by_trace ON clues (trace);
+
+    -- How many clues two sites have in common, so that an append need not compare them again.
+    CREATE TABLE shared_clues (
+        site INTEGER, other INTEGER, kind TEXT, count INTEGER NOT NULL,
+        PRIMARY KEY (site, other, kind)
+    ) WITHOUT ROWID;
+    CREATE TRIGGER clue_added AFTER INSERT ON clues WHEN NOT EXISTS (
+        SELECT 1 FROM clues WHERE clue = new.clue AND site = new.site AND trace != new.trace
+    ) BEGIN
+        INSERT INTO shared_clues SELECT DISTINCT min(site, new.site), max(site, new.site), kind, 1
+        FROM clues WHERE clue = new.clue AND site != new.site
+        ON CONFLICT DO UPDATE SET count = count + 1;
+    END;
+    CREATE TRIGGER clue_removed AFTER DELETE ON clues WHEN NOT EXISTS (
+        SELECT 1 FROM clues WHERE clue = old.clue AND site = old.site
+    ) BEGIN
+        UPDATE shared_clues SET count = count - 1 WHERE (site, other, kind) IN (
+            SELECT min(site, old.site), max(site, old.site), kind FROM clues WHERE clue = old.clue
+        );
+    END
+    """,
 ]

@@ -116,4 +116,18 @@ MIGRATIONS = [
     );
     CREATE VIRTUAL TABLE lesson_stems USING fts5vocab (lesson_text, row)
     """,
+    """
+    -- Every id that a project has had, with the one that it has now.
+    CREATE TABLE project_ids (id TEXT PRIMARY KEY, project TEXT NOT NULL) WITHOUT ROWID;
+    CREATE INDEX project_ids_by_project ON project_ids (project);
+
+    -- Where each project was seen. A checkout on this machine has a row for each of its marks.
+    CREATE TABLE project_folders (
+        folder TEXT, id TEXT, mark TEXT, PRIMARY KEY (folder, id, mark)
+    ) WITHOUT ROWID;
+    CREATE INDEX project_folders_by_mark ON project_folders (mark);
+
+    -- The user's merges: `name` belongs to `target`. With no target, it was split off.
+    CREATE TABLE project_choices (name TEXT, target TEXT, PRIMARY KEY (name, target)) WITHOUT ROWID
+    """,
 ]

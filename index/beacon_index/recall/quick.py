@@ -5,7 +5,7 @@ import sqlite3
 from pathlib import Path
 from typing import NamedTuple
 
-VERSION = 1
+VERSION = 2
 """The number of migrations in `lessons.schema`, which cannot be imported without the model."""
 _BUSY_SECONDS = 0.02
 """Outlasts the commit of a hook that runs beside this one, and no more."""
@@ -26,18 +26,24 @@ class Served(NamedTuple):
 
 
 def open_existing(path: Path) -> sqlite3.Connection:
+    """An earlier version is opened as it is: after an upgrade, a hook may be the first to run."""
     connection = sqlite3.connect(
         f"{path.as_uri()}?mode=rw", timeout=_BUSY_SECONDS, isolation_level=None, uri=True
     )
     try:
         (found,) = connection.execute("PRAGMA user_version").fetchone()
-        if found != VERSION:
-            raise sqlite3.DatabaseError(f"{path} is version {found}, not {VERSION}")
+        if not 1 <= found <= VERSION:
+            raise sqlite3.DatabaseError(f"{path} is version {found}, not 1 to {VERSION}")
         connection.execute("PRAGMA synchronous = NORMAL")
     except sqlite3.Error:
         connection.close()
         raise
     return connection
+
+
+def has_table(connection: sqlite3.Connection, name: str) -> bool:
+    """To be asked before reading a table that the first version lacks."""
+    return bool(connection.execute("SELECT 1 FROM sqlite_master WHERE name = ?", [name]).fetchone())
 
 
 def served(connection: sqlite3.Connection, lesson_id: str) -> Served | None:
