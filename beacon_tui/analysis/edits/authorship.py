@@ -1,6 +1,5 @@
 """Which lines of a file an edit wrote, judged by content alone: line numbers are never trusted."""
 
-import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -10,6 +9,7 @@ from unidiff.errors import UnidiffParseError
 from unidiff.patch import Hunk, PatchSet
 
 from beacon_index.model import Event
+from beacon_index.text.words import words
 from beacon_tui.analysis.shell.parsing import simple_commands, unquoted
 
 Confidence = Literal["low", "medium", "high"]
@@ -18,9 +18,6 @@ Kinship = Literal["same", "gone", "sibling", "counterpart", "stranger"]
 """The edited file is this one; another of its project, since gone or still there; or one in
 another project, at the same path or not."""
 
-_WORD = re.compile(r"\w+")
-_HEREDOC = re.compile(r"""(?m)^(.*)<<-?\s*['"]?(\w+)['"]?(.*)\n((?s:.*?))^\s*\2\s*$""")
-_TARGET = re.compile(r"""(?:(?<![\d&])>>?|\btee(?: -a)?\s)\s*("[^"]+"|'[^']+'|[^\s;&|<>]+)""")
 _MOST_REPEATS = 30
 _KEYWORDS = frozenset(
     "return else end pass break continue try finally default done fi do then nil null none true "
@@ -154,12 +151,18 @@ def _passage(path: str, hunk: Hunk) -> Passage:
 
 def _redirected(command: str) -> Iterator[tuple[str, str]]:
     """Each file that a command fills from a here-document or `echo`, with the text."""
-    for before, _, after, body in _HEREDOC.findall(command) if "<<" in command else ():
-        if targets := _TARGET.findall(after)[:1] or _TARGET.findall(before)[-1:]:
-            yield unquoted(targets[0]), body
-    for simple in simple_commands(command) if re.search("echo|printf", command) else ():
-        if simple.writes and simple.words[:1] in (("echo",), ("printf",)):
-            yield simple.writes, "\n".join(map(unquoted, simple.words[1:])).replace("\\n", "\n")
+    if not any(sign in command for sign in ("<<", "echo", "printf")):
+        return
+    piped = ""
+    for simple in simple_commands(command):
+        program, *arguments = map(unquoted, simple.words or ("",))
+        text = simple.heredoc or (piped if simple.filters and "tee" in simple.words else "")
+        if program in ("echo", "printf"):
+            text = "\n".join(arguments).replace("\\n", "\n")
+        target = arguments[-1] if "tee" in simple.words and arguments else simple.writes
+        if text and target:
+            yield target, text
+        piped = text
 
 
 def _bare(line: str) -> str:
@@ -169,6 +172,6 @@ def _bare(line: str) -> str:
 
 def _weight(line: str) -> int:
     """How much a line says. Nothing, if any file might have it."""
-    words = _WORD.findall(line)
-    weight = sum(len(word.encode()) for word in words)
-    return weight if weight > 1 and not _KEYWORDS.issuperset(map(str.lower, words)) else 0
+    found = words(line)
+    weight = sum(len(word.encode()) for word in found)
+    return weight if weight > 1 and not _KEYWORDS.issuperset(found) else 0

@@ -14,7 +14,7 @@ from beacon_tui.analysis.failures.output_origin import (
     PASSED,
     either,
     ends,
-    speakers_of,
+    origin_of,
 )
 from beacon_tui.analysis.failures.pattern_set import PatternSet
 
@@ -122,14 +122,14 @@ def shows_failure(command: str, output: str) -> str:
     if not _WORTH_READING.matching(text.lower()):
         return ""
     command = command[:COMMAND]
-    speakers = speakers_of(command)
+    origin = origin_of(command)
     lines = [line[:LINE].rstrip() for line in text.splitlines() if line.strip()]
-    found = _verdict(command, lines) if speakers.runs else ""
+    found = _verdict(command, lines) if origin.runs else ""
     if not found:
         # Passing tests provoke errors on purpose, so those are as second-hand as a quotation.
-        second_hand = speakers.quotes or any(map(PASSED.match, lines))
-        found = _refusal(command, lines, speakers.programs, second_hand)
-        crashes_count = speakers.runs and not second_hand
+        second_hand = origin.quotes or any(map(PASSED.match, lines))
+        found = _refusal(command, lines, origin.programs, second_hand)
+        crashes_count = origin.runs and not second_hand
         if not found and (crashes_count or _inline_script_crashed(command, lines)):
             found = _crash(command, lines)
     return found.strip()

@@ -9,7 +9,7 @@ from beacon_index.model.text import MASK, first_text
 from beacon_tui.analysis.edits.changes import edits
 from beacon_tui.analysis.shell.commands import Step, steps
 from beacon_tui.analysis.shell.parsing import simple_commands
-from beacon_tui.analysis.shell.writes import is_absolute, is_scratch, without_here_strings
+from beacon_tui.analysis.shell.writes import is_absolute, is_scratch
 
 KINDS = UNTRUSTED, SENSITIVE, CONSEQUENTIAL = (
     "untrusted_input",
@@ -114,7 +114,6 @@ _REBUILT = re.compile(
 _RECURSIVE = re.compile(r"-[fvdi]*[rR][fvdi]*|(?i:--recursive|-recurse)")
 _TEST_FILE = re.compile(r"[_.](?:test|spec)\.\w|\btest_\w+\.|\b(?:tests?|testdata|fixtures)[/\\]")
 _WEB_TOOL = re.compile(r"web_?(?:fetch|search|extract)|search_?web|^fetch|read_url|^browser")
-_SUBSTITUTION = re.compile(r"[$<]\(([^()]+)\)")
 _SEARCHERS = ("grep", "egrep", "rg", "ag", "git grep", "select-string", "sed", "awk", "jq")
 _NAMES_ONLY = re.compile(
     r"(?:ls|stat|test|\[|find|echo|printf|write-\w+|chmod|touch|mkdir|rm|test-path|gh)$"
@@ -139,7 +138,7 @@ class Risk(NamedTuple):
 def risks(event: Event, root: str) -> list[Risk]:
     found: list[Risk] = []
     if event.type == "command":
-        found += _command(without_here_strings(event.command), root)
+        found += _command(event.command, root)
     elif event.type == "file" and not event.is_edit and _KEY_FILE.search(event.path):
         found.append(Risk("key file", event.path))
     elif event.type == "mcp":
@@ -184,16 +183,12 @@ def _command(command: str, root: str, depth: int = 0) -> Iterator[Risk]:
         ):
             yield Risk("run", command)
         downloading = "web" in names or (downloading and step.filters)
-    if depth or not _SUBSTITUTION.search(command):
-        return
-    for simple in simple_commands(command):
-        words = (*simple.words, *(value for _, value in simple.variables))
-        for word in (word for word in words if not word.startswith("'") and "<<" not in word):
-            for inner in _SUBSTITUTION.findall(word):
-                inside = list(_command(inner, root, depth + 1))
-                yield from inside
-                if set(simple.words[:2]) & set(_SHELLS) and any(r.name == "web" for r in inside):
-                    yield Risk("run", command)
+    for simple in () if depth else simple_commands(command):
+        for inner in simple.substitutions:
+            inside = list(_command(inner, root, depth + 1))
+            yield from inside
+            if set(simple.words[:2]) & set(_SHELLS) and any(r.name == "web" for r in inside):
+                yield Risk("run", command)
 
 
 def _step(step: Step, root: str) -> Iterator[str]:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import Literal, NamedTuple
 
-from beacon_tui.analysis.shell.parsing import Simple, simple_commands, unquoted
+from beacon_tui.analysis.shell.parsing import Simple, assignment, simple_commands, unquoted
 
 Role = Literal["frame", "look", "write", "work"]
 
@@ -18,7 +18,24 @@ _FRAMES = _names(
     "cd, pushd, popd, set-location, export, unset, set, echo, printf, sleep, true, exit,"
     "start-sleep, write-host, write-output, if, else, foreach, for, try, catch, wait, read"
 )
-_WRAPPERS = _names("env, sudo, time, timeout, nice, nohup, exec, npx, bunx, uvx, pnpx, xvfb-run")
+# Programs that run the rest of their line, each with its options that take a value.
+_WRAPPERS = {
+    **dict.fromkeys(_names("nohup, setsid, command, builtin, caffeinate, bunx, pnpx"), ""),
+    "env": "-u -C --unset --chdir",
+    "sudo": "-u -g -C -D -h -p --user --group",
+    "doas": "-u",
+    "time": "-f -o",
+    "timeout": "-s -k --signal --kill-after",
+    "nice": "-n",
+    "ionice": "-c -n",
+    "stdbuf": "-i -o -e",
+    "exec": "-a",
+    "xargs": "-I -n -P -L -d -a",
+    "xvfb-run": "-s -n",
+    "npx": "-p --package",
+    "uvx": "--from --with --python -p",
+}
+_RUNNER_OPTIONS = "--with --python --project --directory --package --extra --group -n --name"
 _RUNNERS = _names(
     "uv run, poetry run, pipenv run, pdm run, hatch run, bundle exec, pnpm exec, pnpm dlx,"
     "yarn dlx, npm exec, mise exec, mise x, conda run, go run, go tool, python -m, py -m"
@@ -54,13 +71,14 @@ _LOOKING = _names(
 )
 _WRITING = _names("tee, patch, apply_patch, set-content, add-content, out-file, git apply")
 # These choose which copy of the next program runs, so they are part of how it is launched.
-_ACTIVATES = re.compile(r"(?:source|\.|nvm use|conda activate|pyenv shell)(?: |$)")
+_ACTIVATES = ("source ", ". ", "nvm use ", "conda activate ", "pyenv shell ")
 _MODES = {"--test": "test", "--fix": "fix", "--write": "fix", "--apply": "fix"}
+# Compiled on first use, because the hook imports this module and never asks for a family.
 _FAMILIES = {
-    "test": re.compile(r"test|jest|mocha|spec\b|phpunit|\btox\b"),
-    "format": re.compile(r"fmt|format|prettier|\bblack\b|\bfix\b"),
-    "check": re.compile(r"lint|check|\bvet\b|clippy|ruff|mypy|pyright|biome|tsc|build|compile"),
-    "install": re.compile(r"install|\b(?:npm ci|sync|tidy|go get|restore)\b|(?<!git) add\b"),
+    "test": r"test|jest|mocha|spec\b|phpunit|\btox\b",
+    "format": r"fmt|format|prettier|\bblack\b|\bfix\b",
+    "check": r"lint|check|\bvet\b|clippy|ruff|mypy|pyright|biome|tsc|build|compile",
+    "install": r"install|\b(?:npm ci|sync|tidy|go get|restore)\b|(?<!git) add\b",
 }
 
 
@@ -71,14 +89,24 @@ class Step(NamedTuple):
     role: Role
     arguments: tuple[str, ...]
     variables: tuple[tuple[str, str], ...]
+    """Those set for it: before its words, through `env`, or earlier in the line."""
     launcher: str
     """Its wrappers, program and subcommand, as written: `uv run pytest`."""
     early: int
     """How many of the arguments stand before the subcommand, as in `git -C x add`."""
     directory: str
-    filters: bool
     text: str
     """How to run just this step."""
+    typed: Simple
+    """Its words and leading assignments, as they stand in the line."""
+    wrappers: tuple[str, ...]
+    """The words that only launch the program: `nice -n 5`, `uv run`."""
+    argv: tuple[str, ...]
+    """The words after those: the program and its arguments, with their quotes."""
+
+    @property
+    def filters(self) -> bool:
+        return self.typed.filters
 
     @property
     def program(self) -> str:
@@ -98,7 +126,7 @@ class Step(NamedTuple):
         named = " ".join([self.goal, *(_MODES.get(flag, "") for flag in self.flags)])
         if self.role != "work" or self.program in ("git", "gh"):
             return ""
-        return next((name for name, words in _FAMILIES.items() if words.search(named)), "")
+        return next((name for name, words in _FAMILIES.items() if re.search(words, named)), "")
 
 
 @lru_cache(maxsize=4096)
@@ -125,7 +153,7 @@ def _steps(command: str, depth: int) -> Iterator[Step]:
         step = _step(simple, known, directory)
         if step.goal in ("cd", "pushd", "set-location"):
             directory = "".join(step.operands[:1])
-        if _ACTIVATES.match(" ".join(simple.words)) and len(activation) < 200:
+        if f"{' '.join(simple.words)} ".startswith(_ACTIVATES) and len(activation) < 200:
             activation += f"{' '.join(simple.words)} && "
             continue
         if activation and step.role == "work":
@@ -139,8 +167,8 @@ def _steps(command: str, depth: int) -> Iterator[Step]:
 
 def _step(simple: Simple, known: dict[str, str], directory: str) -> Step:
     written = list(simple.words)
-    if variable := re.fullmatch(r"\$\{?(\w+)\}?", unquoted(written[0])):
-        written[:1] = unquoted(known.get(variable[1], "")).split() or written[:1]
+    if (first := unquoted(written[0])).startswith("$"):
+        written[:1] = unquoted(known.get(first.strip("${}"), "")).split() or written[:1]
     # Capitals mark the variables meant for programs, and not for the line's own use.
     variables = {n: v for n, v in known.items() if n.isupper() and "$(" not in v}
     variables |= dict(simple.variables)
@@ -156,36 +184,46 @@ def _step(simple: Simple, known: dict[str, str], directory: str) -> Step:
         launcher=" ".join(word for word in lead if word not in early),
         early=len(early),
         directory=directory,
-        filters=simple.filters,
         text=" ".join([*(f"{name}={value}" for name, value in variables.items()), *shown]),
+        typed=simple,
+        wrappers=tuple(word for word in written[: -len(words)] if not assignment(word)),
+        argv=tuple(words),
     )
 
 
-def _program(word: str) -> str:
+def program_name(word: str) -> str:
+    """Without its folder, version or Windows suffix, in lower case."""
     name = re.split(r"[/\\]", unquoted(word).rstrip("/"))[-1].lower()
     return re.sub(r"(?<=.)@.*|\.(?:exe|cmd|bat)$|(?:(?<=^python)|(?<=^pip))[\d.]+$", "", name)
 
 
 def _unwrapped(words: list[str], variables: dict[str, str]) -> list[str]:
-    while len(words) > 1:
-        first = _program(words[0])
-        if assigned := re.fullmatch(r"([A-Za-z_]\w*)=(.*)", words[0], re.DOTALL):
-            variables[assigned[1]] = assigned[2]
-        elif f"{first} {words[1]}" in _RUNNERS and len(words) > 2 and words[2] != ".":
-            words = words[1:]
+    """The words from the real program on. Assignments on the way are added to `variables`."""
+    at, valued_options = 0, ""
+    while at < len(words) - 1:
+        word, following = words[at : at + 2]
+        name, has_more = program_name(word), at + 2 < len(words)
+        if assigned := assignment(word):
+            variables[assigned[0]] = assigned[1]
+        elif f"{name} {following}" in _RUNNERS and has_more and words[at + 2] != ".":
+            at, valued_options = at + 1, _RUNNER_OPTIONS
+        elif name in _WRAPPERS and (name, following.lower()) != ("command", "-v"):
+            valued_options = _WRAPPERS[name]
+        elif word in valued_options.split() and has_more:
+            at += 1
         elif not (
-            first in _WRAPPERS
-            or re.fullmatch(r"-.*|[\d.]+[smh]?", words[0])
-            or (first in _INTERPRETERS and re.fullmatch(r"[\w./\\~-]+\.\w+", words[1]))
+            word.startswith("-")
+            or word.rstrip("smh").replace(".", "").isdigit()
+            or (name in _INTERPRETERS and re.fullmatch(r"[\w./\\~-]+\.\w+", following))
         ):
             break
-        words = words[1:]
-    return words
+        at += 1
+    return words[at:]
 
 
 def _goal(words: list[str]) -> tuple[str, list[str], list[str]]:
     """The goal, the arguments before its last word, and those after."""
-    goal, rest = _program(words[0]), words[1:]
+    goal, rest = program_name(words[0]), words[1:]
     early: list[str] = []
     passed: list[str] = []
     wanted = goal in _SUBCOMMANDS

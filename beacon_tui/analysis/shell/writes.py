@@ -14,7 +14,6 @@ Status = Literal["created", "modified", "deleted"]
 _WORTH_PARSING = re.compile(
     r">\s*(?!/dev/null)[^&\s]|\b(?:sed|perl|rm|mv|cp|tee|touch|unlink)\b|(?i:remove-item)"
 )
-_HERE_STRING = re.compile(r"""@(['"])\r?\n.*?(?:\n\1@|\Z)""", re.DOTALL)
 _NOT_LITERAL = re.compile(r"[$`*?{}<>()\n]|^-|^\.{0,2}/?$")
 _PATH_FLAG = re.compile(r"(?:-(?:literal)?path|-force|-recurse)?$", re.IGNORECASE)
 _SCRIPT_FLAG = re.compile(r"-\w*[ef]|--expression|--file")
@@ -51,11 +50,6 @@ def relative(path: str, root: str) -> str:
     return path
 
 
-def without_here_strings(command: str) -> str:
-    """PowerShell's `@' … '@` is prose, and an apostrophe in it would hide what follows."""
-    return _HERE_STRING.sub("''", command)
-
-
 @lru_cache(maxsize=4096)
 def shell_writes(command: str) -> tuple[Write, ...]:
     """Paths made of variables or wildcards are left out: the record does not say what they were."""
@@ -63,7 +57,7 @@ def shell_writes(command: str) -> tuple[Write, ...]:
         return ()
     found = []
     folder, first = "", True
-    for simple in simple_commands(without_here_strings(command)):
+    for simple in simple_commands(command):
         words = [unquoted(word) for word in simple.words]
         words = words[1:] if words[:1] in (["sudo"], ["git"]) else words
         if words[:1] in (["cd"], ["pushd"]):
