@@ -3,6 +3,8 @@
 import re
 from difflib import SequenceMatcher
 
+from beacon_index.text.words import words
+
 _MOST_COMPARED_WORDS = 400
 
 
@@ -20,7 +22,8 @@ def changed_words(before: str, after: str) -> tuple[list[range], list[range]]:
 
 
 def vocabulary(text: str) -> set[str]:
-    return set(re.findall(r"[a-z][a-z0-9]{2,}", text[:2000].lower()))
+    """Its words, without numbers and very short ones."""
+    return {word for word in words(text[:2000]) if len(word) > 2 and not word[0].isdigit()}
 
 
 def overlap(one: set[str], other: set[str]) -> float:

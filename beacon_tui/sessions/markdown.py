@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from markdown_it import MarkdownIt
 
 from beacon_index.model import one_line
-from beacon_index.model.text import backticks_for, code_span
+from beacon_index.text.code import backticks_for, code_span
 from beacon_index.text.visible import visible
 from beacon_tui.sessions import outline
 from beacon_tui.sessions.session import SharedSession

@@ -15,6 +15,7 @@ from beacon_adapters.destinations.layouts import Block, Entries, Layout
 from beacon_adapters.sources.kit.source import Home
 from beacon_adapters.textfiles import Unusable, real
 from beacon_index.model import Content
+from beacon_index.text.code import with_placeholders
 
 _LESSONS = Block("## Lessons from earlier sessions")
 _TOPIC = "beacon-tui-lessons.md"
@@ -293,4 +294,4 @@ def _leads_to(other: Path, path: Path) -> bool:
         text = other.read_text("utf-8-sig", errors="replace") if other.is_file() else ""
     except OSError:
         return False
-    return bool(_IMPORTS_AGENTS_MD.search(re.sub(r"(?s)(`+).*?\1", "", text)))
+    return bool(_IMPORTS_AGENTS_MD.search(with_placeholders(text)[0]))

@@ -5,9 +5,8 @@ import unicodedata
 from collections.abc import Iterator
 
 from beacon_index.model import Content, one_line
+from beacon_index.text.code import split_blocks, split_spans
 
-_FENCE = re.compile(r"\s*(`{3,}(?!.*`)|~{3,})\s*(.*)")
-_CODE = re.compile(r"(?<![`\\])(`+)(?!`).+?(?<!`)\1(?!`)")
 _IMPORT = re.compile(r"\\+@|(?:(?<![A-Za-z0-9])|(?<=\\.))@")
 # A tag, a link or a reference loads a file in some harnesses, and can swallow a backtick in any.
 _ACTIVE = re.compile(r"\\*(<(?=[A-Za-z/?])|(?<=\])\(|#(?=file:|tool:))")
@@ -37,30 +36,22 @@ def index_line(content: Content, target: str) -> str:
 
 def _lines(text: str) -> Iterator[str]:
     """Code blocks keep their text, inside fences that are plain and always closed."""
-    fence = ""
-    for line in map(_printable, text.splitlines()):
-        found = _FENCE.fullmatch(line)
-        if found and not fence:
-            fence = found[1]
-            yield "```" + (found[2] if re.fullmatch(r"[\w+-]+", found[2]) else "")
-        elif found and found[1].startswith(fence) and not found[2]:
-            fence = ""
+    after_block = False
+    for piece in split_blocks("\n".join(map(_printable, text.splitlines()))):
+        lines = piece.text.splitlines()
+        if piece.kind == "block":
+            yield "```" + (piece.language if re.fullmatch(r"[\w+-]+", piece.language) else "")
+            yield from (_defused(re.sub("`{3,}", "'''", line)) for line in lines)
             yield "```"
-        elif fence:
-            yield _defused(re.sub("`{3,}", "'''", line))
         else:
-            yield _STRUCTURE.sub(r"\1\\", _line(line))
-    if fence:
-        yield "```"
+            # Prose after a block starts with the end of the closing fence's line.
+            yield from (_STRUCTURE.sub(r"\1\\", _line(line)) for line in lines[after_block:])
+        after_block = piece.kind == "block"
 
 
 def _line(line: str) -> str:
     line = re.sub("`{3,}", "`", _printable(line))
-    parts, prose_from = [], 0
-    for code in _CODE.finditer(line):
-        parts += [_prose(line[prose_from : code.start()]), code[0]]
-        prose_from = code.end()
-    parts.append(_prose(line[prose_from:]))
+    parts = [_prose(p.text) if p.kind == "prose" else p.source for p in split_spans(line)]
     if any(_ADDRESS_INTO_CODE.search(f"{prose}`") for prose in parts[:-1:2]):
         # A bare address takes the backtick after it, and what looked like code is then prose.
         parts = [_prose(line)]

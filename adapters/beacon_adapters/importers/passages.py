@@ -8,12 +8,13 @@ from markdown_it import MarkdownIt
 
 from beacon_index.model import Content, one_line
 from beacon_index.model.lessons import Kind
+from beacon_index.text.words import sentences
 
 _MARKDOWN = MarkdownIt("commonmark").disable("inline")
 _BULLET = re.compile(r"\s*(?:[-*+]|\d+[.)])\s+")
 _COMMENT = re.compile(r"(?s) *<!--.*?-->")
 _TRIGGER = re.compile(r"(?i)<!-- *trigger: *(.+?) *-->")
-_SENTENCE_END = re.compile(r"(?<=[.!?。])\s+(?![a-z])|:?\n\s*(?=\n|```|[-*] )")
+_PARAGRAPH_END = re.compile(r":?\n\s*(?=\n|```|[-*] )")
 _OCCASION = re.compile(r"(?i)(?:when|before|after)\b[^,\n]{5,120}?(?=,| ->)")
 _TITLE = 80
 
@@ -58,7 +59,8 @@ def passages(text: str) -> list[Passage]:
 
 def content_of(passage: Passage, kind: Kind, personal: bool = False) -> Content:
     """Where there is no title, the first sentence serves."""
-    opening = _SENTENCE_END.split(passage.text[:1000], maxsplit=1)[0].replace("**", "")
+    paragraph = " ".join(_PARAGRAPH_END.split(passage.text[:1000])[0].split())
+    opening = "".join(sentences(paragraph)[:1]).replace("**", "")
     occasion = _OCCASION.match(opening)
     title = one_line((passage.title or opening).rstrip(".:"), _TITLE)
     return Content(

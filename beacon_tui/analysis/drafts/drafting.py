@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 from beacon_index.model import Content, Event, Failure, Kind, Trace, one_line
 from beacon_index.model.lessons import ANY_WORK
-from beacon_index.model.text import code_span
+from beacon_index.text.code import code_span
+from beacon_index.text.words import sentences
 from beacon_tui.analysis.failures.errors import error_line, is_telling
 from beacon_tui.analysis.failures.remedies import BYPASS, Difference, compare
 from beacon_tui.analysis.shell.commands import Step, steps
@@ -193,7 +194,7 @@ def _from_the_user(failure: Failure, portable: Portable) -> Content:
         "",
         said,
     )
-    headline = re.split(r"(?<=[.!?])\s|\s[—–-]\s", rule)[0].rstrip(".!")
+    headline = re.split(r"\s[—–-]\s", "".join(sentences(rule)[:1]))[0].rstrip(".!")
     if len(headline) > _TITLE_LENGTH:
         clauses = re.split(r"[,;:] | but ", headline)
         headline = next(filter(_INSTRUCTS.search, reversed(clauses)), headline)

@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 
 from beacon_index.model import Event, Failure, strip_escapes
+from beacon_index.text.words import sentences
 from beacon_tui.analysis.failures.pairing import Act
 from beacon_tui.analysis.words import vocabulary
 
@@ -42,7 +43,7 @@ def stated_cause(failure: Failure, events: Sequence[Event]) -> tuple[str, str]:
     error = vocabulary(" ".join(failure.error_lines)) - _COMMON - vocabulary(failure.goal)
     best = (1, "", "")
     for event in (event for event in events if event.type in _SPEECH):
-        for whole in re.split(r"(?<=[.!?])\s+|\n+", event.text[:3000].replace("**", "")):
+        for whole in sentences(event.text[:3000].replace("**", "")):
             sentence = _PLAN.sub("", whole).strip(" -*")
             if (
                 20 <= len(sentence) <= 240

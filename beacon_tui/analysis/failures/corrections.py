@@ -6,6 +6,8 @@ The cues are English: a prompt in another language is not recognised.
 import re
 from typing import NamedTuple
 
+from beacon_index.text import code, words
+
 
 class Reaction(NamedTuple):
     is_correction: bool
@@ -112,8 +114,6 @@ _APPROVES = _cue(
 _REVIEW = _cue(r"\b(?:review(?:ers?)?|feedback|findings?|concerns|comments|issues)\b")
 _REQUEST = _cue(r"^(?:please )?review (?:the|this|my|all)\b|\b(?:you|please|to|a) review\b")
 _FINDING = _cue(r"\w\.\w{1,5}(?::| around lines? | \(line )\d|^\s{0,8}(?:\d\.|\d+-\d+:) ")
-_SENTENCE_END = re.compile(r"(?<=[.!?])(?<!e\.g\.)(?<!i\.e\.)(?<!etc\.)(?<!\.\.)\s+|\n")
-_FENCED = re.compile(r"```.*?(?:```|\Z)", re.DOTALL)
 _PASTED_LINE = re.compile(
     r"\s{2}|\t|\s?(?:[>$❯➜+|#{}\[<@│]|//|\d+[:|]|\S+:\d+|\w*(?:Error|error|warning):)"
 )
@@ -182,9 +182,9 @@ def _own_sentences(text: str) -> list[str]:
         parts = [text[:_HEAD], text[-_TAIL:].partition("\n")[2]]
     else:
         parts = [text]
-    lines = [line for part in parts for line in _FENCED.sub("\n", part.strip()).splitlines()]
-    own = (line for line in lines if not _PASTED_LINE.match(line))
-    return [part.strip() for line in own for part in _SENTENCE_END.split(line) if part.strip()]
+    pieces = (piece for part in parts for piece in code.split_blocks(part.strip()))
+    lines = (line for piece in pieces if piece.kind == "prose" for line in piece.text.splitlines())
+    return words.sentences("\n".join(line for line in lines if not _PASTED_LINE.match(line)))
 
 
 def _objection(sentence: str, place: int, answers: bool) -> int:

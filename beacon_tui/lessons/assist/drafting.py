@@ -2,7 +2,6 @@
 
 import json
 import os
-import re
 from collections.abc import Sequence
 from textwrap import indent
 from typing import Any, NamedTuple
@@ -23,6 +22,7 @@ from beacon_index.model import (
     UserError,
     one_line,
 )
+from beacon_index.text.code import code_lines
 from beacon_tui.analysis.lenses.prices import cost, price_of
 from beacon_tui.lessons import wording
 from beacon_tui.lessons.assist import excerpts
@@ -249,6 +249,6 @@ def _validated(workspace: Workspace, question: DraftRequest, answer: object) -> 
     if wording.objection(content):
         raise ValueError("it has no real title and body")
     seen = " ".join(" ".join(f"{e.content} {e.result}" for e in question.shown).split())
-    quoted = re.findall(r"`([^`\n]+)`", f"{content.title}\n{content.applicability}\n{content.body}")
+    quoted = code_lines(f"{content.title}\n{content.applicability}\n{content.body}")
     unseen = [text for text in dict.fromkeys(quoted) if " ".join(text.split()) not in seen]
     return Suggestion(content, [shown[number] for number in sorted(set(written.events))], unseen)

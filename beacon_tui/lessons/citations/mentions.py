@@ -6,16 +6,14 @@ from typing import Literal, NamedTuple
 
 from beacon_index.checkout.citations.forms import RUNNERS
 from beacon_index.model import Content
+from beacon_index.text.code import PLACEHOLDER, Piece, with_placeholders
 from beacon_index.text.words import sentences
 
 Stance = Literal["relies", "aside", "creates"]
 
 _NEAR = 200
 """How many characters on each side of a mention say what is meant by it."""
-_FENCE = re.compile(r"^[ \t]*```(\w*+)[^\n]*+\n(.*?)^[ \t]*```", re.DOTALL | re.MULTILINE)
-_SPAN = re.compile(r"``(.+?)``|`([^`\n]+)`")
 _SAID = re.compile(r'"[^"\n]* [^"\n]*"|“[^“”\n]*”')
-_HELD = re.compile(r"\0(\d+)\0")
 _CLAUSE = re.compile(
     r"(?i);|\s[\u2014\u2013-]\s|[,:]\s*(?=(?:and |but |so )?(?:always )?(?:use|run|call)\b)"
     r"|,? (?:and )?then |, (?:so|but|which) | because "
@@ -60,20 +58,8 @@ class Passage(NamedTuple):
 
 def passages(content: Content) -> Iterator[Passage]:
     """The trigger is left out: it tells when a lesson applies, not what it needs."""
-    spans: list[str] = []
-
-    def hold(code: str) -> str:
-        spans.append(code.strip())
-        return f"\0{len(spans) - 1}\0"
-
-    def hold_block(block: re.Match[str]) -> str:
-        lines = block[2].splitlines()
-        typed = [line.strip()[2:] for line in lines if line.strip().startswith("$ ")]
-        is_output = block[1] in ("text", "diff", "log", "output")
-        return " ".join(map(hold, typed or ([] if is_output else lines)))
-
-    text = _FENCE.sub(hold_block, f"{content.title}\n{content.body}".replace("\0", ""))
-    text = _SAID.sub(" ", _SPAN.sub(lambda span: hold(span[1] or span[2]), text))
+    text, code = with_placeholders(f"{content.title}\n{content.body}")
+    text = _SAID.sub(" ", text)
     # A list or a block goes with the words that introduce it.
     text = re.sub(r"(?<!\s)[^\S\n]*+\n\s*+[-*] (?=\0)|(?<=:)[^\S\n]*+\n\s*+(?=\0)", " ", text)
     for number, sentence in enumerate(sentences(text)):
@@ -81,14 +67,21 @@ def passages(content: Content) -> Iterator[Passage]:
         is_aside = number > 1 and _INCIDENTAL.match(sentence) is not None
         for clause in _CLAUSE.split(sentence):
             for piece in re.finditer(r"\0\d+\0|[^\s\0]+", clause):
-                held = _HELD.fullmatch(piece[0])
+                held = PLACEHOLDER.fullmatch(piece[0])
                 before, after = _before(clause, piece), clause[piece.end() : piece.end() + _NEAR]
                 if held:
-                    code = spans[int(held[1])]
-                    yield Passage(code, True, _stance(before, after, is_aside))
+                    stance = _stance(before, after, is_aside)
+                    yield from (Passage(x, True, stance) for x in _commands(code[int(held[1])]))
                 elif piece[0] in RUNNERS or re.search(r"\w[./_:-]\w|file\b", piece[0]):
                     words = piece[0] + after.partition("\0")[0] * (piece[0] in RUNNERS)
                     yield Passage(words, False, _stance(before, after, is_aside))
+
+
+def _commands(code: Piece) -> list[str]:
+    """Its lines, without those that are a command's output."""
+    lines = [line.strip() for line in code.text.splitlines()]
+    typed = [line[2:] for line in lines if line.startswith("$ ")]
+    return typed or ([] if code.language in ("text", "diff", "log", "output") else lines)
 
 
 def _before(text: str, found: re.Match[str]) -> str:

@@ -5,14 +5,16 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from beacon_index.model import Content
+from beacon_index.text.code import PLACEHOLDER, with_placeholders
 from beacon_tui.analysis.failures.remedies import compare
 from beacon_tui.analysis.shell.commands import Step, purposeful, steps
 from beacon_tui.analysis.shell.parsing import unquoted
 
-_FENCED = re.compile(r"```[^\n`]*\n(.*?)```", re.DOTALL)
-_PIECE = re.compile(
-    r"(?P<fence>`+)(?P<code>.+?)(?P=fence)|“[^”]*”|\"[^\"\n]*\""
-    r"|(?<![\w-])(?P<bare>[A-Z][A-Z0-9_]+=[^\s,;]*[^\s,;.]|--[a-z][\w-]+(?:=[^\s,;]*[^\s,;.])?)"
+# In prose, a variable or a long flag is code even without backticks, unless it is in a quotation.
+_MENTION = re.compile(
+    r"“[^”]*”|\"[^\"\n]*\""
+    r"|(?<![\w-])([A-Z][A-Z0-9_]+=[^\s,;\0]*[^\s,;.\0]|--[a-z][\w-]+(?:=[^\s,;\0]*[^\s,;.\0])?)"
+    rf"|{PLACEHOLDER.pattern}"
 )
 _CLAUSE_END = re.compile(r"[.;:!?,](?:\s|$)|\n|\s[—–]\s")
 _AGAINST = re.compile(
@@ -87,17 +89,15 @@ def follows(command: str, wanted: Iterable[Remedy]) -> bool:
 
 def _mentions(content: Content) -> Iterator[tuple[str, bool]]:
     """Each piece of code, and whether its clause advises it or only quotes or warns of it."""
-    text = _FENCED.sub(_as_spans, f"{content.title}\n{content.body}")
+    text, held = with_placeholders(f"{content.title}\n{content.body}")
     clause, end = "", 0
-    for piece in _PIECE.finditer(text):
-        clause = _CLAUSE_END.split(clause + text[end : piece.start()])[-1]
-        end = piece.end()
-        if code := (piece["code"] or piece["bare"] or "").strip().removeprefix("$ "):
-            yield code, not (_AGAINST.search(clause) or _AT_FAULT.match(text, end))
-
-
-def _as_spans(block: re.Match[str]) -> str:
-    return " ".join(f"`{line}`" for line in block[1].replace("\\\n", " ").splitlines() if line)
+    for found in _MENTION.finditer(text):
+        clause = _CLAUSE_END.split(clause + text[end : found.start()])[-1]
+        end = found.end()
+        code = held[int(found[2])].text if found[2] else found[1] or ""
+        is_advised = not (_AGAINST.search(clause) or _AT_FAULT.match(text, end))
+        for line in filter(None, map(str.strip, code.replace("\\\n", " ").splitlines())):
+            yield line.removeprefix("$ "), is_advised
 
 
 def _remedy(step: Step, wrong: list[Step]) -> Remedy | None:

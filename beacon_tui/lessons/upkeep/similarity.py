@@ -8,10 +8,10 @@ from itertools import chain
 
 from beacon_index.model import Lesson
 from beacon_index.recall.cards import steady
+from beacon_index.text.code import code_lines, quotations
 from beacon_index.text.words import words, worth
 from beacon_tui.analysis.failures.errors import is_telling
 
-_QUOTED = re.compile(r'(?s)```[^\n]*\n(.*?)```|`([^`\n]+)`|["“]([^"”\n]+)["”]')
 _ERROR_LIKE = re.compile(r"(?i)err|exception|fail|fatal|not |no |cannot|can't|denied|refused|able")
 _NEGATED = re.compile(
     r"(?i)\b(?:not|never|avoid|don['’]t|instead of|rather than)\s+"
@@ -42,13 +42,10 @@ class Gist:
         self.lesson, content = lesson, lesson.content
         self._text = f"{content.title}\n{content.applicability}\n{content.body}"
         self.terms = _terms(self._text)
-        errors, self.code = list(lesson.errors), set[str]()
-        for block, code, quote in _QUOTED.findall(self._text):
-            for line in filter(str.strip, (block or code or quote).splitlines()):
-                if _ERROR_LIKE.search(line) and is_telling(line):
-                    errors.append(line)
-                elif not quote:
-                    self.code.add(" ".join(line.split()))
+        code = code_lines(self._text)
+        quoted = (*code, *quotations(self._text))
+        errors = [*lesson.errors, *(x for x in quoted if _ERROR_LIKE.search(x) and is_telling(x))]
+        self.code = {" ".join(line.split()) for line in code if line not in errors}
         self.errors = {key: line for line in errors if (key := error_key(line))}
 
     @cached_property

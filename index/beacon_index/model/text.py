@@ -1,5 +1,4 @@
 import hashlib
-import re
 
 TEXT_LIMIT = 128_000
 MASK = "[REDACTED]"
@@ -44,14 +43,3 @@ def amount(count: int) -> str:
     if count >= 1_000_000:
         return f"{count / 1_000_000:.1f}M"
     return f"{count / 1000:.0f}k" if count >= 1000 else str(count)
-
-
-def backticks_for(text: str) -> str:
-    """A longer run of them than any in the text."""
-    return "`" * (max(map(len, re.findall("`+", text)), default=0) + 1)
-
-
-def code_span(text: str) -> str:
-    """One line as Markdown code, whatever backticks it holds."""
-    fence, pad = backticks_for(text), " " * ("`" in text)
-    return f"{fence}{pad}{text}{pad}{fence}"

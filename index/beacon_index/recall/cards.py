@@ -5,12 +5,12 @@ from functools import cached_property
 from typing import NamedTuple
 
 from beacon_index.text.characters import strip_escapes
+from beacon_index.text.code import code_lines, quotations
 from beacon_index.text.words import is_volatile, sentences, words, worth
 
 _READ = 12_000
 """Characters read from each end of a long question."""
 _LINE = 600
-_QUOTED = re.compile(r'"([^"\n]+)"|“([^“”\n]+)”|`([^`\n]+)`|(?<!\w)\'([^\'\n]{12,})\'(?!\w)')
 _PLACEHOLDER = re.compile(r"<[\w -]+>|(?<![\w.~-])(?:[\w.~-]*+/)+")
 _COMPLAINT = re.compile(
     r"(?i)err(?:or|no|\b|_)|exception|fatal|fail|panic|denied|refused|cannot|can't|could ?n|unable"
@@ -57,8 +57,8 @@ class Card:
     @cached_property
     def quotes(self) -> list[Quote]:
         text = f"{self.heading}\n{self.body}"
-        spans = [(x[x.lastindex or 0], x[0][0] == "`") for x in _QUOTED.finditer(text)]
-        spans += [(line, True) for block in text.split("```")[1::2] for line in block.splitlines()]
+        spans = [(line, True) for line in code_lines(text)]
+        spans += [(quoted, False) for quoted in quotations(text)]
         spans += [(line, False) for line in self._errors.splitlines()]
         # The same message comes under other classes' names, and is often pasted without any.
         spans += [(found[1], False) for span, _ in spans if (found := _MESSAGE.match(span))]
@@ -126,4 +126,4 @@ class RecallQuery:
 
     @cached_property
     def sentences(self) -> list[str]:
-        return [sentence for sentence in sentences(self.text) if sentence]
+        return sentences(self.text)

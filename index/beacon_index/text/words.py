@@ -1,6 +1,6 @@
-"""How much a word says about which lesson is meant, before any lesson has been counted.
+"""Words and sentences, and how much a word says about which lesson is meant.
 
-A store of three lessons has no statistics, so the commonness of words has to be known beforehand.
+A store of three lessons is too small for statistics, so the common words are listed here.
 """
 
 import re
@@ -9,7 +9,7 @@ from collections.abc import Iterable
 from beacon_index.text.characters import spaced
 
 _WORD = re.compile(r"[^\W_]+")
-_SENTENCE_END = re.compile(r"(?<=[.!?])(?<!e\.g\.)(?<!i\.e\.)\s+|\n+")
+_SENTENCE_END = re.compile(r"(?<=[.!?。])(?<!e\.g\.)(?<!i\.e\.)(?<!etc\.)(?<!\.\.)\s+|\n")
 _LEAST_WEIGHT = 0.3
 _HASH = re.compile("[a-f]+[0-9][0-9a-f]*")
 _EMPTY = frozenset(
@@ -75,8 +75,8 @@ def words(text: str) -> list[str]:
 
 
 def sentences(text: str) -> list[str]:
-    """Each line ends one too. Some may be empty."""
-    return _SENTENCE_END.split(text)
+    """The end of a line ends a sentence too."""
+    return [sentence for part in _SENTENCE_END.split(text) if (sentence := part.strip())]
 
 
 def worth(word: str) -> float:
