@@ -2,6 +2,8 @@
 
 import json
 import shutil
+import sqlite3
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -15,6 +17,7 @@ SESSION = "0198c0de-0000-7000-8000-000000000001"
 CLAUDE_TRACE = f"session:claude_code:{SESSION}"
 CODEX_TRACE = f"session:codex_cli:{SESSION}"
 CORPUS = Path(__file__).parents[2] / "shared/corpus"
+RECORDED = Path(__file__).parent / "recorded"
 _START = parse_time("2026-03-02T09:00:00Z")
 
 
@@ -54,6 +57,16 @@ def copy_corpus(name, home):
     if not (CORPUS / name).is_dir():
         pytest.skip("the corpora are not beside this checkout")
     shutil.copytree(CORPUS / name / "home", home, dirs_exist_ok=True)
+    return home
+
+
+def copy_recorded(home, only=""):
+    """The sessions in tests/recorded, or `only` those below one folder of the home directory."""
+    shutil.copytree(RECORDED / "home" / only, home / only, dirs_exist_ok=True)
+    for dump in home.rglob("*.db.sql"):
+        with closing(sqlite3.connect(dump.with_suffix(""))) as database:
+            database.executescript(dump.read_text("utf-8"))
+        dump.unlink()
     return home
 
 

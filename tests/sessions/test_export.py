@@ -109,7 +109,7 @@ def whole(history, trace_id):
 
 @pytest.mark.parametrize("corpus", ["demo", "recorded"])
 def test_json_lines_are_read_back_whole(corpus, home, places, workspace, tmp_path):
-    write_demo(home, now()) if corpus == "demo" else r.copy_corpus(corpus, home)
+    write_demo(home, now()) if corpus == "demo" else r.copy_recorded(home)
     ids = [trace.id for trace in r.ingest(workspace).traces()]
     paths = [save(workspace, id, "jsonl", tmp_path / f"{n}.jsonl") for n, id in enumerate(ids)]
     # One of them has been through a Windows editor.

@@ -2,19 +2,17 @@
 
 import json
 import os
-import shutil
 import sqlite3
 import tempfile
 from contextlib import closing
 from pathlib import Path
 
-import pytest
 from unidiff import PatchSet
 
 from beacon_adapters.sources import all_sources
 from beacon_tui.ingest.inspect import problems, raw_records
 from beacon_tui.workspace import Places, Workspace
-from tests.records import CORPUS, ingest
+from tests.records import ingest
 
 
 def execute(path, sql, *values):
@@ -28,13 +26,6 @@ def execute(path, sql, *values):
 def insert(path, table, **row):
     marks = ", ".join("?" * len(row))
     execute(path, f"REPLACE INTO {table} ({', '.join(row)}) VALUES ({marks})", *row.values())
-
-
-def copy_folders(corpus, home, *folders):
-    if not (CORPUS / corpus).is_dir():
-        pytest.skip("the corpora are not beside this checkout")
-    for folder in folders:
-        shutil.copytree(CORPUS / corpus / "home" / folder, home / folder)
 
 
 def contents(history):

@@ -1,10 +1,6 @@
-import shutil
-
 import pytest
 from unidiff import PatchSet
 
-from beacon_adapters.sources.pi import Pi
-from beacon_tui.ingest.inspect import problems
 from tests import records as r
 from tests.records import SESSION, append, ingest, pi_call, pi_chain, pi_message, pi_result
 
@@ -106,13 +102,3 @@ def test_an_edit_has_the_files_line_numbers(read):
     [patch] = PatchSet(event.diff)
     assert [(hunk.source_start, hunk.target_start) for hunk in patch] == [(40, 40), (90, 91)]
     assert (patch.path, patch.added, patch.removed) == ("a.py", 2, 2)
-
-
-def load(name, home, workspace):
-    if not (r.CORPUS / name).is_dir():
-        pytest.skip("the corpora are not beside this checkout")
-    shutil.copytree(r.CORPUS / name / "home/.pi", home / ".pi")
-    history = ingest(workspace)
-    assert problems(history).all == []
-    assert all(map(Pi().recognises, home.rglob("*.jsonl")))
-    return history

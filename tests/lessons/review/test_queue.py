@@ -70,8 +70,8 @@ def test_an_error_is_shown_as_unsolved_once_it_recurs(play):
 
 
 def test_the_recorded_story_gives_one_item_for_its_failure(home, workspace):
-    r.copy_corpus("recorded", home)
+    r.copy_recorded(home)
     workspace.clock = lambda: 4 * 10**15
     r.ingest(workspace)
     items = [(e.item.best.kind, len(e.item.occurrences)) for e in queue(workspace, everything=True)]
-    assert items == [("command", 11), ("correction", 11)]
+    assert items == [("command", 9), ("correction", 9)]
