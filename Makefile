@@ -1,11 +1,12 @@
 PYTHON ?= python3
+DEPTH ?= 20
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
 
 # Without cached bytecode, every start of the command compiles it again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: run demo test lint snapshots docs
+.PHONY: run demo test test-deep lint snapshots docs
 
 run: .venv/installed
 	@$(BIN)/beacon-tui $(ARGS)
@@ -15,6 +16,9 @@ demo: .venv/installed
 
 test: .venv/installed-dev
 	$(BIN)/pytest -n auto --dist worksteal $(ARGS)
+
+test-deep: .venv/installed-dev
+	TEST_DEPTH=$(DEPTH) $(BIN)/pytest -m property $(ARGS)
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

@@ -1,15 +1,18 @@
 import json
 
-from hypothesis import given, settings
+import pytest
+from hypothesis import given
 from hypothesis import strategies as st
 
 from beacon_adapters.harnesses.jsonc import Document
+from tests.properties import examples
 
 GAPS = st.sampled_from(["", " ", "\n  ", "\r\n\t", ' // a, "b}\n', "/* ], */", "\n/* c */ "])
 VALUES = st.sampled_from(["1", '"//,}"', '"\\""', "[1,]", '{"k": null}'])
 
 
-@settings(derandomize=True, max_examples=60, deadline=None)
+@pytest.mark.property
+@examples(60)
 @given(st.lists(st.tuples(GAPS, VALUES, GAPS), min_size=1, max_size=3), st.booleans(), GAPS)
 def test_edits_touch_one_member_and_can_be_reversed(members, last_comma, gap):
     body = ",".join(f'{a}"k{n}": {value}{b}' for n, (a, value, b) in enumerate(members))

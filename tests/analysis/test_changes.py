@@ -7,6 +7,7 @@ from beacon_index.model import Event
 from beacon_index.text import diffs
 from beacon_tui.analysis.edits.changes import file_changes
 from beacon_tui.analysis.edits.netdiff import patches
+from tests.properties import seeds
 
 ROOT = "/work/shop"
 
@@ -31,7 +32,8 @@ def changed_lines(change):
     return [line for line in change.diff.splitlines()[2:] if line[0] in "+-"]
 
 
-@pytest.mark.parametrize("seed", range(60))
+@pytest.mark.property
+@seeds(60)
 def test_the_net_diff_turns_the_first_text_into_the_last(seed):
     chance = random.Random(seed)
 

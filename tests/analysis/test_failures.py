@@ -1,5 +1,5 @@
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from beacon_index.model import Event, Project, Trace
@@ -9,6 +9,7 @@ from beacon_tui.analysis.failures.errors import error_line, read_error, signatur
 from beacon_tui.analysis.failures.finding import find_failures
 from beacon_tui.analysis.shell.commands import purposeful
 from beacon_tui.analysis.words import changed_words
+from tests.properties import examples
 
 TRACE = Trace(
     id="session:x:y", harness="x", project=Project(id="/home/kim/till"), cwd="/home/kim/till"
@@ -259,7 +260,8 @@ OUTPUTS = ["", RED, "make: command not found", "no such table", "Permission deni
 LINES = st.lists(st.sampled_from([*WORDS, "\n"]), max_size=7).map(" ".join)
 
 
-@settings(derandomize=True, max_examples=400, deadline=None, database=None)
+@pytest.mark.property
+@examples(400)
 @given(st.lists(st.tuples(st.sampled_from("✗✓"), LINES, st.sampled_from(OUTPUTS)), max_size=5))
 def test_any_command_lines_give_one_verdict_each_and_a_draft(runs):
     events = story(*(f"{mark} {line} => {output}" for mark, line, output in runs))

@@ -1,8 +1,9 @@
 import pytest
-from hypothesis import HealthCheck, Phase, given, settings
+from hypothesis import Phase, given
 from hypothesis import strategies as st
 
 from tests.fuzz.targets import NAMES, targets
+from tests.properties import examples
 
 PIECES = [
     *(bytes([byte]) for byte in b"\0\r\n\t \"'`\\{}[]:,-*&!$#\xff"),
@@ -32,6 +33,7 @@ def mutations(draw, seeds):
     return data
 
 
+@pytest.mark.property
 @pytest.mark.parametrize("name", NAMES)
 def test_the_invariant_holds(table, name):
     check, seeds = table[name]
@@ -39,14 +41,7 @@ def test_the_invariant_holds(table, name):
     inputs = st.binary(min_size=4, max_size=10) if name.startswith("source-") else mutations(seeds)
 
     @given(inputs)
-    @settings(
-        max_examples=12,
-        derandomize=True,
-        database=None,
-        deadline=None,
-        phases=[Phase.generate],
-        suppress_health_check=list(HealthCheck),
-    )
+    @examples(12, phases=[Phase.generate])
     def holds(data):
         check(data)
 

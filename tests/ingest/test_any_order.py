@@ -3,12 +3,14 @@
 import tempfile
 from pathlib import Path
 
-from hypothesis import HealthCheck, given, settings
+import pytest
+from hypothesis import given
 from hypothesis import strategies as st
 
 from beacon_tui.ingest.inspect import problems
 from beacon_tui.workspace import Places, Workspace
 from tests import records as r
+from tests.properties import examples
 
 QUERIES = ("make", "rule", "迁移", "SHOP_ENV", "pricing.py")
 CHILD = "0198c0df-0000-7000-8000-000000000002"
@@ -120,18 +122,12 @@ def play(folder, files, moves):
             return everything_known(workspace)
 
 
-def check(folder, files, examples):
+def check(folder, files, count):
     expected = play(folder, files, [])
     assert expected["failures"] and any(expected["hits"])
 
     @given(MOVES)
-    @settings(
-        max_examples=examples,
-        derandomize=True,
-        database=None,
-        deadline=None,
-        suppress_health_check=list(HealthCheck),
-    )
+    @examples(count)
     def agrees(moves):
         for name, value in play(folder, files, moves).items():
             assert value == expected[name], name
@@ -139,11 +135,13 @@ def check(folder, files, examples):
     agrees()
 
 
+@pytest.mark.property
 def test_a_story_told_by_all_three_sources(tmp_path):
-    check(tmp_path, story(), examples=8)
+    check(tmp_path, story(), count=8)
 
 
+@pytest.mark.property
 def test_the_recorded_sessions(home, tmp_path):
-    r.copy_corpus("recorded", home)
+    r.copy_recorded(home)
     files = {path.relative_to(home): path.read_bytes() for path in home.rglob("*.jsonl")}
-    check(tmp_path, files, examples=3)
+    check(tmp_path, files, count=3)

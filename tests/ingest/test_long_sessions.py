@@ -7,6 +7,7 @@ import pytest
 from beacon_index.history import blocks
 from beacon_tui.workspace import Places, Workspace
 from tests import records as r
+from tests.properties import seeds
 
 RUNS = [
     ("pytest tests/unit", "RuntimeError: APP_ENV is not set", 1),
@@ -39,7 +40,8 @@ def told(history):
     return trace, history.failures(trace.id, kinds=None), history.events(trace.id)
 
 
-@pytest.mark.parametrize("seed", [1, 2])
+@pytest.mark.property
+@seeds(2)
 def test_a_long_session_read_as_it_grows_equals_one_read_whole(home, workspace, tmp_path, seed):
     records = list(long_session(seed))
     for start in range(0, len(records), 47):

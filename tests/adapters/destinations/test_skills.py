@@ -6,7 +6,7 @@ from tempfile import TemporaryDirectory
 import pytest
 import skills_ref
 import yaml
-from hypothesis import example, given, settings
+from hypothesis import example, given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
@@ -15,6 +15,7 @@ from beacon_index.checkout.projects import project_at
 from beacon_index.model import Content, Evidence, Lesson, UserError
 from beacon_tui.delivery.skills import Skills
 from tests.lessons.samples import SHOP, approved, edited, propose
+from tests.properties import examples
 
 
 @pytest.fixture
@@ -137,7 +138,8 @@ PIECES = [
 TEXT = st.lists(st.sampled_from(PIECES), max_size=12).map("".join)
 
 
-@settings(max_examples=40, derandomize=True, deadline=None, database=None)
+@pytest.mark.property
+@examples(40)
 @given(TEXT, TEXT, TEXT, TEXT)
 @example("@" * 500, "\\ @" * 160, "!$1`id` !$ARGUMENTS`id` `$2` `a @b`\n```\n``$1`!\nid", "---")
 def test_lesson_text_stays_text(title, when, body, other):

@@ -14,6 +14,7 @@ from beacon_index.model import SECOND, Content, Evidence, UserError
 from beacon_index.recall.uses import Occasion, claim
 from beacon_tui.delivery.export import Exporter
 from tests.lessons.samples import approved, edited
+from tests.properties import seeds
 
 VARIANTS = [
     (name, scope)
@@ -213,10 +214,12 @@ async def test_a_broken_file_is_left_alone_and_holds_up_no_other(
     assert (broken.read_bytes(), "Kept" in well.read_text()) == (content, True)
 
 
-def test_no_text_becomes_an_import_a_marker_or_a_command():
+@pytest.mark.property
+@seeds(1)
+def test_no_text_becomes_an_import_a_marker_or_a_command(seed):
     pieces = ["@a.md", "`", "``", "```", "~~~", "!", "\n", "\r", " ", "    ", "\\", "*", "x", "---"]
     pieces += ["§", "<!-- beacon-tui:end -->", "<a b='", "'>", "[l](", ")", "\u200b", "- ", "> "]
-    chance, parser = random.Random(1), MarkdownIt("commonmark").disable("text_join")
+    chance, parser = random.Random(seed), MarkdownIt("commonmark").disable("text_join")
     for _ in range(300):
         title, when, body = ("".join(chance.choices(pieces, k=k)) for k in (4, 4, 14))
         text = wording.bullet(Content(title=title, applicability=when, body=body))

@@ -1,12 +1,13 @@
 import shutil
 
 import pytest
-from hypothesis import HealthCheck, example, given, settings
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from beacon_index.search import Matcher, SearchIndex, snippet
 from beacon_tui.workspace import Workspace
 from tests import records as r
+from tests.properties import examples
 from tests.records import CLAUDE_TRACE, append, claude, claude_file, found, ingest
 
 TRACEBACK = """Traceback (most recent call last):
@@ -73,17 +74,12 @@ def test_a_result_that_comes_later_replaces_its_calls_entry(home, indexed):
     assert found(indexed, "custard") == found(indexed, "creme")
 
 
+@pytest.mark.property
 @given(st.text() | st.text('"*:()[]{}^~+-\\/ aANDOR迁\0\udc80'))
 @example("caf\udce9")
 @example("a" * 5000)
 @example("a.b " * 3000)
-@settings(
-    max_examples=25,
-    derandomize=True,
-    database=None,
-    deadline=None,
-    suppress_health_check=list(HealthCheck),
-)
+@examples(25)
 def test_no_query_is_an_error(indexed, query):
     hits, total = indexed.search.search(query, limit=20)
     assert total == len(hits)

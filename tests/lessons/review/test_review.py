@@ -11,6 +11,7 @@ from beacon_tui.lessons.review.verdicts import LATER, ChangedElsewhere, Review
 from beacon_tui.lessons.wording import BODY_LIMIT
 from beacon_tui.workspace import Workspace
 from tests.lessons.samples import BLOG, SHOP, approved, edited, live, propose
+from tests.properties import seeds
 
 STATES = ["candidate", "approved", "rejected", "superseded", "retired"]
 
@@ -222,7 +223,8 @@ def chain_ends(workspace):
     return ends
 
 
-@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.property
+@seeds(12)
 def test_no_verdicts_form_a_cycle_or_supersede_the_last_live_lesson(workspace, review, seed):
     workspace.lessons.db.run("PRAGMA synchronous = OFF")
     chance = random.Random(seed)
