@@ -16,7 +16,7 @@ _ROWS = """SELECT candidate_id AS id, memories.id AS memory_id, memory_json, can
     FROM memories LEFT JOIN candidates ON candidates.id = candidate_id
     UNION ALL SELECT id, '', '', candidate_json FROM candidates
     WHERE id NOT IN (SELECT candidate_id FROM memories)"""
-# How the export marks a verdict of ours, which is no news and may have been undone since.
+# Marks a verdict that we exported. It is not read back, as the user may have undone it since.
 _OUR_VERDICT = "beacon-tui: "
 
 

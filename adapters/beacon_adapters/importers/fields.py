@@ -9,9 +9,18 @@ from pydantic import ValidationError
 from beacon_index.model import KINDS, Content, one_line
 
 SIZE_LIMIT = 256_000
-"""Of one lesson file, in bytes."""
+"""The largest lesson file, in bytes."""
 ID = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]{0,79}")
 """Ids end up in file names and markers, so one from outside is kept only if it is this plain."""
+
+
+def decoded(data: bytes) -> str:
+    """A file's text, without a BOM, carriage returns or spaces at the ends of lines."""
+    try:
+        lines = re.split(r"\r\n?|\n", data.decode("utf-8-sig"))
+    except UnicodeDecodeError:
+        raise ValueError("it is not UTF-8; save it again as UTF-8") from None
+    return "\n".join(line.rstrip() for line in lines)
 
 
 def lowered(fields: Mapping[str, Any]) -> dict[str, Any]:
@@ -34,7 +43,7 @@ def phrases(fields: Mapping[str, Any], key: str) -> list[str]:
 
 
 def content_from(fields: Mapping[str, Any]) -> Content:
-    """Never personal: the scope is not a stranger's to choose."""
+    """The lesson is never personal: an imported file must not reach the user's other projects."""
     named = re.sub(r"[\s-]+", "_", words(fields, "kind").lower()) or Content().kind
     kind = next((kind for kind in KINDS if kind == named), None)
     if kind is None:

@@ -10,12 +10,13 @@ import yaml
 from beacon_adapters.importers.fields import (
     SIZE_LIMIT,
     content_from,
+    decoded,
     lowered,
     phrases,
     whole,
     words,
 )
-from beacon_index.model import Evidence, one_line
+from beacon_index.model import one_line
 from beacon_index.model.lessons import Offer, Standing
 
 _DEEPEST = 12
@@ -73,7 +74,7 @@ def _is_pair(value: object) -> bool:
 
 
 def render(offer: Offer, over: bytes = b"") -> bytes:
-    """Keys of the file `over` that the offer says nothing about are kept, and so are its CRLFs."""
+    """`over` is the file being replaced. Its unknown keys and its line endings are kept."""
     content = offer.content
     fields: dict[str, Any] = {
         "title": content.title,
@@ -84,7 +85,7 @@ def render(offer: Offer, over: bytes = b"") -> bytes:
         "status": offer.standing != "approved" and offer.standing,
         "superseded_by": offer.superseded_by,
         "errors": offer.errors,
-        "evidence": [_cited(evidence) for evidence in offer.evidence],
+        "evidence": [one.model_dump(mode="json", exclude_defaults=True) for one in offer.evidence],
     }
     # An empty list of citations is kept: without the key, each reader works out their own.
     fields = {
@@ -108,23 +109,16 @@ def _as_typed(header: str) -> dict[str, Any]:
         return _loaded(header, _Loader)
 
 
-def _cited(evidence: Evidence) -> dict[str, Any]:
-    return evidence.model_dump(mode="json", exclude_defaults=True)
-
-
 def _split(data: bytes) -> tuple[str, str]:
     if len(data) > SIZE_LIMIT:
         raise ValueError(f"it is over {SIZE_LIMIT // 1000} kB; shorten it")
-    try:
-        text = re.sub(r"\r\n?", "\n", data.decode("utf-8-sig"))
-    except UnicodeDecodeError:
-        raise ValueError("it is not UTF-8; save it again as UTF-8") from None
+    text = decoded(data)
     if marker := _CONFLICT.search(text):
         line = text.count("\n", 0, marker.start()) + 1
         raise ValueError(
             f"line {line} is a merge-conflict marker; resolve the conflict, or indent an example"
         )
-    text = "\n".join(line.rstrip() for line in text.split("\n")).strip()
+    text = text.strip()
     if found := _FRONT_MATTER.match(text):
         return found[1].replace("\N{NO-BREAK SPACE}", " "), text[found.end() :].strip()
     if text.startswith("---"):

@@ -1,4 +1,4 @@
-"""The notes that harnesses keep for themselves: where they are, and whose they are. Only read."""
+"""Reads the memory files that harnesses keep for themselves, and finds each note's project."""
 
 import re
 from collections.abc import Callable, Iterator
@@ -9,7 +9,7 @@ import yaml
 
 from beacon_adapters.destinations.files import KINDS
 from beacon_adapters.destinations.layouts import Block
-from beacon_adapters.importers.fields import explained, lowered, words
+from beacon_adapters.importers.fields import decoded, explained, lowered, words
 from beacon_adapters.importers.passages import Passage, content_of, passages
 from beacon_adapters.sources.hermes import Hermes
 from beacon_adapters.sources.kit.source import Home
@@ -36,7 +36,7 @@ _CLAUDE_TYPES: dict[str, Kind] = {"user": "convention", "feedback": "correction"
 class Note(NamedTuple):
     content: Content
     name: str = ""
-    """Lasts through edits. A note without one is known by its text."""
+    """Identifies the note across edits. Without a name, its text identifies it."""
     directory: str = ""
     slug: str = ""
     """Claude Code's spelling of a directory, from which the directory cannot be read back."""
@@ -64,14 +64,11 @@ def slug_of(directory: str) -> str:
 
 
 def _theirs(path: Path) -> str:
-    """The text, less the block that an export keeps in it."""
+    """The file's text, without the block of lessons that we exported to it."""
     if path.stat().st_size > SIZE_LIMIT:
         raise ValueError(f"it is over {SIZE_LIMIT // 1_000_000} MB; shorten it")
-    try:
-        text = path.read_text("utf-8-sig").replace("\N{NO-BREAK SPACE}", " ")
-    except UnicodeDecodeError:
-        raise ValueError("it is not UTF-8; save it again as UTF-8") from None
-    return Block().holding("\n".join(line.rstrip() for line in text.split("\n")), []).strip()
+    text = decoded(path.read_bytes()).replace("\N{NO-BREAK SPACE}", " ")
+    return Block().holding(text, []).strip()
 
 
 def _split(text: str) -> tuple[str, str]:
@@ -116,7 +113,7 @@ def _claude_fields(header: str) -> dict[str, object]:
 
 
 def _codex_notes(_: Path, text: str) -> Iterator[Note]:
-    """Each group of tasks names its folder. Its lists of sessions and keywords are no notes."""
+    """Each group of tasks names its folder. Its lists of sessions and keywords are skipped."""
     groups = _CODEX_GROUP.split(text)
     for group in groups[1:] or groups:
         folder = _CODEX_FOLDER.search(group)
@@ -155,7 +152,7 @@ def _hermes_notes(path: Path, text: str) -> Iterator[Note]:
 
 
 def _not_ours(kind: str, paths: Iterator[Path]) -> list[Path]:
-    """Without the file that an export makes. By name, since the harness may drop our markers."""
+    """Leaves out the file that we export. Its name tells, as the harness may drop our markers."""
     variant = KINDS[kind].project or KINDS[kind].personal
     assert variant is not None
     return sorted(path for path in paths if path.name != Path(variant.files[0].path).name)

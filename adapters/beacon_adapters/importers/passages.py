@@ -1,4 +1,4 @@
-"""Free Markdown, cut into the things that it says."""
+"""Splits free-form Markdown into passages, each of which can become a lesson."""
 
 import re
 from textwrap import dedent
@@ -27,7 +27,7 @@ class Passage(NamedTuple):
 
 
 def passages(text: str) -> list[Passage]:
-    """One for each paragraph and outermost list item. Code, and what a colon announces, join."""
+    """One for each paragraph or top-level list item, with any code or list that it introduces."""
     lines, tokens = text.split("\n"), _MARKDOWN.parse(text)
     found: list[Passage] = []
     heading, may_join, in_announced_list = "", False, False
@@ -58,7 +58,7 @@ def passages(text: str) -> list[Passage]:
 
 
 def content_of(passage: Passage, kind: Kind, personal: bool = False) -> Content:
-    """Where there is no title, the first sentence serves."""
+    """A passage with no title gets its first sentence as one."""
     paragraph = " ".join(_PARAGRAPH_END.split(passage.text[:1000])[0].split())
     opening = "".join(sentences(paragraph)[:1]).replace("**", "")
     occasion = _OCCASION.match(opening)

@@ -43,7 +43,7 @@ def read(path: Path) -> bytes:
 
 
 def name_for(title: str, unique: str) -> str:
-    """`unique` keeps two people's lessons with one title out of each other's way in a merge."""
+    """`unique` prevents a merge conflict when two people give their lessons the same title."""
     slug = "-".join(re.findall(r"[a-z0-9]+", title.lower()))
     slug = slug if len(slug) <= _SLUG else slug[: _SLUG + 1].rpartition("-")[0]
     return f"{slug or 'lesson'}-{unique}"

@@ -55,7 +55,7 @@ class ExportReader(Reader):
     def _event(self, event: Event, sink: Sink) -> None:
         given = event.model_dump(exclude={"id", "type", *_LOCAL})
         added = sink.add(event.id, event.type, **given)
-        # The file's order holds, although events of one instant are otherwise sorted by agent.
+        # Keep the file's order, although events with the same time are usually sorted by agent.
         earliest = self.place + (event.agent < self.agent)
         self.place = max(event.not_before or event.timestamp, earliest)
         self.agent = event.agent

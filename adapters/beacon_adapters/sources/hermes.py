@@ -12,7 +12,7 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
-from beacon_adapters.sources.kit.calls import describe_call
+from beacon_adapters.sources.kit.calls import describe_call, mcp_named
 from beacon_adapters.sources.kit.database import RECENT, DatabaseSource, Tables, retitle
 from beacon_adapters.sources.kit.fields import (
     Json,
@@ -24,10 +24,11 @@ from beacon_adapters.sources.kit.fields import (
     objects,
     prose,
     text,
+    usage_in,
 )
 from beacon_adapters.sources.kit.sink import Sink, exit_outcome
 from beacon_adapters.sources.kit.source import Home
-from beacon_index.model import Event, Outcome, Usage, digest, now, parse_time, trace_id
+from beacon_index.model import Event, Outcome, digest, now, parse_time, trace_id
 from beacon_index.text import diffs
 
 HARNESS = "hermes"
@@ -58,9 +59,8 @@ class Hermes(DatabaseSource):
 
     def claims(self, tables: Tables) -> bool:
         has_sessions = {"id", "source", "started_at"} <= tables.columns("sessions")
-        return has_sessions and {"id", "session_id", "role", "content"} <= tables.columns(
-            "messages"
-        )
+        needed = {"id", "session_id", "role", "content"}
+        return has_sessions and needed <= tables.columns("messages")
 
     def sessions(self, tables: Tables) -> Iterator[tuple[str, object]]:
         active = ", total(active)" if "active" in tables.columns("messages") else ""
@@ -134,10 +134,9 @@ class _Reader:
         elif role == "user":
             self._user(event_id, said)
         elif role == "assistant":
-            if thought := text(row, "reasoning") or text(row, "reasoning_content"):
-                sink.add(f"{event_id}.thinking", "agent_reasoning", text=thought, model=self._model)
-            if said.strip():
-                sink.add(event_id, "agent_message", text=said, model=self._model)
+            thought = text(row, "reasoning") or text(row, "reasoning_content")
+            sink.reply(f"{event_id}.thinking", thought, self._model, thinking=True)
+            sink.reply(event_id, said, self._model)
             for index, call in enumerate(_calls(row)):
                 self._call(f"{event_id}.{index}", call)
         elif role == "tool":
@@ -156,11 +155,8 @@ class _Reader:
     def _call(self, event_id: str, call: Json) -> None:
         tool = text(call, "function", "name") or text(call, "name")
         arguments = embedded(dig(call, "function", "arguments") or call.get("arguments"))
-        mcp = re.fullmatch(r"mcp_([^_]+)_(.+)", tool)
-        is_patch = tool == "patch" and text(arguments, "patch")
-        event_type, fields = describe_call(
-            "apply_patch" if is_patch else tool, arguments, (mcp[1], mcp[2]) if mcp else None
-        )
+        named = "apply_patch" if tool == "patch" and text(arguments, "patch") else tool
+        event_type, fields = describe_call(named, arguments, mcp_named(tool))
         cwd = text(arguments, "workdir") or text(self._session, "cwd")
         fields |= {"tool": tool, "call_id": text(call, "id"), "cwd": cwd}
         event = self._sink.add(event_id, event_type, **fields)
@@ -195,7 +191,7 @@ class _Reader:
             self._process_ended(process, integer(result, "exit_code"), output)
         elif text(result, "status") == "killed" and process in self._background:
             sink.finish(self._background.pop(process), "cancelled")
-        # JSON holds no bare newline, so a file that was read cannot speak for the user.
+        # The marker needs a real newline, which JSON escapes, so tool output cannot fake it.
         if result and (typed := _MID_TURN.search(said)):
             sink.prompt(f"{event_id}.typed", typed[1])
 
@@ -206,14 +202,9 @@ class _Reader:
     def _usage(self) -> None:
         """Only a session's totals are kept, so there is one event, which grows."""
         session, sink = self._session, self._sink
-        usage = Usage(
-            input_tokens=integer(session, "input_tokens"),
-            output_tokens=integer(session, "output_tokens"),
-            cache_read_input_tokens=integer(session, "cache_read_tokens"),
-            cache_creation_input_tokens=integer(session, "cache_write_tokens"),
-            reasoning_output_tokens=integer(session, "reasoning_tokens"),
-            cost_usd=number(session, "actual_cost_usd") or number(session, "estimated_cost_usd"),
-        )
+        keys = "input_tokens output_tokens cache_read_tokens cache_write_tokens reasoning_tokens"
+        usage = usage_in(session, keys, "actual_cost_usd")
+        usage.cost_usd = usage.cost_usd or number(session, "estimated_cost_usd")
         if usage.total:
             sink.timestamp += 1
             with sink.record("usage", session):
@@ -296,7 +287,7 @@ def _signature(row: Json) -> str:
 
 
 def _twins(rows: list[Json]) -> set[int]:
-    """Compaction writes the first messages again, then a summary, then the last ones again."""
+    """The rows that are copies. Compaction repeats the first and last, around its summary."""
     signatures = [_signature(row) for row in rows]
     twins: set[int] = set()
     start = 0
@@ -316,7 +307,7 @@ def _twins(rows: list[Json]) -> set[int]:
             if signatures[start - size : start] == signatures[at + 1 : at + 1 + size]
         )
         twins |= {*range(start, at), *range(at + 1, at + 1 + next(tails, 0))}
-    # Some versions keep a copy's time, which tells it wherever it stands.
+    # Some versions give a copy its original's time, which identifies it at any position.
     retired = set()
     for index, row in enumerate(rows):
         if (signatures[index], row.get("timestamp")) in retired:

@@ -49,7 +49,7 @@ class BeaconLog(JsonlSource):
 
 
 def _identity(file: BinaryIO) -> str:
-    """Survives the rename at rotation. Empty until the file has begun a whole first line."""
+    """Identifies a log file even after rotation renames it. Empty until it has a first line."""
     line = file.readline(_FIRST_LINE_LIMIT)
     if not line.endswith((b"\n", b"}")) and len(line) < _FIRST_LINE_LIMIT:
         return ""

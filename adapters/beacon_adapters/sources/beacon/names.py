@@ -53,10 +53,8 @@ def harness_name(written: str) -> str:
 
 
 def action_and_category(line: Json) -> tuple[str, str]:
-    action, category = (
-        text(line, "event", "action").lower(),
-        text(line, "event", "category").lower(),
-    )
+    action = text(line, "event", "action").lower()
+    category = text(line, "event", "category").lower()
     metric = text(line, "raw", "metric_name")
     prefix = action.partition(".")[0].replace("policy", "approval")
     category = category or ("metric" if metric else prefix if prefix in _PREFIXES else "")
@@ -66,7 +64,7 @@ def action_and_category(line: Json) -> tuple[str, str]:
 
 
 def event_type(line: Json, action: str, category: str) -> EventType:
-    """As Beacon types it, except that a call is typed by what it does, in each of its phases."""
+    """Beacon's type for the line, except that a call's start and end both get the call's type."""
     if category == "prompt" or action.startswith("prompt."):
         return "user_message"
     if "reasoning" in action and category != "metric":

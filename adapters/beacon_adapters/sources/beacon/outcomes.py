@@ -13,7 +13,7 @@ _CODE_IN_OUTPUT = re.compile(
 )
 _CODEX_HEADER = ("Command: ", "Chunk ID:", "Exit code:", "Wall time", "Process ")
 _DENIED = ("deny", "denied", "reject", "rejected", "block", "blocked", "decline", "declined", "no")
-# These mark every failed command, so one without a mark succeeded.
+# These harnesses report every failed command, so any other command of theirs succeeded.
 _MARK_FAILURES = ("claude_code", "cursor", "cline", "copilot_cli", "vscode_copilot")
 _ALARMED = ("medium", "high", "critical")
 

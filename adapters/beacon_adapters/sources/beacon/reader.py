@@ -1,9 +1,9 @@
-"""Each line becomes one witness's copy of an event. Joining the copies is ingest's job."""
+"""Turns each line into an event. Ingest later merges the lines that describe the same one."""
 
 import re
 
 from beacon_adapters.sources.beacon import names, outcomes
-from beacon_adapters.sources.kit.fields import Json, dig, integer, mapping, number, prose, text
+from beacon_adapters.sources.kit.fields import Json, dig, integer, mapping, prose, text, usage_in
 from beacon_adapters.sources.kit.jsonl import Reader, Record
 from beacon_adapters.sources.kit.prompts import typed_part
 from beacon_adapters.sources.kit.sink import Sink
@@ -13,11 +13,15 @@ from beacon_index.text import diffs
 
 _STARTS = ("tool.invoked", "tool.started", "command.invoked")
 _OPERATIONS = {"file.read": "read", "file.created": "create"}
+_USAGE_KEYS = (
+    "input_tokens output_tokens cache_read.input_tokens cache_creation.input_tokens "
+    "reasoning.output_tokens"
+)
 _KNOWN_OTHERS = re.compile(r"(agent|inventory|telemetry|endpoint|update|git|token|cost)\.")
 
 
 class BeaconReader(Reader):
-    """Has no state: lines arrive late, twice and in several files."""
+    """Remembers nothing between lines, because they can come late, twice or in several files."""
 
     def read(self, record: Record, sink: Sink) -> None:
         line = record.data
@@ -174,17 +178,8 @@ def _approval(line: Json, action: str, sighting: Sighting) -> Json:
 
 def _usage(line: Json) -> Usage | None:
     counts = mapping(line, "gen_ai", "usage")
-    if not counts:
-        return None
-    usage = Usage(
-        input_tokens=integer(counts, "input_tokens"),
-        output_tokens=integer(counts, "output_tokens"),
-        cache_read_input_tokens=integer(counts, "cache_read", "input_tokens"),
-        cache_creation_input_tokens=integer(counts, "cache_creation", "input_tokens"),
-        reasoning_output_tokens=integer(counts, "reasoning", "output_tokens"),
-        cost_usd=number(counts, "cost_usd"),
-    )
-    return usage if usage.reported() else None
+    usage = usage_in(counts, _USAGE_KEYS, "cost_usd") if counts else None
+    return usage if usage and usage.reported() else None
 
 
 def _report(line: Json) -> Json:

@@ -8,7 +8,7 @@ _TURN_SPAN = "codex_turn_span"
 _TURN_METRIC = "codex.turn.token_usage"
 
 Report = tuple[int, str, Sighting, Usage]
-"""A usage report's time, model, witness and counts."""
+"""A usage report's time, model, how it was collected, and counts."""
 
 
 def counted(reports: Sequence[Report], first_seen: Mapping[str, int], own: Usage) -> list[Usage]:

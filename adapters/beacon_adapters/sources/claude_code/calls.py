@@ -74,9 +74,9 @@ class Calls(State):
         follows = tool in _POLLS + _STOPS and task in self.tasks
         early = self._early_result(call_id, path, sink)
         if early:
-            # This takes the place of the result's own event, which a running call could not.
+            # Replace the event made for the early result. A `running` call would not replace it.
             event_id, fields["outcome"] = early.event_id, "unknown"
-        # What a poll brings belongs to the event that it polls.
+        # A poll gets no event: its output is added to the background task's.
         if not (follows and tool in _POLLS):
             sink.add(event_id, event_type, call_id=call_id, cwd=cwd, **fields)
         call = Call(event_id, tool, task) if follows else Call(event_id, event_type)
@@ -90,7 +90,7 @@ class Calls(State):
                 sink.origin, sink.timestamp = own
 
     def _early_result(self, call_id: str, path: Path, sink: Sink) -> EarlyResult | None:
-        """A quick tool's result can be written before its call. The cursor has only its place."""
+        """A quick tool's result can be written before its call. It is read again from the file."""
         if call_id not in self.early:
             return None
         event_id, origin = self.early.pop(call_id)
@@ -199,7 +199,7 @@ def _hunks(details: Json) -> list[str]:
 
 
 def _error(output: str, data: Json, kind: str) -> tuple[Outcome, Json]:
-    """`is_error` also covers calls that were refused or called off."""
+    """`is_error` also covers calls that were denied or cancelled."""
     code = _EXIT_CODE.match(output)
     rest = output[code.end() :] if code else output
     if rest.startswith(_CANCELLATIONS):

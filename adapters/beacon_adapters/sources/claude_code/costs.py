@@ -1,4 +1,4 @@
-"""The running total of cost that Claude Code writes as it exits, and takes up again on resuming."""
+"""The total cost that Claude Code writes as it exits. A resumed session adds to the total."""
 
 import re
 
@@ -10,7 +10,7 @@ from beacon_index.model.events import RUNNING_COST
 
 class Costs(State):
     began: int = 0
-    """The `startTime` of the total. With another, it has started again from nothing."""
+    """The `startTime` of the total. A different one means that the total restarted from 0."""
     levels: dict[str, float] = {}
 
     def increases(self, data: Json) -> list[tuple[str, str, float]]:

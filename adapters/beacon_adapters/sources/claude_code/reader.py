@@ -1,3 +1,5 @@
+"""Turns the records of a Claude Code session into events."""
+
 import re
 from pathlib import Path
 from typing import Any
@@ -5,7 +7,15 @@ from typing import Any
 from beacon_adapters.sources.claude_code import layout
 from beacon_adapters.sources.claude_code.calls import Calls
 from beacon_adapters.sources.claude_code.costs import Costs
-from beacon_adapters.sources.kit.fields import Json, dig, integer, mapping, objects, prose, text
+from beacon_adapters.sources.kit.fields import (
+    Json,
+    content_blocks,
+    dig,
+    integer,
+    mapping,
+    prose,
+    text,
+)
 from beacon_adapters.sources.kit.jsonl import Reader, Record, State
 from beacon_adapters.sources.kit.prompts import tagged, typed_part
 from beacon_adapters.sources.kit.sink import Sink, remember
@@ -26,7 +36,7 @@ _INPUT_COUNTS = ("input_tokens", "cache_read_input_tokens", "cache_creation_inpu
 
 
 class Turns(State):
-    """Parallel calls branch the tree too, so only a prompt in an earlier one's place rewinds."""
+    """Detects rewinds: two prompts after the same record. Other branches are parallel calls."""
 
     ending: list[str] = []
     followed: dict[str, str] = {}
@@ -92,16 +102,14 @@ class ClaudeReader(Reader):
         self.timestamp = sink.timestamp = parse_time(data.get("timestamp")) or self.timestamp
         sink.enter(HARNESS, self.session)
         own_file = name.startswith("agent-")
-        if own_file or data.get("isSidechain") is True:
-            named = name.removeprefix("agent-") if own_file else "sub-agent"
-            sink.agent = text(data, "agentId") or named
-        else:
-            sink.agent = ""
+        named = name.removeprefix("agent-") if own_file else "sub-agent"
+        is_subagent = own_file or data.get("isSidechain") is True
+        sink.agent = (text(data, "agentId") or named) if is_subagent else ""
         if "cwd" in data:
             sink.describe(
                 cwd=text(data, "cwd"), branch=text(data, "gitBranch"), version=text(data, "version")
             )
-        # A file that opens under another session's id goes on from that session.
+        # A file whose first records have another session's id is a fork of that session.
         parent = text(data, "forkedFrom", "sessionId") or (before if before != name else "")
         if parent and parent != self.session and not sink.agent:
             sink.describe(parent=trace_id(HARNESS, parent))
@@ -121,7 +129,7 @@ class ClaudeReader(Reader):
             return
         self._place(record, sink)
         sink.agent = agent
-        # The id is the one in its own file, should that turn up.
+        # Use the id from the sub-agent's own file, so that reading that later adds no duplicate.
         record_id = _intact(inner, "uuid") or record.digest
         if text(inner, "type") == "assistant":
             self._assistant(record_id, {"cwd": record.data.get("cwd")} | inner, record.path, sink)
@@ -135,15 +143,13 @@ class ClaudeReader(Reader):
             if data.get("isApiErrorMessage"):
                 sink.add(record_id, "error", text=prose(message["content"]), outcome="failed")
             return
-        for index, block in enumerate(_blocks(dig(message, "content"))):
+        for index, block in enumerate(content_blocks(dig(message, "content"))):
             event_id = f"{record_id}.{index}" if index else record_id
             kind = text(block, "type")
             if kind == "tool_use":
                 self.calls.start(event_id, block, text(data, "cwd"), path, sink)
-            elif kind == "text" and text(block, "text").strip():
-                sink.add(event_id, "agent_message", text=block["text"], model=model)
-            elif kind == "thinking" and text(block, "thinking").strip():
-                sink.add(event_id, "agent_reasoning", text=block["thinking"], model=model)
+            elif kind in ("text", "thinking"):
+                sink.reply(event_id, text(block, kind), model, thinking=kind == "thinking")
         if usage := mapping(message, "usage"):
             self._usage(self._reply_id(record_id, data, usage), usage, model, sink)
 
@@ -151,7 +157,7 @@ class ClaudeReader(Reader):
         named = ".".join(filter(None, (_intact(data, "message", "id"), _intact(data, "requestId"))))
         if named or not text(data, "message", "id"):
             return named or record_id
-        # With its ids scrubbed, a reply's lines are known by their equal input counts.
+        # If a secret scanner removed the ids, equal input counts tell which lines are one reply.
         counts = " ".join(str(integer(usage, name)) for name in _INPUT_COUNTS)
         self.nameless = {counts: self.nameless.get(counts, record_id)}
         return self.nameless[counts]
@@ -171,7 +177,7 @@ class ClaudeReader(Reader):
         sink.add(f"{reply_id}.usage", "token_usage", usage=counts, model=model)
 
     def _user(self, record_id: str, data: Json, path: Path, sink: Sink) -> None:
-        blocks = _blocks(data["message"]["content"])
+        blocks = content_blocks(data["message"]["content"])
         for index, block in enumerate(blocks):
             if text(block, "type") == "tool_result":
                 self.calls.answer(f"{record_id}.{index}", block, data, path, sink)
@@ -218,13 +224,9 @@ class ClaudeReader(Reader):
 
 
 def _intact(data: Json, *path: str) -> str:
-    """An id, unless a secret scanner has made it the same as every other."""
+    """An id, or empty if a secret scanner has redacted it, since it is then not unique."""
     found = text(data, *path)
     return "" if "REDACTED" in found else found
-
-
-def _blocks(content: Any) -> list[Json]:
-    return [{"type": "text", "text": content}] if isinstance(content, str) else objects(content)
 
 
 def _system(record_id: str, data: Json, sink: Sink) -> None:

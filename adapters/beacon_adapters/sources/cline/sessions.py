@@ -9,14 +9,14 @@ from beacon_adapters.sources.kit.calls import describe_call
 from beacon_adapters.sources.kit.document import POSITIONS, DocumentSource, load_side
 from beacon_adapters.sources.kit.fields import (
     Json,
+    content_blocks,
     dig,
     embedded,
-    integer,
     mapping,
-    number,
     objects,
     prose,
     text,
+    usage_in,
 )
 from beacon_adapters.sources.kit.sink import Sink
 from beacon_adapters.sources.kit.source import Home
@@ -92,9 +92,7 @@ class _Messages:
     def read(self, key: str, message: Json) -> None:
         sink, role, content = self._sink, message["role"], message["content"]
         sink.timestamp = parse_time(message.get("ts")) or sink.timestamp
-        blocks = (
-            [{"type": "text", "text": content}] if isinstance(content, str) else objects(content)
-        )
+        blocks = content_blocks(content)
         if role == "assistant":
             self._reply(key, message, blocks)
         elif role in ("user", "tool"):
@@ -127,10 +125,8 @@ class _Messages:
                     )
                     for n, (event_type, fields) in enumerate(described)
                 ]
-            elif kind == "text" and text(block, "text").strip():
-                sink.add(event_id, "agent_message", text=block["text"], model=model)
-            elif kind == "thinking" and text(block, "thinking").strip():
-                sink.add(event_id, "agent_reasoning", text=block["thinking"], model=model)
+            elif kind in ("text", "thinking"):
+                sink.reply(event_id, text(block, kind), model, thinking=kind == "thinking")
         if metrics := mapping(message, "metrics"):
             sink.add(f"{key}.usage", "token_usage", usage=_usage(metrics), model=model)
 
@@ -201,13 +197,10 @@ def _command(item: Any) -> str:
 def _outcome(event: Event, answer: Any, is_error: bool) -> tuple[Outcome, Json]:
     success = dig(answer, "success")
     if event.type == "tool_call" and isinstance(answer, list):
-        results = [item.get("success") for item in objects(answer)]
-        success = False if False in results else None
+        success = False if False in (item.get("success") for item in objects(answer)) else None
     own = isinstance(answer, dict) and ("query" in answer or set(answer) == {"error"})
-    output, error = (
-        prose(answer.get("result") if own else answer),
-        text(answer, "error") if own else "",
-    )
+    output = prose(answer.get("result") if own else answer)
+    error = text(answer, "error") if own else ""
     if event.type == "command" and success is not True:
         leading = _EXITED.match(output)
         if exited := _EXITED.search(error) or leading:
@@ -229,14 +222,9 @@ def _outcome(event: Event, answer: Any, is_error: bool) -> tuple[Outcome, Json]:
 
 
 def _usage(metrics: Json) -> Usage:
-    sent = integer(metrics, "inputTokens")
-    read, written = integer(metrics, "cacheReadTokens"), integer(metrics, "cacheWriteTokens")
-    cached = (read or 0) + (written or 0)
-    return Usage(
-        # Input includes the cache, unless it is too small to.
-        input_tokens=sent - cached if sent and sent >= cached else sent,
-        output_tokens=integer(metrics, "outputTokens"),
-        cache_read_input_tokens=read,
-        cache_creation_input_tokens=written,
-        cost_usd=number(metrics, "cost"),
-    )
+    usage = usage_in(metrics, "inputTokens outputTokens cacheReadTokens cacheWriteTokens", "cost")
+    cached = (usage.cache_read_input_tokens or 0) + (usage.cache_creation_input_tokens or 0)
+    # Some providers count the cache in the input. Where the input is smaller, this one does not.
+    if usage.input_tokens and usage.input_tokens >= cached:
+        usage.input_tokens -= cached
+    return usage

@@ -13,11 +13,19 @@ from typing import Any, NamedTuple
 from beacon_adapters.sources.cline.sessions import HARNESS, LABEL, data_folder
 from beacon_adapters.sources.kit.calls import describe_call
 from beacon_adapters.sources.kit.document import POSITIONS, DocumentSource, load_json, load_side
-from beacon_adapters.sources.kit.fields import Json, embedded, integer, number, objects, prose, text
+from beacon_adapters.sources.kit.fields import (
+    Json,
+    embedded,
+    integer,
+    objects,
+    prose,
+    text,
+    usage_in,
+)
 from beacon_adapters.sources.kit.prompts import tagged
 from beacon_adapters.sources.kit.sink import Sink, exit_outcome
 from beacon_adapters.sources.kit.source import Home
-from beacon_index.model import Event, EventType, Outcome, Usage, parse_time
+from beacon_index.model import Event, EventType, Outcome, parse_time
 from beacon_index.model.text import first_text
 from beacon_index.text import diffs
 
@@ -90,7 +98,7 @@ class ClineTasks(DocumentSource):
         for folder in home.app_folders():
             with suppress(OSError), os.scandir(folder) as entries:
                 editors += [entry.path for entry in entries if entry.is_dir()]
-        # Strings, as this runs twice a second and paths are slow to make.
+        # This runs twice a second, and strings are faster to make than `Path`s.
         found = filter(os.path.isdir, (f"{editor}/{_TASKS}" for editor in sorted(editors)))
         return [data_folder(home) / "tasks", *map(Path, found)]
 
@@ -142,11 +150,9 @@ class _Task:
             sink.prompt(key, said or ("[image]" if message.get("images") else ""))
         elif kind in _REPLIES:
             reply = first_text(details, ("response", "question")) if kind != "text" else ""
-            if reply := (reply or said).removesuffix("HAS_CHANGES").strip():
-                sink.add(key, "agent_message", text=reply, model=model)
+            sink.reply(key, (reply or said).removesuffix("HAS_CHANGES").strip(), model)
         elif kind == "reasoning":
-            if said.strip():
-                sink.add(key, "agent_reasoning", text=said, model=model)
+            sink.reply(key, said, model, thinking=True)
         elif kind in _CALLS:
             if not message.get("partial"):
                 self._call(key, kind, message)
@@ -155,7 +161,8 @@ class _Task:
                 sink.finish(self._unanswered.id, "running", output=f"{said}\n", continues=True)
         elif kind in ("api_req_started", "subagent_usage"):
             if integer(details, "tokensIn") is not None:
-                sink.add(key, "token_usage", usage=_usage(details), model=model)
+                usage = usage_in(details, "tokensIn tokensOut cacheReads cacheWrites", "cost")
+                sink.add(key, "token_usage", usage=usage, model=model)
         else:
             _notice(key, kind, said, sink)
 
@@ -245,21 +252,11 @@ def _outcome(result: str, event_type: EventType) -> tuple[Outcome, Json]:
         return "failed", fields
     if event_type != "command":
         return "ok", fields
-    # A bare "Command executed." says only that the terminal came back.
+    # A bare "Command executed." does not say whether the command succeeded.
     exited = _EXIT_CODE.match(result)
     code = int(exited[1]) if exited else None
     body = result[exited.end() :] if exited else result.removeprefix("Command executed.").lstrip()
     return exit_outcome(code), {"output": body.removeprefix("Output:\n"), "exit_code": code}
-
-
-def _usage(request: Json) -> Usage:
-    return Usage(
-        input_tokens=integer(request, "tokensIn"),
-        output_tokens=integer(request, "tokensOut"),
-        cache_read_input_tokens=integer(request, "cacheReads"),
-        cache_creation_input_tokens=integer(request, "cacheWrites"),
-        cost_usd=number(request, "cost"),
-    )
 
 
 def _listed_directory(path: Path) -> str:

@@ -27,7 +27,7 @@ class Codex(JsonlSource):
         return [folder / "sessions", folder / "archived_sessions"]
 
     def stores(self, home: Home) -> list[Store]:
-        """While a file is being packed or unpacked both forms exist, and the plain one is read."""
+        """While a file is being compressed both forms exist, and only the plain one is read."""
         stores = super().stores(home)
         paths = {store.path for store in stores}
         return [store for store in stores if store.path.with_suffix("") not in paths]

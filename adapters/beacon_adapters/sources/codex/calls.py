@@ -27,7 +27,7 @@ class Call(State):
 
 
 class Calls(State):
-    """Codex reports a call twice: what the model saw, and what happened. The latter settles it."""
+    """Codex logs a call's output for the model, and an execution record, which *settles* it."""
 
     open: dict[str, Call] = {}
     processes: dict[str, Call] = {}
@@ -63,14 +63,14 @@ class Calls(State):
         if output.outcome != "running" or call.polls:
             self.open.pop(call_id, None)
             if not call.polls:
-                # The record of what happened can come after the output.
+                # The execution record can come after the output.
                 remember(self.answered, call_id, call.event_id, most=50)
         self._apply(call, output, sink)
 
     def settle(self, event_id: str, kind: str, item: Json, sink: Sink) -> None:
-        """Take the record of what happened. Inside a script, it is the call's only record."""
+        """Apply an execution record. For a call inside a script, it is the only record."""
         call_id = text(item, "call_id") or text(item, "id")
-        event_type, fields, outcome, result = _HAPPENED[kind](item)
+        event_type, fields, outcome, result = EXECUTION_RECORDS[kind](item)
         inner = [each for script in self.open.values() for each in script.inner]
         command = digest(fields.get("command", ""), length=8)
         spelled_out = (c for c in inner if c.command_digest == command and not c.settled)
@@ -126,7 +126,7 @@ class Calls(State):
         sink.finish(call.event_id, outcome, output=shown, exit_code=exit_code, continues=call.polls)
 
 
-Happened = tuple[EventType, Json, Outcome, Json]
+Execution = tuple[EventType, Json, Outcome, Json]
 
 
 def _describe(tool: str, namespace: str, arguments: Any) -> tuple[EventType, Json]:
@@ -157,7 +157,7 @@ def _folder(cwd: str) -> str:
     return re.sub(r"^/(?=[A-Za-z]:)", "", unquote(cwd.removeprefix("file://")))
 
 
-def _command(item: Json) -> Happened:
+def _command(item: Json) -> Execution:
     fields = {
         "tool": "exec_command",
         "command": shell.command_line(item.get("command")),
@@ -169,7 +169,7 @@ def _command(item: Json) -> Happened:
     return "command", fields, _outcome(item, "failed" if failed else exit_outcome(code)), result
 
 
-def _file_change(item: Json) -> Happened:
+def _file_change(item: Json) -> Execution:
     changes = mapping(item, "changes")
     patches = []
     for path, change in changes.items():
@@ -185,7 +185,7 @@ def _file_change(item: Json) -> Happened:
     return "file", fields, _outcome(item, "failed" if failed else "ok"), result
 
 
-def _mcp_call(item: Json) -> Happened:
+def _mcp_call(item: Json) -> Execution:
     invocation = mapping(item, "invocation") or item
     fields = {
         "mcp_server": text(invocation, "server"),
@@ -199,7 +199,7 @@ def _mcp_call(item: Json) -> Happened:
     return "mcp", fields, _outcome(item, "failed" if failed else "ok"), {"output": output}
 
 
-_HAPPENED = {
+EXECUTION_RECORDS = {
     "CommandExecution": _command,
     "exec_command_end": _command,
     "FileChange": _file_change,
@@ -207,4 +207,3 @@ _HAPPENED = {
     "McpToolCall": _mcp_call,
     "mcp_tool_call_end": _mcp_call,
 }
-SETTLING = frozenset(_HAPPENED)

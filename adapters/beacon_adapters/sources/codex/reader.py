@@ -1,7 +1,18 @@
+"""Turns the records of a Codex rollout into events."""
+
 import re
 
-from beacon_adapters.sources.codex.calls import SETTLING, Calls
-from beacon_adapters.sources.kit.fields import Json, dig, integer, mapping, objects, prose, text
+from beacon_adapters.sources.codex.calls import EXECUTION_RECORDS, Calls
+from beacon_adapters.sources.kit.fields import (
+    UUID,
+    Json,
+    dig,
+    integer,
+    mapping,
+    objects,
+    prose,
+    text,
+)
 from beacon_adapters.sources.kit.jsonl import Reader, Record
 from beacon_adapters.sources.kit.prompts import tagged, typed_part
 from beacon_adapters.sources.kit.sink import Sink
@@ -26,7 +37,6 @@ _COUNTS = (
     "output_tokens",
     "reasoning_output_tokens",
 )
-_UUID = r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
 
 
 def is_bare_header(data: Json) -> bool:
@@ -69,7 +79,7 @@ class CodexReader(Reader):
             return
         if not self.session:
             # The first line was lost; the file's name also has the session's id.
-            self.session = re.findall(_UUID, record.path.name)[-1]
+            self.session = UUID.findall(record.path.name)[-1]
         sink.enter(HARNESS, self.session, owner=self.owner)
         self.inheriting = self.inheriting and not self._is_own(data, kind, payload)
         if kind == "token_count":
@@ -125,7 +135,7 @@ class CodexReader(Reader):
             # Version 7 UUIDs begin with the time at which they were made.
             self.has_turn_ids = True
             return turn[:13] >= self.session[:13]
-        # Copies are written in one burst, however long that takes.
+        # Copied records are written without a pause, so the first pause ends them.
         pause = self.timestamp - self.copied_until
         self.copied_until = max(self.copied_until, self.timestamp)
         return pause >= SECOND and not self.has_turn_ids
@@ -145,7 +155,7 @@ class CodexReader(Reader):
                 sink.prompt(event_id, said)
 
     def _prompt(self, event_id: str, shown: Json, sink: Sink) -> None:
-        """What the interface showed as typed takes the place of any guess at it."""
+        """This record says what the user really typed, so it replaces our earlier guesses."""
         *injected, event_id = self.guessed_prompts or [event_id]
         for guess in injected:
             sink.add(guess, "session", action="session.context")
@@ -173,7 +183,7 @@ class CodexReader(Reader):
             self.calls.start(event_id, payload, sink, itemised=self.itemised)
         elif kind in _OUTPUTS:
             self.calls.answer(event_id, payload, sink)
-        elif kind in SETTLING:
+        elif kind in EXECUTION_RECORDS:
             self.calls.settle(event_id, kind, payload, sink)
         elif kind in ("user_message", "UserMessage"):
             self._prompt(event_id, payload, sink)
@@ -206,7 +216,7 @@ class CodexReader(Reader):
             sink.unknown(event_id, kind)
 
     def _usage(self, record: Record, info: Json, sink: Sink) -> None:
-        """Counts are sent again unchanged, so only a total that moves is new."""
+        """Codex repeats its running totals, so only an increase is new usage."""
         totals = tuple(integer(info, "total_token_usage", name) or 0 for name in _COUNTS)
         if not any(totals) or totals in self.earlier_totals:
             return

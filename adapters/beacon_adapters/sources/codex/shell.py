@@ -2,6 +2,7 @@
 
 import re
 import shlex
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from beacon_adapters.sources.kit.fields import embedded, integer, parse_json, prose, text
@@ -31,13 +32,6 @@ class Output(NamedTuple):
     outcome: Outcome
     text: str
     exit_code: int | None = None
-    process: str = ""
-
-
-class ScriptCall(NamedTuple):
-    """A command that a script starts, or a process that it polls."""
-
-    command: str = ""
     process: str = ""
 
 
@@ -72,17 +66,18 @@ def read_output(content: Any) -> Output:
     return Output("unknown", body or whole)
 
 
-def script_calls(script: str) -> list[ScriptCall]:
-    """The shell calls that a code-mode script spells out. Those it computes are not found."""
+def script_calls(script: str) -> Iterator[tuple[str, str]]:
+    """Each command that a script runs, or else the process that it polls.
+
+    Only literal arguments are found, not those that the script computes.
+    """
     parts = _SCRIPT_CALL.split(script)[1:]
-    calls = []
     for tool, arguments in zip(parts[::2], parts[1::2], strict=True):
         if tool == "write_stdin":
             if process := _SCRIPT_PROCESS.search(arguments):
-                calls.append(ScriptCall(process=process[1]))
+                yield "", process[1]
         elif command := _SCRIPT_COMMAND.search(arguments):
-            calls.append(ScriptCall(_unescaped(command[1][1:-1])))
-    return calls
+            yield _unescaped(command[1][1:-1]), ""
 
 
 def script_outputs(body: str, count: int) -> list[Output]:

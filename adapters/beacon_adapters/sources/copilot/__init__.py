@@ -1,19 +1,16 @@
 """GitHub Copilot CLI: `session-state/<session>/events.jsonl`, earlier `<session>.jsonl`."""
 
-import hashlib
 import re
 from pathlib import Path
 from typing import Any
 
-from pydantic import BaseModel
-
 from beacon_adapters.sources.copilot.tokens import Tokens
 from beacon_adapters.sources.kit.calls import describe_call
 from beacon_adapters.sources.kit.fields import Json, dig, embedded, integer, mapping, prose, text
-from beacon_adapters.sources.kit.jsonl import JsonlSource, Reader, Record
+from beacon_adapters.sources.kit.jsonl import JsonlSource, Reader, Record, State
 from beacon_adapters.sources.kit.sink import Sink, exit_outcome, remember
 from beacon_adapters.sources.kit.source import Home, Store
-from beacon_index.model import EventType, Outcome, parse_time
+from beacon_index.model import EventType, Outcome, digest, parse_time
 from beacon_index.model.text import first_text
 from beacon_index.text import diffs
 
@@ -42,11 +39,11 @@ _REFUSAL = re.compile(r"The user rejected|Permission denied and could not|Permis
 _CALLED_OFF = re.compile(r"(?i)(the )?(operation|tool execution|request)( was)? (aborted|cancel)")
 
 
-class _Call(BaseModel):
+class _Call(State):
     event: str
     type: EventType
     verb: str = ""
-    """`read`, `write` or `stop`, for a call that attends to the command in `shell`."""
+    """`read`, `write` or `stop`, for a call that controls the background command in `shell`."""
     shell: str = ""
     ended: Outcome | None = None
 
@@ -76,10 +73,9 @@ class CopilotReader(Reader):
             self._abandon("unknown", sink)
             self.tokens.settle(record_id, mapping(data, "modelMetrics"), sink)
         elif kind == "user.message":
-            injected = text(data, "source") not in ("", "user") or data.get(
-                "isAutopilotContinuation"
-            )
-            sink.prompt(record_id, prose(data["content"]), injected=bool(injected))
+            by_person = text(data, "source") in ("", "user")
+            injected = not by_person or bool(data.get("isAutopilotContinuation"))
+            sink.prompt(record_id, prose(data["content"]), injected=injected)
         elif kind in ("assistant.message", "assistant.reasoning"):
             self._reply(record_id, kind, data, sink)
         elif kind == "session.usage_record":
@@ -136,17 +132,11 @@ class CopilotReader(Reader):
             sink.unknown(record_id, kind)
 
     def _reply(self, record_id: str, kind: str, data: Json, sink: Sink) -> None:
-        model, said, thought = (
-            text(data, "model"),
-            text(data, "content"),
-            text(data, "reasoningText"),
-        )
-        if kind == "assistant.reasoning":
-            said, thought = "", said
-        if thought.strip():
-            sink.add(f"{record_id}.reasoning", "agent_reasoning", text=thought, model=model)
-        if said.strip():
-            sink.add(record_id, "agent_message", text=said, model=model)
+        model, said = text(data, "model"), text(data, "content")
+        thought = said if kind == "assistant.reasoning" else text(data, "reasoningText")
+        sink.reply(f"{record_id}.reasoning", thought, model, thinking=True)
+        if kind == "assistant.message":
+            sink.reply(record_id, said, model)
         if not self.itemised:
             self.tokens.count(f"{record_id}.usage", model, data, sink)
 
@@ -179,9 +169,8 @@ class CopilotReader(Reader):
 
     def _complete(self, record_id: str, data: Json, sink: Sink) -> None:
         call_id = text(data, "toolCallId")
-        call = self.calls.pop(f"{sink.agent} {call_id}", None) or self.calls.pop(
-            f" {call_id}", None
-        )
+        call = self.calls.pop(f"{sink.agent} {call_id}", None)
+        call = call or self.calls.pop(f" {call_id}", None)
         output = prose(dig(data, "result", "content"))
         if call is None:
             call = _Call(event=record_id, type="tool_result")
@@ -300,8 +289,8 @@ def _describe(data: Json, sink: Sink) -> None:
 
 
 def _key(name: Any) -> str:
-    """The model makes up the names of shells, so the cursor holds only their hashes."""
-    return hashlib.sha256(str(name).encode()).hexdigest()[:16]
+    """The model names its shells, and saved state is not redacted, so only a hash is kept."""
+    return digest(str(name))
 
 
 def _ending(output: str, data: Json) -> tuple[int | None, str, str]:
@@ -326,14 +315,12 @@ def _failure(error: str, data: Json) -> Outcome:
 
 
 def _diff(data: Json) -> str:
-    """The result has the line numbers that the arguments lack. A view's has no changes."""
+    """The diff in the result, which has real line numbers. Empty if the file was only viewed."""
     patch = text(data, "result", "detailedContent")
     _, marker, hunks = patch.partition("\n@@")
     named = re.search(r"^\+\+\+ b/(.+)$", patch, re.MULTILINE)
-    if (
-        not (marker and named and re.search(r"^[-+]", hunks, re.MULTILINE))
-        or "\ndiff --git" in hunks
-    ):
+    has_changes = marker and re.search(r"^[-+]", hunks, re.MULTILINE)
+    if not (named and has_changes) or "\ndiff --git" in hunks:
         return ""
     path = named[1] if re.match(r"[A-Za-z]:", named[1]) else f"/{named[1]}"
     return diffs.mended(diffs.file_diff(path, [f"@@{hunks}"]), path)

@@ -1,8 +1,7 @@
 """Copilot's several overlapping accounts of tokens."""
 
-from pydantic import BaseModel
-
 from beacon_adapters.sources.kit.fields import Json, integer, mapping
+from beacon_adapters.sources.kit.jsonl import State
 from beacon_adapters.sources.kit.sink import Sink
 from beacon_index.model import Usage
 
@@ -10,7 +9,7 @@ _COUNTS = ("inputTokens", "outputTokens", "cacheReadTokens", "cacheWriteTokens")
 _MOST_PROCESSES = 50
 
 
-class Tokens(BaseModel):
+class Tokens(State):
     """Requests report some counts and a shutdown reports totals. Each token is counted once."""
 
     processes: list[dict[str, list[int]]] = [{}]
@@ -37,7 +36,7 @@ class Tokens(BaseModel):
     def settle(self, record_id: str, metrics: Json, sink: Sink) -> None:
         """Count what the totals have that no earlier record had."""
         totals = {model: _counts(mapping(metrics, model, "usage")) for model in metrics}
-        # Totals carry over a resume, but not always over a crash. The output shows from when.
+        # A crash can reset the totals. Find the runs that they cover, by output tokens.
         spans = (_summed(self.processes[n:]) for n in range(len(self.processes)))
         counted = min(spans, key=lambda span: abs(_output(span) - _output(totals)))
         unnamed = [sum(c[n] for m, c in counted.items() if m not in totals) for n in range(4)]

@@ -51,7 +51,7 @@ def describe(tool: str, arguments: Any, cwd: str) -> tuple[EventType, Json]:
         return calls.describe_call(tool, arguments, mcp)
     plain = re.sub(r"_v\d+$", "", tool)
     name = _NAMES.get(plain) or "".join(w[:1].upper() + w[1:] for w in plain.split("_"))
-    path = _absolute(first_text(arguments, _PATH), cwd)
+    path = calls.absolute(first_text(arguments, _PATH), cwd)
     if name in _OPERATIONS and path:
         return "file", {"tool": name, "path": path, "operation": _OPERATIONS[name]}
     event_type, fields = calls.describe_call(name, arguments)
@@ -59,7 +59,7 @@ def describe(tool: str, arguments: Any, cwd: str) -> tuple[EventType, Json]:
         located = calls.describe_call(name, arguments | {"path": path})
         event_type, fields = located if located[0] == "file" else (event_type, fields)
     if event_type == "file":
-        fields["path"] = _absolute(fields["path"], cwd) or path
+        fields["path"] = calls.absolute(fields["path"], cwd) or path
     elif event_type == "command":
         fields["cwd"] = first_text(arguments, ("working_directory", "cwd")) or cwd
     return event_type, fields
@@ -108,7 +108,7 @@ def _outcome(call: Json, result: Any, code: int | None, *, is_command: bool) -> 
     status, detail = text(call, "status"), text(call, "additionalData", "status")
     if "rejected" in (status, detail) or dig(result, "rejected") is True:
         return "denied"
-    # For an edit that was made, this is the verdict of a later review.
+    # An edit with a result did run: there, `rejected` means that the user undid it later.
     if text(call, "userDecision") == "rejected" and (is_command or not result):
         return "denied"
     if {status, detail} & {"cancelled", "aborted"} or dig(result, "notInterrupted") is False:
@@ -139,11 +139,5 @@ def _diff(path: str, result: Any, content: Callable[[str], str]) -> str:
 def _mcp(tool: str, arguments: Any) -> tuple[str, str] | None:
     if tool in ("CallMcpTool", "call_mcp_tool"):
         return text(arguments, "server"), text(arguments, "toolName")
-    named = re.fullmatch(r"mcp_([^_]+)_(.+)", tool) or re.fullmatch(r"mcp-(.+)-([^-]+)", tool)
-    return (named[1], named[2]) if named else None
-
-
-def _absolute(path: str, cwd: str) -> str:
-    if not (path and cwd) or re.match(r"[/\\~]|[A-Za-z]:", path):
-        return path
-    return "\\".join([cwd, *path.split("/")]) if "\\" in cwd else f"{cwd}/{path}"
+    dashed = re.fullmatch(r"mcp-(.+)-([^-]+)", tool)
+    return calls.mcp_named(tool) or ((dashed[1], dashed[2]) if dashed else None)

@@ -1,5 +1,6 @@
 """`state.vscdb`: one for all chats, and one for each folder that was opened.
 
+Cursor calls a message a *bubble* and a chat a *composer*.
 `ItemTable` also holds login tokens, so it is only ever asked for the keys named here.
 """
 
@@ -16,15 +17,15 @@ from beacon_adapters.sources.kit.fields import (
     Json,
     dig,
     embedded,
-    integer,
     mapping,
     objects,
     prose,
     text,
+    usage_in,
 )
 from beacon_adapters.sources.kit.sink import Sink
 from beacon_adapters.sources.kit.source import Home
-from beacon_index.model import Usage, parse_time, trace_id
+from beacon_index.model import parse_time, trace_id
 
 _HEADERS = "composer.composerHeaders"
 _FOLDER_CHATS = "composer.composerData"
@@ -156,10 +157,8 @@ def _add_bubble(name: str, bubble: Json, model: str, cwd: str, tables: Tables, s
     elif kind != 2:
         sink.unknown(name, f"bubble {kind}")
     else:
-        if (thought := text(bubble, "thinking", "text")).strip():
-            sink.add(f"{name}.thinking", "agent_reasoning", text=thought, model=model)
-        if said.strip():
-            sink.add(name, "agent_message", text=said, model=model)
+        sink.reply(f"{name}.thinking", text(bubble, "thinking", "text"), model, thinking=True)
+        sink.reply(name, said, model)
         call = mapping(bubble, "toolFormerData")
         # Plain replies can carry a `toolFormerData` that holds only a status.
         if call.keys() & {"name", "toolCallId", "rawArgs", "params"}:
@@ -168,10 +167,7 @@ def _add_bubble(name: str, bubble: Json, model: str, cwd: str, tables: Tables, s
         if error := bubble.get("errorDetails"):
             detail = text(error, "message") or prose(error)
             sink.add(f"{name}.error", "error", text=detail, outcome="failed")
-    usage = Usage(
-        input_tokens=integer(bubble, "tokenCount", "inputTokens"),
-        output_tokens=integer(bubble, "tokenCount", "outputTokens"),
-    )
+    usage = usage_in(bubble, "tokenCount.inputTokens tokenCount.outputTokens")
     if usage.total:
         sink.add(f"{name}.usage", "token_usage", usage=usage, model=model)
 
@@ -184,7 +180,7 @@ def _bubbles(tables: Tables, key: str, chat: Json) -> list[tuple[str, Any, bool]
     headers = [text(header, "bubbleId") for header in objects(chat, "fullConversationHeadersOnly")]
     stored = inline | stored
     listed = [(name, stored.pop(name), True) for name in [*inline, *headers] if name in stored]
-    # What was rewound keeps its rows. It goes back in where its times say.
+    # Rewound messages are unlisted but keep their rows. Put them back in order of time.
     for name, bubble in sorted(stored.items(), key=lambda item: _created(item[1])):
         at = _created(bubble)
         later = (n for n, (_, other, _) in enumerate(listed) if _created(other) > at > 0)

@@ -52,10 +52,7 @@ def _on_disk(folder: Path, rest: str) -> str:
         name = _dashed(child.name)
         if name == rest and os.path.isdir(child):  # noqa: PTH112
             return str(child)
-        if (
-            name
-            and rest.startswith(f"{name}-")
-            and (found := _on_disk(child, rest[len(name) + 1 :]))
-        ):
+        below = name and rest.startswith(f"{name}-")
+        if below and (found := _on_disk(child, rest[len(name) + 1 :])):
             return found
     return ""

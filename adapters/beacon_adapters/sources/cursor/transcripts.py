@@ -1,6 +1,6 @@
 """`projects/<folder>/agent-transcripts/`: what was said and called, with no results or times.
 
-The editor's database can hold the same chat, so a transcript is a witness, joined to it by text.
+The editor's database can hold the same chat, so ingest merges the two by matching their text.
 """
 
 import re
@@ -12,7 +12,15 @@ from typing import Any
 from beacon_adapters.sources.cursor.calls import HARNESS, describe
 from beacon_adapters.sources.cursor.folders import guessed_folder, proven_folder
 from beacon_adapters.sources.kit.document import DocumentSource, load_text
-from beacon_adapters.sources.kit.fields import Json, dig, mapping, objects, prose, text
+from beacon_adapters.sources.kit.fields import (
+    Json,
+    content_blocks,
+    dig,
+    mapping,
+    objects,
+    prose,
+    text,
+)
 from beacon_adapters.sources.kit.jsonl import first_records, read_records
 from beacon_adapters.sources.kit.prompts import typed_part
 from beacon_adapters.sources.kit.sink import Sink
@@ -25,7 +33,7 @@ _MARKER = re.compile(r"^\[(Thinking|Tool call|Tool result)\] ?", re.MULTILINE)
 _ARGUMENT = re.compile(r"^  ([\w-]+): ?", re.MULTILINE)
 _QUERY = re.compile(r"<user_query>(.*)</user_query>", re.DOTALL)
 _WITHHELD = re.compile(r"^\[REDACTED\]$", re.MULTILINE)
-# Below the database's account of the folder, and a guess is below Beacon's too.
+# Ranks for a chat's folder; the lowest wins. The database's is 0, and Beacon's is 1.
 _PROVEN, _GUESSED = 1, 2
 
 
@@ -113,8 +121,7 @@ class _Transcript:
         if role == "user":
             self._user(prose(line["message"]["content"]))
         elif role == "assistant":
-            content = line["message"]["content"]
-            for block in [{"type": "text", "text": content}] if text(content) else objects(content):
+            for block in content_blocks(line["message"]["content"]):
                 self._block(block)
         elif text(line, "status") == "error" or text(line, "type") == "error":
             self._add("error", text=prose(line.get("error")), outcome="failed")
@@ -144,7 +151,7 @@ class _Transcript:
             self._sink.unknown(self._next_id("other"), kind)
 
     def _add(self, event_type: EventType, **fields: Any) -> None:
-        # A witness's like events of one instant would be taken for repeats of each other.
+        # Equal events with the same time would be merged as duplicates, so each gets its own.
         self._sink.timestamp += 1
         sighting = Sighting(channel="transcript")
         self._sink.add(self._next_id(event_type), event_type, sighting=sighting, **fields)

@@ -41,7 +41,7 @@ class _Gemini(DocumentSource):
             sink.agent = session
         directory, certain = project.directory(document, path)
         started = parse_time(document.header.get("startTime"))
-        # A guess is dated last, so that it gives way if the answer turns up.
+        # The earliest report wins, so a guess gets no time and any later certainty replaces it.
         sink.timestamp = (started or 1) if certain else 0
         sink.describe(cwd=directory)
         sink.timestamp = started
@@ -61,7 +61,7 @@ class GeminiDocuments(_Gemini):
     patterns = ("session-*.json",)
 
     def stores(self, home: Home) -> list[Store]:
-        """Resuming makes a log of the same name, which takes the document over."""
+        """Resuming a session makes a log of the same name, which is then read instead."""
         return [s for s in super().stores(home) if not s.path.with_suffix(".jsonl").exists()]
 
     def recognises(self, path: Path) -> bool:

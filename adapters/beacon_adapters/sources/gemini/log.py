@@ -33,7 +33,7 @@ class Chat:
             self._put(record)
 
     def set(self, fields: Json) -> None:
-        # The first id stands: events that are already stored cannot move to another trace.
+        # Keep the first session id: events that are already stored cannot move to another trace.
         fixed = ("messages", "sessionId") if "sessionId" in self.header else ("messages",)
         self.header |= {key: value for key, value in fields.items() if key not in fixed}
         self.revision = max(self.revision, parse_time(fields.get("lastUpdated")))
@@ -57,7 +57,7 @@ def parts(content: Any) -> list[Json]:
 
 
 def _updated(old: Json, new: Json) -> Json:
-    """Old output is later masked to save tokens, but what happened is the first account."""
+    """Gemini later masks old output to save tokens. We keep the original output."""
     message = old | {key: value for key, value in new.items() if value and not _is_masked(value)}
     if "timestamp" in old:
         message["timestamp"] = old["timestamp"]

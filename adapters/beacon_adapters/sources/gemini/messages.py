@@ -4,7 +4,7 @@ import re
 from typing import Any
 
 from beacon_adapters.sources.gemini.log import parts
-from beacon_adapters.sources.kit.calls import describe_call
+from beacon_adapters.sources.kit.calls import describe_call, mcp_named
 from beacon_adapters.sources.kit.fields import Json, integer, mapping, objects, prose, text
 from beacon_adapters.sources.kit.sink import Sink, exit_outcome
 from beacon_index.model import Event, Outcome, Usage, parse_time
@@ -86,12 +86,10 @@ class Messages:
             "\n".join(filter(None, (text(thought, "subject"), text(thought, "description"))))
             for thought in objects(message, "thoughts")
         ] or [text(part, "text") for part in content if part.get("thought")]
-        if thought := "\n\n".join(thoughts).strip():
-            sink.add(f"{key}.thoughts", "agent_reasoning", text=thought, model=model)
-        # Each piece has a place of its own, because they arrive in any order.
+        sink.reply(f"{key}.thoughts", "\n\n".join(thoughts).strip(), model, thinking=True)
+        # Thoughts, text, usage and calls get fixed positions, because they arrive in any order.
         sink.position = start + 1
-        if said := _said(content, separator=""):
-            sink.add(key, "agent_message", text=said, model=model)
+        sink.reply(key, _said(content, separator=""), model)
         sink.position = start + 2
         if tokens := mapping(message, "tokens"):
             sink.add(f"{key}.usage", "token_usage", usage=_usage(tokens), model=model)
@@ -116,9 +114,8 @@ class Messages:
 
     def _finish(self, event: Event, call: Json) -> None:
         status, result = text(call, "status"), parts(call.get("result"))
-        response = next(
-            filter(None, (mapping(p, "functionResponse", "response") for p in result)), {}
-        )
+        responses = (mapping(part, "functionResponse", "response") for part in result)
+        response = next(filter(None, responses), {})
         error = prose(response.get("error"))
         output = _unwrapped(
             prose(response.get("output") or response.get("content")) or _said(result)
@@ -172,8 +169,7 @@ def _mcp(call: Json) -> tuple[str, str] | None:
     # The name alone is ambiguous when a server's has an underscore in it.
     if titled := _MCP_TITLE.fullmatch(text(call, "displayName")):
         return titled[2], titled[1]
-    named = re.fullmatch(r"mcp_([^_]+)_(.+)", text(call, "name"))
-    return (named[1], named[2]) if named else None
+    return mcp_named(text(call, "name"))
 
 
 def _unwrapped(output: str) -> str:

@@ -1,5 +1,6 @@
 """Harnesses give the same few tools slightly different names and arguments."""
 
+import re
 from typing import Any
 
 from beacon_adapters.sources.kit.fields import Json, objects, text
@@ -7,17 +8,20 @@ from beacon_index.model import EventType
 from beacon_index.model.text import first_text
 from beacon_index.text import diffs
 
-_SHELLS = frozenset(
-    "bash powershell shell exec terminal run_shell_command execute_command run_terminal_cmd "
-    "run_terminal_command_v2".split()
-)
-_READERS = frozenset({"read", "view", "read_file", "read_file_v2"})
+_SHELLS = frozenset("bash powershell shell exec terminal run_shell_command execute_command".split())
+_READERS = frozenset({"read", "view", "read_file"})
 _EDITORS = frozenset("edit multiedit replace patch editor strreplace search_replace".split())
 _WRITERS = frozenset({"write", "create", "write_file", "write_to_file"})
 _PATH = ("file_path", "filePath", "path", "absolute_path", "target_file", "targetFile")
 _OLD = ("old_string", "oldString", "old_str", "oldText", "old_text")
 _NEW = ("new_string", "newString", "new_str", "newText", "new_text")
 _CONTENT = ("content", "contents", "file_text")
+
+
+def mcp_named(tool: str) -> tuple[str, str] | None:
+    """The server and tool in a name of the form `mcp_server_tool`."""
+    named = re.fullmatch(r"mcp_([^_]+)_(.+)", tool)
+    return (named[1], named[2]) if named else None
 
 
 def describe_call(
@@ -32,12 +36,9 @@ def describe_call(
         server, _, own_name = tool.removeprefix("mcp__").partition("__")
         mcp = (server, own_name)
     if mcp:
-        return "mcp", {
-            "tool": tool,
-            "mcp_server": mcp[0],
-            "mcp_tool": mcp[1],
-            "arguments": arguments,
-        }
+        server, own_name = mcp
+        names = {"tool": tool, "mcp_server": server, "mcp_tool": own_name}
+        return "mcp", names | {"arguments": arguments}
     if name in _SHELLS:
         purpose = first_text(arguments, ("description", "explanation"))
         return "command", {"tool": tool, "command": text(arguments, "command"), "text": purpose}
@@ -55,3 +56,9 @@ def describe_call(
         diff = diffs.file_diff(path, hunks)
         return "file", {"tool": tool, "path": path, "operation": operation, "diff": diff}
     return "tool_call", {"tool": tool, "arguments": arguments}
+
+
+def absolute(path: str, cwd: str) -> str:
+    if not (path and cwd) or re.match(r"[/\\~]|[A-Za-z]:", path):
+        return path
+    return "\\".join([cwd, *path.split("/")]) if "\\" in cwd else f"{cwd}/{path}"

@@ -16,7 +16,7 @@ from beacon_adapters.sources.kit.source import Busy, Reading, Source, Store
 from beacon_index.model import Cursor, Note, Origin, digest, now
 
 RECENT = 5
-"""How many of the newest sessions are worth a checksum. Counts and times watch the rest."""
+"""This many newest sessions get a checksum. In the rest, only counts and times are compared."""
 _MAGIC = b"SQLite format 3\0"
 _BUSY_SECONDS = 0.5
 _BYTES_A_RECORD = 2000
@@ -65,10 +65,10 @@ class DatabaseSource(Source):
 
     @abstractmethod
     def read_session(self, tables: Tables, key: str, sink: Sink) -> None:
-        """Give one session its meaning, each row inside `with sink.record(key, row)`."""
+        """Turn one session into events, each row inside `with sink.record(key, row)`."""
 
     def understands(self, tables: Tables) -> bool:
-        """Whether a database below the roots can be read, though it may hold nothing to claim."""
+        """Whether a database in the usual place has the right tables, even if they are empty."""
         return self.claims(tables)
 
     def recognises(self, path: Path) -> bool:
@@ -114,7 +114,7 @@ class DatabaseSource(Source):
 
 
 def retitle(sink: Sink, title: str, changed_at: int | None = None) -> None:
-    """Report a title that is changed in place: the one read last counts, wherever it stands."""
+    """Report a title that the harness overwrites, so that the one read last wins."""
     position, sink.position = sink.position, now() if changed_at is None else changed_at
     sink.name(title)
     sink.position = position

@@ -15,11 +15,11 @@ POSITIONS = 4096
 
 
 class DocumentSource(Source):
-    """Event ids must stay the same from one rewrite to the next. Events that go are kept."""
+    """Event ids must stay the same from one rewrite to the next. Removed events are kept."""
 
     @abstractmethod
     def read_document(self, document: Any, path: Path, sink: Sink) -> None:
-        """Give the document its meaning, each record inside `with sink.record(key, record)`."""
+        """Turn the document into events, each record inside `with sink.record(key, record)`."""
 
     @abstractmethod
     def claims(self, document: Any, path: Path) -> bool:
@@ -78,7 +78,7 @@ def load_json(path: Path, sink: Sink) -> Any:
 
 
 def load_side(path: Path) -> Any:
-    """A JSON file that only adds to a store, which is worth reading without it."""
+    """An optional JSON file beside a store. None if it is missing or unreadable."""
     try:
         return load_json(path, Sink({}))
     except OSError:

@@ -6,7 +6,10 @@ from typing import Any
 
 from pydantic_core import from_json
 
+from beacon_index.model import Usage
+
 Json = dict[str, Any]
+UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 
 _SURROGATES = re.compile(
     r"\\\\|\\ud[89ab][0-9a-f]{2}\\ud[c-f][0-9a-f]{2}|(\\ud[89a-f][0-9a-f]{2})", re.IGNORECASE
@@ -44,6 +47,11 @@ def objects(value: Any, *path: str) -> list[Json]:
     return [item for item in found if isinstance(item, dict)] if isinstance(found, list) else []
 
 
+def content_blocks(content: Any) -> list[Json]:
+    """A message's content, which is either a list of typed blocks or one bare string."""
+    return [{"type": "text", "text": content}] if isinstance(content, str) else objects(content)
+
+
 def number(value: Any, *path: str) -> float | None:
     found = dig(value, *path)
     if found is None or isinstance(found, bool):
@@ -58,6 +66,16 @@ def number(value: Any, *path: str) -> float | None:
 def integer(value: Any, *path: str) -> int | None:
     found = number(value, *path)
     return None if found is None else int(found)
+
+
+def usage_in(record: Any, keys: str, cost: str = "") -> Usage:
+    """`keys` names input, output, cache read, cache write and reasoning, in that order.
+
+    The list may stop early, and `a.b` is the key `b` inside `a`.
+    """
+    counts = (integer(record, *key.split(".")) for key in keys.split())
+    dollars = number(record, *cost.split(".")) if cost else None
+    return Usage(**dict(zip(Usage.model_fields, counts, strict=False)), cost_usd=dollars)
 
 
 def embedded(value: Any) -> Any:

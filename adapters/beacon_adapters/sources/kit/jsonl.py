@@ -50,7 +50,7 @@ class State(BaseModel, defer_build=True):
 
 
 class Reader(State):
-    """Gives one store's records their meaning. Its fields are saved with the cursor."""
+    """Turns one store's records into events. Its fields are saved with the cursor."""
 
     @abstractmethod
     def read(self, record: Record, sink: Sink) -> None: ...
@@ -63,13 +63,13 @@ class JsonlSource(Source):
 
     @abstractmethod
     def claims(self, record: Json) -> bool:
-        """Whether only one of this source's files would hold this record."""
+        """Whether this record proves that its file belongs to this source."""
 
     def recognises(self, path: Path) -> bool:
         return any(map(self.claims, first_records(path)))
 
     def is_store(self, store: Store, file: BinaryIO) -> bool:
-        """False if the path has come to hold another store since it was listed."""
+        """False if the file was replaced by another, as by rotation, after it was listed."""
         return True
 
     def read(self, store: Store, row: int, cursor: Cursor, budget: int) -> Reading:
@@ -119,18 +119,16 @@ def records_at(path: Path, origin: Origin) -> list[Json]:
     return [data for data, _ in _records(line, Sink({}))]
 
 
-def read_records(path: Path, sink: Sink) -> Iterator[Json]:
+def read_records(path: Path, sink: Sink, most_lines: int | None = None) -> Iterator[Json]:
     """Every record of a file, for a log whose later lines rewrite its earlier ones."""
     with open_store(path) as file:
-        for line, _ in _lines(file, sink):
+        for line, _ in islice(_lines(file, sink), most_lines):
             yield from (data for data, _ in _records(line, sink))
 
 
 def first_records(path: Path) -> Iterator[Json]:
-    """Enough of a file's start to tell whose it is."""
-    with open_store(path) as file:
-        for line, _ in islice(_lines(file, Sink({})), _SNIFFED_RECORDS):
-            yield from (data for data, _ in _records(line, Sink({})))
+    """Enough of a file's start to tell which harness wrote it."""
+    return read_records(path, Sink({}), _SNIFFED_RECORDS)
 
 
 def bare(line: bytes) -> bytes:
@@ -227,7 +225,7 @@ def _object_at(line: str, start: int) -> tuple[Json, int, int] | None:
 def _final_object(line: str, after: int) -> tuple[Json, int, int] | None:
     opening = line[after : after + 8]
     starts = re.compile(r'\{"').finditer(line, after + 1)
-    for _, match in zip(range(_SALVAGE_TRIES), starts, strict=False):
+    for match in islice(starts, _SALVAGE_TRIES):
         start = match.start()
         nested = line[start - 2 : start].rstrip().endswith((":", "[", ","))
         if not nested or line.startswith(opening, start):

@@ -53,7 +53,7 @@ def typed_part(text: str) -> str:
         name, closing = opening[1], f"</{opening[1]}>"
         end = opening.end() if opening[2].endswith("/") else text.find(closing, opening.end())
         if end < 0:
-            # A wrapper that a log cut short, as against a question about the tag.
+            # An unclosed tag and a newline: a truncated wrapper, not a question about the tag.
             if _KNOWN.fullmatch(name) and text.startswith("\n", opening.end()):
                 return ""
             break
@@ -62,7 +62,7 @@ def typed_part(text: str) -> str:
         if name in _MARKUP or (_PEOPLES_WORDS.search(name) and not _KNOWN.fullmatch(name)):
             break
         first, at = at == start, end + len(closing) * text.startswith(closing, end)
-        # A tag that says nothing by itself is the harness's if one of the harness's follows it.
+        # An unknown tag is the harness's if a known one follows it, other than a final reminder.
         if name == "system-reminder" and not first and at == len(text):
             break
         if _is_wrapper(name, opening[2], alone=at == len(text)):

@@ -1,3 +1,5 @@
+"""Collects the events that a reader makes."""
+
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -60,7 +62,7 @@ class Sink:
 
     @contextmanager
     def record(self, key: str, record: object) -> Iterator[None]:
-        """What is added inside comes from `record`. If it is misshapen, only it is skipped."""
+        """Events added in this block come from `record`. If it is malformed, only it is skipped."""
         self.origin = self.origin._replace(place=self._prefix + key)
         self.records[self._prefix + key] = record
         try:
@@ -117,6 +119,12 @@ class Sink:
         elif message.strip():
             self.add(event_id, "session", action="session.context", text=message)
 
+    def reply(self, event_id: str, said: str, model: str, *, thinking: bool = False) -> None:
+        """Add what the agent said, or was thinking, unless it is blank."""
+        if said.strip():
+            event_type: EventType = "agent_reasoning" if thinking else "agent_message"
+            self.add(event_id, event_type, text=said, model=model)
+
     def rewound(self, event_id: str, detail: str) -> None:
         """The user went back. What was undone did happen, so it stays, with this after it."""
         self.add(event_id, "session", action="session.rewound", text=f"Rewound: {detail}")
@@ -130,7 +138,7 @@ class Sink:
 
     def _append(self, entry: Event | Result) -> None:
         self._current.entries.append((self.position, entry))
-        # A record is longer than the number of its parts, so positions stay in order.
+        # Positions are byte offsets. A record has more bytes than events, so they stay in order.
         self.position += 1
 
     @property
@@ -145,7 +153,7 @@ def exit_outcome(exit_code: int | None) -> Outcome:
 
 
 def remember(recent: dict[str, Any], key: str, value: Any, most: int = 200) -> None:
-    """Keep a reader's state small: calls that never get a result are let go, oldest first."""
+    """Set a key, dropping the oldest beyond `most`, so that a reader's saved state stays small."""
     recent.pop(key, None)
     recent[key] = value
     if len(recent) > most:

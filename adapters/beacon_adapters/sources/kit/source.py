@@ -1,3 +1,5 @@
+"""What every source implements: finding its stores, and reading on from a cursor."""
+
 import os
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping
@@ -71,7 +73,7 @@ class Source(ABC):
         """The folders to search and watch. They need not exist yet."""
 
     def stores(self, home: Home) -> list[Store]:
-        """A folder that cannot be listed is a store too: reading it says what is wrong."""
+        """Includes folders that cannot be listed, so that trying to read them reports the error."""
         paths = {path for root in self.roots(home) for path in self._walk(root)}
         return [self.store_at(path) for path in sorted(paths)]
 

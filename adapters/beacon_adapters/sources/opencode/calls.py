@@ -2,7 +2,7 @@
 
 import re
 
-from beacon_adapters.sources.kit.calls import describe_call
+from beacon_adapters.sources.kit.calls import absolute, describe_call
 from beacon_adapters.sources.kit.fields import Json, dig, integer, mapping, objects, prose, text
 from beacon_adapters.sources.kit.sink import Sink, exit_outcome
 from beacon_index.model import Outcome
@@ -32,11 +32,12 @@ def add_call(event_id: str, part: Json, cwd: str, sink: Sink, *, is_over: bool) 
         fields |= _change(mapping(state, "metadata"), fields["path"])
     start = integer(state, "time", "start") or integer(part, "time", "ran")
     end = integer(state, "time", "end") or integer(part, "time", "completed")
+    workdir = text(arguments, "workdir")
     sink.add(
         event_id,
         event_type,
         call_id=text(part, "callID") or text(part, "id"),
-        cwd=_folder(cwd, text(arguments, "workdir")),
+        cwd=cwd if workdir in ("", ".") else absolute(workdir, cwd),
         duration_ms=end - start if start and end and end >= start else None,
         truncated=dig(state, "metadata", "truncated") is True,
         **fields,
@@ -44,10 +45,8 @@ def add_call(event_id: str, part: Json, cwd: str, sink: Sink, *, is_over: bool) 
 
 
 def _ending(tool: str, state: Json, *, is_command: bool) -> Json:
-    status, details = (
-        text(state, "status"),
-        mapping(state, "metadata") | mapping(state, "structured"),
-    )
+    status = text(state, "status")
+    details = mapping(state, "metadata") | mapping(state, "structured")
     output = text(state, "output") or prose(state.get("content")) or text(details, "output")
     if status == "error":
         error = text(state, "error") or text(state, "error", "message")
@@ -86,9 +85,3 @@ def _change(details: Json, path: str) -> Json:
     diff = diffs.mended(text(details, "diff") or "".join(patches), path)
     overwrote = {"operation": "modify"} if details.get("exists") is True else {}
     return overwrote | ({"diff": diff} if diff else {})
-
-
-def _folder(cwd: str, named: str) -> str:
-    if named in ("", "."):
-        return cwd
-    return named if not cwd or re.match(r"[/\\~]|[A-Za-z]:", named) else f"{cwd}/{named}"

@@ -1,4 +1,4 @@
-"""The meaning of a session, whichever generation of store it came from.
+"""Turns a session into events, whichever version of the store it came from.
 
 Event ids are made from message ids, which a migration keeps. 2.x gives parts no id.
 """
@@ -14,7 +14,7 @@ from beacon_adapters.sources.kit.fields import Json, dig, integer, number, objec
 from beacon_adapters.sources.kit.sink import Sink
 from beacon_adapters.sources.kit.source import Home
 from beacon_adapters.sources.opencode.calls import add_call
-from beacon_index.model import EventType, Usage, parse_time, trace_id
+from beacon_index.model import Usage, parse_time, trace_id
 
 HARNESS = "opencode"
 _UNNAMED = re.compile(r"(New|Child) session - \d{4}-.*")
@@ -175,8 +175,7 @@ class _Reader:
         elif part.get("synthetic"):
             sink.prompt(event_id, said, injected=True)
         else:
-            event_type: EventType = "agent_message" if kind == "text" else "agent_reasoning"
-            sink.add(event_id, event_type, text=said, model=_model(data))
+            sink.reply(event_id, said, _model(data), thinking=kind == "reasoning")
 
     def _typed_command(self, event_id: str, command: str) -> None:
         self._sink.add(event_id, "session", action="session.command", text=f"! {command}")
@@ -213,7 +212,7 @@ class _Reader:
             reasoning_output_tokens=count("reasoning"),
             cost_usd=number(message.data, "cost"),
         )
-        # A session can outlive the version that began it, so its total is the better sign.
+        # Is reasoning counted apart from output? The total tells; else go by the version.
         if count("total") in (usage.total, usage.total + count("reasoning")):
             is_apart = count("total") != usage.total
         else:

@@ -33,7 +33,7 @@ class OpenCodeTree(DocumentSource):
         return is_session and dig(document, "time", "created") is not None
 
     def files(self, path: Path) -> list[Path]:
-        """A tree that was left behind is large, so only a recent session's files are listed."""
+        """There can be very many files, so only those of a recently active session are checked."""
         files = [path, _folder(path, "message", path.stem)]
         if any(f.exists() and time.time() - f.stat().st_mtime < _IDLE_SECONDS for f in files):
             for message in _listed(path, "message", path.stem):
@@ -46,7 +46,7 @@ class OpenCodeTree(DocumentSource):
             directory=text(document, "directory"),
             title=text(document, "title"),
             version=text(document, "version"),
-            created=parse_time(dig(document, "time", "created")),
+            created=_created(document),
             owner=text(document, "parentID"),
             reverted_to=text(document, "revert", "messageID"),
         )

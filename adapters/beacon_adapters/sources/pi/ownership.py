@@ -1,4 +1,4 @@
-"""OpenClaw is built on pi and writes the same header, so a file's owner takes some telling."""
+"""Tells OpenClaw's files from pi's. OpenClaw is built on pi, and writes the same header."""
 
 import re
 from pathlib import Path

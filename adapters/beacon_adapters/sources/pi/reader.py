@@ -1,20 +1,29 @@
-import re
+"""Turns pi's entries into events. OpenClaw's reader builds on it."""
+
 from pathlib import PureWindowsPath
 from typing import ClassVar
 
 from beacon_adapters.sources.kit.calls import describe_call
-from beacon_adapters.sources.kit.fields import Json, integer, mapping, number, objects, prose, text
+from beacon_adapters.sources.kit.fields import (
+    UUID,
+    Json,
+    content_blocks,
+    integer,
+    mapping,
+    prose,
+    text,
+    usage_in,
+)
 from beacon_adapters.sources.kit.jsonl import Reader, Record
 from beacon_adapters.sources.kit.sink import Sink, exit_outcome, remember
 from beacon_adapters.sources.pi import results
-from beacon_index.model import Outcome, Usage, digest, parse_time, trace_id
+from beacon_index.model import Outcome, digest, parse_time, trace_id
 from beacon_index.model.text import first_text
 
 _BOOKKEEPING = ("model_change", "thinking_level_change", "custom", "label", "leaf", "system")
 _INJECTED = ("custom_message", "hookMessage")
 _COMPACTIONS = ("compaction", "compactionSummary")
 _BRANCH_SUMMARIES = ("branch_summary", "branchSummary")
-_UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 
 
 class PiReader(Reader):
@@ -66,7 +75,7 @@ class PiReader(Reader):
             sink.describe(parent=trace_id(self.harness, parent))
 
     def _identify(self, moment: int, kind: str, body: Json) -> str:
-        """Not the entry's own id: format 1 has none, and an upgrade makes them up at random."""
+        """An id from the content. Format 1 has no ids, and upgrading a file invents random ones."""
         said = [body.get(key) for key in ("content", "command", "summary", "toolCallId")]
         mark = digest(f"{moment} {kind} {said!r}", length=20)
         earlier = self.alike.get(mark, 0)
@@ -106,18 +115,14 @@ class PiReader(Reader):
 
     def _assistant(self, event_id: str, message: Json, sink: Sink) -> None:
         model, stop = text(message, "model"), text(message, "stopReason")
-        blocks = objects(message, "content") or [{"type": "text", "text": text(message, "content")}]
-        for index, block in enumerate(blocks):
+        for index, block in enumerate(content_blocks(message.get("content"))):
             part_id, kind = f"{event_id}.{index}", text(block, "type")
             if kind == "toolCall":
                 # The calls of a reply that broke off are never run.
                 outcome: Outcome = "cancelled" if stop in ("aborted", "error") else "running"
                 self._call(part_id, block, outcome, sink)
-            elif kind in ("text", "thinking") and text(block, kind).strip():
-                if kind == "text":
-                    sink.add(part_id, "agent_message", text=block[kind], model=model)
-                else:
-                    sink.add(part_id, "agent_reasoning", text=block[kind], model=model)
+            elif kind in ("text", "thinking"):
+                sink.reply(part_id, text(block, kind), model, thinking=kind == "thinking")
         if stop == "aborted":
             sink.add(event_id, "session", action="session.interrupted", outcome="cancelled")
         elif stop == "error":
@@ -157,12 +162,12 @@ class PiReader(Reader):
 def session_named(path: str) -> str:
     """The id in the name of a session's file, which may be on another system."""
     stem = PureWindowsPath(path).name.partition(".jsonl")[0]
-    found = _UUID.search(stem)
+    found = UUID.search(stem)
     return found[0] if found else stem.rpartition("Z_")[2]
 
 
 def _human_command(event_id: str, message: Json, sink: Sink) -> None:
-    """Not a `command`: those are the agent's, and its failures and fixes are found among them."""
+    """A command that the user ran. As a `command` event, it would count as the agent's work."""
     code = integer(message, "exitCode")
     sink.add(
         event_id,
@@ -177,14 +182,9 @@ def _human_command(event_id: str, message: Json, sink: Sink) -> None:
 
 
 def _usage(event_id: str, body: Json, sink: Sink) -> None:
-    counts = mapping(body, "usage")
-    usage = Usage(
-        input_tokens=integer(counts, "input"),
-        output_tokens=integer(counts, "output"),
-        cache_read_input_tokens=integer(counts, "cacheRead"),
-        cache_creation_input_tokens=integer(counts, "cacheWrite"),
-        reasoning_output_tokens=integer(counts, "reasoning") or None,
-        cost_usd=number(counts, "cost", "total") or None,
-    )
+    usage = usage_in(body.get("usage"), "input output cacheRead cacheWrite reasoning", "cost.total")
+    # pi writes 0 for what it does not know.
+    usage.reasoning_output_tokens = usage.reasoning_output_tokens or None
+    usage.cost_usd = usage.cost_usd or None
     if usage.total:
         sink.add(f"{event_id}.usage", "token_usage", usage=usage, model=text(body, "model"))

@@ -32,7 +32,7 @@ def split_exit_code(output: str) -> tuple[str, int | None]:
 
 
 def error(output: str, kind: str) -> tuple[Outcome, Json]:
-    """`isError` also covers calls that were called off, or that an extension stopped."""
+    """`isError` also covers calls that were cancelled, or that an extension stopped."""
     body, code = split_exit_code(output)
     if kind == "command" and code is not None:
         return exit_outcome(code), {"output": body, "exit_code": code}
