@@ -3,13 +3,13 @@
 import platform
 import threading
 import time
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import closing, suppress
+from dataclasses import dataclass
 from pathlib import Path
 from queue import Empty, SimpleQueue
 
-from watchfiles import Change
-from watchfiles._rust_notify import RustNotify
+from watchfiles import Change, watch
 
 from beacon_adapters.sources.kit.source import Source
 from beacon_tui.ingest.discovery import Discovery, Root
@@ -20,20 +20,19 @@ _TICK_SECONDS = 1.0
 _BACKUP_SECONDS = 60
 # Notifications can be lost, on a network drive or when their queue overflows.
 _RESCAN_SECONDS = 20
-# With many stores, rescans are spaced out so that they take no more of the time than this.
+# With many stores, rescans are spaced out to use at most this share of a core.
 _RESCAN_SHARE = 0.002
-# Waking up is all that waiting costs, so the pace is brisk only for a while after a change.
-_BRISK_MS, _CALM_MS = 8, 50
-_BRISK_SECONDS = 30
-_GATHER_MS = 50
-_POLLING_MS = 300
+# Each look for changes costs CPU, so we look often only for a while after a change.
+_ACTIVE_MS, _IDLE_MS = 8, 50
+_ACTIVE_SECONDS = 30
+_DEBOUNCE_MS = 50
 
-_Changes = set[tuple[int, str]]
+_Changes = set[tuple[Change, str]]
 
 
 def follow(ingestor: Ingestor, stop: threading.Event) -> Iterator[Status]:
     """Ingest and tail whenever the lock is free, yielding after each commit and each tick."""
-    history, brisk_until = ingestor.workspace.history, 0.0
+    history, active_until = ingestor.workspace.history, 0.0
     while not stop.is_set():
         with ingestor.turn() as ours:
             if ours:
@@ -43,10 +42,10 @@ def follow(ingestor: Ingestor, stop: threading.Event) -> Iterator[Status]:
         revision, tick_at = history.revision, time.monotonic() + _TICK_SECONDS
         yield Status("reading")
         while (now := time.monotonic()) < tick_at:
-            if stop.wait((_BRISK_MS if now < brisk_until else _CALM_MS) * 2 / 1000):
+            if stop.wait((_ACTIVE_MS if now < active_until else _IDLE_MS) * 2 / 1000):
                 return
             if history.revision != revision:
-                brisk_until = now + _BRISK_SECONDS
+                active_until = now + _ACTIVE_SECONDS
                 break
 
 
@@ -74,7 +73,7 @@ def _tail(ingestor: Ingestor, stop: threading.Event) -> Iterator[Status]:
 def _changed_sources(
     discovery: Discovery, stop: threading.Event
 ) -> Generator[Sequence[Source], None, None]:
-    """The sources to look at again, as changes come; none at all at each tick."""
+    """Yield the sources that may have changed, and an empty list at each tick."""
     while not stop.is_set():
         possible = list(discovery.roots())
         existing = _existing(possible)
@@ -87,7 +86,7 @@ def _changed_sources(
                 if stop.is_set():
                     return
                 paths = {Path(path): kind for kind, path in changes or ()}
-                # A folder that is made anew can get its old inode back, but not its watch.
+                # A folder that is deleted and created again may keep its inode, but loses its watch.
                 if any(paths.get(root.path) == Change.deleted for root in roots):
                     break
                 if changes is None or time.monotonic() >= rescan_at:
@@ -119,7 +118,7 @@ def _existing(roots: Sequence[Root]) -> dict[Root, int]:
 
 
 class _Watchers:
-    """One thread for the folders watched in depth, and one for the others."""
+    """One thread for the folders that are watched recursively, and one for the others."""
 
     def __init__(self, roots: Sequence[Root], stop: threading.Event) -> None:
         self._queue: SimpleQueue[_Changes | None] = SimpleQueue()
@@ -149,28 +148,41 @@ class _Watchers:
         for thread in self._threads:
             thread.join()
 
-    def is_set(self) -> bool:
-        """Whether to stop, as watchfiles asks it."""
-        return self._is_closed or self._stop.is_set()
-
     def _watch(self, paths: set[str], recursive: bool) -> None:
         # Windows drives send no notifications under WSL. Polling is also for when the system
         # has run out of watches; after that, only rescans remain.
         for polling in ("microsoft" in platform.release().lower(), True):
-            with (
-                suppress(OSError, RuntimeError),
-                # The documented backend, since `watchfiles.watch` cannot change its pace.
-                RustNotify(list(paths), False, polling, _POLLING_MS, recursive, True) as watcher,
-            ):
-                # What happened before the watch began has not been reported.
-                self._queue.put(None)
-                step, timeout = _CALM_MS, 0
-                while not self.is_set():
-                    changes = watcher.watch(_GATHER_MS, step, timeout, self)
-                    if isinstance(changes, str):
-                        step, timeout = _CALM_MS, 0
-                    else:
-                        step, timeout = _BRISK_MS, _BRISK_SECONDS * 1000
-                        self._queue.put(changes)
-                self._queue.put(set())
+            pace = _Pace(self._queue, lambda: self._is_closed or self._stop.is_set())
+            with suppress(OSError, RuntimeError):
+                for changes in watch(
+                    *paths,
+                    watch_filter=None,
+                    debounce=_DEBOUNCE_MS,
+                    step=0,  # `pace` does the waiting.
+                    stop_event=pace,
+                    rust_timeout=0,
+                    force_polling=polling,
+                    recursive=recursive,
+                    ignore_permission_denied=True,
+                ):
+                    pace.active_until = time.monotonic() + _ACTIVE_SECONDS
+                    self._queue.put(changes)
+                self._queue.put(set())  # Wakes `take`.
                 return
+
+
+@dataclass
+class _Pace:
+    """A stop event. `watch` asks it before each look, so by waiting here it sets the pace."""
+
+    queue: SimpleQueue[_Changes | None]
+    should_stop: Callable[[], bool]
+    active_until: float = 0
+    has_begun: bool = False
+
+    def is_set(self) -> bool:
+        if not self.has_begun:
+            self.has_begun = True
+            self.queue.put(None)  # What happened before the watch began has not been reported.
+        time.sleep((_ACTIVE_MS if time.monotonic() < self.active_until else _IDLE_MS) / 1000)
+        return self.should_stop()
