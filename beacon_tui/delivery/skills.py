@@ -1,45 +1,24 @@
 """Lessons installed as Agent Skills, which then follow their lessons."""
 
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
-from filelock import FileLock
-from pydantic import BaseModel, TypeAdapter, ValidationError
-
-from beacon_adapters.atomic import write_atomically
 from beacon_adapters.destinations.skill_folder import SkillFolder
 from beacon_adapters.destinations.skill_text import is_of, is_ours, skill_text, slug
 from beacon_index.checkout import projects
 from beacon_index.model import Lesson, UserError
+from beacon_tui.lessons.retrieval.installed_skills import (
+    InstalledSkill,
+    editing_skills,
+    installed_skills,
+)
 from beacon_tui.workspace import Workspace
-
-
-class Installed(BaseModel):
-    lesson_id: str
-    root: Path
-    slug: str
-    revision: int = 0
-    """The revision of the lesson that the disk is known to agree with."""
-    present: bool = False
-    """A withdrawn skill is remembered, so that an undo brings it back."""
-    personal: bool = False
-    """It is in the home directory only because its lesson is personal."""
-    error: str = ""
-
-    @property
-    def folder(self) -> SkillFolder:
-        return SkillFolder(self.root, self.slug)
-
-
-_LIST = TypeAdapter(list[Installed])
 
 
 class Skills:
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
-        self._file = workspace.places.data / "skills.json"
+        self._data = workspace.places.data
 
     def preview(self, any_id: str, project: str | None = None) -> tuple[str, str]:
         """The slug and the text that `install` would write."""
@@ -48,23 +27,25 @@ class Skills:
         name = self._slug(lesson, root) if root else slug(lesson)
         return name, skill_text(lesson, name)
 
-    def install(self, any_id: str, project: str | None = None, *, force: bool = False) -> Installed:
+    def install(
+        self, any_id: str, project: str | None = None, *, force: bool = False
+    ) -> InstalledSkill:
         lesson = self._live(any_id)
         root = self._root(lesson, project)
         if root is None or not root.is_dir():
             raise UserError(f"{root or lesson.scope} is not a folder here; give --project one.")
-        with self._edited() as installed:
-            skill = Installed(lesson_id=lesson.id, root=root, slug=self._slug(lesson, root))
+        with editing_skills(self._data) as installed:
+            skill = InstalledSkill(lesson_id=lesson.id, root=root, slug=self._slug(lesson, root))
             skill.personal = lesson.content.personal and not project
             skill.folder.write(lesson, force=force)
             skill.revision, skill.present = lesson.revision, True
             installed[:] = [*(one for one in installed if one.folder != skill.folder), skill]
         return skill
 
-    def remove(self, any_id: str, *, force: bool = False) -> list[Installed]:
-        """From everywhere that it was installed."""
+    def remove(self, any_id: str, *, force: bool = False) -> list[InstalledSkill]:
+        """Remove it from every folder in which it was installed."""
         lesson = self._workspace.lessons.find(any_id)
-        with self._edited() as installed:
+        with editing_skills(self._data) as installed:
             leaving = [one for one in installed if lesson and one.lesson_id == lesson.id]
             if lesson is None or not leaving:
                 raise UserError(f"{any_id} has no skill; `beacon-tui memory skills list` has them.")
@@ -73,11 +54,11 @@ class Skills:
                 installed.remove(skill)
         return leaving
 
-    def follow(self) -> list[Installed]:
-        """Bring each skill up to date. Gives those left behind, each with its `error`."""
+    def follow(self) -> list[InstalledSkill]:
+        """Bring each skill up to date. Returns those that failed, each with its `error`."""
         if not any(map(self._changed, self.installed())):
             return []
-        with self._edited() as installed:
+        with editing_skills(self._data) as installed:
             for skill in list(installed):
                 if not (lesson := self._changed(skill)):
                     continue
@@ -98,29 +79,12 @@ class Skills:
                     skill.revision, skill.present, skill.error = lesson.revision, is_wanted, ""
             return [skill for skill in installed if skill.error]
 
-    def installed(self) -> list[Installed]:
-        try:
-            return _LIST.validate_json(self._file.read_bytes())
-        except FileNotFoundError:
-            return []
-        except (OSError, ValidationError) as error:
-            said = f"Cannot read {self._file}; delete it and install the skills again."
-            raise UserError(said) from error
+    def installed(self) -> list[InstalledSkill]:
+        return installed_skills(self._data)
 
-    def _changed(self, skill: Installed) -> Lesson | None:
+    def _changed(self, skill: InstalledSkill) -> Lesson | None:
         lesson = self._workspace.lessons.find(skill.lesson_id)
         return lesson if lesson and lesson.revision != skill.revision else None
-
-    @contextmanager
-    def _edited(self) -> Iterator[list[Installed]]:
-        with FileLock(self._file.with_suffix(".lock")):
-            installed = self.installed()
-            before = _LIST.dump_json(installed)
-            try:
-                yield installed
-            finally:
-                if (after := _LIST.dump_json(installed)) != before:
-                    write_atomically(self._file, after, mode=0o600)
 
     def _live(self, any_id: str) -> Lesson:
         lesson = self._workspace.lessons.find(any_id)
@@ -140,7 +104,7 @@ class Skills:
         return Path(os.path.realpath(path)) if path.is_absolute() else None
 
     def _slug(self, lesson: Lesson, root: Path) -> str:
-        """It outlasts a change of title, and steps aside for another lesson of the same title."""
+        """A skill keeps its slug if the title changes, and gets a suffix if the slug is taken."""
         known = {one.slug: one.lesson_id for one in self.installed() if one.root == root}
         if kept := next((name for name, owner in known.items() if owner == lesson.id), None):
             return kept

@@ -10,8 +10,8 @@ from itertools import pairwise
 from beacon_index.lessons.records import Check
 from beacon_index.model import Lesson
 from beacon_index.model.times import day_of
-from beacon_tui.delivery.skills import Skills
 from beacon_tui.lessons.impact.worth import ImpactLedger
+from beacon_tui.lessons.retrieval.installed_skills import installed_skills
 from beacon_tui.lessons.upkeep.findings import Finding
 from beacon_tui.workspace import Workspace
 
@@ -62,7 +62,7 @@ class Signs:
     def unused(self) -> Iterator[Finding]:
         """What an agent is given without asking may be of use without that being seen."""
         records = self._ledger.records
-        skills = {x.lesson_id for x in Skills(self._workspace).installed() if x.present}
+        skills = {x.lesson_id for x in installed_skills(self._workspace.places.data) if x.present}
         unseen, last_uses = skills | set(records.exports()), records.last_uses()
         for lesson in sorted(self._lessons, key=lambda lesson: (lesson.approved_at, lesson.id)):
             if lesson.id in unseen or lesson.content.always_applies or lesson.is_shared:
