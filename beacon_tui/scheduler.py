@@ -122,7 +122,7 @@ class Gather(Job):
     follows_lessons = False
 
     def run(self) -> list[str]:
-        return gather(self.workspace, self.scheduler.directory)
+        return gather(self.workspace, self.scheduler.agent_directory)
 
 
 class Upkeep(Job):
@@ -165,7 +165,7 @@ class Export(Job):
 
     def __init__(self, scheduler: "Scheduler") -> None:
         super().__init__(scheduler)
-        self._exporter = Exporter(self.workspace)
+        self._exporter = Exporter(self.workspace, inside_harness=bool(scheduler.agent_directory))
         self._states: list[DestinationState] = []
 
     def run(self) -> list[str]:
@@ -195,16 +195,16 @@ JOBS: tuple[type[Job], ...] = (Ingest, Gather, Upkeep, UpdateSkills, Export)
 
 
 class Scheduler:
-    """`tell` is called from the jobs' threads. `directory` is the project that the user is in."""
+    """`tell` is called from the jobs' threads. Give `agent_directory` if a harness started us."""
 
     def __init__(
         self,
         workspace: Workspace,
         tell: Callable[[News], object],
         jobs: Sequence[type[Job]] = JOBS,
-        directory: str | None = None,
+        agent_directory: str | None = None,
     ) -> None:
-        self.workspace, self.tell, self.directory = workspace, tell, directory
+        self.workspace, self.tell, self.agent_directory = workspace, tell, agent_directory
         self.stopping = threading.Event()
         self.has_imported = False
         self._jobs = {kind: kind(self) for kind in jobs}

@@ -157,7 +157,9 @@ def blame_file(
 @app.command()
 def sync(
     context: typer.Context,
-    watch: Annotated[bool, typer.Option("--watch", help="Keep tailing until stopped.")] = False,
+    watch: Annotated[
+        bool, typer.Option("--watch", help="Keep tailing and delivering lessons until stopped.")
+    ] = False,
     as_json: AsJson = False,
 ) -> None:
     """Read what is new in every source, and print the totals."""

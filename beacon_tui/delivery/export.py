@@ -4,15 +4,16 @@ import asyncio
 import os
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
 from filelock import FileLock, Timeout
 from pydantic import ValidationError
 
-from beacon_adapters.destinations.base import Destination, Recipient
+from beacon_adapters.destinations.base import Destination, Recipient, root_cause
 from beacon_adapters.destinations.files import LessonFile
+from beacon_adapters.http import BusyError, retry_wait
 from beacon_adapters.textfiles import Unusable
 from beacon_index.checkout import projects
 from beacon_index.lessons.outbox import NOTHING, Delivery
@@ -22,7 +23,6 @@ from beacon_tui.delivery.export_plans import NO_ROOM, ExportPlan, plan_files, sc
 from beacon_tui.lessons.citations.staleness import stale_notes
 from beacon_tui.workspace import Workspace
 
-_FIRST_RETRY = 2 * SECOND
 _LONGEST_RETRY = 900 * SECOND
 _LOCK_SECONDS = 30
 
@@ -45,7 +45,7 @@ class Standing(NamedTuple):
     """delivered, waiting, withdrawing, failed, left out or elsewhere."""
     reason: str = ""
     stale: str = ""
-    """What is gone, and what to do. It stays in files, which would else change with each branch."""
+    """Why it is stale. It stays in the files, or they would change with each branch checked out."""
 
 
 class ExportReport(NamedTuple):
@@ -72,21 +72,26 @@ class ExportReport(NamedTuple):
 
 
 class Exporter:
-    def __init__(self, workspace: Workspace) -> None:
-        self._workspace = workspace
+    def __init__(self, workspace: Workspace, *, inside_harness: bool = False) -> None:
+        self._workspace, self._inside_harness = workspace, inside_harness
         self._outbox = workspace.lessons.outbox
         self._settings_read = self._settings_now()
 
     @property
     def destinations(self) -> list[Recipient]:
-        """As the settings have them now, or a running app would refill a file just removed."""
+        """Follows the settings file, or a running process would refill a file just removed."""
         workspace, places = self._workspace, self._workspace.places
         if (now := self._settings_now()) != self._settings_read:
             with suppress(UserError):  # Half-edited; the next start names the mistake.
                 fresh = settings.load_settings(places.settings, places.home.path)
                 workspace.settings.export = fresh.export
             self._settings_read = now
-        return workspace.settings.export.destinations
+        every = workspace.settings.export.destinations
+        if not self._inside_harness:
+            return every
+        home = places.home.path
+        usable = (d.inside_harness(home) if isinstance(d, Destination) else d for d in every)
+        return [destination for destination in usable if destination]
 
     @property
     def files(self) -> list[LessonFile]:
@@ -119,15 +124,15 @@ class Exporter:
         stale = stale_notes(self._workspace)
         return [self._report(d, plans.get(d.name), stale) for d in self.destinations]
 
-    async def drain(self, stop: threading.Event | None = None) -> None:
-        """Send what is due. If another process is sending to the servers, leave it to that one.
+    async def drain(self, stop: threading.Event | None = None, *, wait: bool = False) -> None:
+        """Send what is due. Once `stop` is set, no further lesson is begun.
 
-        Once `stop` is set, no further lesson is begun.
+        If another process is sending to the servers, leave them to it, or `wait` for it first.
         """
         if any(map(self._due, self.files)):
             self.write_files()
         if any(map(self._due, self._servers)):
-            with suppress(Timeout), self._lock("export", 0):
+            with suppress(Timeout), self._lock("export", _LOCK_SECONDS if wait else 0):
                 # Asked again under the lock, since its last holder may have sent or removed some.
                 await asyncio.gather(*(self._serve(d, self._due(d), stop) for d in self._servers))
 
@@ -184,14 +189,16 @@ class Exporter:
     async def remove(self, name: str, *, overwrite: bool = False, keep: bool = False) -> None:
         """Withdraw its lessons, unless told to `keep` them there, and turn it off."""
         destination = self.named(name)
-        if isinstance(destination, Destination) and not keep:
-            with self._turn("export", 0):
+        with ExitStack() as locks:
+            if isinstance(destination, Destination) and not keep:
+                # Held until it is turned off, or another process would send its lessons back.
+                locks.enter_context(self._turn("export", 0))
                 await self._serve(destination, self._outbox.owed(name, NOTHING))
-            if left := self._outbox.owed(name, NOTHING):
-                raise UserError(
-                    f"{name} still has lessons ({left[0].error}); retry, or use --keep."
-                )
-        with self._turn("files"):
+                if left := self._outbox.owed(name, NOTHING):
+                    raise UserError(
+                        f"{name} still has lessons ({left[0].error}); retry, or use --keep."
+                    )
+            locks.enter_context(self._turn("files"))
             if not keep and (plan := self.removal(name, overwrite=overwrite)):
                 if plan.edited:
                     raise UserError(
@@ -284,25 +291,25 @@ class Exporter:
                     try:
                         await send(delivery.lesson)
                     except Exception as error:  # One refused lesson must not hold up the rest.
-                        self._failed(delivery, self._said(error))
+                        self._refused(delivery, root_cause(error))
                     else:
                         self._outbox.delivered(delivery)
         except Exception as error:  # Whatever a server does, it is shown and tried again.
             for delivery in due:
-                self._failed(delivery, self._said(error))
+                self._refused(delivery, root_cause(error))
 
     def _is_outdated(self, delivery: Delivery) -> bool:
         """A server can take seconds to start, which is time enough to undo an approval."""
         current = self._workspace.lessons.find(delivery.lesson.id)
         return current is None or current.revision != delivery.lesson.revision
 
-    def _said(self, error: BaseException) -> str:
-        while isinstance(error, BaseExceptionGroup):
-            error = error.exceptions[0]
-        return one_line(self._workspace.redactor.text(str(error)) or type(error).__name__, 300)
+    def _refused(self, delivery: Delivery, error: BaseException) -> None:
+        said = one_line(self._workspace.redactor.text(str(error)) or type(error).__name__, 300)
+        self._failed(delivery, said, error.seconds if isinstance(error, BusyError) else 0)
 
-    def _failed(self, delivery: Delivery, message: str) -> None:
-        wait = min(_FIRST_RETRY << min(delivery.attempts, 20), _LONGEST_RETRY)
+    def _failed(self, delivery: Delivery, message: str, least_wait: float = 0) -> None:
+        seconds = max(2 * retry_wait(delivery.attempts + 1), least_wait)
+        wait = int(min(seconds * SECOND, _LONGEST_RETRY))
         self._outbox.failed(delivery, message, self._workspace.clock() + wait)
 
 

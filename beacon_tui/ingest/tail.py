@@ -86,7 +86,7 @@ def _changed_sources(
                 if stop.is_set():
                     return
                 paths = {Path(path): kind for kind, path in changes or ()}
-                # A folder that is deleted and created again may keep its inode, but loses its watch.
+                # A folder that is deleted and made again may keep its inode, but not its watch.
                 if any(paths.get(root.path) == Change.deleted for root in roots):
                     break
                 if changes is None or time.monotonic() >= rescan_at:

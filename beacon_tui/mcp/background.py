@@ -49,7 +49,7 @@ class _Deferred:
 class Background(_Deferred):
     """The scheduler, which is not even imported until the handshake has had its turn."""
 
-    def __init__(self, places: Places, patience: float = 3, directory: str | None = None) -> None:
+    def __init__(self, places: Places, patience: float = 3, directory: str = ".") -> None:
         self._stop = threading.Event()
         self._notice = _IMPORTING
         self._told: set[str] = set()
@@ -69,7 +69,7 @@ class Background(_Deferred):
             for worker in multiprocessing.active_children():
                 worker.kill()
 
-    def _schedule(self, places: Places, directory: str | None) -> None:
+    def _schedule(self, places: Places, directory: str) -> None:
         if self._stop.is_set():
             return
         from beacon_tui.scheduler import Scheduler
@@ -77,7 +77,7 @@ class Background(_Deferred):
         try:
             # Its own connections, so that the server can close its own while this still runs.
             with Workspace(places) as workspace:
-                scheduler = Scheduler(workspace, self._receive, directory=directory)
+                scheduler = Scheduler(workspace, self._receive, agent_directory=directory)
                 scheduler.start()
                 self._stop.wait()
                 scheduler.stop()

@@ -1,7 +1,7 @@
 import asyncio
 import json
 
-import httpx
+import httpx2
 import pytest
 from mcp import Client
 
@@ -34,7 +34,7 @@ async def test_http_is_on_loopback_and_refuses_other_hosts_and_origins(workspace
         url, server = f"http://{host}:{port}/mcp", over_http(build_server(workspace), port)
         serving = asyncio.create_task(server.serve([socket]))
         try:
-            async with httpx.AsyncClient(trust_env=False, verify=False) as http:
+            async with httpx2.AsyncClient(trust_env=False, verify=False) as http:
                 for headers, status in (
                     ({"Origin": f"http://localhost:{port}"}, 200),
                     ({"Host": f"example.com:{port}"}, 421),

@@ -3,6 +3,7 @@ from abc import abstractmethod
 from collections.abc import Awaitable, Callable
 from contextlib import AbstractAsyncContextManager
 from pathlib import Path
+from typing import Self
 
 from pydantic import BaseModel, Field, ValidationInfo, field_validator
 
@@ -36,3 +37,16 @@ class Destination(Recipient):
 
     @abstractmethod
     def connect(self) -> AbstractAsyncContextManager[Send]: ...
+
+    def inside_harness(self, home: Path) -> Self | None:
+        """The destination as `mcp serve` should use it, or None to leave it to other processes.
+
+        A harness starts that server in any repository, and may withhold environment variables.
+        """
+        return self
+
+
+def root_cause(error: BaseException) -> BaseException:
+    while isinstance(error, BaseExceptionGroup):
+        error = error.exceptions[0]
+    return error

@@ -2,20 +2,20 @@
 
 import os
 import re
+import shutil
 from collections.abc import AsyncIterator, Iterator
 from contextlib import AsyncExitStack, asynccontextmanager, contextmanager, suppress
 from pathlib import Path
 from typing import Annotated, Any, Self
-from urllib.parse import urlsplit
 
-from pydantic import AfterValidator, Field, field_validator, model_validator
+from pydantic import AfterValidator, Field, model_validator
 
-from beacon_adapters.destinations.base import Destination, Send
+from beacon_adapters import http
+from beacon_adapters.destinations.base import Destination, Send, root_cause
 from beacon_adapters.destinations.mcp_presets import PRESETS, ToolFailed, Tools
 from beacon_index.model import Content, Lesson, Project, UserError
 
 _PLACEHOLDER = re.compile(r"\{(\w+)\}")
-_THIS_MACHINE = ("localhost", "127.0.0.1", "::1")
 _OWN_CALLS = {"tool", "arguments", "withdraw_tool", "withdraw_arguments", "replace"}
 
 
@@ -70,7 +70,7 @@ class McpServer(Destination):
     command: list[str] = []
     url: str = ""
     env: dict[str, str] = {}
-    key_env: str = ""
+    key_env: Annotated[str, AfterValidator(http.checked_variable)] = ""
     """The environment variable that holds the server's key."""
     user_id: str = ""
     """Whose memories they are, at Mem0."""
@@ -81,6 +81,7 @@ class McpServer(Destination):
     replace: bool = False
     """Withdraw before each delivery, for a tool that can only append."""
     timeout: float = Field(default=30, gt=0)
+    _folder: Path | None = None
 
     @model_validator(mode="before")
     @classmethod
@@ -96,21 +97,13 @@ class McpServer(Destination):
         address = {} if given.keys() & {"command", "url"} else preset.address
         return {**address, **preset.settings, "arguments": {}, **given, "preset": name}
 
-    @field_validator("key_env")
-    @classmethod
-    def _is_no_key(cls, name: str) -> str:
-        if not re.fullmatch(r"[A-Z_][A-Z0-9_]*|", name):
-            raise ValueError("name an environment variable in capitals, and put the key in that")
-        return name
-
     @model_validator(mode="after")
     def _is_complete(self) -> Self:
         if bool(self.command) == bool(self.url):
             raise ValueError("give either `command` or `url`")
         if self.url and not self.url.lower().startswith(("http://", "https://")):
             raise ValueError("start `url` with http:// or https://")
-        address = urlsplit(self.url)
-        if self.key_env and address.scheme == "http" and address.hostname not in _THIS_MACHINE:
+        if self.key_env and self.url.lower().startswith("http:") and not http.is_local(self.url):
             raise ValueError("start `url` with https://, or the key would travel in the clear")
         if (self.withdraw_arguments or self.replace) and not self.withdraw_tool:
             raise ValueError("give `withdraw_tool` along with `withdraw_arguments` or `replace`")
@@ -120,25 +113,34 @@ class McpServer(Destination):
             raise ValueError("take out `user_id`, which only the mem0 preset uses")
         return self
 
+    def inside_harness(self, home: Path) -> Self | None:
+        """Its command starts at home, so that the agent's repository cannot supply the code."""
+        program = os.path.expanduser(self.command[0]) if self.command else ""  # noqa: PTH111
+        lacks_program = program and not shutil.which(program, path=self.env.get("PATH"))
+        if lacks_program or (self.key_env and not self._key.value):
+            return None
+        moved = self.model_copy()
+        moved._folder = home
+        return moved
+
     @asynccontextmanager
     async def connect(self) -> AsyncIterator[Send]:
-        key = self._key()
-        refusals: list[int] = []
+        key = self._key
+        if self.key_env and not key.value:
+            raise UserError(f"{self.key_env} is not set; put the key in it and start again.")
+        key.check()
+        refusals: list[UserError] = []
 
         @contextmanager
         def explained() -> Iterator[None]:
             try:
                 yield
             except Exception as error:
-                cause: BaseException = error
-                while isinstance(cause, BaseExceptionGroup):
-                    cause = cause.exceptions[0]
                 if refusals:
-                    remedy = f"check {self.key_env}" if key else "name its key in `key_env`"
-                    said = f"The server refused access (HTTP {refusals.pop()}); {remedy}."
-                    raise ToolFailed(said) from None
-                if key and key in str(cause):  # Servers quote a key that they refuse.
-                    raise ToolFailed(str(cause).replace(key, "[REDACTED]")) from None
+                    raise refusals.pop() from None
+                said = str(root_cause(error))
+                if key.redact(said) != said:  # Servers quote a key that they refuse.
+                    raise ToolFailed(key.redact(said)) from None
                 raise
 
         with explained():
@@ -164,18 +166,12 @@ class McpServer(Destination):
         elif self.withdraw_tool:
             await tools.call(*withdrawal)
 
-    def _key(self) -> str:
-        if not self.key_env:
-            return ""
-        key = os.environ.get(self.key_env, "").strip()
-        if not key:
-            raise UserError(f"{self.key_env} is not set; put the key in it and start again.")
-        if not re.fullmatch(r"[!-~]+", key):
-            raise UserError(f"{self.key_env} has a space or a stray character; copy the key again.")
-        return key
+    @property
+    def _key(self) -> http.Key:
+        return http.Key(http.first_set(os.environ, self.key_env)[1], self.key_env)
 
     @asynccontextmanager
-    async def _tools(self, key: str, refusals: list[int]) -> AsyncIterator[Tools]:
+    async def _tools(self, key: http.Key, refusals: list[UserError]) -> AsyncIterator[Tools]:
         import asyncio
 
         # The SDK takes a second to import, and most runs have nothing to export.
@@ -186,28 +182,33 @@ class McpServer(Destination):
 
         async def note_refusal(response: httpx2.Response) -> None:
             """The SDK's own error does not give the status."""
-            if response.request.method == "POST" and response.status_code in (401, 403):
-                refusals.append(response.status_code)
+            status = response.status_code if response.request.method == "POST" else None
+            if status in (401, 403):
+                remedy = f"check {self.key_env}" if key.value else "name its key in `key_env`"
+                refusals.append(UserError(f"The server refused access (HTTP {status}); {remedy}."))
+            elif status in http.BUSY:
+                wait = http.retry_wait(1, response.headers.get("retry-after", ""))
+                refusals.append(http.BusyError(http.host_of(self.url), status, wait))
 
         async with AsyncExitStack() as stack:
             server: Any
             if self.command:
                 program, *arguments = map(os.path.expanduser, self.command)
                 env = {name: os.path.expanduser(value) for name, value in self.env.items()}  # noqa: PTH111
-                env |= {self.key_env: key} if key else {}
-                launch = StdioServerParameters(command=program, args=arguments, env=env)
+                env |= {self.key_env: key.value} if key.value else {}
+                launch = StdioServerParameters(
+                    command=program, args=arguments, env=env, cwd=self._folder
+                )
                 # The server's own log would be drawn over the screen.
                 log = stack.enter_context(Path(os.devnull).open("w"))  # noqa: SIM115
                 server = stdio_client(launch, log)
             else:
-                http = httpx2.AsyncClient(
-                    headers={"Authorization": f"Bearer {key}"} if key else {},
-                    timeout=httpx2.Timeout(self.timeout, read=None),
-                    event_hooks={"response": [note_refusal]},
+                timeout = httpx2.Timeout(self.timeout, read=None)
+                web = http.client(
+                    self.url, key, timeout=timeout, event_hooks={"response": [note_refusal]}
                 )
-                server = streamable_http_client(
-                    self.url, http_client=await stack.enter_async_context(http)
-                )
+                await stack.enter_async_context(web)
+                server = streamable_http_client(self.url, http_client=web)
             try:
                 # The SDK's first probe has a timeout of its own, and ignores ours.
                 async with asyncio.timeout(self.timeout):

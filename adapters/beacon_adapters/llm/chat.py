@@ -6,7 +6,8 @@ from urllib.parse import urlsplit
 
 from pydantic import BaseModel, Field, ValidationError
 
-from beacon_adapters.llm.service import Service, UnusableError, first_set
+from beacon_adapters.http import Key, UnusableError, first_set
+from beacon_adapters.llm.service import Service
 from beacon_adapters.llm.settings import Models
 from beacon_index.model import one_line
 
@@ -66,14 +67,13 @@ class Chat:
         self._is_the_vendor = f"{parts.scheme}://{parts.netloc}".lower() == vendor.base
         # The vendor's key goes to nobody else unless the settings say so.
         variable = settings.key_variable or vendor.key_variable * self._is_the_vendor
+        source = variable or "the variable that `models.key_variable` names"
         self.service = Service(
             parts._replace(path=path).geturl(),
             settings.model,
             settings.timeout_seconds,
-            first_set(environment, variable)[1],
-            variable or "the variable that `models.key_variable` names",
+            Key(first_set(environment, variable)[1], source, vendor.key_header),
             needs_key=bool(variable),
-            key_header=vendor.key_header,
             headers=vendor.headers,
         )
 

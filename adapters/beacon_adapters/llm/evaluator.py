@@ -5,8 +5,8 @@ from collections.abc import Mapping
 from statistics import fmean
 from typing import Any, NamedTuple
 
-from beacon_adapters.llm.service import Service, UnusableError, first_set
-from beacon_adapters.llm.settings import checked_address
+from beacon_adapters.http import Key, UnusableError, checked_address, first_set
+from beacon_adapters.llm.service import Service
 from beacon_index.model import UserError, digest
 
 COST_PER_TRACE = 0.00035
@@ -84,7 +84,7 @@ def choose(
     timeout: float = TIMEOUT,
     cost_per_trace: float = COST_PER_TRACE,
 ) -> Evaluator:
-    """`flags` are Beacon's, by their names: `--jev-model`. Each outranks its variables."""
+    """`flags` maps Beacon's flags, such as `--jev-model`, to values. They outrank variables."""
     given = {**environment, **(flags or {})}
     name = first_set(given, "--evaluator", "BEACON_EVALUATOR")[1].lower() or "jev"
     if name not in _VENDORS:
@@ -100,8 +100,7 @@ def choose(
         url,
         first_set(given, f"--{name}-model", f"{prefix}_MODEL")[1] or vendor.model,
         timeout,
-        key,
-        source if key else vendor.key_variable,
+        Key(key, source if key else vendor.key_variable),
         needs_key=url == vendor.url,
     )
     return Evaluator(name, service, cost_per_trace)

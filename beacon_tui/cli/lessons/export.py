@@ -57,7 +57,7 @@ def export(
                     "directory. Overwrite it?"
                 ):
                     exporter.write_files(overwrite=plan.destination.name)
-        asyncio.run(exporter.drain())
+        asyncio.run(exporter.drain(wait=True))
         follow_skills(workspace)
     reports = exporter.reports()
     if as_json:

@@ -19,11 +19,11 @@ class Disclosure(NamedTuple):
         size = sum(len(body.encode(errors="replace")) for body in self.bodies)
         is_plain = service.url.lower().startswith("http:")
         road = " (this machine)" if service.is_local else " (not encrypted)" * is_plain
-        missing = f"none: {service.key_source} is not set" if service.needs_key else "none"
+        missing = f"none: {service.key.source} is not set" if service.needs_key else "none"
         return [
             ("Endpoint", service.url + road),
             ("Model", service.model),
-            ("Key", f"from {service.key_source}" if service.key else missing),
+            ("Key", f"from {service.key.source}" if service.key.value else missing),
             ("Sends", f"{counted(len(self.bodies), 'request')}, {size:,} bytes, redacted"),
             ("Cost", self.cost),
         ]

@@ -8,8 +8,9 @@ from typing import Any, NamedTuple
 
 from pydantic import BaseModel, Field, StrictInt, ValidationError
 
+from beacon_adapters.http import UnusableError
 from beacon_adapters.llm.chat import Chat
-from beacon_adapters.llm.service import Report, UnusableError
+from beacon_adapters.llm.service import Report
 from beacon_index.model import (
     KINDS,
     Content,

@@ -4,9 +4,10 @@ import json
 from collections.abc import AsyncIterator, Iterator, Sequence
 from typing import NamedTuple
 
+from beacon_adapters.http import ServiceError, UnusableError
 from beacon_adapters.llm import evaluator as wire
 from beacon_adapters.llm.evaluator import Evaluator
-from beacon_adapters.llm.service import Report, ServiceError, UnusableError
+from beacon_adapters.llm.service import Report
 from beacon_index.model import Project, Trace, digest
 from beacon_index.model.text import counted
 from beacon_tui.lessons.assist import excerpts

@@ -21,7 +21,6 @@ def stand_in():
 
 @pytest.fixture
 def mem0(stand_in, workspace, monkeypatch):
-    monkeypatch.setenv("no_proxy", "127.0.0.1")
     monkeypatch.setenv("MEM0_API_KEY", f"{KEY}\r\n")
     stand_in.reset()
     workspace.settings.export.mcp = [
@@ -77,7 +76,11 @@ async def test_the_key_is_never_shown_or_kept(workspace, review, mem0, monkeypat
     approved(review, "Lesson")
     mem0.fault = "quota"
     assert await drain(workspace) == ["add_memory failed: [REDACTED] is over its quota"]
-    for key, said in (("wrong", "HTTP 401); check"), (f"{KEY} x", "stray"), ("", "is not set")):
+    for key, said in (
+        ("wrong", "HTTP 401); check"),
+        (f"{KEY} x", "no key has"),
+        ("", "is not set"),
+    ):
         monkeypatch.setenv("MEM0_API_KEY", key)
         [error] = await drain(workspace)
         assert said in error and "MEM0_API_KEY" in error

@@ -11,15 +11,11 @@ from beacon_adapters.destinations.mcp_server import McpServer
 from beacon_index.model import SECOND
 from beacon_tui.delivery.export import Exporter
 from beacon_tui.workspace import Workspace
+from tests.lessons.assist.server import Server, error
 from tests.lessons.samples import SHOP, approved, edited, propose
 
 NOTES = [sys.executable, str(Path(__file__).parents[2] / "servers" / "notes.py")]
 NOTE = {"id": "{id}", "title": "{title}", "body": "{body}"}
-
-
-@pytest.fixture(autouse=True)
-def no_proxy(monkeypatch):
-    monkeypatch.setenv("no_proxy", "127.0.0.1")
 
 
 @pytest.fixture(scope="module")
@@ -180,6 +176,42 @@ async def test_quitting_in_mid_delivery_loses_nothing(places, workspace, review,
     with Workspace(places) as reopened:
         await exporter(reopened, url=url).drain()
     assert titles(notes) == ["Kept"]
+
+
+async def test_a_busy_server_is_left_alone_for_as_long_as_it_asks(workspace, review):
+    approved(review, "Later")
+    with Server() as busy:
+        busy.answer(error(429, retry_after="120"))
+        export, began = exporter(workspace, url=busy.url), workspace.clock()
+        await export.drain()
+        busy.shutdown()
+    [owed] = export.states()[0].owed
+    assert "is busy (429)" in owed.error
+    assert began + 120 * SECOND <= owed.retry_at <= workspace.clock() + 120 * SECOND
+
+
+async def test_inside_a_harness_a_missing_key_or_program_holds_up_no_other_process(
+    workspace, review, notes, url, monkeypatch
+):
+    approved(review, "Once")
+    workspace.settings.export.mcp = [
+        destination("keyed", url=url, key_env="NOTES_KEY"),
+        destination("absent", command=["no-such-notes-server"]),
+    ]
+    await Exporter(workspace, inside_harness=True).drain()
+    assert [state.failing for state in Exporter(workspace).states()] == [[], []]
+    monkeypatch.setenv("NOTES_KEY", "some-key")
+    await Exporter(workspace, inside_harness=True).drain()
+    assert titles(notes) == ["Once"]
+
+
+async def test_inside_a_harness_a_command_starts_at_home(workspace, review, tmp_path, monkeypatch):
+    approved(review, "At home")
+    (repository := tmp_path / "repository").mkdir()
+    monkeypatch.chdir(repository)
+    workspace.settings.export.mcp = [destination(command=[*NOTES, "."])]
+    await Exporter(workspace, inside_harness=True).drain()
+    assert titles(workspace.places.home.path) == ["At home"]
 
 
 async def test_two_drainers_send_once(places, workspace, review, notes, url):

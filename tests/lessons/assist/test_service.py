@@ -2,20 +2,21 @@ import asyncio
 
 import pytest
 
+from beacon_adapters.http import Key, ServiceError, UnusableError
 from beacon_adapters.llm import evaluator
 from beacon_adapters.llm.chat import Chat
-from beacon_adapters.llm.service import Service, ServiceError, UnusableError
+from beacon_adapters.llm.service import Service
 from beacon_adapters.llm.settings import Models
 from beacon_index.model import UserError
 from beacon_tui.settings import load_settings
-from tests.lessons.assist.server import HANG, KEY, Reply, error, scores
+from tests.lessons.assist.server import HANG, KEY, Reply, Server, error, scores
 
 
 @pytest.fixture
 def post(server):
     def post(*replies, key=KEY, timeout=10):
         server.answer(*replies)
-        return Service(server.url, "m1", timeout, key, "SOME_KEY").post("{}", lambda _: None)
+        return Service(server.url, "m1", timeout, Key(key, "SOME_KEY")).post("{}", lambda _: None)
 
     return post
 
@@ -62,6 +63,16 @@ async def test_an_error_says_what_to_do_and_never_the_key(
     assert len(server.received) == requests
 
 
+async def test_a_request_for_this_machine_goes_through_no_proxy(post, server, monkeypatch):
+    with Server() as proxy:
+        for name in ("no_proxy", "NO_PROXY"):
+            monkeypatch.delenv(name, raising=False)
+        monkeypatch.setenv("http_proxy", proxy.url)
+        await post(scores())
+        proxy.shutdown()
+    assert (len(server.received), proxy.received) == (1, [])
+
+
 async def test_silence_times_out(post):
     with pytest.raises(ServiceError, match="did not answer in"):
         await post(HANG, timeout=0.05)
@@ -81,7 +92,7 @@ def test_a_key_that_is_in_the_text_is_taken_out():
 def test_flags_outrank_variables_and_a_vendor_needs_a_key():
     variables = {"BEACON_EVALUATOR": "SubQ", "SUBQ_API_KEY": " ", "BEACON_SUBQ_MODEL": "a"}
     chosen = evaluator.choose(variables | {"BEACON_SUBQ_API_KEY": "k\r\n"}, {"--subq-model": "b"})
-    assert (chosen.name, chosen.service.model, chosen.service.key) == ("subq", "b", "k")
+    assert (chosen.name, chosen.service.model, chosen.service.key.value) == ("subq", "b", "k")
     with pytest.raises(ServiceError, match="put it in SUBQ_API_KEY"):
         evaluator.choose(variables).service.check()
 
@@ -99,11 +110,14 @@ def test_reads_each_documented_form_of_scores():
 def test_a_vendors_key_goes_only_to_that_vendor():
     keys = {"OPENAI_API_KEY": KEY}
     own = Chat(Models(model="m"), keys)
-    assert (own.service.url, own.service.key) == ("https://api.openai.com/v1/chat/completions", KEY)
+    assert (own.service.url, own.service.key.value) == (
+        "https://api.openai.com/v1/chat/completions",
+        KEY,
+    )
     assert "max_completion_tokens" in own.request_body("", "", {})
     for ending in ("", "/v1/", "/v1/chat/completions"):
         local = Chat(Models(model="m", endpoint=f"http://localhost:1{ending}"), keys).service
-        assert (local.url, local.key) == ("http://localhost:1/v1/chat/completions", "")
+        assert (local.url, local.key.value) == ("http://localhost:1/v1/chat/completions", "")
 
 
 @pytest.mark.parametrize(
