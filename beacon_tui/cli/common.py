@@ -5,6 +5,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 
@@ -60,12 +61,17 @@ def _declare(
     """--user and --system choose nothing here, since both logs are read."""
 
 
+@cache
+def _beacon_parameters() -> list[Any]:
+    return typer.main.get_command(_beacon_flags).params
+
+
 class BeaconCommand(TyperCommand):
     """Also takes the flags that Beacon's users give after every command."""
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
-        self.params += typer.main.get_command(_beacon_flags).params
+        self.params += _beacon_parameters()
 
 
 def group(summary: str) -> typer.Typer:

@@ -4,10 +4,14 @@ import sys
 from typing import NamedTuple
 
 import pytest
+import typer
 
 from beacon_index.model import now
-from beacon_tui.cli.main import main
+from beacon_tui.cli.main import app, main
 from beacon_tui.demo import write_demo
+
+# Typer builds every command anew on each call, which takes longer than most of them run.
+COMMAND = typer.main.get_command(app)
 
 
 class Result(NamedTuple):
@@ -26,6 +30,7 @@ class Cli:
 
     def __init__(self, monkeypatch, capfd):
         self._monkeypatch, self._capfd = monkeypatch, capfd
+        monkeypatch.setattr("beacon_tui.cli.main.app", COMMAND)
 
     def __call__(self, *arguments):
         self._monkeypatch.setattr(sys, "argv", ["beacon-tui", *map(str, arguments)])

@@ -14,10 +14,11 @@ from tests.cli.processes import PATIENCE, ask, log_prompt, mcp_client, run, star
 
 CREATE = ("memory", "candidates", "create", "--json", "--title")
 IMPORTS = """
-import sys
+import sys, typer
 from beacon_tui.cli.main import app
+run = typer.main.get_command(app)
 for command in sys.argv[1:]:
-    app(command.split(), standalone_mode=False)
+    run(command.split(), standalone_mode=False)
 sys.exit(" ".join({"textual", "mcp"} & sys.modules.keys()) or 0)
 """
 

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from beacon_tui.cli.main import app
+from tests.cli.conftest import COMMAND
 from tests.lessons.review.conftest import clock, review, workspace
 
 __all__ = ["clock", "review", "workspace"]
@@ -12,7 +12,7 @@ __all__ = ["clock", "review", "workspace"]
 def cli(capsys):
     def run(*arguments):
         capsys.readouterr()
-        app([*arguments, "--json"], standalone_mode=False)
+        COMMAND([*arguments, "--json"], standalone_mode=False)
         return json.loads(capsys.readouterr().out)
 
     return run
