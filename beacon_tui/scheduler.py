@@ -169,12 +169,13 @@ class Export(Job):
         self._states: list[DestinationState] = []
 
     def run(self) -> list[str]:
-        if self._is_anything_owed():
+        if self._report_states():
             asyncio.run(self._drain())
-            self._is_anything_owed()
+            self._report_states()
         return []
 
-    def _is_anything_owed(self) -> bool:
+    def _report_states(self) -> bool:
+        """Returns whether anything is still to be sent."""
         if (states := self._exporter.states()) != self._states:
             self._states = states
             self.scheduler.tell(ExportNews(states))

@@ -58,7 +58,7 @@ def _declare(
     user: Annotated[bool, typer.Option("--user", hidden=True, expose_value=False)] = False,
     system: Annotated[bool, typer.Option("--system", hidden=True, expose_value=False)] = False,
 ) -> None:
-    """--user and --system choose nothing here, since both logs are read."""
+    """--user and --system are accepted and ignored, since both logs are read."""
 
 
 @cache
@@ -89,7 +89,7 @@ def open_workspace(context: typer.Context) -> "Workspace":
 
 @contextmanager
 def _files_following(workspace: "Workspace") -> Iterator[None]:
-    """Verdicts given inside reach files and skills on the way out. Servers wait for `export`."""
+    """If the command changed any lesson, update files and skills (not servers) as it ends."""
     before = workspace.lessons.revision
     yield
     if workspace.lessons.revision != before:
@@ -110,7 +110,7 @@ def follow_skills(workspace: "Workspace") -> None:
 
 
 def caught_up(context: typer.Context) -> "Workspace":
-    """The workspace, with what is new in the sources read unless another process is at it."""
+    """Open the workspace and read new sessions, unless another process is ingesting."""
     from beacon_tui.ingest.ingestor import Ingestor
     from beacon_tui.ingest.inspect import problems
 
@@ -124,7 +124,7 @@ def caught_up(context: typer.Context) -> "Workspace":
 
 
 def gathered(workspace: "Workspace", directory: str | None = None) -> "Workspace":
-    """The workspace, with the lessons that have arrived from elsewhere taken in."""
+    """Import new lessons from repositories and Beacon, and return the workspace."""
     from beacon_tui.lessons.exchange.gather import gather
 
     warn_of(gather(workspace, directory))
@@ -144,7 +144,7 @@ def confirm(question: str, *, yes: bool, as_json: bool = False) -> None:
 
 
 def agrees(question: str) -> bool:
-    """For a step that a command can do without. Only a terminal can say yes."""
+    """Ask about an optional step. Without a terminal, the answer is no."""
     if not sys.stdin.isatty():
         return False
     sys.stdout.flush()

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 def disclose(
     disclosure: "Disclosure", write: Callable[[str], None] = print, *, text: bool = True
 ) -> None:
-    """The facts come last, where they are still in sight after a long text."""
+    """The endpoint, model and size are printed last, to stay in sight after a long text."""
     if text:
         write(visible(disclosure.text) + "\n")
     for name, value in disclosure.facts:

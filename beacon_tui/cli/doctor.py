@@ -16,7 +16,7 @@ def doctor(context: typer.Context, as_json: AsJson = False) -> None:
     from beacon_tui.ingest.ingestor import Ingestor
 
     workspace = open_workspace(context)
-    workspace.announce = lambda _: None  # They are part of the report.
+    workspace.announce = lambda _: None  # The report shows these notices.
     try:
         workspace.mend(thorough=True)
     except Unwritable as error:

@@ -1,4 +1,4 @@
-"""The hook's help. `beacon_tui.__main__` answers a harness without coming this far."""
+"""The hook's help. `beacon_tui.__main__` runs the hook itself, without importing Typer."""
 
 from typing import Annotated
 

@@ -223,7 +223,7 @@ def _need_terminal() -> None:
 
 
 def _clean_up_if_hung_up() -> None:
-    """Until the workstation takes over, a closed terminal would strand the temporary history."""
+    """Delete the temporary history even if the terminal closes before the workstation starts."""
     if os.name == "posix":
         signal.signal(signal.SIGHUP, lambda *_: sys.exit(1))
 

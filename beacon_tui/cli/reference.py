@@ -21,7 +21,7 @@ Every command, flag and setting. See also [Scripting](commands.md) and [Settings
 
 
 def commands(command: Any = None, path: str = "beacon-tui") -> Iterator[tuple[str, Any]]:
-    """Each command by its words. Typer keeps the classes of these private."""
+    """Every command, by its full name. Their classes are private to Typer, so untyped here."""
     command = command or typer.main.get_command(app)
     yield path, command
     for name, below in sorted(getattr(command, "commands", {}).items()):

@@ -1,4 +1,4 @@
-"""A command that fails for no reason of its own may have met a damaged store."""
+"""After an unexpected error in a command, checks the databases and repairs any damage."""
 
 import sqlite3
 from collections.abc import Iterator

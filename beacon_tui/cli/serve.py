@@ -28,18 +28,21 @@ def serve(
         raise typer.BadParameter("--port needs --transport http")
     # The SDK would go on waiting for stdin after Ctrl+C, and every write here is a transaction.
     signal.signal(signal.SIGINT, signal.SIG_DFL)
-    # Harnesses allow a server a few seconds to start, and the SDK's models are not garbage.
+    # Harnesses allow only seconds to start, and collecting garbage slows the SDK's import.
     gc.disable()
     workspace = open_workspace(context)
-    from beacon_tui.mcp.server import ingesting_server, listen, over_http
+    from beacon_tui.mcp.server import listen, over_http, server_with_scheduler
 
     gc.freeze()
     gc.enable()
     if transport == "stdio":
-        with ingesting_server(workspace) as server:
+        with server_with_scheduler(workspace) as server:
             server.run("stdio")
         return
-    with listen(_PORT if port is None else port) as socket, ingesting_server(workspace) as server:
+    with (
+        listen(_PORT if port is None else port) as socket,
+        server_with_scheduler(workspace) as server,
+    ):
         host, bound = socket.getsockname()
         warn(f"Serving MCP at http://{host}:{bound}/mcp")
         over_http(server, bound).run([socket])

@@ -37,7 +37,7 @@ class DestinationState(NamedTuple):
         return [delivery for delivery in self.owed if delivery.error]
 
 
-class Standing(NamedTuple):
+class LessonStatus(NamedTuple):
     """One lesson at one destination."""
 
     delivery: Delivery
@@ -50,7 +50,7 @@ class Standing(NamedTuple):
 
 class ExportReport(NamedTuple):
     destination: Recipient
-    lessons: list[Standing]
+    lessons: list[LessonStatus]
     plan: ExportPlan | None = None
 
     @property
@@ -246,9 +246,7 @@ class Exporter:
             if plan
             else self._outbox.standing(destination.name, scope_of(self._workspace, destination))
         )
-        lessons = [
-            _standing(d, plan)._replace(stale=stale.get(d.lesson.id, "")) for d in deliveries
-        ]
+        lessons = [_status(d, plan)._replace(stale=stale.get(d.lesson.id, "")) for d in deliveries]
         return ExportReport(destination, lessons, plan)
 
     def _write(self, plan: ExportPlan) -> None:
@@ -313,15 +311,15 @@ class Exporter:
         self._outbox.failed(delivery, message, self._workspace.clock() + wait)
 
 
-def _standing(delivery: Delivery, plan: ExportPlan | None) -> Standing:
+def _status(delivery: Delivery, plan: ExportPlan | None) -> LessonStatus:
     error = (plan.trouble if plan else "") or delivery.error
     if delivery.is_owed and error:
-        return Standing(delivery, "failed", error)
+        return LessonStatus(delivery, "failed", error)
     note = plan.notes.get(delivery.lesson.id, "") if plan and not plan.trouble else delivery.note
     if note:
-        return Standing(delivery, "left out" if note.startswith(NO_ROOM) else "elsewhere", note)
+        return LessonStatus(delivery, "left out" if note.startswith(NO_ROOM) else "elsewhere", note)
     if not delivery.lesson.is_live:
-        return Standing(delivery, "withdrawing")
+        return LessonStatus(delivery, "withdrawing")
     is_missing = plan and plan.is_due and not all(change.found for change in plan.changes)
     is_waiting = delivery.is_owed or delivery.note or is_missing
-    return Standing(delivery, "waiting" if is_waiting else "delivered")
+    return LessonStatus(delivery, "waiting" if is_waiting else "delivered")

@@ -53,7 +53,7 @@ class ExportPlan:
 
     @property
     def trouble(self) -> str:
-        """Why it cannot be written unasked."""
+        """Why the file cannot be written without the user's help."""
         if self.edited and not self.error:
             return (
                 f"Someone has edited our part of {self.edited}, or it was written from another "
@@ -64,7 +64,7 @@ class ExportPlan:
 
     @property
     def given(self) -> set[str]:
-        """The lessons that its readers will find there."""
+        """The ids of the lessons that the file will hold."""
         if self.trouble:
             return {d.lesson.id for d in self.deliveries if not (d.is_owed or d.note)}
         return {d.lesson.id for d in self.deliveries if d.lesson.is_live} - set(self.notes)
@@ -86,7 +86,7 @@ def scope_of(workspace: Workspace, destination: Recipient) -> Scope:
 def plan_files(
     workspace: Workspace, files: Sequence[LessonFile], *, leaving: str = "", overwrite: str = ""
 ) -> list[ExportPlan]:
-    """Reads, and writes nothing. The destination named `leaving` is to hold no lesson."""
+    """Writes nothing. The destination named `leaving` is to hold no lesson."""
     outbox, plans = workspace.lessons.outbox, list[ExportPlan]()
     uses, now = outbox.uses(), workspace.clock()
     for destination in sorted(files, key=lambda file: list(KINDS).index(file.kind)):

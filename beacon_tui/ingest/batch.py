@@ -50,7 +50,7 @@ def read_batch(task: Task, redactor: Redactor) -> Batch:
             return Batch(cursor)  # Moved or deleted since it was listed.
         reason = error.strerror if isinstance(error, OSError) else None
         problem = redactor.text(reason or str(error) or type(error).__name__)
-        # With its stamp recorded, a store is left alone until it changes.
+        # Recording the stamp means that the store is not tried again until it changes.
         stamp = "" if isinstance(error, Busy) else stamp
         return Batch(cursor.model_copy(update={"stamp": stamp, "error": problem}))
     finished = reading.finished and not reading.replaced
@@ -61,7 +61,7 @@ def read_batch(task: Task, redactor: Redactor) -> Batch:
 
 
 def _health(before: Cursor, reading: Reading, size: int) -> dict[str, int]:
-    """Keeps count of growth that gives nothing, which is how a changed format shows."""
+    """Count bytes and records that gave no events: the sign that a format has changed."""
     entries = (entry for session in reading.sessions.values() for _, entry in session.entries)
     named = any("name" in session.facts for session in reading.sessions.values())
     if named or any(not isinstance(entry, Event) or entry.type != "other" for entry in entries):

@@ -35,7 +35,7 @@ class HistoryChange:
             self._history.stores.advance(task.row, batch.cursor)
 
     def reread(self, task: Task) -> None:
-        """Remove what an older version of a source made of a store, to read it afresh."""
+        """Drop the events that an older version of the reader took from a store."""
         for trace_id in self._history.traces_from(task.row):
             self.writer(trace_id).drop_store(task.row)
         self._history.stores.advance(task.row, task.cursor)
@@ -162,7 +162,7 @@ class HistoryChange:
         return find_failures(trace_id, events, self._links(trace_id), spending, begun=start > 0)
 
     def _links(self, trace_id: str) -> dict[str, str | None]:
-        """The user's pairings, under the ids that their events have now."""
+        """The failures and fixes that the user paired, by their events' current ids."""
 
         def current(event_id: str | None) -> str | None:
             event = self._history.event(trace_id, event_id) if event_id else None

@@ -80,7 +80,7 @@ class Discovery:
                 if self._strangers.get(path) != modified:
                     self._strangers[path] = modified
                     for source in self.sources:
-                        # A file is offered to sources that it was never meant for.
+                        # A reader may fail in any way on a file of another format.
                         with suppress(Exception):
                             if source.recognises(path):
                                 return self._owners.setdefault(path, source)
@@ -103,7 +103,7 @@ def files_at(path: Path) -> Iterator[Path]:
 
 @contextmanager
 def opened_workspace(places: Places, paths: Sequence[Path]) -> Iterator[Workspace]:
-    """A history of just these paths, which goes when it is closed. Lessons are the user's own."""
+    """A temporary history of just these paths, with the user's usual lessons."""
     opened = tuple(path.expanduser().resolve() for path in paths)
     with (
         tempfile.TemporaryDirectory(prefix="beacon-tui-") as scratch,

@@ -141,7 +141,7 @@ def _source(
 
 
 def _newest_stray(root: Path, deep: bool, read: set[Path], newest: int) -> Path | None:
-    """A data file that is still being written, long after the known stores fell silent."""
+    """A data file that is still being written, long after the known stores last changed."""
     modified = {}
     with suppress(OSError):
         for file in root.glob("**/*" if deep else "*"):

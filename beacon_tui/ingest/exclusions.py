@@ -18,7 +18,7 @@ class Exclusions:
         ]
         rules = (exclude, settings.history)
         self.digest = "" if rules == (Exclude(), Retention()) else digest(repr(rules))
-        """Changes with any setting that keeps sessions out, the limits on the history included."""
+        """Changes with any setting that keeps sessions out, including the retention limits."""
 
     def __bool__(self) -> bool:
         return bool(self._projects or self._paths)

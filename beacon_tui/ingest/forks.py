@@ -1,4 +1,4 @@
-"""Sessions that began as a copy of another's records, with nothing to say which came first."""
+"""Finds the parent of a session that began as an unmarked copy of another's records."""
 
 from collections.abc import Mapping
 from typing import NamedTuple
@@ -12,10 +12,10 @@ class Lineage(NamedTuple):
 
 
 def lineages(family: Mapping[str, set[tuple[int, str, str]]]) -> dict[str, Lineage]:
-    """Give each shared record, which is a time, an id and a subject, to one session.
+    """Assign each shared record (a time, an id and a subject) to one session.
 
-    Of sessions that begin alike, the one that first did something of its own is taken to be the
-    older. One that has done nothing of its own is older still: the others went on from it.
+    Of sessions that begin alike, the one whose records first differ from the rest counts as the
+    older. One with only shared records is older still, since the others continued from it.
     """
     common = set.intersection(*family.values())
 

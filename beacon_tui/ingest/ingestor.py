@@ -34,7 +34,7 @@ class _Backlog(NamedTuple):
 
 
 class _Replaced(Exception):
-    """The history is no longer the one whose cursors the reading began from."""
+    """The history was replaced during a read, so the cursors in hand are no longer valid."""
 
 
 class Ingestor:
@@ -52,7 +52,7 @@ class Ingestor:
 
     @property
     def history_was_replaced(self) -> bool:
-        """Whether the history has been repaired, or its index disowned, since the last reading."""
+        """Whether the history has been repaired, or its index discarded, since the last read."""
         return self._history.identity != self._identity
 
     @contextmanager
@@ -115,7 +115,7 @@ class Ingestor:
             except (Unwritable, UserError):
                 raise
             except Exception:
-                # Damage has many faces: a bad page, a block that does not unpack, a lost row.
+                # Damage can raise any error: a bad page, a block that does not unpack, a lost row.
                 if not (
                     may_mend and (self.workspace.mend(thorough=True) or self.history_was_replaced)
                 ):
@@ -145,7 +145,7 @@ class Ingestor:
             self._index()
 
     def _index(self) -> None:
-        """The index's bookmark also serves the lessons' evidence, which a kill would leave out."""
+        """Lessons' evidence is updated in the same step, so it too resumes after a crash."""
         self.workspace.search.catch_up(self._join_evidence)
 
     def _join_evidence(self, since: int) -> None:
@@ -203,7 +203,7 @@ class Ingestor:
         for store in self._changed(source, found):
             record = self._history.stores.find(store.key)
             task = Task(source, store, record.row, record.cursor, self._batch_bytes)
-            # What cannot be read again is kept as the older version read it.
+            # A newer reader starts over, unless the file is unreadable: then the old events stay.
             if record.cursor.version not in (0, source.version) and os.access(store.path, os.R_OK):
                 task = task._replace(cursor=Cursor())
                 with self._changing() as change:
@@ -218,7 +218,7 @@ class Ingestor:
                     yield _Backlog(0, 0, task)
 
     def _changed(self, source: Source, found: list[Found]) -> Iterator[Store]:
-        """The stores that are not known to be as they were when last read."""
+        """The stores that may have changed since they were last read."""
         stamps = self._history.stores.stamps(source.name, source.version)
         for store, _ in found:
             with suppress(OSError):

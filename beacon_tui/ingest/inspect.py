@@ -1,4 +1,4 @@
-"""Looking back at the stores: what could not be read, and the record behind an event."""
+"""What could not be read from the stores, and the raw records behind an event."""
 
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -62,6 +62,6 @@ def raw_records(workspace: Workspace, event: Event) -> Iterator[tuple[Path, obje
         store = workspace.history.stores.get(origin.store)
         try:
             record = sources[store.source].raw(store.path, origin)
-        except Exception:  # Whatever has become of the store, the record is not to be had.
+        except Exception:  # The store may have been deleted, rewritten or damaged.
             record = None
         yield store.path, workspace.redactor.value(record)

@@ -1,4 +1,4 @@
-"""The user's own pairings. They are kept with the lessons, so they outlast any rereading."""
+"""Failures that the user paired with a fix. They are in lessons.db, so they survive a reimport."""
 
 from beacon_index.model import UserError
 from beacon_tui.ingest.commit import changing

@@ -105,7 +105,7 @@ def _join(known: list[Group], seen: list[Group]) -> list[Group]:
 
 
 def _may_join_usage(key: Callable[[Group], str], group: Group) -> bool:
-    """Witnesses report different parts of a request's usage; the token rules weigh those."""
+    """Channels report different parts of a request's usage, so the token rules merge those."""
     return not _subject(group).startswith("usage") or (key is _call_id and not group[0].channel)
 
 
@@ -115,7 +115,7 @@ def _may_be_one_call(one: Group, other: Group) -> bool:
 
 
 def _may_be_one_message(one: Group, other: Group) -> bool:
-    """A witness that withholds a message's text leaves only its time to go by."""
+    """If a channel leaves out a message's text, only the times can be compared."""
     return any(_subject(group).endswith(":") for group in (one, other)) and _coincide(one, other)
 
 
@@ -124,7 +124,7 @@ def _coincide(one: Group, other: Group) -> bool:
 
 
 def _aligned(left: list[Group], right: list[Group]) -> Iterable[tuple[Group, Group]]:
-    """Pair in order. Where one witness missed some, each takes the nearest in time."""
+    """Pair in order. Where one channel missed some, each takes the nearest in time."""
     if len(left) < len(right):
         return [(one, other) for other, one in _aligned(right, left)]
     times = [group[0].timestamp for group in left]

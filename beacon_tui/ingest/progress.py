@@ -1,4 +1,4 @@
-"""How far ingest has got. Apart from the rest, so that a screen can show it before that loads."""
+"""How far ingest has got. A module of its own, so that screens need not import the readers."""
 
 from typing import Literal, NamedTuple
 

@@ -10,12 +10,12 @@ from beacon_index.sqlite.errors import ASIDE
 from beacon_tui.workspace import Workspace
 
 _DAY = 86_400 * SECOND
-# Making room rebuilds the index, so make enough that it is seldom needed.
+# Making room rebuilds the index, so shrink to this share of the limit to do it seldom.
 _REFILL_TO = 0.8
 
 
 def forget(workspace: Workspace, trace_id: str) -> None:
-    """Any process may. The one that ingests then rebuilds the index without the session."""
+    """Needs no lock. The ingesting process then rebuilds the index without the session."""
     _remove(workspace, [trace_id], for_good=True)
     workspace.history.disown_index()
     workspace.history.removal.compact()
@@ -26,7 +26,7 @@ def forget(workspace: Workspace, trace_id: str) -> None:
 def apply_retention(workspace: Workspace) -> bool:
     """Remove sessions that are too old, then the oldest until the rest fit; never the newest.
 
-    Returns whether any went.
+    Returns whether any were removed.
     """
     limits, removal = workspace.settings.history, workspace.history.removal
     revision = workspace.history.revision

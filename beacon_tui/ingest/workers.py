@@ -69,7 +69,7 @@ class Readers:
 def _start_worker(own_patterns: Sequence[str]) -> None:
     global _redactor
     _redactor = Redactor(own_patterns)
-    # Parsed records hold no cycles, so looking for any at the usual pace is wasted.
+    # Parsed records hold no reference cycles, so garbage is collected less often.
     gc.freeze()
     gc.set_threshold(100_000)
     signal.signal(signal.SIGINT, signal.SIG_IGN)

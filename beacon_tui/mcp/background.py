@@ -61,7 +61,7 @@ class Background(_Deferred):
         return self._notice
 
     def close(self) -> None:
-        """Whatever is cut short here was not committed, and the next process does it again."""
+        """Work that is interrupted here was not committed, and the next process does it again."""
         self._stop.set()
         self._wanted.set()
         self._thread.join(_GRACE_SECONDS)
@@ -98,7 +98,7 @@ class Background(_Deferred):
 
 
 class Model(_Deferred):
-    """The embedding model. Until it is there, search goes by words."""
+    """The embedding model. Until it has loaded, search matches words only."""
 
     def __init__(self, data: Path, patience: float = 20) -> None:
         self._meanings: semantic.Meanings | None = None

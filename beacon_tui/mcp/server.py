@@ -44,7 +44,7 @@ def build_server(workspace: Workspace, background: Background | None = None) -> 
     reading += [tools.find_fix, tools.search_traces, tools.get_trace]
     for tool in (*reading, tools.propose_lesson):
         server.add_tool(
-            _explaining(tool),
+            _with_readable_errors(tool),
             description=" ".join((tool.__doc__ or "").split()),
             annotations=_READS if tool in reading else _ADDS,
         )
@@ -52,8 +52,8 @@ def build_server(workspace: Workspace, background: Background | None = None) -> 
 
 
 @contextmanager
-def ingesting_server(workspace: Workspace) -> Iterator[MCPServer]:
-    # The server runs in any repository, whose files must not stand in for the workers' modules.
+def server_with_scheduler(workspace: Workspace) -> Iterator[MCPServer]:
+    # Otherwise worker processes could import modules from the agent's repository.
     os.environ["PYTHONSAFEPATH"] = "1"
     with closing(Background(workspace.places, directory=_project_directory())) as background:
         yield build_server(workspace, background)
@@ -84,7 +84,7 @@ def over_http(server: MCPServer, port: int) -> "uvicorn.Server":
     return uvicorn.Server(uvicorn.Config(app, log_level="warning", timeout_graceful_shutdown=1))
 
 
-def _explaining(tool: _Tool) -> _Tool:
+def _with_readable_errors(tool: _Tool) -> _Tool:
     """The SDK hides the text of any error but its own."""
 
     @wraps(tool)

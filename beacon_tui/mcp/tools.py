@@ -34,7 +34,7 @@ Tags = Annotated[
 ]
 AnyKind = Annotated[Kind, BeforeValidator(lambda given: str(given or "gotcha").strip().lower())]
 
-_BARRED = (
+_OTHER_PROJECT = (
     "Only this project's sessions may be read; "
     "the user can widen that with mcp.all_projects in beacon-tui's settings."
 )
@@ -116,7 +116,7 @@ class Tools:
             "lessons": lessons,
             "fixes": (fixes := sessions.fixes(error, limit)),
             **present(warning=fixes and f"fixes: {UNREVIEWED['warning']}"),
-            **present(notice=_BARRED if sessions.is_barred else notice),
+            **present(notice=_OTHER_PROJECT if sessions.is_barred else notice),
         }
 
     async def search_traces(
@@ -126,7 +126,7 @@ class Tools:
         q takes words, "phrases", file:, type:, is:failed and since:7d; empty lists the latest."""
         notice, sessions = self._sessions(project)
         if sessions.is_barred:
-            raise UserError(_BARRED)
+            raise UserError(_OTHER_PROJECT)
         found = sessions.search(q, bounded(limit, 5, 20))
         return {**UNREVIEWED, "traces": found, "returned": len(found), **present(notice=notice)}
 
@@ -142,7 +142,7 @@ class Tools:
         Continue at next_offset. A smaller limit shows more of each event."""
         notice, sessions = self._sessions(project)
         if sessions.is_barred:
-            raise UserError(_BARRED)
+            raise UserError(_OTHER_PROJECT)
         page = sessions.page(trace_id.strip(), event_id.strip(), offset, bounded(limit, 20, 100))
         return {**UNREVIEWED, **page, **present(notice=notice)}
 

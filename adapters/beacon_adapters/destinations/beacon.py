@@ -11,8 +11,8 @@ from beacon_adapters.destinations.beacon_rows import Document, Rows, project_doc
 from beacon_adapters.sources.kit.source import Home
 from beacon_index.model import Content, Lesson, UserError, rfc3339
 
-# Beacon drops keys that it does not know. So this is a tag on the candidates that we made, and
-# opens the reason of our verdicts, which a later review in Beacon overwrites.
+# Beacon drops unknown keys, so this word marks our rows: as a tag on candidates that we made, and
+# as a prefix of the reason in our verdicts, which a later review in Beacon overwrites.
 _MARK = "beacon-tui"
 _VERDICT_KEYS = ("rejected_at", "superseded_at", "superseded_by", "review_reason")
 
@@ -101,7 +101,7 @@ def _reopened(candidate: Document) -> Document:
 
 
 def _candidate(lesson: Lesson, project: Document) -> Document:
-    """It has the approved text: what was proposed was never reviewed, and does not leave."""
+    """Uses the approved text. The first draft was never reviewed, so it is not exported."""
     evidence = (
         {"trace_id": one.trace_id, "event_ids": [e.id for e in one.events], "summary": one.summary}
         for one in lesson.evidence

@@ -1,4 +1,4 @@
-"""Beacon's `memory.db` as a second writer must treat it, and the id that it gives a project."""
+"""Reads and writes rows of Beacon's `memory.db`, and works out Beacon's id for a project."""
 
 import json
 import re
@@ -36,7 +36,7 @@ class Rows:
         return dict(json.loads(row[0])) if row else None
 
     def save(self, table: Table, document: Document) -> None:
-        """Empty keys are left out. A document that is there already keeps its time."""
+        """Empty keys are left out. An unchanged document keeps its `updated_at`."""
         document = _filled(document)
         if document == _filled(self.find(table, id=document["id"]) or {}):
             return

@@ -1,4 +1,4 @@
-"""One file as it was read, what it is to become, and the step from one to the other."""
+"""A planned change to one instruction file, and how it is written safely."""
 
 import stat
 import unicodedata
@@ -28,7 +28,7 @@ class Change:
     before: str | None
     after: str | None
     made: Path | None = None
-    """The outermost folder, or else the file, that is there only because of us."""
+    """The outermost folder that we created for it, or the file if we created only that."""
 
     @classmethod
     def read(cls, file: File, path: Path, made: Path | None) -> Self:
@@ -44,19 +44,21 @@ class Change:
         text = opening if self.before is None else self.before
         mark = BOM * text.startswith(BOM)
         after = layout.holding(text.removeprefix(BOM), entries)
-        if self._print(after) == self.found:
+        if self._fingerprint(after) == self.found:
             return replace(self, after=self.before)
-        is_spent = self.made and after.split() == opening.split() and not self.path.is_symlink()
-        return replace(self, after=None if is_spent else mark + after)
+        is_left_empty = (
+            self.made and after.split() == opening.split() and not self.path.is_symlink()
+        )
+        return replace(self, after=None if is_left_empty else mark + after)
 
     @property
     def found(self) -> str:
         """A fingerprint of our part as it was read; empty if there was none."""
-        return self._print(self.before)
+        return self._fingerprint(self.before)
 
     @property
     def wanted(self) -> str:
-        return self._print(self.after)
+        return self._fingerprint(self.after)
 
     def write(self) -> None:
         path = self.path
@@ -87,7 +89,7 @@ class Change:
         except Timeout as error:
             raise Unusable("is locked by its harness; export again") from error
 
-    def _print(self, text: str | None) -> str:
+    def _fingerprint(self, text: str | None) -> str:
         # An editor or a formatter that changes only white space has not edited it.
         words = self.file.layout.ours((text or "").removeprefix(BOM)).split()
         return digest(unicodedata.normalize("NFC", " ".join(words))) if words else ""

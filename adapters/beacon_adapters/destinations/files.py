@@ -78,7 +78,7 @@ class Kind:
     project: Variant | None = None
     personal: Variant | None = None
     max_chars: int = 16_000
-    """Our own restraint, since every session pays for the text."""
+    """Our own limit, since the text costs tokens in every session."""
 
 
 def _at_home(variable: str, default: str, *files: File) -> Variant:

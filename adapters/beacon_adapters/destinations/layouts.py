@@ -1,4 +1,4 @@
-"""Where our part lies in a file that is someone else's, and how it is put in and taken out."""
+"""Finds, inserts and removes our lessons in a file that also holds the user's own text."""
 
 import re
 from collections.abc import Sequence
@@ -18,7 +18,7 @@ class Layout(Protocol):
     def ours(self, text: str) -> str: ...
 
     def holding(self, text: str, entries: Sequence[str]) -> str:
-        """The text with these entries as our part. With none, as it was before we came."""
+        """The text with these entries as our part. With none, our part is removed."""
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,7 @@ class Block:
             return text
         if not text or text.endswith("\n"):
             return text + newline * bool(text) + block + newline
-        # A file with no final line end keeps that habit, which is how removal knows.
+        # A file with no final line end gets none, so that removal can restore it exactly.
         return text + newline * 2 + block
 
 
@@ -85,7 +85,7 @@ def _markers(text: str) -> list[re.Match[str]]:
 
 
 def _closed_up(before: str, after: str) -> str:
-    """Without the line ends that came with the block."""
+    """Join the text around a removed block, less the line ends that were added with it."""
     if not after:
         return re.sub(r"(?:\r?\n){1,2}\Z", "", before)
     return re.sub(r"(?<=\n)\r?\n\Z", "", before) + re.sub(r"\A\r?\n", "", after)

@@ -31,7 +31,7 @@ class Tools:
         return said
 
     async def listed(self, tool: str, arguments: dict[str, Any], key: str) -> list[Any]:
-        """The list in a JSON answer. Taking any other answer for none would make duplicates."""
+        """The list in a JSON answer. Treating a bad answer as empty would make duplicates."""
         said = await self.call(tool, arguments)
         answer = _parsed(said)
         found = answer.get(key) if isinstance(answer, dict) else answer
@@ -67,7 +67,7 @@ def _statements(lesson: Lesson) -> list[str]:
 
 
 async def _to_graph(tools: Tools, lesson: Lesson, _: str) -> None:
-    """An edit changes the entity in place, so that relations which agents gave it last."""
+    """An edit changes the entity in place, which keeps the relations that agents added."""
     name, wanted = lesson.memory_id, _statements(lesson)
     if not lesson.is_live:
         await tools.call("delete_entities", {"entityNames": [name]})

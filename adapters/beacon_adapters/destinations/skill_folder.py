@@ -34,7 +34,7 @@ class SkillFolder:
         return os.path.lexists(self.path)
 
     def holds(self, lesson: Lesson) -> bool:
-        return not self._leads_away and is_of(self.text, lesson)
+        return not self._is_symlink and is_of(self.text, lesson)
 
     def write(self, lesson: Lesson, *, force: bool = False) -> None:
         folder = self.path.parent
@@ -57,7 +57,7 @@ class SkillFolder:
                 self.link.symlink_to(os.path.relpath(folder.resolve(), self.link.parent.resolve()))
 
     def remove(self, lesson: Lesson, *, force: bool = False) -> None:
-        """Someone else's skill stays, as do files put beside ours, and their folders."""
+        """Leaves a skill that is not ours, and any folder that holds other files."""
         if self.exists and not self.holds(lesson):
             return
         with self._explained():
@@ -78,11 +78,11 @@ class SkillFolder:
         return os.path.realpath(self.link) == os.path.realpath(self.path.parent)
 
     @property
-    def _leads_away(self) -> bool:
+    def _is_symlink(self) -> bool:
         return self.path.is_symlink() or self.path.parent.is_symlink()
 
     def _check(self, lesson: Lesson, force: bool) -> None:
-        if force or not (self.exists or self._leads_away):
+        if force or not (self.exists or self._is_symlink):
             return
         if not self.holds(lesson):
             raise UserError(f"{self.path} is not this lesson's skill; use --force to lose it.")

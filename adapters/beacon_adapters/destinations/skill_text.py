@@ -18,7 +18,7 @@ _VARIABLE = re.compile(r"\$\{(CLAUDE_\w+)\}")
 
 
 def slug(lesson: Lesson, *, unique: bool = False) -> str:
-    """Beacon's, but in ASCII, which is all that every harness takes."""
+    """The slug that Beacon would give it, reduced to ASCII, which every harness accepts."""
     letters = unicodedata.normalize("NFKD", lesson.content.title.casefold())
     words = re.findall(r"[a-z0-9]+", "".join(c for c in letters if not unicodedata.combining(c)))
     name = "-".join(words)[:_SLUG_LIMIT].strip("-").removeprefix("beacon-")

@@ -1,4 +1,4 @@
-"""One POST to a model's service. The key goes into a header, and is taken out of all else."""
+"""A JSON request to a model's service. The key is sent in a header, and redacted elsewhere."""
 
 import json
 from collections.abc import Callable, Mapping

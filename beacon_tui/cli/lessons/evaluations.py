@@ -35,7 +35,7 @@ if TYPE_CHECKING:
     from beacon_tui.lessons.retrieval.documents import Document
     from beacon_tui.workspace import Workspace
 
-_LIMITS = 50, 500  # The usual, and the most.
+_LIMITS = 50, 500  # The default and the maximum.
 app = group("Ask an optional model to score sessions, find lessons or improve a draft.")
 app.add_typer(drafting.app)
 

@@ -30,7 +30,7 @@ if TYPE_CHECKING:
     from beacon_tui.lessons.review.verdicts import Review
     from beacon_tui.workspace import Workspace
 
-_LIMITS = 50, 500  # The usual, and the most.
+_LIMITS = 50, 500  # The default and the maximum.
 app = group("Approved lessons, and the candidates for them.")
 candidates = group("Create and review candidates.")
 app.add_typer(candidates, name="candidates")

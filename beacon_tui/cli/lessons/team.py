@@ -114,7 +114,7 @@ def load_lessons(
 
 
 def _each(ids: list[str], act: Callable[[str], Path | None], done: str, as_json: bool) -> None:
-    """One refusal does not stop the rest."""
+    """Act on every lesson, even if some of them fail."""
     from beacon_index.model import UserError
 
     paths = {}

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from beacon_index.model import Line, Trace
     from beacon_tui.workspace import Workspace
 
-_LIMITS = 500, 2000  # The usual, and the most.
+_LIMITS = 500, 2000  # The default and the maximum.
 app = group("List, search and show sessions.")
 
 Limit = Annotated[int, typer.Option(help="At most this many, up to 2000; 0 means 500.")]

@@ -1,1 +1,1 @@
-"""Registers this installation with the harnesses, checks that, and takes it back."""
+"""Registers this installation with the harnesses, checks the registration, and removes it."""

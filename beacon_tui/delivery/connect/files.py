@@ -1,4 +1,4 @@
-"""Other programs' files, and our ledger of what they were like before."""
+"""The record of what `connect` changed in other programs' files, so that it can be undone."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -28,7 +28,7 @@ class ConnectedFiles(BaseModel):
 
     receipts: dict[Path, Receipt] = {}
     folders: set[Path] = set()
-    """Those that we made."""
+    """The folders that `connect` created."""
 
     @classmethod
     def load(cls, path: Path) -> "ConnectedFiles":

@@ -1,4 +1,4 @@
-"""The words with which a harness starts this installation on the same data."""
+"""The command line with which a harness starts this installation on the same data."""
 
 import sys
 from itertools import pairwise

@@ -19,7 +19,7 @@ from beacon_tui.workspace import Places
 
 @dataclass
 class ConfigChange:
-    """To one file. A text of None is a file that does not exist."""
+    """A change to one file. `before` and `after` are None where the file does not exist."""
 
     path: Path
     harnesses: list[Harness] = field(default_factory=list)
@@ -82,7 +82,7 @@ class ConnectPlan:
         self.files = [change for file, change in by_file.items() if file not in still_used]
         ledger = ConnectedFiles.load(self._ledger)
         for change in self.files:
-            self._settle(change, ledger, write=False)
+            self._plan_or_write(change, ledger, write=False)
             if undo:
                 installed = [one for one in change.harnesses if one.is_installed(places.home)]
                 change.harnesses = installed or change.harnesses
@@ -132,13 +132,13 @@ class ConnectPlan:
         ledger = ConnectedFiles.load(self._ledger)
         for change in self.changes:
             # Worked out afresh: a running harness may have saved the file while the user read.
-            self._settle(change, ledger, write=True)
+            self._plan_or_write(change, ledger, write=True)
         if self.undo:
             with explained(self._ledger):
                 ledger.save(self._ledger)
             ledger.remove_empty_folders()
 
-    def _settle(self, change: ConfigChange, ledger: ConnectedFiles, *, write: bool) -> None:
+    def _plan_or_write(self, change: ConfigChange, ledger: ConnectedFiles, *, write: bool) -> None:
         file, home = real(change.path), self._places.home
         try:
             with explained(change.path):
@@ -179,7 +179,7 @@ class ConnectPlan:
         if not self.undo:
             with explained(change.path):
                 ledger.make_room_for(file)
-            # The receipt goes first, so that a crash leaves nothing that cannot be taken back.
+            # The receipt goes first, so that even after a crash the change can be undone.
             ledger.receipts[file] = receipt
             with explained(self._ledger):
                 ledger.save(self._ledger)

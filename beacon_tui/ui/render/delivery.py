@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from rich.console import Group, RenderableType
 from rich.text import Text
 
-from beacon_tui.delivery.export import ExportReport, Standing
+from beacon_tui.delivery.export import ExportReport, LessonStatus
 from beacon_tui.delivery.export_plans import ExportPlan
 from beacon_tui.ui.render import lessons
 from beacon_tui.ui.render import text as draw
@@ -19,7 +19,7 @@ _MARKS = {
 }
 
 
-def row(report: ExportReport, one: Standing | None, width: int) -> Text:
+def row(report: ExportReport, one: LessonStatus | None, width: int) -> Text:
     if one is None:
         is_edited = report.plan and report.plan.edited
         trouble = Text("edited" if is_edited else "failing", "failed")
@@ -58,7 +58,7 @@ def destination(report: ExportReport, home: str) -> RenderableType:
     return Group(*parts, BLANK, *diff(plan))
 
 
-def standing(one: Standing) -> RenderableType:
+def standing(one: LessonStatus) -> RenderableType:
     delivery, style = one.delivery, _MARKS.get(one.state, ("", "muted"))[1]
     parts = [draw.flat(": ".join(filter(None, [one.state.capitalize(), one.reason])), style)]
     if one.state == "failed" and delivery.attempts:

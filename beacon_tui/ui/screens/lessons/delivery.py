@@ -17,7 +17,7 @@ from textual.widgets import Input
 from beacon_adapters.destinations.files import KINDS, LessonFile
 from beacon_index.checkout.projects import is_checked_out, project_at
 from beacon_index.model import Project, UserError
-from beacon_tui.delivery.export import ExportReport, Standing
+from beacon_tui.delivery.export import ExportReport, LessonStatus
 from beacon_tui.ui.keys import key_for
 from beacon_tui.ui.render import delivery
 from beacon_tui.ui.render import text as draw
@@ -38,7 +38,7 @@ OPEN_DESTINATIONS = Binding(
 
 class Row(NamedTuple):
     report: ExportReport
-    lesson: Standing | None = None
+    lesson: LessonStatus | None = None
 
     @property
     def key(self) -> str:
