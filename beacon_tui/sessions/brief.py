@@ -36,7 +36,7 @@ def hand_off(session: SharedSession) -> str:
     # Where some must be left out, the project's own files are kept.
     changes = sorted(session.changes, key=lambda change: not is_absolute(change.path))
     sections = {
-        "SharedSession": [one_line(f"{origin}, branch {trace.branch}" if trace.branch else origin)],
+        "Session": [one_line(f"{origin}, branch {trace.branch}" if trace.branch else origin)],
         "Goal": [one_line(text, 900) for text in prompts[start : start + 1]],
         "Later requests": _latest([one_line(text, 240) for text in later], 5),
         "Decisions": _latest(list(_decisions(session)), 5),

@@ -77,6 +77,7 @@ def test_the_brief_tells_the_work_and_stays_short(home, workspace):
     )
     r.ingest(workspace)
     brief = plan(workspace, r.CLAUDE_TRACE, "gemini").brief
+    assert "\n\nSession:\n> claude_code in " in brief
     sections = dict(part.split(":\n", 1) for part in brief.split("\n\n")[1:-1])
     assert sections["Goal"] == "> Make the tests pass"
     assert "I chose Decimal." in sections["Decisions"]
