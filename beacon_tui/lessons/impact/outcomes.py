@@ -12,11 +12,11 @@ from beacon_tui.analysis.shell.commands import purposeful
 
 Outcome = Literal["avoided", "fix_used", "despite_delivery", "never_arrived", "nothing_seen"]
 WORDS: dict[Outcome, str] = {
-    "avoided": "avoided",
-    "fix_used": "recurred, fix used",
-    "despite_delivery": "recurred although delivered",
-    "never_arrived": "recurred, not seen arriving",
-    "nothing_seen": "delivered, nothing seen",
+    "avoided": "Failure avoided in {sessions}",
+    "fix_used": "Failed again in {sessions}; its fix was used",
+    "despite_delivery": "Failed again in {sessions} that had the lesson",
+    "never_arrived": "Failed again in {sessions} not seen to get the lesson",
+    "nothing_seen": "Given to {sessions}; no effect seen yet",
 }
 # Some logs date a command by its end, which is also when the hook answers it.
 _SAME_MOMENT = 5 * SECOND

@@ -97,7 +97,7 @@ def _checked(checks: Sequence[Check]) -> Iterator[StoryLine]:
 def _told(visit: Visit) -> Iterator[StoryLine]:
     arrival, session = visit.arrival, visit.trace_id
     if arrival is None:
-        why = "while withheld" if visit.withheld else "not seen arriving"
+        why = "while withheld" if visit.withheld else "not seen to get the lesson"
         yield _failed("recurred", visit.failures, why)
         return
     known = known_from(arrival, visit.failures)
@@ -105,7 +105,7 @@ def _told(visit: Visit) -> Iterator[StoryLine]:
         yield _failed("recurred", first)
     how = f"by hook {_OCCASIONS[arrival.trigger]}" if arrival.road == "hook" else "by MCP"
     if visit.outcome == "nothing_seen":
-        how += "; nothing seen" if visit.trace else "; session not in the history"
+        how += "; no effect seen yet" if visit.trace else "; session not in the history"
     yield StoryLine(known, "delivered", how, session, arrival.event_id)
     if again := visit.failures[len(first) :]:
         yield _failed("recurred", again, "although delivered")

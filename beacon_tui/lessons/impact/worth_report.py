@@ -25,9 +25,13 @@ def by_project(measured: Iterable[Measured]) -> dict[str, list[Measured]]:
 
 def tallies(worth: Worth) -> dict[str, str]:
     """The words for each outcome that was seen."""
-    told: dict[str, str] = {x: f"{n:,} {WORDS[x]}" for x, n in worth.counts.items() if n}
+    told: dict[str, str] = {
+        outcome: WORDS[outcome].format(sessions=counted(count, "session"))
+        for outcome, count in worth.counts.items()
+        if count
+    }
     if worth.unplaced:
-        told["unplaced"] = f"{len(worth.unplaced):,} delivered, session unknown"
+        told["unplaced"] = f"Given {counted(len(worth.unplaced), 'time')}; session unknown"
     return told
 
 

@@ -92,7 +92,10 @@ def test_stats_count_by_project_and_by_lesson(till, cli):
     assert (
         " ".join(x["what"] for x in story) == "failed approved recurred delivered followed recurred"
     )
-    assert "1 recurred, fix used" in cli("memory", "stats", "--all-projects").out
+    assert (
+        "Failed again in 1 session; its fix was used"
+        in cli("memory", "stats", "--all-projects").out
+    )
     assert f"fix used: {SEED}" in cli("memory", "stats", lesson["id"]).out
     assert "--all-projects" in cli("memory", "stats").err
     assert "memory not found" in cli("memory", "stats", "memory_0").err

@@ -13,7 +13,9 @@ async def test_the_view_tells_how_a_lesson_was_followed_withheld_and_served_agai
     assert not till.begin("without").fail().answered().sent
     async with workstation(till.workspace, notifications=False) as user:
         await user.press("4")
-        await user.sees("1 stale", "! stale", "Withheld in", "1 avoided", "while withheld")
+        await user.sees(
+            "1 stale", "! stale", "Withheld in", "avoided in 1 session", "while withheld"
+        )
         till.script.write_text("#!/bin/sh\n")
         assert till.begin("back").prompted().sent
         await user.sees("served again")
