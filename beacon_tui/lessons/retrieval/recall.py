@@ -1,12 +1,12 @@
 """Finding the live lessons that bear on a question."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 
 from beacon_index.lessons import LessonStore
 from beacon_index.model import Content, Lesson
 from beacon_index.recall import Hit, RecallQuery, Strictness
-from beacon_index.text.words import words, worth
 from beacon_tui.lessons.retrieval.semantic import Meanings, fused
+from beacon_tui.lessons.upkeep.similarity import Gist
 
 
 def search(
@@ -25,7 +25,7 @@ def search(
     question = RecallQuery(text)
     hits = store.lesson_index.find(question, projects, Strictness.LOOSE)
     if hits and not meanings:
-        return _loaded(store, hits)
+        return store.find_all(hit.lesson_id for hit in hits)
     live = store.select(["approved"], projects)
     hits = hits or [Hit(lesson.id, 1) for lesson in live if contains(lesson, text)]
     if meanings:
@@ -39,7 +39,7 @@ def answering(
 ) -> Lesson | None:
     """The lesson that the hook gives an agent after this failure."""
     hits = store.lesson_index.find(RecallQuery(output, command), projects, Strictness.UNASKED)
-    return next(iter(_loaded(store, hits[:1])), None)
+    return store.find(hits[0].lesson_id) if hits else None
 
 
 def contains(lesson: Lesson, text: str) -> bool:
@@ -50,27 +50,8 @@ def contains(lesson: Lesson, text: str) -> bool:
     return all(word in haystack for word in text.lower().split())
 
 
-def similar(
-    store: LessonStore, content: Content, *, likeliest: bool = False
-) -> list[tuple[Lesson, float]]:
-    """Live lessons, each with the share of its words that it has in common with `content`."""
-    mine = _words(content)
-    lessons = (
-        _loaded(store, store.lesson_index.sharing(mine))
-        if likeliest
-        else store.select(["approved"])
-    )
-    scored = [
-        (lesson, len(mine & theirs) / (len(mine | theirs) or 1))
-        for lesson in lessons
-        for theirs in [_words(lesson.content)]
-    ]
+def similar(store: LessonStore, content: Content) -> list[tuple[Lesson, float]]:
+    """Every live lesson with the share of words that it shares with `content`, most first."""
+    draft = Gist.of_draft(content)
+    scored = [(lesson, draft.overlap(Gist(lesson))) for lesson in store.select(["approved"])]
     return sorted(scored, key=lambda pair: -pair[1])
-
-
-def _loaded(store: LessonStore, hits: Iterable[Hit]) -> list[Lesson]:
-    return [lesson for hit in hits if (lesson := store.find(hit.lesson_id))]
-
-
-def _words(content: Content) -> set[str]:
-    return set(filter(worth, words(f"{content.title} {content.applicability} {content.body}")))

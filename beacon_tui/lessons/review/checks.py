@@ -2,17 +2,15 @@
 
 import re
 from collections.abc import Sequence
-from difflib import SequenceMatcher
 from typing import NamedTuple
 
 from beacon_index.model import Content, Evidence, Lesson, Project
 from beacon_index.model.text import MASK
 from beacon_tui.lessons.citations import citing
-from beacon_tui.lessons.retrieval import recall
 from beacon_tui.lessons.review.queue import Entry
+from beacon_tui.lessons.upkeep.similarity import Gist
 from beacon_tui.workspace import Workspace
 
-_ALIKE = 0.45
 _LOCAL_PATH = re.compile(r"(?:/Users/|/home/|/var/folders/|[A-Za-z]:\\Users\\)[^\s`'\"]+")
 _EMPTY_WORDS = frozenset(
     "a about be bug careful check command error errors failure fix fixes for "
@@ -63,11 +61,13 @@ def check(workspace: Workspace, content: Content, project: Project, own_id: str 
 def near_duplicate(
     workspace: Workspace, content: Content, project: Project, own_id: str = ""
 ) -> Lesson | None:
-    """The most similar live lesson that the same agents are served, if it is similar enough."""
-    for other, score in recall.similar(workspace.lessons, content, likeliest=True):
-        shared = content.personal or other.content.personal or other.project.id == project.id
-        titles = (content.title.lower(), other.content.title.lower())
-        same_title = shared and score > 0.1 and SequenceMatcher(None, *titles).ratio() >= 0.9
-        if (score >= _ALIKE or same_title) and shared and other.id != own_id:
-            return other
-    return None
+    """The live lesson that the draft most nearly repeats or contradicts, for the same agents."""
+    store, draft = workspace.lessons, Gist.of_draft(content)
+    others = (
+        Gist(other)
+        for other in store.find_all(store.lesson_index.sharing(draft.text))
+        if content.personal or other.content.personal or other.project.id == project.id
+        if other.id != own_id
+    )
+    best = max(filter(draft.has_same_topic, others), key=draft.overlap, default=None)
+    return best.lesson if best else None

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property, lru_cache
 from itertools import chain
 
-from beacon_index.model import Lesson
+from beacon_index.model import Content, Lesson, Project
 from beacon_index.recall.cards import steady
 from beacon_index.text.code import code_lines, quotations
 from beacon_index.text.words import words, worth
@@ -40,13 +40,17 @@ class Gist:
 
     def __init__(self, lesson: Lesson) -> None:
         self.lesson, content = lesson, lesson.content
-        self._text = f"{content.title}\n{content.applicability}\n{content.body}"
-        self.terms = _terms(self._text)
-        code = code_lines(self._text)
-        quoted = (*code, *quotations(self._text))
+        self.text = f"{content.title}\n{content.applicability}\n{content.body}"
+        self.terms = _terms(self.text)
+        code = code_lines(self.text)
+        quoted = (*code, *quotations(self.text))
         errors = [*lesson.errors, *(x for x in quoted if _ERROR_LIKE.search(x) and is_telling(x))]
         self.code = {" ".join(line.split()) for line in code if line not in errors}
         self.errors = {key: line for line in errors if (key := error_key(line))}
+
+    @classmethod
+    def of_draft(cls, content: Content) -> "Gist":
+        return cls(Lesson(id="", project=Project(id=""), content=content, proposed=content))
 
     @cached_property
     def subject(self) -> set[str]:
@@ -54,32 +58,44 @@ class Gist:
 
     @cached_property
     def numbers(self) -> set[str]:
-        return set(_NUMBER.findall(self._text))
+        return set(_NUMBER.findall(self.text))
 
     @cached_property
     def warned_of(self) -> set[str]:
-        return _terms(" ".join(_NEGATED.findall(self._text)))
+        return _terms(" ".join(_NEGATED.findall(self.text)))
+
+    def overlap(self, other: "Gist") -> float:
+        """The share of their words that both have."""
+        return len(self.terms & other.terms) / max(len(self.terms | other.terms), 1)
+
+    def has_same_topic(self, other: "Gist") -> bool:
+        """They are about one error or situation, whether or not they give the same advice."""
+        if self._shares_error(other) or (self.subject and self.subject == other.subject):
+            return True
+        return self._is_worded_alike(other)
 
     def says_the_same(self, other: "Gist") -> bool:
-        overlap = len(self.terms & other.terms) / max(len(self.terms | other.terms), 1)
-        has_one_fix = bool(self.code) and self.code == other.code
-        has_one_error = not self.errors.keys().isdisjoint(other.errors)
-        if overlap < _ALIKE_WITH_ONE_FIX and not (has_one_fix and has_one_error):
-            return False
-        if self._differs_in_fix(other):
-            return False
-        if has_one_fix and has_one_error:
-            return True
-        # One wording about two services is two lessons.
-        if self.subject - other.terms and other.subject - self.terms:
-            return False
-        return has_one_fix or overlap >= _ALIKE
+        """The test for a duplicate."""
+        is_same_case = self._shares_fix(other) and self._shares_error(other)
+        return (is_same_case or self._is_worded_alike(other)) and not self._differs_in_fix(other)
 
     def disagrees_with(self, other: "Gist") -> bool:
         """Given that both are about one error."""
         if self.code and other.code:
             return self._differs_in_fix(other)
         return not self.says_the_same(other)
+
+    def _shares_error(self, other: "Gist") -> bool:
+        return not self.errors.keys().isdisjoint(other.errors)
+
+    def _shares_fix(self, other: "Gist") -> bool:
+        return bool(self.code) and self.code == other.code
+
+    def _is_worded_alike(self, other: "Gist") -> bool:
+        if self.overlap(other) < (_ALIKE_WITH_ONE_FIX if self._shares_fix(other) else _ALIKE):
+            return False
+        # The same wording about two different services makes two lessons.
+        return not (self.subject - other.terms and other.subject - self.terms)
 
     def _differs_in_fix(self, other: "Gist") -> bool:
         return (

@@ -1,5 +1,5 @@
 import json
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from contextlib import closing
 from pathlib import Path
 from typing import NamedTuple
@@ -51,6 +51,15 @@ class LessonStore:
         sql = "SELECT lesson FROM lessons WHERE id = ?1 OR memory_id = ?1 OR item_id = ?1"
         lesson = self.db.value(sql, any_id)
         return Lesson.model_validate_json(lesson) if lesson else None
+
+    def get(self, any_id: str) -> Lesson:
+        if lesson := self.find(any_id):
+            return lesson
+        raise UserError(f"memory not found: {any_id}; `beacon-tui memory list` has the ids.")
+
+    def find_all(self, ids: Iterable[str]) -> list[Lesson]:
+        """Those that exist, in the order given."""
+        return list(filter(None, map(self.find, ids)))
 
     def select(
         self,

@@ -69,10 +69,10 @@ class LessonIndex:
         best = next((hit.score for hit in hits if may_serve(hit.lesson_id)), 0)
         return [hit for hit in hits if hit.score >= _RUNNER_UP * best]
 
-    def sharing(self, terms: Collection[str]) -> list[Hit]:
-        """The few, of any project, that have most of these words."""
-        rows = self._matching(sorted(terms)[:_MOST_TERMS], None, _ALIKE)
-        return [Hit(row[0], 1) for row in rows]
+    def sharing(self, text: str) -> list[str]:
+        """The ids of the few lessons, of any project, that have most of the text's words."""
+        terms = sorted(set(filter(worth, words(text))))[:_MOST_TERMS]
+        return [row[0] for row in self._matching(terms, None, _ALIKE)]
 
     def always(self, projects: Collection[str] | None) -> list[Hit]:
         """Those that have no trigger because they always apply, newest first."""

@@ -3,8 +3,9 @@ import subprocess
 import pytest
 
 from beacon_index.checkout.projects import project_at
-from beacon_index.model import SECOND, UserError, parse_time
+from beacon_index.model import SECOND, Content, UserError, parse_time
 from beacon_index.recall import Occasion, claim
+from beacon_tui.lessons.review.checks import near_duplicate
 from beacon_tui.lessons.review.queue import queue
 from beacon_tui.lessons.upkeep.keeper import Keeper
 from tests.lessons.samples import BLOG, approved, edited, live, propose
@@ -227,3 +228,27 @@ def test_the_command_line_lists_them_last_and_acts_on_them(cli, workspace, revie
     review.undo()
     cli("memory", "candidates", "approve", merge["id"])
     assert live(workspace) == [TITLE]
+
+
+@pytest.mark.parametrize(
+    ("title", "body", "kinds"),
+    [
+        (
+            "Tests need an environment",
+            f"On `{ERROR}`, run `TILL_ENV=test pytest` again.",
+            ["merge"],
+        ),
+        ("Source the environment", f"Run `source env.sh` after `{ERROR}`.", ["resolve"]),
+        ("Set TILL_PORT to run the server", "Run `TILL_PORT=80 till serve`.", []),
+    ],
+)
+def test_review_warns_of_what_upkeep_would_later_propose(
+    workspace, review, proposals, title, body, kinds
+):
+    def approve(content):
+        return review.approve(review.find(review.create(content, TILL, []).id))
+
+    first, draft = approve(Content(title=TITLE, body=BODY)), Content(title=title, body=body)
+    assert near_duplicate(workspace, draft, TILL) == (first if kinds else None)
+    approve(draft)
+    assert [entry.upkeep.kind for entry in proposals()] == kinds
