@@ -50,7 +50,7 @@ def said(history, trace=CLAUDE_TRACE):
 
 
 def found(workspace, query, **options):
-    return [hit.event for hit in workspace.search.search(query, limit=500, **options).hits]
+    return [hit.event for hit in workspace.search.page(query, limit=500, **options).hits]
 
 
 def copy_corpus(name, home):

@@ -44,15 +44,13 @@ def stats(
 
 
 def _of_lesson(workspace: "Workspace", lesson_id: str, as_json: bool) -> None:
-    from beacon_index.model import UserError, one_line, rfc3339
+    from beacon_index.model import one_line, rfc3339
     from beacon_tui.lessons.impact import worth_report as report
     from beacon_tui.lessons.impact.story import tell
     from beacon_tui.lessons.impact.worth import ImpactLedger
 
     store, ledger, now = workspace.lessons, ImpactLedger(workspace), workspace.clock()
-    lesson = store.find(lesson_id.strip())
-    if lesson is None:
-        raise UserError(f"memory not found: {lesson_id}; `beacon-tui memory list` has the ids.")
+    lesson = store.get(lesson_id.strip())
     _, worth, moments, exports = tell(workspace, ledger, lesson)
     if as_json:
         document = report.lesson_document(

@@ -43,6 +43,11 @@ def cleaned(content: Content, redactor: Redactor) -> Content:
     return content.model_copy(update=tidy)
 
 
+def redacted(content: Content, redactor: Redactor) -> Content:
+    """For drafts, which are kept as typed, however long or untidy."""
+    return Content.model_validate(redactor.value(content.model_dump()))
+
+
 def _without_secrets(citation: str, redactor: Redactor) -> str:
     """A masked line would never be found again, so its file is cited in its place."""
     if redactor.text(citation) == citation:

@@ -3,7 +3,6 @@
 import os
 import posixpath
 import re
-from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from itertools import pairwise
@@ -12,6 +11,7 @@ from typing import NamedTuple
 from unidiff.errors import UnidiffParseError
 from unidiff.patch import PatchSet
 
+from beacon_index.grouping import grouped
 from beacon_index.history import History
 from beacon_index.history.edits import Ref, edits_in, git_commands, leading_up_to, writes_naming
 from beacon_index.model import SECOND, Event, Trace, UserError
@@ -259,10 +259,7 @@ def _weigh(result: Blame, text: Text, trace: Trace, event: Event, *, is_kin: boo
 
 
 def _loaded(history: History, refs: Iterable[Ref]) -> Iterator[tuple[str, Event]]:
-    by_trace = defaultdict(list)
-    for trace_id, event_id in refs:
-        by_trace[trace_id].append(event_id)
-    for trace_id, ids in by_trace.items():
+    for trace_id, ids in grouped(refs).items():
         yield from ((trace_id, event) for event in history.events(trace_id, ids))
 
 

@@ -50,7 +50,7 @@ class Target(NamedTuple):
 
 def query(workspace, text):
     """No query is an error, and its count, hits and sessions agree."""
-    hits, total = workspace.search.search(text, limit=20)
+    hits, total, *_ = workspace.search.page(text, limit=20)
     assert total == len(hits)
     assert all(snippet(hit.event, text) for hit in hits)
     assert workspace.search.matching_traces(text) >= {hit.trace_id for hit in hits}

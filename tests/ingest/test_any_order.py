@@ -84,7 +84,7 @@ def story():
 def everything_known(workspace):
     history = workspace.history
     traces = history.traces()
-    hits = (workspace.search.search(query, limit=999).hits for query in QUERIES)
+    hits = (workspace.search.page(query, limit=999).hits for query in QUERIES)
     return {
         "traces": traces,
         "lines": [history.lines(trace.id) for trace in traces],

@@ -82,7 +82,7 @@ class World:
         assert len(finished) == len(events) - len(self.prompts) == len(self.prompts), "commands"
         assert history.totals()[1] == len(events), "the summaries are out of date"
         for word in ("quokka", "make"):
-            assert workspace.search.search(word, limit=1).total == len(self.prompts), "the index"
+            assert workspace.search.page(word, limit=1).total == len(self.prompts), "the index"
         assert history_repair.is_whole(history.db)
 
     def check_lessons(self, workspace: Workspace, acknowledged: dict[str, str]) -> None:

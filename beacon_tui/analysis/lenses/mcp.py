@@ -1,8 +1,8 @@
 import json
 import re
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
+from beacon_index.grouping import grouped
 from beacon_index.model import Event, one_line
 from beacon_index.model.text import first_text
 from beacon_tui.analysis.lenses.shape import Lens, LensInput, Row, Section, count, outcome
@@ -24,9 +24,7 @@ def mcp(session: LensInput) -> Lens:
     skills = list(_skills(session.events))
     recorded = bool(calls) or session.own_store in _MARK_MCP
     has_skills = bool(skills or session.own_store)
-    tools: dict[tuple[str, str], list[Event]] = defaultdict(list)
-    for call in calls:
-        tools[call.mcp_server, call.mcp_tool or call.tool].append(call)
+    tools = grouped(((call.mcp_server, call.mcp_tool or call.tool), call) for call in calls)
     totals = {
         "mcp_calls": count(len(calls), recorded),
         "failed": _failed(calls) if calls else count(0, recorded),

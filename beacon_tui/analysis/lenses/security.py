@@ -3,9 +3,7 @@ from beacon_index.model.events import CALL_TYPES
 from beacon_tui.analysis.lenses.risks import KINDS, Risk, risks
 from beacon_tui.analysis.lenses.shape import Lens, LensInput, Row, Section, Value, count, outcome
 
-_TITLES = dict(
-    zip(KINDS, ("Untrusted input", "Sensitive access", "Consequential actions"), strict=True)
-)
+_TITLES = ("Untrusted input", "Sensitive access", "Consequential actions")
 
 
 def security(session: LensInput) -> Lens:
@@ -30,7 +28,7 @@ def security(session: LensInput) -> Lens:
     if hidden := sum(bool(call.withheld) for call in calls):
         notes.append(f"The source kept no text for {hidden:,} of the calls.")
     sections = [Section("together", "All three together", chain, "risk", recorded=recorded)]
-    for kind, title in _TITLES.items():
+    for kind, title in zip(KINDS, _TITLES, strict=True):
         rows = [row for _, row in found[kind]]
         sections.append(Section(kind, title, rows, "risk", ("outcome",), recorded=recorded))
     return Lens(totals, headline, sections, notes)

@@ -1,8 +1,8 @@
 import re
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from beacon_index.grouping import grouped
 from beacon_index.model import Event, Usage, one_line
 from beacon_index.model.text import counted
 from beacon_tui.analysis.lenses.prices import cost, price_of
@@ -25,13 +25,9 @@ class _Spend(NamedTuple):
 def tokens(session: LensInput) -> Lens:
     spends = list(_spends(session))
     prompts = [event for event in session.events if event.type == "user_message"]
-    models: dict[str, list[_Spend]] = defaultdict(list)
-    turns: dict[int, list[_Spend]] = defaultdict(list)
-    agents: dict[str, list[_Spend]] = defaultdict(list)
-    for spend in spends:
-        models[spend.event.model].append(spend)
-        turns[spend.turn].append(spend)
-        agents[spend.event.agent].append(spend)
+    models = grouped((spend.event.model, spend) for spend in spends)
+    turns = grouped((spend.turn, spend) for spend in spends)
+    agents = grouped((spend.event.agent, spend) for spend in spends)
     tasks = _tasks(session.events)
     by_model = [
         _row(name or _NO_MODEL, group, None, model=name or None) for name, group in models.items()
@@ -144,10 +140,8 @@ def _cost_notes(spends: Sequence[_Spend]) -> Iterator[str]:
         if spends:
             yield "To have a cost, add [prices] to the settings."
         return
-    if total["cost_source"] != _REPORTED:
-        yield f"Cost from {str(total['cost_source']).replace(_REPORTED, 'the harness')}."
-    else:
-        yield "Cost as the harness reported it."
+    source = str(total["cost_source"]).replace(_REPORTED, "the harness")
+    yield f"Cost from {source}." if _PRICED in source else "Cost as the harness reported it."
     yield from _unpriced(spends)
 
 

@@ -82,7 +82,7 @@ def settle(workspace: Workspace) -> None:
     with store.db.transaction():
         for project, ids in store.uncited():
             for tree in _trees(project, (), seconds=60)[:1]:
-                for lesson in filter(None, map(store.find, ids)):
+                for lesson in store.find_all(ids):
                     found = _Reading(tree, lesson.evidence).citations(lesson.content)
                     content, link = _citing(lesson.content, found), lesson.link
                     if link and not lesson.has_own_changes:

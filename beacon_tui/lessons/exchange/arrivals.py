@@ -8,7 +8,7 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
 from beacon_adapters.importers.fields import explained
-from beacon_index.model import Content, Lesson, Project, UserError, clip, one_line
+from beacon_index.model import Content, Lesson, UserError, clip, one_line
 from beacon_index.model.lessons import (
     ORIGINS,
     Link,
@@ -16,6 +16,7 @@ from beacon_index.model.lessons import (
     Provenance,
     candidate_id,
     memory_id,
+    new_candidate,
 )
 from beacon_tui.lessons.citations.citing import settle
 from beacon_tui.lessons.wording import admitted, cleaned, objection
@@ -80,8 +81,9 @@ class _Desk:
         serve = may_serve and not objection(offer.content)
         if lesson is None:
             assert offer.project is not None
-            new = self._candidate(self._from.ids[key], offer.project, offer.content)
-            new.created_at = offer.created_at or self._now
+            made_at = offer.created_at or self._now
+            new = new_candidate(self._from.ids[key], offer.content, offer.project, made_at)
+            new.origin = self._from.origin
             self._open(new, offer, link, serve=serve)
         elif offer.is_withdrawn:
             self._withdraw(lesson, link, offer)
@@ -138,7 +140,8 @@ class _Desk:
     def _withdraw(self, lesson: Lesson, link: Link, offer: Offer) -> None:
         if lesson.is_live and (lesson.has_own_changes or not self._from.trusted):
             self._ask(lesson, link, offer)
-        elif lesson.state in ("candidate", "approved"):
+            return
+        if lesson.state in ("candidate", "approved"):
             successor = self._successor(lesson, offer)
             self._write(
                 "supersede" if successor else "retire",
@@ -148,14 +151,9 @@ class _Desk:
                 closed_at=self._now,
                 link=link,
             )
-            self._agree(lesson.id, link)
-        else:
-            self._agree(lesson.id, link)
-
-    def _agree(self, lesson_id: str, link: Link) -> None:
-        """Both sides have ended it, so there is nothing to tell the other."""
-        if lesson := self._store.find(lesson_id):
-            self._store.amend(lesson_id, link=link.model_copy(update={"ours": lesson.version}))
+        # Both sides have now ended it, so the link records that they agree.
+        ours = self._store.get(lesson.id).version
+        self._store.amend(lesson.id, link=link.model_copy(update={"ours": ours}))
 
     def _successor(self, lesson: Lesson, offer: Offer) -> Lesson | None:
         key = offer.superseded_by
@@ -176,7 +174,8 @@ class _Desk:
             content = _notice(served.content, offer, is_gone=link.theirs == _GONE)
         self._write(
             "create",
-            change or self._candidate(change_id, served.project, content),
+            change or new_candidate(change_id, content, served.project, self._now),
+            origin=self._from.origin,
             state="candidate",
             closed_at=0,
             replaces=served.id,
@@ -200,16 +199,6 @@ class _Desk:
             "errors": [redactor.text(error) for error in offer.errors],
         }
         return offer.model_copy(update=safe)
-
-    def _candidate(self, lesson_id: str, project: Project, content: Content) -> Lesson:
-        return Lesson(
-            id=lesson_id,
-            origin=self._from.origin,
-            project=project,
-            content=content,
-            proposed=content,
-            created_at=self._now,
-        )
 
     def _write(self, action: str, lesson: Lesson, **changes: object) -> None:
         changed = lesson.model_copy(update={"reason": self._reason, "later_until": 0, **changes})

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field
-from typing import Any, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
 from pydantic import BaseModel
 
@@ -10,13 +10,13 @@ from beacon_adapters.importers.fields import ID, content_from, explained, lowere
 from beacon_adapters.importers.lesson_file import citations_from
 from beacon_adapters.sources.kit.fields import mapping, parse_json, text
 from beacon_index.checkout.projects import project_at
-from beacon_index.model import Content, Draft, Lesson, Project, UserError, parse_time, rfc3339
+from beacon_index.model import Draft, Lesson, Project, UserError, parse_time, rfc3339
 from beacon_index.model.lessons import STATES, candidate_id, memory_id
 from beacon_tui.lessons.citations.citing import settle
-from beacon_tui.lessons.wording import admitted, cleaned, objection
+from beacon_tui.lessons.retrieval.documents import Document
+from beacon_tui.lessons.wording import admitted, cleaned, objection, redacted
 from beacon_tui.workspace import Workspace
 
-Document = dict[str, Any]
 _TIMES = ("created_at", "updated_at", "approved_at", "closed_at", "later_until")
 _BATCH = 1000
 
@@ -123,7 +123,7 @@ class _Loader(NamedTuple):
         for revision, (action, step) in enumerate(steps):
             lesson = self._write(action, step, revision, step.updated_at or now)
         if draft:
-            content = Content(**self.workspace.redactor.value(draft.content.model_dump()))
+            content = redacted(draft.content, self.workspace.redactor)
             saved = Draft(content=content, revision=min(draft.revision, lesson.revision))
             store.save_draft(lesson.item_id or lesson.id, saved)
         return lesson
@@ -198,7 +198,7 @@ class _Loader(NamedTuple):
                 "a change to another lesson cannot be approved here; remove `replaces`"
             )
         if lesson.proposed != content:
-            lesson.proposed = Content(**redactor.value(lesson.proposed.model_dump()))
+            lesson.proposed = redacted(lesson.proposed, redactor)
         lesson.evidence = admitted(lesson.evidence, redactor)
         lesson.errors = [redactor.text(error) for error in lesson.errors]
         lesson.reason = redactor.text(lesson.reason)

@@ -11,6 +11,7 @@ from beacon_adapters.importers import beacon, repository
 from beacon_adapters.importers.fields import explained
 from beacon_adapters.sources.kit.source import Busy
 from beacon_index.checkout.projects import absolute, normalise_remote, project_at
+from beacon_index.grouping import grouped
 from beacon_index.lessons.stamps import Stamp, Stamps
 from beacon_index.model import Lesson, Project, digest
 from beacon_index.model.lessons import STATES, Link, Offer, candidate_id
@@ -97,11 +98,8 @@ def _repositories(workspace: Workspace, stamps: Stamps, directory: str | None) -
             stamps.add_checkout(root)
             seen.add(root)
     # Trust in one checkout does not extend to the files of another.
-    clones: dict[str, list[tuple[Project, Path]]] = {}
-    for root in sorted(filter(os.path.isdir, seen)):
-        project = project_at(root)
-        clones.setdefault(project.id, []).append((project, Path(root)))
-    for name, checkouts in clones.items():
+    found = [(project_at(root), Path(root)) for root in sorted(filter(os.path.isdir, seen))]
+    for name, checkouts in grouped((one[0].id, one) for one in found).items():
         trusted = [one for one in checkouts if is_trusted(workspace, one[0])]
         roots = [root for _, root in trusted or checkouts]
         shared = _Repository(workspace, (trusted or checkouts)[0][0], roots, bool(trusted))
@@ -143,12 +141,8 @@ class _Repository(NamedTuple):
     def _held(self, offers: dict[str, Offer], present: set[str]) -> dict[str, Lesson]:
         """A new file that says what a lesson without one says is that lesson, perhaps renamed."""
         store = self.workspace.lessons
-        lessons = store.select(STATES, {self.project.id, self.project.path})
-        lessons = [
-            lesson
-            for lesson in lessons
-            if lesson.project.id in (self.project.id, self.project.path) and not lesson.replaces
-        ]
+        ids = {self.project.id, self.project.path}
+        lessons = [x for x in store.select(STATES, ids) if x.project.id in ids and not x.replaces]
         held = {x.link.key: x for x in lessons if x.link and x.link.in_repository}
         fileless = {x.version: x for x in lessons if x.is_live and not x.content.personal}
         for key, lesson in held.items():

@@ -37,7 +37,7 @@ def share(
     from beacon_adapters.importers import lesson_file
 
     with workspace.lessons.db.transaction():
-        lesson = _found(workspace, lesson_id)
+        lesson = workspace.lessons.get(lesson_id)
         title = lesson.content.title
         if not lesson.is_live:
             raise UserError(f"“{title}” is not live; only an approved lesson can be shared.")
@@ -66,7 +66,7 @@ def unshare(
 ) -> Path | None:
     """Delete the lesson's file. The lesson stays, as the user's own."""
     with workspace.lessons.db.transaction():
-        lesson = _found(workspace, lesson_id)
+        lesson = workspace.lessons.get(lesson_id)
         if not (lesson.link and lesson.is_shared):
             raise UserError(f"“{lesson.content.title}” is not shared, so it has no file to delete.")
         with _refusals(lesson):
@@ -89,7 +89,7 @@ def publish(workspace: Workspace, lesson_ids: Iterable[str]) -> list[str]:
     for lesson_id in lesson_ids:
         try:
             with workspace.lessons.db.transaction():
-                _publish(workspace, _found(workspace, lesson_id))
+                _publish(workspace, workspace.lessons.get(lesson_id))
         except UserError as error:
             problems.append(str(error))
     return problems
@@ -179,12 +179,6 @@ def _with_evidence(workspace: Workspace, lesson: Lesson, local: dict[str, str]) 
         for cited in lesson.evidence[:_MOST_SESSIONS]
     ]
     return offer
-
-
-def _found(workspace: Workspace, any_id: str) -> Lesson:
-    if lesson := workspace.lessons.find(any_id):
-        return lesson
-    raise UserError(f"memory not found: {any_id}; `beacon-tui memory list` has the ids.")
 
 
 @contextmanager

@@ -1,17 +1,16 @@
 """What the hook would have done with a draft, had it been approved before all of the history."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import cached_property
 from typing import Literal, NamedTuple, get_args
 
-from beacon_index.model import Content, Failure, Line, Trace
+from beacon_index.model import Content, Failure, Trace
 from beacon_index.model.text import counted
 from beacon_tui.analysis.causes.inbox import key_of, rank
 from beacon_tui.analysis.failures.errors import is_telling
 from beacon_tui.lessons.impact import advice
 from beacon_tui.lessons.impact.matching import Match, matching_failures
-from beacon_tui.lessons.impact.outcomes import attempts
+from beacon_tui.lessons.impact.outcomes import SessionCommands
 from beacon_tui.lessons.review.queue import Entry
 from beacon_tui.lessons.review.verdicts import Review
 from beacon_tui.workspace import Workspace
@@ -19,7 +18,6 @@ from beacon_tui.workspace import Workspace
 Result = Literal["other_error", "other_fix", "missed", "unquotable", "matched", "unseen"]
 RESULTS: tuple[Result, ...] = get_args(Result)
 """Those that call for a change of wording come first. No hook is told of an `unseen` one."""
-_SESSIONS_KEPT = 256
 
 
 class Case(NamedTuple):
@@ -55,16 +53,12 @@ class Backtest(NamedTuple):
         return f"Fires on {counted(unrelated, 'unrelated failure')}" if unrelated else ""
 
 
-@dataclass
 class Backtester:
     """Tries one wording after another for an entry. It reads the history: use a worker thread."""
 
-    workspace: Workspace
-    entry: Entry
-
-    def __post_init__(self) -> None:
-        self._review = Review(self.workspace)
-        self._commands = lru_cache(_SESSIONS_KEPT)(self._read_commands)
+    def __init__(self, workspace: Workspace, entry: Entry) -> None:
+        self.workspace, self.entry = workspace, entry
+        self._review, self._commands = Review(workspace), SessionCommands(workspace.history)
 
     def run(self, content: Content) -> Backtest:
         """Raises `UserError` for a draft that is too long to approve."""
@@ -121,23 +115,11 @@ class Backtester:
         return [Case(match.failure, match.trace, result(match)) for match in matches]
 
     def _cost(self, matched: Sequence[Case]) -> Cost:
-        history, traces = self.workspace.history, {case.trace.id: case.trace for case in matched}
+        traces = {case.trace.id: case.trace for case in matched}
         fixed = [case.failure for case in reversed(matched) if case.failure.fix_event_id]
-        sessions: dict[str, list[Failure]] = {}
-        for failure in fixed:
-            sessions.setdefault(failure.trace_id, []).append(failure)
-        tries = sum(
-            count or 0
-            for session, failures in sessions.items()
-            for count in attempts(
-                failures, self._commands(session, history.trace_revision(session))
-            )
-        )
+        tries = sum(filter(None, self._commands.attempts(fixed)))
         costs = [item.cost for item in rank(fixed, traces)]
         return Cost(tries, sum(cost[0] for cost in costs), sum(cost[1] for cost in costs))
-
-    def _read_commands(self, session: str, _revision: int) -> list[Line]:
-        return [line for line in self.workspace.history.lines(session) if line.type == "command"]
 
 
 def _took_the_advice(failure: Failure, remedies: list[advice.Remedy]) -> bool:

@@ -3,9 +3,12 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from datetime import date, timedelta
+from functools import lru_cache
 from statistics import median
 from typing import Literal, NamedTuple
 
+from beacon_index.grouping import grouped
+from beacon_index.history import History
 from beacon_index.model import SECOND, Failure, Line
 from beacon_index.model.times import day_of
 from beacon_tui.analysis.shell.commands import purposeful
@@ -20,6 +23,7 @@ WORDS: dict[Outcome, str] = {
 }
 # Some logs date a command by its end, which is also when the hook answers it.
 _SAME_MOMENT = 5 * SECOND
+_SESSIONS_KEPT = 256
 _COLUMNS = 24
 _BARS = "·▁▂▃▄▅▆▇█"
 
@@ -61,6 +65,28 @@ def known_from(arrival: Arrival, failures: Sequence[Failure]) -> int:
     if answers and 0 < failures[0].timestamp - arrival.at <= _SAME_MOMENT:
         return failures[0].timestamp
     return arrival.at
+
+
+def by_session(failures: Iterable[Failure]) -> dict[str, list[Failure]]:
+    return grouped((failure.trace_id, failure) for failure in failures)
+
+
+class SessionCommands:
+    """The commands of the sessions that were last asked about, read again when they change."""
+
+    def __init__(self, history: History) -> None:
+        self._history = history
+        self._cached = lru_cache(_SESSIONS_KEPT)(self._read)
+
+    def of(self, session: str) -> list[Line]:
+        return self._cached(session, self._history.trace_revision(session))
+
+    def attempts(self, failures: Iterable[Failure]) -> list[int | None]:
+        sessions = by_session(failures).items()
+        return [count for name, own in sessions for count in attempts(own, self.of(name))]
+
+    def _read(self, session: str, _revision: int) -> list[Line]:
+        return [line for line in self._history.lines(session) if line.type == "command"]
 
 
 def attempts(failures: Iterable[Failure], commands: Sequence[Line]) -> list[int | None]:

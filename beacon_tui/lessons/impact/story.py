@@ -9,7 +9,7 @@ from beacon_index.lessons import Revision
 from beacon_index.lessons.records import Check
 from beacon_index.model import Failure, Lesson
 from beacon_index.model.text import counted
-from beacon_tui.lessons.impact.outcomes import known_from
+from beacon_tui.lessons.impact.outcomes import by_session, known_from
 from beacon_tui.lessons.impact.worth import ImpactLedger, Visit, Worth
 from beacon_tui.workspace import Workspace
 
@@ -47,10 +47,7 @@ def event_of(history: History, moment: StoryLine) -> str:
 
 def _story(revisions: Sequence[Revision], checks: Sequence[Check], worth: Worth) -> list[StoryLine]:
     later = {(f.trace_id, f.event_id) for visit in worth.visits for f in visit.failures}
-    earlier: dict[str, list[Failure]] = {}
-    for failure in worth.failures:
-        if (failure.trace_id, failure.event_id) not in later:
-            earlier.setdefault(failure.trace_id, []).append(failure)
+    earlier = by_session(f for f in worth.failures if (f.trace_id, f.event_id) not in later)
     moments = [
         *(_failed("failed", failures) for failures in earlier.values()),
         *_verdicts(revisions),

@@ -5,17 +5,24 @@ import threading
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import lru_cache
 from pathlib import PurePath
 from typing import NamedTuple
 
-from beacon_index.history.calls import calls_of
 from beacon_index.lessons.records import Check, Records, Use
-from beacon_index.model import SECOND, Failure, Lesson, Line, Trace
+from beacon_index.model import SECOND, Failure, Lesson, Trace
 from beacon_index.model.traces import trace_id
 from beacon_tui.lessons.impact import advice
-from beacon_tui.lessons.impact.matching import Match, matching_failures
-from beacon_tui.lessons.impact.outcomes import WORDS, Arrival, Chart, Outcome, Run, attempts, judge
+from beacon_tui.lessons.impact.matching import matching_failures
+from beacon_tui.lessons.impact.outcomes import (
+    WORDS,
+    Arrival,
+    Chart,
+    Outcome,
+    Run,
+    SessionCommands,
+    by_session,
+    judge,
+)
 from beacon_tui.workspace import Workspace
 
 _SERVING_TOOLS = ("search_memory", "get_memory", "find_fix")
@@ -23,7 +30,6 @@ _SERVED_ID = re.compile(r"\bid\W{1,8}(memory_[\w-]+)")
 # A call can wait for the user's permission before the server sees it.
 _CALL_TAKES = 600 * SECOND
 _CHECK_FOLLOWS = 120 * SECOND
-_SESSIONS_KEPT = 256
 
 
 class Visit(NamedTuple):
@@ -102,7 +108,7 @@ class ImpactLedger:
         self._lock = threading.Lock()
         self._revision = -1
         self._calls: dict[str, dict[tuple[str, str], Arrival]] = {}
-        self._commands_at = lru_cache(_SESSIONS_KEPT)(self._read_commands)
+        self._commands = SessionCommands(self._history)
 
     def worth(self, lesson: Lesson) -> Worth:
         if not lesson.approved_at:
@@ -111,20 +117,19 @@ class ImpactLedger:
         matches = matching_failures(
             self._history, lesson.content, lesson.errors, lesson.covers, projects
         )
-        before = [x for x in matches if x.failure.timestamp < lesson.approved_at]
+        failures = [match.failure for match in matches]
+        before = [x for x in failures if x.timestamp < lesson.approved_at]
         after = [
-            x
-            for x in matches[len(before) :]
-            if lesson.is_live or x.failure.timestamp < lesson.closed_at
+            x for x in failures[len(before) :] if lesson.is_live or x.timestamp < lesson.closed_at
         ]
         uses = self.records.uses(lesson.id)
         arrivals, unplaced = self._arrivals(lesson, uses)
         return Worth(
-            list(self._visits(lesson, arrivals, before, _by_session(after))),
+            list(self._visits(lesson, arrivals, before, by_session(after))),
             unplaced,
-            [match.failure for match in before + after],
-            self._attempts(before),
-            self._attempts(after),
+            before + after,
+            self._commands.attempts(before),
+            self._commands.attempts(after),
             max([0, *(use.at for use in uses), *(one.at for one in arrivals.values())]),
         )
 
@@ -133,7 +138,7 @@ class ImpactLedger:
         history = self._history
         with self._lock, history.db.snapshot():
             if (revision := history.revision) != self._revision:
-                for session, ids in calls_of(history, _SERVING_TOOLS, self._revision).items():
+                for session, ids in history.calls_of(_SERVING_TOOLS, self._revision).items():
                     for event in history.events(session, ids):
                         arrival = Arrival(event.timestamp, "mcp", event_id=event.id)
                         for served in _SERVED_ID.findall(event.output):
@@ -164,7 +169,7 @@ class ImpactLedger:
         self,
         lesson: Lesson,
         arrivals: dict[str, Arrival],
-        before: list[Match],
+        before: list[Failure],
         failed: dict[str, list[Failure]],
     ) -> Iterator[Visit]:
         remedies = advice.remedies(lesson.content, _went_wrong(lesson, before)) if arrivals else []
@@ -181,7 +186,7 @@ class ImpactLedger:
         clues = {clue for remedy in remedies for clue in remedy.clues}
         likely = [
             line.id
-            for line in self._commands(session)
+            for line in self._commands.of(session)
             if line.timestamp > since and line.outcome == "ok"
             if line.title.endswith("…") or any(clue in line.title.lower() for clue in clues)
         ]
@@ -195,33 +200,13 @@ class ImpactLedger:
             if event.id not in hidden and advice.follows(event.command, remedies)
         ]
 
-    def _attempts(self, matches: list[Match]) -> list[int | None]:
-        return [
-            count
-            for session, failures in _by_session(matches).items()
-            for count in attempts(failures, self._commands(session))
-        ]
 
-    def _commands(self, session: str) -> list[Line]:
-        return self._commands_at(session, self._history.trace_revision(session))
-
-    def _read_commands(self, session: str, _revision: int) -> list[Line]:
-        return [line for line in self._history.lines(session) if line.type == "command"]
-
-
-def _by_session(matches: Iterable[Match]) -> dict[str, list[Failure]]:
-    found: dict[str, list[Failure]] = {}
-    for match in matches:
-        found.setdefault(match.trace.id, []).append(match.failure)
-    return found
-
-
-def _went_wrong(lesson: Lesson, before: Sequence[Match]) -> list[str]:
+def _went_wrong(lesson: Lesson, before: Sequence[Failure]) -> list[str]:
     """The evidence counts too, since the sessions behind a lesson may be gone, or a teammate's."""
     cited = [event for one in lesson.evidence for event in one.events[:1]]
     return [
         *(x.command for x in cited if x.outcome == "failed" and x.timestamp < lesson.approved_at),
-        *(match.failure.part for match in before),
+        *(failure.part for failure in before),
     ]
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 
+from beacon_index.grouping import grouped
 from beacon_index.lessons.records import Check
 from beacon_index.model import Lesson, rfc3339
 from beacon_index.model.text import counted
@@ -16,11 +17,8 @@ NOTHING_YET = "No delivery or recurrence seen yet."
 
 def by_project(measured: Iterable[Measured]) -> dict[str, list[Measured]]:
     """Personal lessons stand together. Those with the most sessions come first."""
-    groups: dict[str, list[Measured]] = {}
-    for lesson, worth in sorted(measured, key=lambda one: -len(one[1].visits)):
-        name = "personal" if lesson.content.personal else lesson.project.id
-        groups.setdefault(name, []).append((lesson, worth))
-    return groups
+    ranked = sorted(measured, key=lambda one: -len(one[1].visits))
+    return grouped(("personal" if x.content.personal else x.project.id, (x, w)) for x, w in ranked)
 
 
 def tallies(worth: Worth) -> dict[str, str]:

@@ -3,6 +3,7 @@
 from collections.abc import Collection
 from functools import cache
 
+from beacon_index.grouping import grouped
 from beacon_index.history import History
 from beacon_index.model import Failure
 from beacon_index.recall import RecallQuery
@@ -44,7 +45,5 @@ def past_fixes(history: History, text: str, traces: Collection[str]) -> list[lis
         if failure.trace_id in traces and failure.fix_command and not failure.reverted_by
         if score(failure) >= _ALIKE
     ]
-    groups: dict[tuple[str, str | None], list[Failure]] = {}
-    for failure in sorted(found, key=merit, reverse=True):
-        groups.setdefault((failure.verdict, failure.fix_command), []).append(failure)
-    return list(groups.values())
+    ranked = sorted(found, key=merit, reverse=True)
+    return list(grouped(((one.verdict, one.fix_command), one) for one in ranked).values())

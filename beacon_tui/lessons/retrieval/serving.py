@@ -99,7 +99,7 @@ class Serving:
         hits = self._store.lesson_index.find(
             question, self.asker.scope, Strictness.ASKED, self._is_whole
         )
-        return [lesson for hit in hits if (lesson := self._store.find(hit.lesson_id))]
+        return self._store.find_all(hit.lesson_id for hit in hits)
 
     def _is_whole(self, lesson_id: str) -> bool:
         lesson = self._store.find(lesson_id)
@@ -132,9 +132,8 @@ def record_uses(
     trigger: Literal["failure", "task"],
     harness: str,
 ) -> None:
-    store = workspace.lessons
     occasion = Occasion("mcp", trigger, asker.project.id, harness)
-    lessons = [lesson for memory_id in memory_ids if (lesson := store.find(memory_id))]
+    lessons = workspace.lessons.find_all(memory_ids)
     with _briefly(workspace) as connection:
         for lesson in lessons:
             claim(connection, lesson.id, occasion, workspace.clock())

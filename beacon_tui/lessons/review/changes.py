@@ -46,7 +46,7 @@ def reason_for(store: LessonStore, lesson: Lesson) -> str:
 def subjects(store: LessonStore, change: Lesson) -> list[Lesson]:
     """The served lesson, and then those that it would supersede."""
     ids = dict.fromkeys([change.replaces, *(change.upkeep.basis if change.upkeep else ())])
-    return [lesson for lesson_id in ids if lesson_id and (lesson := store.find(lesson_id))]
+    return store.find_all(filter(None, ids))
 
 
 def needs_words(change: Lesson, served: Lesson, content: Content) -> bool:

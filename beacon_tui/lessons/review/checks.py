@@ -12,12 +12,10 @@ from beacon_tui.lessons.upkeep.similarity import Gist
 from beacon_tui.workspace import Workspace
 
 _LOCAL_PATH = re.compile(r"(?:/Users/|/home/|/var/folders/|[A-Za-z]:\\Users\\)[^\s`'\"]+")
-_EMPTY_WORDS = frozenset(
-    "a about be bug careful check command error errors failure fix fixes for "
-    "how important in issue "
-    "it lesson note of problem remember run something stuff test tests the "
-    "thing things this tip to "
-    "use when with".split()
+_VAGUE_WORDS = frozenset(
+    """a about be bug careful check command error errors failure fix fixes for how important in
+    issue it lesson note of problem remember run something stuff test tests the thing things this
+    tip to use when with""".split()
 )
 
 
@@ -47,7 +45,7 @@ def check(workspace: Workspace, content: Content, project: Project, own_id: str 
     local = _LOCAL_PATH.search(whole)
     notes = {
         "The title is vague: name the tool, file or error.": len(words) < 3
-        or set(words) <= _EMPTY_WORDS,
+        or set(words) <= _VAGUE_WORDS,
         "The title is over 80 characters.": len(content.title) > 80,
         "No trigger: start When with when, before or after.": len(trigger) < 3
         or trigger[0].lower() not in ("when", "before", "after"),

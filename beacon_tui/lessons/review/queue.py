@@ -5,18 +5,10 @@ from dataclasses import dataclass
 from datetime import date
 from typing import NamedTuple
 
+from beacon_index.grouping import grouped
 from beacon_index.history import History
 from beacon_index.lessons import LessonStore
-from beacon_index.model import (
-    Content,
-    Draft,
-    Event,
-    Evidence,
-    Failure,
-    Lesson,
-    Project,
-    clip,
-)
+from beacon_index.model import Content, Draft, Event, Evidence, Failure, Lesson, Project, clip
 from beacon_index.model.lessons import Upkeep
 from beacon_index.model.times import day_of
 from beacon_tui.analysis.causes.inbox import Item, key_of, rank
@@ -140,9 +132,7 @@ def evidence_for(history: History, entry: Entry) -> list[Evidence]:
     """Several attempts at one goal are told as one story."""
     if entry.lesson or not entry.item:
         return entry.lesson.evidence if entry.lesson else []
-    stories: dict[tuple[str, str | None], list[Failure]] = {}
-    for failure in entry.item.occurrences:
-        stories.setdefault((failure.trace_id, failure.fix_event_id), []).append(failure)
+    stories = grouped(((f.trace_id, f.fix_event_id), f) for f in entry.item.occurrences)
     return [
         _attempts(history, best, others[:3])
         for best, *others in list(stories.values())[:_OCCURRENCES_SHOWN]

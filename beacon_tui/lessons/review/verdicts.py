@@ -6,7 +6,7 @@ from typing import Any
 
 from beacon_index.lessons import Decision
 from beacon_index.model import SECOND, Content, Draft, Evidence, Lesson, Project, UserError
-from beacon_index.model.lessons import Provenance, candidate_id, memory_id
+from beacon_index.model.lessons import Provenance, candidate_id, memory_id, new_candidate
 from beacon_tui.analysis.failures.errors import error_line, is_telling
 from beacon_tui.lessons import wording
 from beacon_tui.lessons.citations.citing import with_citations
@@ -80,7 +80,8 @@ class Review:
         content = self.cleaned(content)
         cited = (f"{e.trace_id}|{','.join(event.id for event in e.events)}" for e in evidence)
         parts = (project.id, content.kind, content.title, content.body, "|".join(cited))
-        lesson = self._candidate(candidate_id(*parts), content, project, evidence)
+        now = self._workspace.clock()
+        lesson = new_candidate(candidate_id(*parts), content, project, now, evidence)
         # The evidence for a failure opens with that failure.
         openings = [cited.events[0] for cited in evidence if covers and cited.events]
         errors = (error_line(event.output) for event in openings if event.outcome != "denied")
@@ -89,7 +90,8 @@ class Review:
     def preview(self, entry: Entry) -> Lesson:
         """The candidate that an inbox item becomes when someone acts on it."""
         evidence = evidence_for(self._workspace.history, entry)
-        lesson = self._candidate(candidate_id(entry.id), entry.content, entry.project, evidence)
+        now = self._workspace.clock()
+        lesson = new_candidate(candidate_id(entry.id), entry.content, entry.project, now, evidence)
         lesson.item_id = entry.id
         if entry.item is None:
             return lesson
@@ -97,7 +99,7 @@ class Review:
         return _covering(lesson, sorted(entry.item.keys), errors)
 
     def save_draft(self, entry: Entry, content: Content) -> None:
-        redacted = Content.model_validate(self._workspace.redactor.value(content.model_dump()))
+        redacted = wording.redacted(content, self._workspace.redactor)
         with self._store.db.transaction():
             if entry.lesson and self._store.find(entry.id) is None:
                 self._record("create", entry.lesson)
@@ -219,20 +221,6 @@ class Review:
         superseded = [self._superseded(other, served, reason) for other in others]
         return [served, *superseded, self._closed(change, "retired", "accepted")]
 
-    def _candidate(
-        self, lesson_id: str, content: Content, project: Project, evidence: Sequence[Evidence]
-    ) -> Lesson:
-        now = self._workspace.clock()
-        return Lesson(
-            id=lesson_id,
-            project=project,
-            content=content,
-            proposed=content,
-            evidence=list(evidence),
-            created_at=now,
-            updated_at=now,
-        )
-
     def _current(self, entry: Entry, becoming: str, *allowed: str) -> Lesson:
         """The stored lesson, if it is still what the reviewer saw and may take this verdict."""
         lesson = self._store.find(entry.id) or self._record(
@@ -242,21 +230,13 @@ class Review:
         if lesson.state not in allowed:
             state = "only a candidate" if lesson.state == "candidate" else f"already {lesson.state}"
             raise UserError(f"“{title}” is {state}, so it cannot be {becoming}.")
-        if self._text_changed_since(lesson, entry.draft.revision) and becoming in (
-            "approved",
-            "edited",
-        ):
+        seen = self._store.revisions(lesson.id)[max(entry.draft.revision, 1) - 1].lesson
+        if becoming in ("approved", "edited") and seen.content != lesson.content:
             raise ChangedElsewhere(lesson)
         return lesson
 
-    def _text_changed_since(self, lesson: Lesson, revision: int) -> bool:
-        seen = self._store.revisions(lesson.id)[max(revision, 1) - 1].lesson
-        return seen.content != lesson.content
-
     def _live(self, any_id: str) -> Lesson:
-        lesson = self._store.find(any_id)
-        if lesson is None:
-            raise UserError(f"memory not found: {any_id}; `beacon-tui memory list` has the ids.")
+        lesson = self._store.get(any_id)
         if not lesson.is_live:
             raise UserError(f"“{lesson.content.title}” is not live; choose an approved lesson.")
         return lesson
@@ -275,8 +255,7 @@ class Review:
         )
 
     def _restored(self, earlier: Lesson, was_a_change: bool) -> Lesson:
-        now = self._store.find(earlier.id)
-        assert now is not None
+        now = self._store.get(earlier.id)
         # The memory id stays, so that destinations can withdraw it; so do the reviewer's words.
         kept = ["revision", "memory_id", "evidence", "origin", "unshared"]
         decided = self._store.revisions(now.id)[earlier.revision].lesson

@@ -23,8 +23,5 @@ class Finding(NamedTuple):
 
     @property
     def id(self) -> str:
-        return candidate_id("upkeep", self.kind, *sorted(self.basis.values()), *self._subjects)
-
-    @property
-    def _subjects(self) -> list[str]:
-        return [*sorted(lesson.id for lesson in (self.lesson, *self.others)), *self.facts]
+        versions, ids = sorted(self.basis.values()), sorted(self.basis)
+        return candidate_id("upkeep", self.kind, *versions, *ids, *self.facts)

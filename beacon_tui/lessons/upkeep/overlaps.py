@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 
+from beacon_index.grouping import grouped
 from beacon_index.model import Content, Failure, Lesson, Project, one_line
 from beacon_tui.analysis.causes.scores import WORTH_COUNTING
 from beacon_tui.lessons.review.changes import can_replace
@@ -35,9 +36,7 @@ class Overlaps:
     @cached_property
     def _duplicates(self) -> list[tuple[Lesson, Lesson]]:
         # Apart as well, so that copies in other projects cannot crowd out one in the same.
-        groups = defaultdict(list)
-        for gist in self._gists:
-            groups[gist.lesson.project.id].append(gist)
+        groups = grouped((gist.lesson.project.id, gist) for gist in self._gists)
         searched = [*groups.values(), *([self._gists] if len(groups) > 1 else [])]
         pairs = (pair for group in searched for pair in duplicates(group))
         return list({(a.lesson.id, b.lesson.id): (a.lesson, b.lesson) for a, b in pairs}.values())
@@ -121,11 +120,10 @@ def _joined(kept: Lesson, others: Sequence[Lesson]) -> Content:
 
 def _errors_met(workspace: Workspace) -> dict[str, list[tuple[Project, Failure]]]:
     projects = {trace.id: trace.project for trace in workspace.history.traces()}
-    met = defaultdict(list)
-    for failure in workspace.history.failures(min_score=WORTH_COUNTING):
-        if project := projects.get(failure.trace_id):
-            met[error_key(failure.error)].append((project, failure))
-    return met
+    failures = workspace.history.failures(min_score=WORTH_COUNTING)
+    return grouped(
+        (error_key(f.error), (projects[f.trace_id], f)) for f in failures if f.trace_id in projects
+    )
 
 
 def _listed(projects: set[Project]) -> str:

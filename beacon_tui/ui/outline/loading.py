@@ -32,7 +32,7 @@ def load(
     arrangement: Arrangement | None = None,
 ) -> Loaded:
     """Given what was loaded `before`, this reads and lays out only what has changed."""
-    with paging.snapshot(history):
+    with history.db.snapshot():
         revision, trace = history.trace_revision(trace_id), history.trace(trace_id)
         if before and before.is_whole and before.trace.id == trace.id:
             outline = before.outline
@@ -48,7 +48,7 @@ def load(
 
 def glimpse(history: History, trace_id: str, *, around: str = "", end: bool = False) -> Loaded:
     """A few screenfuls of a long trace, without its failures: something to paint at once."""
-    with paging.snapshot(history):
+    with history.db.snapshot():
         trace = history.trace(trace_id)
         if around:
             skipped, lines = paging.lines_around(history, trace.id, around, GLIMPSE)

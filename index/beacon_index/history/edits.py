@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from beacon_index.history.reader import History
-from beacon_index.history.rows import ORDER
+from beacon_index.history.rows import ORDER, NEWEST_FIRST
 
 _TOOK_EFFECT = "outcome NOT IN ('failed', 'denied', 'cancelled')"
 _IS_EDIT = f"type = 'file' AND label != 'read' AND {_TOOK_EFFECT}"
@@ -45,7 +45,6 @@ def git_commands(history: History, trace_ids: Sequence[str]) -> list[Ref]:
 
 def leading_up_to(history: History, edit: Ref, limit: int = 200) -> list[tuple[str, str]]:
     """The type and id of the prompts, and of its own agent's words, before an edit; last first."""
-    newest_first = ", ".join(f"{column} DESC" for column in ORDER.split(", "))
     found = history.db.run(
         f"""SELECT trace, agent, {ORDER} FROM events
         WHERE trace = (SELECT row FROM traces WHERE id = ?) AND id = ?""",
@@ -59,9 +58,9 @@ def leading_up_to(history: History, edit: Ref, limit: int = 200) -> list[tuple[s
     spoken = history.db.run(
         f"""{before} AND (type = 'user_message'
         OR agent = ? AND type IN ('agent_message', 'agent_reasoning'))
-        ORDER BY {newest_first} LIMIT ?""",
+        ORDER BY {NEWEST_FIRST} LIMIT ?""",
         *(trace, *position, agent, limit),
     ).fetchall()
     # However long the turn has been, its prompt is wanted.
-    prompts = f"{before} AND type = 'user_message' ORDER BY {newest_first} LIMIT 2"
+    prompts = f"{before} AND type = 'user_message' ORDER BY {NEWEST_FIRST} LIMIT 2"
     return list(dict.fromkeys([*spoken, *history.db.run(prompts, trace, *position)]))

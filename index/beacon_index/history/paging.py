@@ -1,25 +1,13 @@
 """Parts of a long trace: a first screenful, and what has changed since it was last read."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 
 from beacon_index.history.reader import History
-from beacon_index.history.rows import LINE_COLUMNS, ORDER
+from beacon_index.history.rows import LINE_COLUMNS, ORDER, NEWEST_FIRST
 from beacon_index.model import Line
 
 _TRACE = "(SELECT coalesce(owner, row) FROM traces WHERE id = ?1)"
 _EVENTS = f"FROM events WHERE trace = {_TRACE}"
-_BACKWARDS = ", ".join(f"{column} DESC" for column in ORDER.split(", "))
-
-
-@contextmanager
-def snapshot(history: History) -> Iterator[None]:
-    """Every read inside sees the same commit."""
-    history.db.run("SAVEPOINT snapshot")
-    try:
-        yield
-    finally:
-        history.db.run("RELEASE snapshot")
 
 
 def first_lines(history: History, trace_id: str, count: int) -> list[Line]:
@@ -27,7 +15,7 @@ def first_lines(history: History, trace_id: str, count: int) -> list[Line]:
 
 
 def last_lines(history: History, trace_id: str, count: int) -> list[Line]:
-    return _lines(history, f"ORDER BY {_BACKWARDS} LIMIT ?2", trace_id, count)[::-1]
+    return _lines(history, f"ORDER BY {NEWEST_FIRST} LIMIT ?2", trace_id, count)[::-1]
 
 
 def lines_around(
@@ -40,7 +28,9 @@ def lines_around(
         return 0, first_lines(history, trace_id, count)
     key = f"({ORDER}) {{}} ({', '.join(f'?{n + 2}' for n in range(len(found)))})".format
     half = count // 2
-    before = _lines(history, f"AND {key('<')} ORDER BY {_BACKWARDS} LIMIT {half}", trace_id, *found)
+    before = _lines(
+        history, f"AND {key('<')} ORDER BY {NEWEST_FIRST} LIMIT {half}", trace_id, *found
+    )
     after = _lines(history, f"AND {key('>=')} ORDER BY {ORDER} LIMIT {half}", trace_id, *found)
     earlier = db.value(f"SELECT count(*) {_EVENTS} AND {key('<')}", trace_id, *found)
     return earlier - len(before), before[::-1] + after
@@ -58,7 +48,7 @@ def lines_since(
         return list(known) if len(known) == total else history.lines(trace_id)
     fresh = _lines(history, f"AND place >= ?2 ORDER BY {ORDER}", trace_id, place)
     kept = total - len(fresh)
-    last_kept = _lines(history, f"AND place < ?2 ORDER BY {_BACKWARDS} LIMIT 1", trace_id, place)
+    last_kept = _lines(history, f"AND place < ?2 ORDER BY {NEWEST_FIRST} LIMIT 1", trace_id, place)
     # Had an earlier event gone or moved, the last one before the change would have shifted.
     if list(known[max(kept - 1, 0) : kept]) != last_kept:
         return history.lines(trace_id)

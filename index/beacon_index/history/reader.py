@@ -3,6 +3,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from beacon_index.grouping import grouped
 from beacon_index.history.blocks import BlockReader
 from beacon_index.history.removal import Removal
 from beacon_index.history.rows import LINE_COLUMNS, ORDER, USAGE_COLUMNS, usage_from
@@ -56,23 +57,21 @@ class History:
 
     def sessions(self) -> list[str]:
         """The id of every trace, those hidden by the settings included."""
-        return [name for (name,) in self.db.run("SELECT id FROM traces WHERE owner IS NULL")]
+        return self.db.column("SELECT id FROM traces WHERE owner IS NULL")
 
     def hidden(self) -> list[str]:
-        sql = "SELECT id FROM traces WHERE hidden ORDER BY updated_at DESC"
-        return [name for (name,) in self.db.run(sql)]
+        return self.db.column("SELECT id FROM traces WHERE hidden ORDER BY updated_at DESC")
 
     def note_project(self, directory: str, project: Project) -> list[str]:
         """Remember whose a directory is. If that is news, returns the traces that ran there."""
         sql = "INSERT OR IGNORE INTO directories VALUES (?, ?, ?)"
         if not self.db.run(sql, directory, project.id, project.model_dump_json()).rowcount:
             return []
-        rows = self.db.run(
+        return self.db.column(
             """SELECT id FROM traces
             WHERE ? IN (json_extract(summary, '$.cwd'), json_extract(summary, '$.project.path'))""",
             directory,
         )
-        return [trace_id for (trace_id,) in rows]
 
     def project_in(self, directory: str) -> Project | None:
         """None unless just one project is known there: `/app` can be anybody's."""
@@ -222,17 +221,23 @@ class History:
             for trace, row, *payload in rows:
                 yield Indexable(row, trace, self._combined(blocks, row, *payload))
 
+    def calls_of(self, tools: Sequence[str], revision: int) -> dict[str, list[str]]:
+        """By trace, the ids of the calls of these tools, prefixed or not, since `revision`."""
+        named = " OR ".join("instr(title, ?)" for _ in tools)
+        sql = f"""SELECT (SELECT id FROM traces WHERE row = trace), id FROM events
+            WHERE revision > ? AND type IN ('mcp', 'tool_call') AND ({named})"""
+        return grouped(self.db.run(sql, revision, *tools))
+
     def changed_traces(self, revision: int) -> list[str]:
         sql = "SELECT id FROM traces WHERE revision > ? AND summary NOT NULL"
-        return [trace_id for (trace_id,) in self.db.run(sql, revision)]
+        return self.db.column(sql, revision)
 
     def traces_from(self, store: int) -> list[str]:
         sql = "SELECT id FROM traces WHERE row IN (SELECT trace FROM heard WHERE store = ?)"
-        return [trace_id for (trace_id,) in self.db.run(sql, store)]
+        return self.db.column(sql, store)
 
     def removed_since(self, revision: int) -> list[int]:
-        rows = self.db.run("SELECT row FROM removed WHERE revision > ?", revision)
-        return [row for (row,) in rows]
+        return self.db.column("SELECT row FROM removed WHERE revision > ?", revision)
 
     def trace_ids(self, rows: Iterable[int]) -> dict[int, str]:
         sql = f"SELECT row, id FROM traces WHERE summary NOT NULL AND row {_IN_LIST}"

@@ -21,7 +21,7 @@ class Removal:
         """Returns the traces that shared events with it, whose summaries are now out of date."""
         db = self._db
         row = db.value("SELECT coalesce(owner, row) FROM traces WHERE id = ?", trace_id)
-        kin = [name for (name,) in db.run(f"SELECT id FROM traces WHERE row IN ({_KIN})", row)]
+        kin = db.column(f"SELECT id FROM traces WHERE row IN ({_KIN})", row)
         if for_good:
             for (session,) in db.run("SELECT id FROM traces WHERE ? IN (row, owner)", row):
                 self.never_import(session)
@@ -30,7 +30,7 @@ class Removal:
                 AND id IN (SELECT id FROM copies WHERE trace = ?1 AND NOT inherited)""",
                 row,
             )
-            for (other,) in db.run(_KIN, row).fetchall():
+            for other in db.column(_KIN, row):
                 repack(db, other)
         else:
             # So that it is read again if the limit that removed it is lifted.
@@ -44,8 +44,7 @@ class Removal:
         return kin
 
     def older_than(self, moment: int) -> list[str]:
-        sql = "SELECT id FROM traces WHERE updated_at BETWEEN 1 AND ?"
-        return [trace_id for (trace_id,) in self._db.run(sql, moment)]
+        return self._db.column("SELECT id FROM traces WHERE updated_at BETWEEN 1 AND ?", moment)
 
     def weights(self) -> list[tuple[str, int]]:
         """Each trace, oldest first, with roughly the bytes that it takes."""

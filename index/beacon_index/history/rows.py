@@ -5,6 +5,7 @@ from typing import NamedTuple
 from beacon_index.model import CALL_TYPES, Event, Line, Outcome, Phase, Usage, digest, one_line
 
 ORDER = "place, turn, agent, position, id"
+NEWEST_FIRST = ", ".join(f"{column} DESC" for column in ORDER.split(", "))
 LINE_COLUMNS = ", ".join(Line._fields)
 USAGE_COLUMNS = tuple(Usage.model_fields)
 _SERIALISER = Event.__pydantic_serializer__

@@ -81,7 +81,7 @@ class Stores:
                 self._db.run("UPDATE stores SET present = 0 WHERE key = ?", key)
             for key, path, machine in (store for store in found if store not in before):
                 sql = "SELECT row FROM stores WHERE key = ? AND machine != ?"
-                relabelled += [row for (row,) in self._db.run(sql, key, machine)]
+                relabelled += self._db.column(sql, key, machine)
                 self._db.run(
                     """INSERT INTO stores (source, key, path, machine) VALUES (?1, ?2, ?3, ?4)
                     ON CONFLICT (key) DO UPDATE SET path = ?3, machine = ?4, present = 1""",

@@ -74,13 +74,13 @@ class Summary:
             WHERE trace = ? AND kind = 'command'""",
             trace,
         ).fetchone()
-        machines = db.run(
+        machines = db.column(
             """SELECT DISTINCT machine FROM heard JOIN stores ON store = row
             WHERE trace = ? ORDER BY machine""",
             trace,
         )
         return settled.up_to(db, trace, END).summary() | {
-            "machines": [machine for (machine,) in machines],
+            "machines": machines,
             "failures": int(failures),
             "fixed": fixed,
         }

@@ -75,7 +75,7 @@ class TraceWriter:
     def look_for_kin(self, copies: Sequence[Copy]) -> None:
         """Note the other traces that hold any of these very records."""
         own = [(c.id, c.timestamp, c.subject) for c in copies if not c.subject.startswith("usage")]
-        others = self._db.run(
+        others = self._db.column(
             """SELECT DISTINCT trace FROM json_each(?) AS new CROSS JOIN copies
             ON copies.id = json_extract(new.value, '$[0]') WHERE trace != ?
             AND timestamp = json_extract(new.value, '$[1]')
@@ -83,18 +83,17 @@ class TraceWriter:
             json.dumps(own),
             self.row,
         )
-        for (other,) in others.fetchall():
+        for other in others:
             self._db.run("INSERT OR IGNORE INTO kin VALUES (?1, ?2), (?2, ?1)", self.row, other)
 
     def kin(self) -> list[str]:
         """This trace, and all that share records with it, however indirectly."""
-        rows = self._db.run(
+        return self._db.column(
             """WITH RECURSIVE family (row) AS (
                 VALUES (?) UNION SELECT other FROM kin JOIN family ON trace = family.row
             ) SELECT id FROM traces JOIN family USING (row)""",
             self.row,
         )
-        return [trace_id for (trace_id,) in rows]
 
     def own_records(self) -> set[tuple[int, str, str]]:
         """The time, id and subject of each record of the harness's own, inherited or not."""
@@ -148,12 +147,11 @@ class TraceWriter:
 
     def awaited_by(self) -> list[str]:
         """The sub-agents that were read before this trace, or before one of its sub-agents."""
-        rows = self._db.run(
+        return self._db.column(
             """SELECT id FROM traces WHERE row != ?1 AND awaits NOT NULL AND ?1 = (
             SELECT coalesce(owner, row) FROM traces AS parent WHERE parent.id = traces.awaits)""",
             self.row,
         )
-        return [trace_id for (trace_id,) in rows]
 
     def adopt(self, child: "TraceWriter") -> None:
         """Take over a session that has turned out to be one of this trace's sub-agents."""
@@ -184,7 +182,7 @@ class TraceWriter:
     @property
     def channels(self) -> list[str]:
         # DISTINCT would read the whole trace.
-        rows = self._db.run(
+        return self._db.column(
             """WITH RECURSIVE seen (name) AS (
                 SELECT min(channel) FROM copies WHERE trace = ?1 UNION ALL
                 SELECT (SELECT min(channel) FROM copies WHERE trace = ?1 AND channel > name)
@@ -192,7 +190,6 @@ class TraceWriter:
             ) SELECT name FROM seen WHERE name NOT NULL""",
             self.row,
         )
-        return [channel for (channel,) in rows]
 
     def copies(self) -> list[Copy]:
         sql = f"SELECT {', '.join(Copy._fields)} FROM copies WHERE trace = ? AND NOT inherited"

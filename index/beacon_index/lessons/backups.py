@@ -89,7 +89,9 @@ def contents_of(path: Path) -> Contents | None:
         for table, column in _DOCUMENTS.items():
             sql = f"SELECT 1 FROM {table} WHERE NOT json_valid({column})"
             sound.append(not connection.execute(sql).fetchone())
-        return _contents(connection) if all(sound) else None
+        sql = """SELECT (SELECT count(*) FROM lessons WHERE state = 'approved'),
+            (SELECT count(*) FROM decisions), (SELECT count(*) FROM drafts)"""
+        return Contents(*connection.execute(sql).fetchone()) if all(sound) else None
     return None
 
 
@@ -133,12 +135,6 @@ def read_only(path: Path) -> sqlite3.Connection:
     has_log = errors.with_side_files(path)[1].exists()
     how = "mode=ro" if has_log else "immutable=1"
     return sqlite3.connect(f"{path.absolute().as_uri()}?{how}", uri=True)
-
-
-def _contents(connection: sqlite3.Connection) -> Contents:
-    sql = """SELECT (SELECT count(*) FROM lessons WHERE state = 'approved'),
-        (SELECT count(*) FROM decisions), (SELECT count(*) FROM drafts)"""
-    return Contents(*connection.execute(sql).fetchone())
 
 
 def _folder(path: Path) -> Path:

@@ -8,8 +8,7 @@ class Marks:
         self._db = db
 
     def bookmarks(self, trace_id: str) -> set[str]:
-        rows = self._db.run("SELECT event_id FROM bookmarks WHERE trace_id = ?", trace_id)
-        return {event_id for (event_id,) in rows}
+        return set(self._db.column("SELECT event_id FROM bookmarks WHERE trace_id = ?", trace_id))
 
     def bookmark(self, trace_id: str, event_id: str) -> None:
         self._db.run("INSERT OR IGNORE INTO bookmarks VALUES (?, ?)", trace_id, event_id)
@@ -20,7 +19,7 @@ class Marks:
 
     def bookmarked(self) -> set[str]:
         """The traces that have a bookmark."""
-        return {name for (name,) in self._db.run("SELECT DISTINCT trace_id FROM bookmarks")}
+        return set(self._db.column("SELECT trace_id FROM bookmarks"))
 
     def reviewed(self) -> dict[str, int]:
         """Each reviewed trace, with how many events it had at the time."""

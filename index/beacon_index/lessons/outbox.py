@@ -83,7 +83,7 @@ class Outbox:
         """Why the destination does without each lesson that it was offered and has not got."""
         sql = """SELECT note FROM deliveries JOIN lessons ON id = lesson_id
             WHERE destination = ? AND note != '' AND deliveries.revision = lessons.revision"""
-        return [note for (note,) in self._db.run(sql, destination)]
+        return self._db.column(sql, destination)
 
     def starting(self, delivery: Delivery) -> None:
         """From here on the destination may or may not have the lesson, until an answer comes."""

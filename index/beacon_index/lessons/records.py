@@ -4,6 +4,7 @@ import json
 from collections.abc import Collection
 from typing import NamedTuple
 
+from beacon_index.grouping import grouped
 from beacon_index.model import Lesson
 from beacon_index.sqlite.database import Database
 
@@ -67,18 +68,12 @@ class Records:
             """SELECT lesson_id, at, checkout, gone FROM checks
             WHERE gone != '' AND id IN (SELECT max(id) FROM checks GROUP BY lesson_id, checkout)"""
         )
-        found: dict[str, list[Check]] = {}
-        for lesson_id, *check in rows:
-            found.setdefault(lesson_id, []).append(Check(*check))
-        return found
+        return grouped((lesson_id, Check(*check)) for lesson_id, *check in rows)
 
     def exports(self) -> dict[str, list[str]]:
         """By lesson, the destinations that hold it now."""
-        found: dict[str, list[str]] = {}
         sql = "SELECT lesson_id, destination FROM deliveries WHERE held AND revision ORDER BY 2"
-        for lesson_id, destination in self._db.run(sql):
-            found.setdefault(lesson_id, []).append(destination)
-        return found
+        return grouped(self._db.run(sql))
 
     def without_evidence(self, ids: Collection[str]) -> list[Lesson]:
         """The evidence is most of a lesson's size, and a list has no use for it."""

@@ -25,7 +25,7 @@ class Stamps:
 
     def checkouts(self) -> set[str]:
         """Those in which shared lessons have been seen."""
-        return {root for (root,) in self._db.run("SELECT root FROM checkouts")}
+        return set(self._db.column("SELECT root FROM checkouts"))
 
     def add_checkout(self, root: str) -> None:
         self._db.run("INSERT OR IGNORE INTO checkouts VALUES (?)", root)

@@ -194,16 +194,12 @@ class LessonStore:
     def add_evidence(self, lesson_id: str, more: Sequence[Evidence]) -> None:
         """Evidence that arrives by itself is not a decision, so it makes no revision."""
         with self.db.transaction():
-            lesson = self.find(lesson_id)
-            assert lesson is not None
-            self.amend(lesson_id, evidence=[*lesson.evidence, *more])
+            self.amend(lesson_id, evidence=[*self.get(lesson_id).evidence, *more])
 
     def amend(self, lesson_id: str, **bookkeeping: object) -> Lesson:
         """Change, within the latest revision, fields that no agent is served."""
         with self.db.transaction():
-            lesson = self.find(lesson_id)
-            assert lesson is not None
-            lesson = lesson.model_copy(update=bookkeeping)
+            lesson = self.get(lesson_id).model_copy(update=bookkeeping)
             document = lesson.model_dump_json(exclude_defaults=True)
             self.db.run("UPDATE lessons SET lesson = ? WHERE id = ?", document, lesson.id)
             sql = "UPDATE revisions SET lesson = ? WHERE lesson_id = ? AND revision = ?"
@@ -241,13 +237,8 @@ class LessonStore:
             raise UserError(f"“{lesson.content.title}” was changed elsewhere; look at it again.")
         lesson = lesson.model_copy(update={"revision": lesson.revision + 1, "updated_at": at})
         document = put_current(self.db, lesson)
-        self.db.run(
-            "INSERT INTO revisions VALUES (?, ?, ?, ?)",
-            lesson.id,
-            lesson.revision,
-            decision,
-            document,
-        )
+        sql = "INSERT INTO revisions VALUES (?, ?, ?, ?)"
+        self.db.run(sql, lesson.id, lesson.revision, decision, document)
         if lesson.is_live or (before and before.is_live):
             self.outbox.enqueue(lesson)
         return lesson

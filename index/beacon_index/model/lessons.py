@@ -1,3 +1,4 @@
+from collections.abc import Iterable
 from typing import Literal, get_args
 
 from pydantic import BaseModel
@@ -183,6 +184,14 @@ class Lesson(BaseModel):
     @property
     def scope(self) -> str:
         return "personal" if self.content.personal else self.project.name
+
+
+def new_candidate(
+    id_: str, content: Content, project: Project, now: int, evidence: Iterable[Evidence] = ()
+) -> Lesson:
+    lesson = Lesson(id=id_, project=project, content=content, proposed=content)
+    lesson.created_at, lesson.updated_at, lesson.evidence = now, now, list(evidence)
+    return lesson
 
 
 class Draft(BaseModel):

@@ -31,11 +31,6 @@ class Hit(NamedTuple):
     score: float
 
 
-class Hits(NamedTuple):
-    hits: list[Hit]
-    total: int
-
-
 class ResultPage(NamedTuple):
     """Some of a query's hits, with what is needed to show them."""
 
@@ -55,6 +50,9 @@ class _View(NamedTuple):
     filters: Filters
     event_at: Callable[[int], tuple[str, Event] | None]
     """Remembers a few, since one keystroke's hits are mostly the last one's."""
+
+    def question(self, text: str, now: int | None = None) -> SearchQuery:
+        return SearchQuery(text, self.searcher, self.filters, now or times.now())
 
 
 class _Bookmark(NamedTuple):
@@ -77,18 +75,6 @@ class SearchIndex:
         self._index: tantivy.Index | None = None
         self._writer: tantivy.IndexWriter | None = None
 
-    def search(
-        self,
-        text: str,
-        *,
-        limit: int,
-        types: Sequence[str] = (),
-        traces: Collection[str] | None = None,
-    ) -> Hits:
-        """Events that match, best first. The type `error` selects all that failed."""
-        page = self.page(text, limit=limit, types=types, traces=traces)
-        return Hits(page.hits, page.total)
-
     def page(
         self,
         text: str,
@@ -99,51 +85,33 @@ class SearchIndex:
         traces: Collection[str] | None = None,
         now: int | None = None,
     ) -> ResultPage:
-        """Only the events of this page are read from the history."""
+        """Events that match, best first. The type `error` selects all that failed."""
         with self._reading():
-            view = self._current()
-            now = now or times.now()
-            return (
-                self._page(view, text, limit, offset, types, traces, now)
-                if view
-                else ResultPage([])
-            )
-
-    def _page(
-        self,
-        view: _View,
-        text: str,
-        limit: int,
-        offset: int,
-        types: Sequence[str],
-        traces: Collection[str] | None,
-        now: int,
-    ) -> ResultPage:
-        _, searcher, filters, event_at = view
-        question = SearchQuery(text, searcher, filters, now)
-        bounds = [one_of("kind", types)] if types else []
-        bounds += [] if traces is None else [filters.among(traces)]
-        order = None if question.wanted else "time"
-        about = (question.remarks, Matcher([term.text for term in question.wanted]), not order)
-        for reading in question.readings():
-            query = every([reading, *(Query.const_score_query(bound, 0) for bound in bounds)])
-            # Tantivy panics at a limit of 0.
-            result = searcher.search(query, max(limit, 1), order_by_field=order, offset=offset)
-            if total := _count(result):
-                best = result.hits[:limit]
-                rows = searcher.fast_field_values("row", [address for _, address in best])
-                found = (event_at(int(row or 0)) for row in rows)
-                scores = (0.0 if order else score for score, _ in best)
-                hits = [Hit(*at, score) for at, score in zip(found, scores, strict=True) if at]
-                return ResultPage(hits, total - (len(rows) - len(hits)), *about)
-        return ResultPage([], 0, *about)
+            if (view := self._current()) is None:
+                return ResultPage([])
+            question, searcher = view.question(text, now), view.searcher
+            bounds = [one_of("kind", types)] if types else []
+            bounds += [] if traces is None else [view.filters.among(traces)]
+            order = None if question.wanted else "time"
+            about = (question.remarks, Matcher([term.text for term in question.wanted]), not order)
+            for reading in question.readings():
+                query = every([reading, *(Query.const_score_query(bound, 0) for bound in bounds)])
+                # Tantivy panics at a limit of 0.
+                result = searcher.search(query, max(limit, 1), order_by_field=order, offset=offset)
+                if total := _count(result):
+                    best = result.hits[:limit]
+                    rows = searcher.fast_field_values("row", [address for _, address in best])
+                    found = (view.event_at(int(row or 0)) for row in rows)
+                    scores = (0.0 if order else score for score, _ in best)
+                    hits = [Hit(*at, score) for at, score in zip(found, scores, strict=True) if at]
+                    return ResultPage(hits, total - (len(rows) - len(hits)), *about)
+            return ResultPage([], 0, *about)
 
     def matching_traces(self, text: str) -> set[str]:
         """The traces that have a hit."""
         with self._reading():
             if view := self._current():
-                question = SearchQuery(text, view.searcher, view.filters, times.now())
-                for query in question.readings():
+                for query in view.question(text).readings():
                     if found := self._traces_with(view.searcher, query):
                         return found
         return set()
@@ -151,31 +119,25 @@ class SearchIndex:
     def select(self, traces: Sequence[Trace], text: str) -> list[Trace]:
         """Those that have a hit, or that pass the filters and have the words in their summary."""
         with self._reading():
-            return self._select(traces, text)
-
-    def _select(self, traces: Sequence[Trace], text: str) -> list[Trace]:
-        view = self._current()
-        if view is None:
-            return [trace for trace in traces if trace.mentions(text)]
-        question = SearchQuery(text, view.searcher, view.filters, times.now())
-        if question.is_empty:
-            return [trace for trace in traces if trace.mentions(text)]
-        found = self.matching_traces(text)
-        if question.wanted and question.fits_summaries:
-            passing = self._traces_with(view.searcher, question.filtered())
-            found |= {
-                trace.id
-                for trace in traces
-                if (trace.id in passing or not question.is_filtered)
-                and all(_mentions(trace, term) for term in question.wanted)
-                and not any(_mentions(trace, term) for term in question.unwanted)
-            }
+            view = self._current()
+            if view is None or (question := view.question(text)).is_empty:
+                return [trace for trace in traces if trace.mentions(text)]
+            found = self.matching_traces(text)
+            if question.wanted and question.fits_summaries:
+                passing = self._traces_with(view.searcher, question.filtered())
+                found |= {
+                    trace.id
+                    for trace in traces
+                    if (trace.id in passing or not question.is_filtered)
+                    and all(_mentions(trace, term) for term in question.wanted)
+                    and not any(_mentions(trace, term) for term in question.unwanted)
+                }
         return [trace for trace in traces if trace.id in found]
 
     def remarks(self, text: str) -> list[str]:
         """A sentence for each filter whose value means nothing."""
         view = self._current()
-        return SearchQuery(text, view.searcher, view.filters, times.now()).remarks if view else []
+        return view.question(text).remarks if view else []
 
     def completions(self, text: str) -> list[Completion]:
         """Filters that the last term of `text` could become."""

@@ -74,6 +74,10 @@ class Database:
         row = self.run(sql, *values).fetchone()
         return row[0] if row else None
 
+    def column(self, sql: str, *values: object) -> list[Any]:
+        """The first value of each row."""
+        return [row[0] for row in self.run(sql, *values)]
+
     def transaction(self) -> AbstractContextManager[None]:
         return self._within("BEGIN IMMEDIATE")
 

@@ -60,7 +60,7 @@ def test_filters_alone_list_the_newest_first(search):
 def test_words_keep_to_filters_traces_and_pages(search):
     assert titles(search, "tax is:failed") == ["make tax"]
     assert titles(search, "tax", traces={CURSOR_TRACE}) == ["grep tax"]
-    assert search.search("tax", limit=9, traces=set()).total == 0
+    assert search.page("tax", limit=9, traces=set()).total == 0
     pages = [titles(search, "tax", limit=2, offset=offset) for offset in (0, 2, 4)]
     assert [title for page in pages for title in page] == titles(search, "tax")
     assert search.matching_traces("tax -harness:cursor") == {CLAUDE_TRACE}

@@ -61,7 +61,7 @@ def test_chinese_is_found_inside_a_sentence(indexed):
 def test_types_limits_and_traces(indexed):
     assert [event.command for event in found(indexed, "database", types=["error"])] == ["serve"]
     for limit in (0, 1):
-        hits, total = indexed.search.search("database", limit=limit)
+        hits, total, *_ = indexed.search.page("database", limit=limit)
         assert (len(hits), total) == (limit, 2)
     assert indexed.search.matching_traces("pytest") == {CLAUDE_TRACE}
     assert indexed.search.matching_traces("absent") == set()
@@ -81,7 +81,7 @@ def test_a_result_that_comes_later_replaces_its_calls_entry(home, indexed):
 @example("a.b " * 3000)
 @examples(25)
 def test_no_query_is_an_error(indexed, query):
-    hits, total = indexed.search.search(query, limit=20)
+    hits, total, *_ = indexed.search.page(query, limit=20)
     assert total == len(hits)
     assert all(snippet(hit.event, query) for hit in hits)
     assert indexed.search.matching_traces(query) == {hit.trace_id for hit in hits}
@@ -133,7 +133,7 @@ def test_an_index_that_is_behind_catches_up(home, indexed, tmp_path):
     assert old.is_behind
     old.catch_up()
     old.release()
-    assert (old.is_behind, old.search("newer", limit=1).total) == (False, 1)
+    assert (old.is_behind, old.page("newer", limit=1).total) == (False, 1)
     assert old.size == indexed.search.size
 
 
