@@ -8,7 +8,7 @@ from beacon_index.model import CALL_TYPES, SECOND, Failure, Line
 REPEATS = 3
 # Most harnesses do not record the end of a turn, and a reply is often followed by a call.
 _REPLY_GRACE = 4 * SECOND
-# Nor do they record being killed, so each state lapses into idle.
+# Harnesses do not record being killed either, so each state turns idle after this long.
 _LASTS = {"working": 300 * SECOND, "waiting": 900 * SECOND, "running": 1800 * SECOND}
 _QUESTIONS = frozenset(
     "askuserquestion exitplanmode request_user_input question ask_user ask_followup_question "
@@ -70,7 +70,7 @@ def _last_known(acts: Sequence[Line], now: int) -> Activity:
 
 
 def _open_calls(acts: Sequence[Line]) -> list[Line]:
-    """Newest first. A call that its agent has since talked past was left in the background."""
+    """Running calls, newest first. One that its agent spoke after runs in the background."""
     calls, moved_on = [], set()
     for line in reversed(acts):
         if line.type == "user_message" or line.action in _TURN_ENDINGS:

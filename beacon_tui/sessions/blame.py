@@ -45,7 +45,7 @@ class Claim(NamedTuple):
 
     @property
     def rank(self) -> tuple[int, bool, int]:
-        """The surest, then the latest. Writing a file out again does not make its lines new."""
+        """A sort key: confidence, then time. For whole-file writes the earliest one wins."""
         when = -self.event.timestamp if self.is_whole else self.event.timestamp
         return CONFIDENCES.index(self.confidence), not self.is_whole, when
 

@@ -71,6 +71,6 @@ class Watch:
             self._answers[key] = answering(workspace.lessons, event.command, event.output, projects)
         lesson = self._answers[key]
         if lesson and failure.timestamp <= lesson.approved_at:
-            # A lesson is no news to the session that it has just been drawn from.
+            # Do not suggest a lesson to the session that it was drafted from.
             return None if [one.trace_id for one in lesson.evidence[:1]] == [trace.id] else lesson
         return lesson

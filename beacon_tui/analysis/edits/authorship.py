@@ -95,7 +95,7 @@ class Text:
                         yield Match(self._indexes[at + run.shift], *verdict)
 
     def _runs(self, lines: list[str]) -> Iterator[_Run]:
-        """Stretches in common. Only a telling line starts one, so `}` never matches alone."""
+        """Runs of equal lines. Each needs a distinctive line, so `}` never matches alone."""
         own, reached = self._lines, dict[int, int]()
         for seed, line in enumerate(lines):
             places = self._places.get(line, ())
@@ -166,12 +166,12 @@ def _redirected(command: str) -> Iterator[tuple[str, str]]:
 
 
 def _bare(line: str) -> str:
-    """What a formatter leaves alone."""
+    """The line without the spacing, quote style and punctuation that a formatter may change."""
     return "".join(line.split()).replace("'", '"').lstrip("\ufeff").rstrip(",;")
 
 
 def _weight(line: str) -> int:
-    """How much a line says. Nothing, if any file might have it."""
+    """How distinctive a line is: the length of its words, or 0 for a line such as `else`."""
     found = words(line)
     weight = sum(len(word.encode()) for word in found)
     return weight if weight > 1 and not _KEYWORDS.issuperset(found) else 0

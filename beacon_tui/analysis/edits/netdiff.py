@@ -179,7 +179,7 @@ class NetDiff:
     def _touched(regions: list[_Region], keys: list[str], start: int) -> list[tuple[int, _Region]]:
         found = [(at, r) for r in regions if (at := r.offset_in(keys, start)) is not None]
         touched: list[tuple[int, _Region]] = []
-        # Of two that claim the same lines, the one that the numbers point at is right.
+        # If two regions match the same lines, take the one nearer to the hunk's line number.
         for at, region in sorted(found, key=lambda one: abs(one[1].start - start - one[0])):
             if all(at >= to + len(r.new) or to >= at + len(region.new) for to, r in touched):
                 touched.append((at, region))

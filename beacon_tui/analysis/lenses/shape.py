@@ -19,14 +19,14 @@ class LensInput:
 
     @property
     def own_store(self) -> str:
-        """The harness, if its own full record was read; other witnesses see only a part."""
+        """The harness, if its own session files were read. Telemetry records only a part."""
         return self.trace.harness if "native" in self.trace.channels else ""
 
 
 class Row(NamedTuple):
     label: str
     event_ids: Sequence[str]
-    """The first is where the row leads."""
+    """Selecting the row opens the first."""
     values: Values
     notes: Sequence[str] = ()
     diff: str = ""
@@ -80,7 +80,7 @@ def _row_document(row: Row) -> dict[str, Any]:
 
 
 def count(number: int, recorded: bool) -> int | None:
-    """Seeing none means none only if the source would have said so."""
+    """None in place of 0 if the source does not record such things at all."""
     return number if number or recorded else None
 
 

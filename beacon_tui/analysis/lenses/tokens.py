@@ -62,7 +62,7 @@ def _spends(session: LensInput) -> Iterator[_Spend]:
         if not (event.usage and event.usage.reported()):
             continue
         usage, price = event.usage, prices[event.model]
-        # A cost of 0 is none: a harness says so when it has no price, or is on a subscription.
+        # A cost of 0 means unknown: harnesses write it without a price or on a subscription.
         if usage.cost_usd or paid_apart & {event.model, ""}:
             yield _Spend(event, usage, turn, usage.cost_usd or 0.0, _REPORTED)
         elif price:
@@ -89,7 +89,7 @@ def _sum(spends: Sequence[_Spend]) -> dict[str, Value]:
 
 
 def _row(label: str, spends: list[_Spend], opening: Event | None, **identity: Value) -> Row:
-    """It leads to the prompt that opened it, or else to its largest request."""
+    """Selecting the row opens the prompt that began it, or else its largest request."""
     event = opening or max(spends, key=lambda spend: spend.usage.total).event
     has_cost = any(spend.cost is not None for spend in spends)
     values, notes = _sum(spends), list(_unpriced(spends)) * has_cost

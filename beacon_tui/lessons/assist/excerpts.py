@@ -76,7 +76,7 @@ def title_of(workspace: Workspace, trace: Trace) -> str:
 
 
 def _by_worth(lines: Sequence[Line], stories: Iterable[str]) -> Iterator[str]:
-    """The task and how it ended, what went wrong, the other prompts, then inwards from the ends."""
+    """Event ids, most useful first: task, last reply, failures, prompts, then the rest."""
     prompts = [line.id for line in lines if line.type == "user_message"]
     replies = [line.id for line in lines if line.type == "agent_message" and not line.agent]
     rest = [line.id for line in lines if line.type not in _BOOKKEEPING]

@@ -15,7 +15,7 @@ _LOOK_SECONDS = 3
 def still_stale(workspace: Workspace) -> dict[str, Check]:
     """By lesson id: the checks that found something gone, where a second look agrees.
 
-    Gone from another worktree is only a branch, so a lesson's own checkout decides if it has one.
+    Other worktrees may be on other branches, so only the lesson's own counts while it exists.
     """
     found, tree_at = {}, cache(lambda checkout: Tree(Path(checkout), _LOOK_SECONDS))
     for lesson_id, checks in Records(workspace.lessons.db).stale().items():

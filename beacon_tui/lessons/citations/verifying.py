@@ -47,7 +47,7 @@ def verify(workspace: Workspace | None, named: str | None) -> CitationReport:
 def _add_files(
     report: CitationReport, directory: str, checker: Checker, told: dict[tuple[str, str], Document]
 ) -> None:
-    """`told` has the rows of stored lessons, by the name and version of their file."""
+    """`told` has the rows already reported for stored lessons, by file name and version."""
     root = checkout_of(directory)
     try:
         files = repository.lesson_files([root])

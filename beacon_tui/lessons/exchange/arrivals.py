@@ -1,6 +1,6 @@
 """Lessons that were written elsewhere, and their later changes, on the way to the inbox.
 
-A place says what it offers now. Each lesson's `Link` says which offer it last agreed with, so
+Each source gives its current versions. A lesson's `Link` records the version last taken, so
 taking the same offers twice changes nothing. Nothing done here is a step that `undo` takes back.
 """
 
@@ -27,7 +27,7 @@ _GONE = "gone"
 
 @dataclass(frozen=True)
 class Consignment:
-    """All that one place offers, by its own key for each lesson. Offers carry their project."""
+    """All the lessons of one source, by the source's own key. Each offer names its project."""
 
     origin: Provenance
     offers: Mapping[str, Offer]
@@ -40,7 +40,7 @@ class Consignment:
     gone: Collection[str] = ()
     """The keys in `held` that the place no longer has."""
     sets_scope: bool = False
-    """Whether an offer may be personal. That is not a stranger's to choose."""
+    """Whether an offer may apply to all projects. Only the user's own notes may ask for that."""
 
 
 def receive(workspace: Workspace, consignment: Consignment) -> dict[str, str]:
@@ -98,7 +98,7 @@ class _Desk:
             self._ask(lesson, link, offer)
 
     def miss(self, lesson: Lesson) -> None:
-        """It may be only another branch, so a verdict stands, and so does the user's own lesson."""
+        """Handle a file that is gone. It may be on another branch, so past verdicts are kept."""
         is_open = lesson.state in ("candidate", "approved")
         if is_open and lesson.link and lesson.origin == self._from.origin:
             offer = Offer(content=lesson.content, standing="retired")
@@ -163,7 +163,7 @@ class _Desk:
         return other if other and is_beside and other.is_live else None
 
     def _ask(self, served: Lesson, link: Link, offer: Offer) -> None:
-        """Each version has a candidate of its own, so a rejection outlasts a change of branch."""
+        """Put the change in the inbox, once for each version, so that a rejection is remembered."""
         change_id = candidate_id(served.id, link.theirs)
         self._open_changes.add(change_id)
         change = self._store.find(change_id)

@@ -1,4 +1,4 @@
-"""Lessons as JSON Lines: out with all that is known of them, and in from as little as two keys."""
+"""Dumps lessons as JSON Lines with their history, and loads lines that need only two keys."""
 
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field
@@ -132,7 +132,7 @@ class _Loader(NamedTuple):
         store, earlier = self.workspace.lessons, fields.get("revisions") or []
         if not isinstance(earlier, list) or not all(isinstance(one, dict) for one in earlier):
             raise ValueError("`revisions` is not a list of objects; remove it")
-        # These are unique in the store, where a second holder would displace the first.
+        # These ids are unique in the store, so reusing one would delete the lesson that has it.
         for name in ("memory_id", "item_id"):
             if getattr(lesson, name) and store.find(getattr(lesson, name)):
                 setattr(lesson, name, "")
@@ -174,7 +174,7 @@ class _Loader(NamedTuple):
         return lesson
 
     def _read(self, fields: Document, lesson_id: str, project: Project) -> Lesson:
-        """A line without a state stands for a lesson that its author holds to be right."""
+        """A line without a `state` is read as an approved lesson."""
         redactor = self.workspace.redactor
         content = content_from(fields)
         content.personal = fields.get("personal") is True

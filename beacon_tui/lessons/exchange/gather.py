@@ -24,7 +24,7 @@ from beacon_tui.workspace import Workspace
 class _Place(NamedTuple):
     name: str
     mark: Callable[[], str]
-    """Cheap, and different whenever reading again could change anything."""
+    """A quick fingerprint, which changes whenever the place needs to be read again."""
     read: Callable[[], list[str]]
 
 
@@ -120,7 +120,7 @@ class _Repository(NamedTuple):
         from beacon_adapters.importers import lesson_file
 
         store, refused = self.workspace.lessons, {}
-        # Under the lock that `share` holds, so that our own write is never taken for a stranger's.
+        # `share` holds this lock too, so a file that we are writing is not seen as a new change.
         with store.db.transaction():
             files, offers = repository.lesson_files(self.roots), {}
             for key, path in files.items():
@@ -139,7 +139,7 @@ class _Repository(NamedTuple):
         return [f"{files[key]} is skipped: {why}." for key, why in refused.items()] + unwritten
 
     def _held(self, offers: dict[str, Offer], present: set[str]) -> dict[str, Lesson]:
-        """A new file that says what a lesson without one says is that lesson, perhaps renamed."""
+        """Our lesson for each file. A new file is matched by its text, which detects a rename."""
         store = self.workspace.lessons
         ids = {self.project.id, self.project.path}
         lessons = [x for x in store.select(STATES, ids) if x.project.id in ids and not x.replaces]

@@ -124,7 +124,7 @@ class _Importer:
 
 
 def _follows(lesson: Lesson, offer: Offer) -> bool:
-    """Whether the note's new text is news. A no to a note stands however it is reworded."""
+    """Whether the note has changed and needs review again. A rejected note never does."""
     is_open = lesson.state in ("candidate", "approved") and not lesson.is_shared
     return is_open and lesson.link is not None and lesson.link.theirs != offer.version
 

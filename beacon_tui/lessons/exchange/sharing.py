@@ -96,7 +96,7 @@ def publish(workspace: Workspace, lesson_ids: Iterable[str]) -> list[str]:
 
 
 def is_unpublished(lesson: Lesson) -> bool:
-    """What was never accepted here is not ours to change there."""
+    """Whether its file lacks our edits. We never rewrite a lesson that we have not approved."""
     is_ours_to_tell = lesson.is_shared and lesson.approved_at and not lesson.content.personal
     return bool(is_ours_to_tell) and lesson.has_own_changes
 

@@ -38,7 +38,7 @@ class Remedy(NamedTuple):
     flags: tuple[str, ...] = ()
     naming: tuple[str, ...] = ()
     operands: tuple[str, ...] | None = None
-    """All of them, where nothing else tells it from the command that failed."""
+    """The exact operands, set only if nothing else distinguishes it from the failed command."""
     without: frozenset[str] = frozenset()
 
     @property
@@ -79,7 +79,7 @@ def remedies(content: Content, failed: Iterable[str]) -> list[Remedy]:
             found.append(Remedy(frozenset(), variables=((setting[1], setting[2]),)))
         elif text[0] == "-" and goals:
             found.append(Remedy(goals, flags=(text.split()[0],)))
-    # Beside a real change, the failed command with other operands is only the next step.
+    # A remedy that only changes the operands is weak, so it counts only if there is no other.
     return list(dict.fromkeys([x for x in found if x.operands is None] or found))
 
 
@@ -101,7 +101,7 @@ def _mentions(content: Content) -> Iterator[tuple[str, bool]]:
 
 
 def _remedy(step: Step, wrong: list[Step]) -> Remedy | None:
-    """None for the very command that failed, which a lesson names as the thing to get working."""
+    """None if the step is the failed command itself, which lessons often name."""
     remedy = Remedy(frozenset([step.goal]), _plain(step.launcher), step.variables)
     changes = [compare(other, step) for other in wrong if other.goal == step.goal]
     if not changes:

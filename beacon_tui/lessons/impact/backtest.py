@@ -17,7 +17,7 @@ from beacon_tui.workspace import Workspace
 
 Result = Literal["other_error", "other_fix", "missed", "unquotable", "matched", "unseen"]
 RESULTS: tuple[Result, ...] = get_args(Result)
-"""Those that call for a change of wording come first. No hook is told of an `unseen` one."""
+"""Those that need a change of wording come first. `unseen` failures never reach a hook."""
 
 
 class Case(NamedTuple):
@@ -96,7 +96,7 @@ class Backtester:
         # The same error under another goal, or in another project, is still this lesson's.
         known = [x.failure for x in matches if x.covered or (not own and id(x.failure) in advised)]
         signatures = {failure.signature for failure in known}
-        # Only advice that is seen to be a fix somewhere can tell one fix from another.
+        # We can say that a fix differs from the advice only if we recognised the advice once.
         can_tell = any(id(failure) in advised for failure in known)
 
         def result(match: Match) -> Result:

@@ -1,4 +1,4 @@
-"""Which past failures a lesson, or a draft of one, is about."""
+"""Finds the past failures that a lesson or a draft is about."""
 
 import threading
 from collections import defaultdict
@@ -16,7 +16,7 @@ from beacon_tui.analysis.causes.inbox import key_of
 
 _SEEN_BY_HOOKS = ("command", "hidden")
 _PROMISING = 1.2
-"""What is left to find once the command and the rest of the output have given all they can."""
+"""The least estimate from quotes and error words at which a failure could still match."""
 
 
 class Match(NamedTuple):
@@ -25,7 +25,7 @@ class Match(NamedTuple):
     covered: bool
     """It is one of the failures that the lesson was made from, or has the same goal and error."""
     fires: bool
-    """The hook's rule takes the lesson to be about it."""
+    """The hook would give the lesson after this failure."""
 
 
 def matching_failures(
@@ -55,7 +55,7 @@ class _Known(NamedTuple):
 
 
 class _ProjectFailures:
-    """One project's failures, found by their words. Like outputs are scored once."""
+    """An index of one project's failures by their words. Identical outputs are scored once."""
 
     def __init__(self) -> None:
         self.traces: dict[str, Trace] = {}
@@ -89,7 +89,7 @@ class _ProjectFailures:
         ]
 
     def _candidates(self, card: Card) -> list[RecallQuery]:
-        """Those with enough of a quote, or of the lesson's words in their complaints, to score.
+        """The failures that share enough words with the lesson to be worth scoring in full.
 
         This guesses generously at what `failure_score` would give, leaving out the order of words.
         """

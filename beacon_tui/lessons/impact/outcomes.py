@@ -60,7 +60,7 @@ def judge(
 
 
 def known_from(arrival: Arrival, failures: Sequence[Failure]) -> int:
-    """When the agent had the lesson: never before the failure that a hook answered with it."""
+    """When the agent got the lesson. A hook's answer is dated no earlier than its failure."""
     answers = failures and (arrival.road, arrival.trigger) == ("hook", "failure")
     if answers and 0 < failures[0].timestamp - arrival.at <= _SAME_MOMENT:
         return failures[0].timestamp

@@ -38,7 +38,7 @@ def tell(workspace: Workspace, ledger: ImpactLedger, lesson: Lesson) -> Told:
 
 
 def event_of(history: History, moment: StoryLine) -> str:
-    """A hook's reply is no event of its session, so the last event before it stands in."""
+    """The event to open for a moment. A hook's reply has none, so the one before it is used."""
     if moment.event_id:
         return moment.event_id
     lines = (line for line in history.lines(moment.trace_id) if line.type != "token_usage")

@@ -60,7 +60,7 @@ class Visit(NamedTuple):
 
 @dataclass
 class Worth:
-    """Of one lesson, or of several added up. Then a session counts once for each lesson."""
+    """What was observed of one lesson, or of several, where a session counts for each."""
 
     visits: list[Visit] = field(default_factory=list)
     unplaced: list[Use] = field(default_factory=list)
@@ -148,7 +148,7 @@ class ImpactLedger:
             return self._calls
 
     def _arrivals(self, lesson: Lesson, uses: list[Use]) -> tuple[dict[str, Arrival], list[Use]]:
-        """Each session's first, and the deliveries whose session is unknown."""
+        """The first delivery in each session, and the deliveries whose session is unknown."""
         unplaced = [use for use in uses if not use.session_id]
         found = []
         for (session, _), call in self.calls().get(lesson.memory_id, {}).items():

@@ -1,4 +1,4 @@
-"""A lesson's or a project's counts in words and as JSON, the same on every face."""
+"""A lesson's or a project's counts in words and as JSON, for the screens and commands."""
 
 from collections.abc import Iterable, Mapping, Sequence
 

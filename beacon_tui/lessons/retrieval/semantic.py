@@ -70,7 +70,7 @@ class Meanings:
 def fused(
     by_words: Sequence[Hit], closeness: Mapping[str, float], question: RecallQuery
 ) -> list[Hit]:
-    """An error is known by its exact words, a task more by its meaning."""
+    """Combines both scores. Words count for more in an error, and meaning in a task."""
     weight = _WORDS_IN_A_FAILURE if question.is_failure else _WORDS_IN_A_TASK
     scores = {lesson_id: near for lesson_id, near in closeness.items() if near >= _RELATED}
     for lesson_id, score in by_words:

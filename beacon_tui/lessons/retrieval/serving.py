@@ -51,7 +51,7 @@ class Asker(NamedTuple):
 
 
 class Serving:
-    """One answer. Every lesson that is asked for leaves through `give`."""
+    """Answers one question. `give` applies the scope and withholds stale lessons."""
 
     def __init__(self, workspace: Workspace, asker: Asker) -> None:
         self._workspace, self._store, self.asker = workspace, workspace.lessons, asker
@@ -141,7 +141,7 @@ def record_uses(
 
 @contextmanager
 def _briefly(workspace: Workspace) -> Iterator[sqlite3.Connection]:
-    """A busy or full database costs the record, never the answer, and is not waited for."""
+    """A connection that gives up quickly: a busy or full database must not delay the answer."""
     connection = sqlite3.connect(workspace.lessons.db.path, timeout=_BUSY_SECONDS)
     with suppress(sqlite3.Error), closing(connection), connection:
         yield connection

@@ -26,7 +26,7 @@ def can_replace(new: Content, new_project: Project, old: Content, old_project: P
 
 
 def lateness(candidate: Lesson | None) -> int:
-    """Above 0 for what comes by the dozen, and so waits behind new lessons: notes, then upkeep."""
+    """A sort key for the inbox: 0 for a new lesson, more for imported notes, most for upkeep."""
     if candidate and candidate.upkeep:
         return 2 + list(VERBS).index(candidate.upkeep.kind)
     return int(bool(candidate and candidate.is_note))
@@ -60,7 +60,7 @@ def action_of(change: Lesson) -> str:
 
 
 def check(change: Lesson, lessons: Sequence[Lesson], content: Content) -> None:
-    """`lessons` are its `subjects`."""
+    """Raises `UserError` if the change can no longer be applied to `lessons`, its `subjects`."""
     if not lessons:
         raise UserError("The lesson that this would change is not here; reject it.")
     for lesson in lessons:
@@ -74,7 +74,7 @@ def check(change: Lesson, lessons: Sequence[Lesson], content: Content) -> None:
 
 
 def inherited(change: Lesson, lessons: Sequence[Lesson], content: Content) -> dict[str, Any]:
-    """The served lesson's new fields. It answers for the failures of those that it supersedes."""
+    """The fields that approval sets on the lesson, with the errors of any that it supersedes."""
     served = lessons[0]
     if not change.upkeep:
         return {

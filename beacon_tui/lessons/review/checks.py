@@ -1,4 +1,4 @@
-"""Quiet remarks on a draft. Only an objection to a citation stops an approval."""
+"""Warnings about a draft. Only a wrong citation blocks its approval."""
 
 import re
 from collections.abc import Sequence

@@ -1,4 +1,4 @@
-"""The lessons that have had a verdict, kept at hand so that a long list is not read again."""
+"""The list of reviewed lessons, cached so that only changed ones are read again."""
 
 from beacon_index.lessons import LessonStore
 from beacon_index.lessons.records import Records
@@ -17,7 +17,7 @@ class Listing:
         self._found: list[Lesson] = []
 
     def find(self, query: str) -> list[Lesson]:
-        """The served lessons, then the others. The very same list, if nothing has changed."""
+        """Live lessons first. Returns the same list object as last time if nothing has changed."""
         with self._store.db.snapshot():
             asked = (self._store.revision, query)
             if asked[0] != self._asked[0]:

@@ -41,7 +41,7 @@ class Entry:
 
     @property
     def score(self) -> float:
-        """What a person drafted outranks whatever was merely found."""
+        """A person's own draft ranks above everything found in the history."""
         return self.item.score if self.item else 0.0 if lateness(self.lesson) else 100.0
 
     @property
@@ -59,7 +59,7 @@ class Entry:
 
 
 class Filter(NamedTuple):
-    """What is left empty lets everything through."""
+    """Narrows the inbox. A field that is left at its default matches everything."""
 
     first_day: date = date.min
     last_day: date = date.max
@@ -129,7 +129,7 @@ def entry_for(workspace: Workspace, lesson: Lesson) -> Entry:
 
 
 def evidence_for(history: History, entry: Entry) -> list[Evidence]:
-    """Several attempts at one goal are told as one story."""
+    """Failures that one command fixed are joined into one piece of evidence."""
     if entry.lesson or not entry.item:
         return entry.lesson.evidence if entry.lesson else []
     stories = grouped(((f.trace_id, f.fix_event_id), f) for f in entry.item.occurrences)
@@ -140,7 +140,7 @@ def evidence_for(history: History, entry: Entry) -> list[Evidence]:
 
 
 def _attempts(history: History, best: Failure, others: Sequence[Failure]) -> Evidence:
-    """The failure that the draft is about leads, though another attempt came before it."""
+    """The failure that the draft is about comes first, even if it was not the first attempt."""
     ids = [*story(best), *(failure.event_id for failure in others)]
     told = copy_evidence(history, best.trace_id, ids, best.error)
     if others and not best.is_the_users:

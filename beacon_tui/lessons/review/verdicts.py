@@ -33,7 +33,7 @@ class Review:
 
     @contextmanager
     def together(self) -> Iterator[None]:
-        """Verdicts of one kind given inside stand or fall as one, and are one step to undo."""
+        """Verdicts of one kind given inside all succeed or all fail, and one undo reverts them."""
         gathered = self._gathered = []
         try:
             with self._verdict():
@@ -197,7 +197,7 @@ class Review:
 
     @contextmanager
     def _verdict(self) -> Iterator[None]:
-        """A transaction. Once the outermost has committed, shared lessons' files follow."""
+        """A transaction. After the outermost commits, the files of shared lessons are rewritten."""
         if self._store.db.connection.in_transaction:
             yield
             return
@@ -259,7 +259,7 @@ class Review:
         # The memory id stays, so that destinations can withdraw it; so do the reviewer's words.
         kept = ["revision", "memory_id", "evidence", "origin", "unshared"]
         decided = self._store.revisions(now.id)[earlier.revision].lesson
-        # Text that has arrived since is somebody else's, and not ours to take back.
+        # If the text has changed since the verdict, someone else wrote it, so undo keeps it.
         has_moved_on = decided.content != now.content
         if has_moved_on or not earlier.is_live:
             kept.append("content")

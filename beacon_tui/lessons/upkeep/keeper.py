@@ -1,4 +1,4 @@
-"""Makes the waiting proposals agree with what is true now."""
+"""Adds upkeep proposals to the inbox, and withdraws those that no longer apply."""
 
 from collections.abc import Iterator, Mapping
 
@@ -15,7 +15,7 @@ from beacon_tui.lessons.upkeep.signs import Signs
 from beacon_tui.workspace import Workspace
 
 MOST_WAITING = 20
-"""For each cause. The rest follow as these are settled."""
+"""The limit for each kind of proposal. More appear as these are reviewed."""
 _FAILURES_SHOWN = 3
 
 
@@ -37,13 +37,13 @@ class Keeper:
             return
         findings = list(self._findings(stale))
         with store.db.transaction():
-            # After a verdict given meanwhile, the findings may be wrong. The next run sees it.
+            # If a lesson changed meanwhile, the findings may be stale: leave it to the next run.
             if store.revision == revision:
                 self._settle(findings)
                 stamps.save("upkeep", Stamp(f"{store.revision} {facts}", []))
 
     def _findings(self, stale: Mapping[str, Check]) -> Iterator[Finding]:
-        """No lesson is in two, so that any of them can be approved together."""
+        """Each lesson is in at most one proposal, so approving one never invalidates another."""
         if not (live := self._ledger.records.live_marks()):
             return
         if self._overlaps is None or live != self._compared:

@@ -1,4 +1,4 @@
-"""Lessons that one lesson could stand for: duplicates, rivals, and those of several projects."""
+"""Finds lessons that could become one: duplicates, conflicts, and copies across projects."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -17,11 +17,11 @@ _SESSIONS_ELSEWHERE = 2
 
 
 class Overlaps:
-    """Of one revision of the lessons. Comparing them is the costly part, and is done once."""
+    """Compares a fixed set of lessons once, and keeps the result, since that is slow."""
 
     def __init__(self, lessons: Sequence[Lesson]) -> None:
         self.lessons = lessons
-        # Of two that say the same, the first stays: the wider, the team's, the fuller, the older.
+        # Of two duplicates, the earlier here is kept: personal, then shared, longer, older.
         self._gists = sorted(
             map(Gist, lessons),
             key=lambda x: (
@@ -35,7 +35,7 @@ class Overlaps:
 
     @cached_property
     def _duplicates(self) -> list[tuple[Lesson, Lesson]]:
-        # Apart as well, so that copies in other projects cannot crowd out one in the same.
+        # Each project is also searched alone, or copies elsewhere could hide a local duplicate.
         groups = grouped((gist.lesson.project.id, gist) for gist in self._gists)
         searched = [*groups.values(), *([self._gists] if len(groups) > 1 else [])]
         pairs = (pair for group in searched for pair in duplicates(group))
@@ -104,7 +104,7 @@ class Overlaps:
 
 
 def _stands_for(kept: Lesson, other: Lesson) -> bool:
-    """A team's lesson gives way only to another of the team's."""
+    """Whether `kept` may replace `other`. Only a shared lesson may replace a shared one."""
     reaches = can_replace(kept.content, kept.project, other.content, other.project)
     return reaches and (kept.is_shared or not other.is_shared)
 

@@ -1,4 +1,4 @@
-"""What use has shown of single lessons: that one keeps failing, is stale, or is not needed."""
+"""Finds lessons that keep failing, cite files that are gone, or are no longer used."""
 
 from bisect import bisect_right
 from collections import defaultdict
@@ -27,7 +27,7 @@ class Signs:
         self._calls, self._uses = ledger.calls(), workspace.lessons.outbox.uses()
 
     def standing(self, lesson: Lesson) -> tuple[int, int, str]:
-        """Greater for the one to prefer: by what sessions showed, else the newer."""
+        """A sort key: the lesson that has helped more is greater, and then the newer one."""
         visits = self._ledger.worth(lesson).visits if self._deliveries(lesson) else []
         balance = sum((x.run is not None) - (x.outcome == "despite_delivery") for x in visits)
         return balance, lesson.approved_at, lesson.id
@@ -49,7 +49,7 @@ class Signs:
             if fix := next((x for x in fixes if _is_quotable(x) and x not in content.body), ""):
                 body = f"{content.body}\n\nIf it still fails, run `{fix}`, which worked since."
                 content = content.model_copy(update={"body": body})
-            # A no stands until it has failed as often again.
+            # If the user rejects this, it is proposed again only when the failures have doubled.
             facts = [str((len(failed) // FAILING_SESSIONS).bit_length())]
             yield Finding("revise", lesson, content, why, facts=facts, failures=failures)
 
@@ -60,7 +60,7 @@ class Signs:
                 yield Finding("retire", lesson, lesson.content, why, facts=[check.gone])
 
     def unused(self) -> Iterator[Finding]:
-        """What an agent is given without asking may be of use without that being seen."""
+        """Skips exported, shared and always-given lessons, since we cannot see their use."""
         records = self._ledger.records
         skills = {x.lesson_id for x in installed_skills(self._workspace.places.data) if x.present}
         unseen, last_uses = skills | set(records.exports()), records.last_uses()
@@ -83,7 +83,7 @@ class Signs:
         return self._uses.get(lesson.id, 0) + len(self._calls.get(lesson.memory_id, ()))
 
     def _worded_at(self, lesson: Lesson) -> int:
-        """When its present text was first served. An undo is no new wording."""
+        """When its current text was written, or 0 if never edited. An undo does not count."""
         revisions = self._workspace.lessons.revisions(lesson.id)
         edits = (
             after.decision.at
@@ -101,7 +101,7 @@ class Signs:
 
     @cached_property
     def _days(self) -> dict[str | None, list[date]]:
-        """On which a session began or last moved, by project id and path. None is any project."""
+        """The days on which an agent was used, by project id and path. The key None has all."""
         days: defaultdict[str | None, set[date]] = defaultdict(set)
         for project_id, path, *moments in self._workspace.history.activity():
             for name in (project_id, path, None):

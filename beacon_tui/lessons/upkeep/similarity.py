@@ -24,7 +24,7 @@ _SHELL_WORDS = frozenset(
     token unmatched unrecognized usage zsh""".split()
 )
 _ALIKE, _ALIKE_WITH_ONE_FIX = 0.6, 0.4
-# Each lesson meets only the few that share most of its rarest words, so the work is linear.
+# To keep the work linear, a lesson is compared only with a few that share its rarest words.
 _RAREST, _REMEMBERED, _COMPARED = 10, 24, 4
 
 
@@ -36,7 +36,7 @@ def error_key(line: str) -> str:
 
 
 class Gist:
-    """What is compared of a lesson."""
+    """The words, code and errors of a lesson, by which it is compared with others."""
 
     def __init__(self, lesson: Lesson) -> None:
         self.lesson, content = lesson, lesson.content
@@ -80,7 +80,7 @@ class Gist:
         return (is_same_case or self._is_worded_alike(other)) and not self._differs_in_fix(other)
 
     def disagrees_with(self, other: "Gist") -> bool:
-        """Given that both are about one error."""
+        """Whether they give different fixes. The caller has checked that they share an error."""
         if self.code and other.code:
             return self._differs_in_fix(other)
         return not self.says_the_same(other)
@@ -125,7 +125,7 @@ def duplicates(gists: Sequence[Gist]) -> Iterator[tuple[Gist, Gist]]:
 
 
 def disagreements(gists: Iterable[Gist]) -> Iterator[tuple[Gist, Gist, str]]:
-    """Pairs that one agent could be served, and their error."""
+    """Pairs that give the same agent different fixes for one error, with that error's line."""
     earlier: defaultdict[tuple[str, str], list[Gist]] = defaultdict(list)
     for gist in sorted(gists, key=lambda gist: not gist.lesson.content.personal):
         scope = "" if gist.lesson.content.personal else gist.lesson.project.id

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from beacon_index.history.reader import History
-from beacon_index.history.rows import ORDER, NEWEST_FIRST
+from beacon_index.history.rows import NEWEST_FIRST, ORDER
 
 _TOOK_EFFECT = "outcome NOT IN ('failed', 'denied', 'cancelled')"
 _IS_EDIT = f"type = 'file' AND label != 'read' AND {_TOOK_EFFECT}"

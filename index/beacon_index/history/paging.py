@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from beacon_index.history.reader import History
-from beacon_index.history.rows import LINE_COLUMNS, ORDER, NEWEST_FIRST
+from beacon_index.history.rows import LINE_COLUMNS, NEWEST_FIRST, ORDER
 from beacon_index.model import Line
 
 _TRACE = "(SELECT coalesce(owner, row) FROM traces WHERE id = ?1)"

@@ -52,7 +52,7 @@ class History:
         self.db.run("UPDATE meta SET exclusions = ?", digest)
 
     def disown_index(self) -> None:
-        """The index no longer belongs to this history, so whoever ingests builds a new one."""
+        """Change the history's identity, so that the search index is rebuilt from scratch."""
         self.db.run("UPDATE meta SET identity = hex(randomblob(8)), revision = revision + 1")
 
     def sessions(self) -> list[str]:
@@ -63,7 +63,7 @@ class History:
         return self.db.column("SELECT id FROM traces WHERE hidden ORDER BY updated_at DESC")
 
     def note_project(self, directory: str, project: Project) -> list[str]:
-        """Remember whose a directory is. If that is news, returns the traces that ran there."""
+        """Record a directory's project. If that is new, returns the traces that ran there."""
         sql = "INSERT OR IGNORE INTO directories VALUES (?, ?, ?)"
         if not self.db.run(sql, directory, project.id, project.model_dump_json()).rowcount:
             return []
@@ -92,7 +92,7 @@ class History:
         return [(cwd or "", Project.model_validate_json(project)) for cwd, project in rows]
 
     def activity(self) -> list[tuple[str, str | None, int | None, int]]:
-        """Each session's project id and path, when it began, and when it last moved."""
+        """Each session's project id and path, and the times of its first and last events."""
         rows = self.db.run(
             """SELECT json_extract(summary, '$.project.id'),
             json_extract(summary, '$.project.path'), json_extract(summary, '$.started_at'),
@@ -146,7 +146,7 @@ class History:
         return (found[0], Line._make(found[1:])) if found else None
 
     def events(self, trace_id: str, ids: Iterable[str] | None = None) -> list[Event]:
-        """A trace's events in order. Any witness's id of an event finds it."""
+        """A trace's events in order. The id from any source's copy finds the event."""
         if ids is None:
             return self._events(f"trace = {_TRACE}", trace_id)
         return self._events(

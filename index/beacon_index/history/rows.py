@@ -14,7 +14,7 @@ HAS_TEXT, IS_WITHHELD, IS_REDACTED, IS_TRUNCATED = 1, 2, 4, 8
 
 
 class Copy(NamedTuple):
-    """What merging needs to know of one witness's copy. The harness's own has no channel."""
+    """One source's record of an event, for merging. The harness's own has an empty `channel`."""
 
     row: int
     event: int | None
@@ -73,7 +73,7 @@ def usage_from(columns: tuple[object, ...]) -> Usage:
 
 
 def _subject(event: Event) -> str:
-    """Equal for two witnesses' copies of one event, although one may have cut its text."""
+    """A key that is equal in every source's copy of an event, even if one cut its text."""
     kind: str
     if event.usage:
         kind, text = "usage", repr((usage_columns(event.usage), event.model, event.sighting))

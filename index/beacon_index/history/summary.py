@@ -1,4 +1,4 @@
-"""Brings a trace's summary and failures up to date, at a cost that follows what changed."""
+"""Updates a trace's summary and failures, reading only the events near what changed."""
 
 import json
 from collections.abc import Sequence

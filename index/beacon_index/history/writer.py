@@ -44,7 +44,7 @@ class TraceWriter:
         self._last_stored = db.value("SELECT coalesce(max(row), 0) FROM copies")
         sql = "SELECT 1 FROM copies WHERE trace = ? AND channel > ''"
         self.needs_regrouping = bool(self.is_hidden or db.value(sql, self.row))
-        """False while each copy is simply its own event."""
+        """False while the trace has one source, so that there are no copies to merge."""
 
     @property
     def facts(self) -> dict[str, Fact]:
@@ -101,7 +101,7 @@ class TraceWriter:
         return set(self._db.run(sql, self.row))
 
     def inherit(self, ids: Collection[str]) -> None:
-        """These records are another trace's events, and the rest are this one's."""
+        """Mark these records as copied from the trace that this one was forked from."""
         self.needs_regrouping = True
         self._db.run(
             """UPDATE copies SET inherited = NOT inherited WHERE trace = ?
@@ -281,7 +281,7 @@ class TraceWriter:
             self._list(copy._replace(row=row, position=position), copy.timestamp, packed.columns)
 
     def _list(self, leader: Copy, place: int, columns: tuple[object, ...]) -> None:
-        # Within one instant the harness's own events come first, then a witness's in its order.
+        # At equal times the harness's own events come first, then other sources' in order.
         turn = leader.sequence + 1 if leader.channel else 0
         values = (leader.row, self.row, self._revision, place, turn, leader.position, *columns)
         self._db.run(_LIST, *values)

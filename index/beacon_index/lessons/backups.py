@@ -116,7 +116,7 @@ def restore(db: Database, source: Path, now: int) -> Backup:
 
 
 def _keep_the_worlds_state(current: Database, restored: Database) -> None:
-    """Files and servers do not go back in time, so they are owed whatever now differs."""
+    """Keep the record of what was exported, since a restore does not change those copies."""
     for row in current.run("SELECT path, fingerprint, made FROM written ORDER BY rowid"):
         restored.run("REPLACE INTO written (path, fingerprint, made) VALUES (?, ?, ?)", *row)
     restored.run("DELETE FROM deliveries")

@@ -22,7 +22,7 @@ NOTHING = Scope((), personal=False)
 
 
 class Delivery(NamedTuple):
-    """How one lesson stands at one destination. A lesson that is not live is to be withdrawn."""
+    """One lesson's state at one destination. A lesson that is not live must be removed."""
 
     destination: str
     lesson: Lesson
@@ -31,7 +31,7 @@ class Delivery(NamedTuple):
     error: str
     is_owed: bool = True
     note: str = ""
-    """Why a file does without it."""
+    """Why the lesson was left out of a file."""
 
 
 class Written(NamedTuple):
@@ -40,7 +40,7 @@ class Written(NamedTuple):
 
 
 class Outbox:
-    """Filled in each lesson's own transaction, so an approval and its export cannot part."""
+    """What each destination is owed. Written in the lesson's transaction, so none is missed."""
 
     def __init__(self, db: Database) -> None:
         self._db = db
@@ -80,7 +80,7 @@ class Outbox:
         return int(self._db.value(sql, destination))
 
     def notes(self, destination: str) -> list[str]:
-        """Why the destination does without each lesson that it was offered and has not got."""
+        """The reason for each lesson that was left out of the destination."""
         sql = """SELECT note FROM deliveries JOIN lessons ON id = lesson_id
             WHERE destination = ? AND note != '' AND deliveries.revision = lessons.revision"""
         return self._db.column(sql, destination)
@@ -140,6 +140,6 @@ class Outbox:
         self._db.run("REPLACE INTO written VALUES (?, ?, ?)", path, fingerprint, made)
 
     def unmade(self, paths: Iterable[str]) -> None:
-        """The files are gone, so one that turns up there later is someone else's."""
+        """Forget that we created these files, so that we never delete a later one of that name."""
         for path in paths:
             self._db.run("UPDATE written SET made = '' WHERE path = ?", path)

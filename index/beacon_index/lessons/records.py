@@ -1,4 +1,4 @@
-"""Reading the lessons at a glance, and what was noted as they were used, checked and exported."""
+"""Queries on the lessons' revisions, and on the log of their uses, checks and exports."""
 
 import json
 from collections.abc import Collection

@@ -1,4 +1,4 @@
-"""How each place that lessons arrive from looked when it was last read. Losing it costs a read."""
+"""A fingerprint of each source of lessons, so that an unchanged one is not read again."""
 
 import json
 from typing import NamedTuple

@@ -27,7 +27,7 @@ class Revision(NamedTuple):
 
 
 class LessonStore:
-    """Keeps lessons and every change to them. The rules of review are not its business.
+    """Keeps lessons and every change to them. The caller enforces the rules of review.
 
     `projects` arguments are project ids; personal lessons always count, and None means all.
     """
@@ -68,7 +68,7 @@ class LessonStore:
         *,
         spent: bool = False,
     ) -> list[Lesson]:
-        """`spent` adds the changes to other lessons that are over."""
+        """`spent` also returns proposed changes that have been applied or dropped."""
         rows = self.db.run(
             f"""SELECT lesson FROM lessons WHERE {IN_SCOPE}
             AND state IN (SELECT value FROM json_each(?2)) ORDER BY updated_at DESC, row DESC""",
@@ -79,7 +79,7 @@ class LessonStore:
         return [x for x in lessons if spent or not x.is_spent]
 
     def covering(self) -> dict[str, str]:
-        """For each failure's key, the lesson made from it: a live one, else a filed one."""
+        """For each failure's key, the lesson made from it: live, else closed, else a candidate."""
         return dict(
             self.db.run(
                 """SELECT key, id FROM covers JOIN lessons ON row = covers.lesson
@@ -138,7 +138,7 @@ class LessonStore:
     ) -> list[Lesson]:
         """Store the next revision of each lesson as one decision.
 
-        One that was nobody's verdict here names itself as undone, so `undo` passes over it.
+        A change that the user did not make is marked as already undone, so `undo` skips it.
         """
         with self.db.transaction():
             decision = self.db.value(

@@ -67,7 +67,7 @@ class Withheld(BaseModel):
 
 
 class Sighting(BaseModel):
-    """How a witness other than the harness's own store saw an event."""
+    """How an event was recorded by a source other than the harness's files, such as a hook."""
 
     channel: str
     phase: Phase = "whole"
@@ -207,7 +207,7 @@ _PROSE = ("text", "command", "output", "diff")
 
 
 def combine(copies: Sequence[Event]) -> Event:
-    """Join several witnesses' copies of one event, keeping the richer copy of each field."""
+    """Join several sources' copies of one event, keeping the fullest value of each field."""
     if len(copies) == 1:
         return copies[0]
     event = copies[0].model_copy()
@@ -222,7 +222,7 @@ def combine(copies: Sequence[Event]) -> Event:
             event.decision = copy.decision or event.decision
         for name, value in copy:
             own = getattr(event, name)
-            # The harness's own text is whole; a witness's is capped, so longer is richer there.
+            # The harness's own text is complete. Other sources cut theirs, so take the longest.
             fuller = name in _PROSE and event.sighting is not None and len(value) > len(own)
             if name != "sighting" and (own is None or own == "" or fuller):
                 setattr(event, name, value)

@@ -56,7 +56,7 @@ class Content(BaseModel):
 
     @property
     def always_applies(self) -> bool:
-        """It says so, or it is a rule that names no occasion."""
+        """Its trigger or a tag says "always", or it is a rule with no particular trigger."""
         trigger = self.applicability.lower()
         is_rule = self.kind in ("convention", "correction")
         says_so = trigger.startswith("always") or "always" in map(str.lower, self.tags)
@@ -72,7 +72,7 @@ class Evidence(BaseModel):
 
 
 class Offer(BaseModel):
-    """A lesson as some other place has it."""
+    """A lesson as it stands in an outside source: a repository's file, Beacon, or a note."""
 
     content: Content
     standing: Standing = "approved"
@@ -154,7 +154,7 @@ class Lesson(BaseModel):
 
     @property
     def is_spent(self) -> bool:
-        """A change that is over, and was never a lesson of its own."""
+        """Whether it is a proposed change to another lesson that was applied or dropped."""
         is_over = self.state != "candidate" if self.upkeep else self.state == "retired"
         return bool(self.replaces) and is_over
 

@@ -46,14 +46,14 @@ class Cursor(BaseModel, validate_by_name=True, serialize_by_alias=True):
 
     @property
     def gives_no_events(self) -> bool:
-        """Harnesses write long runs of bookkeeping, so a quiet stretch alone must be a long one."""
+        """Whether the file grows but yields nothing, which suggests that its format changed."""
         return self.bytes_without_events > 500_000 or (
             self.bytes_without_events > 0 and self.unparsed_records >= 3
         )
 
 
 class Fact(NamedTuple):
-    """A claim about a session. The least one wins, so the order of reading does not matter."""
+    """A value such as a session's name. The smallest tuple wins, whatever the reading order."""
 
     rank: int
     order: int

@@ -15,7 +15,7 @@ _MOST_FROM_THE_COMMAND = 1.0
 _WHOLE_QUOTE = 0.8
 _ENOUGH = 2.8
 _MOST_UNQUOTED = 0.8
-"""Past this, shared words only near 1: one project's errors share its branches and tools."""
+"""Without a quote, a score above this stays under 1: a project's errors all share words."""
 _STRETCH = 4
 
 
@@ -52,7 +52,7 @@ def _stretches(words: list[str]) -> set[tuple[str, ...]]:
 
 
 def _strength(quote: Quote, question: RecallQuery) -> float:
-    """How telling the quote is, if a line has it. One word amiss often makes it another error."""
+    """The score for a line of output having the quote. A partial match scores far less."""
     wanted = set(quote.words)
     if quote.is_code and (len(wanted) == 1 or wanted <= question.command_words):
         return 0

@@ -1,4 +1,4 @@
-"""The live lessons in `lessons.db`, as those who ask questions see them."""
+"""Finds the live lessons in `lessons.db` that match a task or a failure."""
 
 import json
 import sqlite3
@@ -25,7 +25,7 @@ _LIKELIEST = 4
 
 
 class Strictness(Enum):
-    """The least score of a failure, and of a task."""
+    """The lowest score that counts as a hit: for a failure, and for a task."""
 
     LOOSE = (0.0, 0.0)
     ASKED = (0.7, 1.05)
@@ -50,7 +50,7 @@ class LessonIndex:
         strictness: Strictness,
         may_serve: Callable[[str], object] = bool,
     ) -> list[Hit]:
-        """Best first. Unless loosely, none that is far behind the best id that `may_serve`."""
+        """Best first. Unless `LOOSE`, drops hits far behind the best that passes `may_serve`."""
         loose = strictness is Strictness.LOOSE
         ids, cards = self._candidates(question, projects, loose)
         for_failure, for_task = strictness.value

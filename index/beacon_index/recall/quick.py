@@ -1,4 +1,4 @@
-"""`lessons.db` for a process that an agent is waiting on: never created, migrated or queued for."""
+"""Opens `lessons.db` for the hook, which never creates it, migrates it or waits for a lock."""
 
 import json
 import sqlite3

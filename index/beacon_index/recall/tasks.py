@@ -24,7 +24,7 @@ _ANOTHER_WORD = 0.7
 _LONE = 0.3
 _IN_THE_BODY = 0.3
 _USUAL_SENTENCE = 5
-"""In worth. A longer one has more chances to share a word, and its matches count for less."""
+"""The total `worth` of a typical sentence. Matches in a longer one count for less."""
 _MOST_SENTENCES = 40
 
 

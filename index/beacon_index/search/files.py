@@ -22,7 +22,7 @@ def is_from_tantivy(error: BaseException) -> bool:
 
 
 def refusal(path: Path, error: BaseException) -> errors.Unwritable | None:
-    """If it was the system that refused."""
+    """The error to show if the operating system refused a write, and otherwise None."""
     found = _SYSTEM_ERROR.search(str(error))
     code = int(found[1]) if found else error.errno if isinstance(error, OSError) else None
     if code in (None, _NOT_FOUND) and not errors.is_full(path.parent):

@@ -173,7 +173,7 @@ class SearchIndex:
         return not is_damaged
 
     def catch_up(self, alongside: Callable[[int], None] = lambda _: None) -> None:
-        """`alongside` is given the revision reached before, and is done if the index is."""
+        """Index what is new. First, `alongside` is called with the last revision indexed."""
         try:
             try:
                 self._catch_up(alongside)

@@ -32,7 +32,7 @@ class _Link(NamedTuple):
 
 
 class Database:
-    """Where it cannot be written it is still read, and it follows a file that is replaced."""
+    """Falls back to read-only if it cannot write, and reconnects if its file is replaced."""
 
     def __init__(self, path: Path, migrations: Sequence[str], *, precious: bool) -> None:
         """A precious database is synced at each commit, and copied before each migration."""
@@ -62,7 +62,7 @@ class Database:
     def run(self, sql: str, *values: object) -> sqlite3.Cursor:
         connection = self.connection
         try:
-            if connection.in_transaction:  # Which explains errors itself, and is in a hurry.
+            if connection.in_transaction:  # Faster; the transaction translates errors.
                 return connection.execute(sql, values)
             rows = connection.cursor(_Rows)
             rows.db = self
@@ -253,7 +253,7 @@ def _successor(path: Path) -> Path:
 
 
 def _create(path: Path) -> None:
-    """From its successor, if a replacement was cut short."""
+    """Create the file, or finish a replacement that a crash interrupted."""
     if any(file.exists() for file in errors.with_side_files(path)) and _successor(path).exists():
         errors.set_aside(path)
     try:

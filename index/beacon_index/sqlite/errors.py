@@ -16,7 +16,7 @@ _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 class StorageError(sqlite3.OperationalError):
-    """No `UserError`, so that code which skips one refused record does not carry on past it."""
+    """Not a `UserError`, because code that skips a bad record must stop at this."""
 
 
 class Unwritable(StorageError):

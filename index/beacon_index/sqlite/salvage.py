@@ -17,7 +17,7 @@ _LAST_ROW = 1 << 40
 
 
 class Wreck:
-    """A database, or the remains of one. Nothing that is asked of it fails."""
+    """Reads a database that may be damaged, skipping what cannot be read."""
 
     def __init__(self, connection: sqlite3.Connection | None) -> None:
         self._connection = connection
@@ -111,7 +111,7 @@ def wreck_of(path: Path, migrations: Sequence[str]) -> Iterator[Wreck]:
             with copy.open("r+b") as file:
                 file.write(start)
             with closing(sqlite3.connect(copy)) as connection:
-                # Has SQLite put up with a file that is cut short, or a schema that is part lost.
+                # Makes SQLite accept a truncated file or a partly lost schema.
                 connection.execute("PRAGMA writable_schema = ON")
                 wreck = Wreck(connection)
                 if list(wreck.rows("SELECT 1 FROM sqlite_master LIMIT 1")):

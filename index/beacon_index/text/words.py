@@ -80,14 +80,14 @@ def sentences(text: str) -> list[str]:
 
 
 def worth(word: str) -> float:
-    """From 0, for grammar and numbers, to 1."""
+    """How distinctive a word is: 0 for "the" or a number, 0.3 for "error", 1 for "alembic"."""
     if word in _EMPTY or is_volatile(word):
         return 0
     return _COMMON_WORTH if word in _COMMON or len(word) == 1 else 1
 
 
 def weigh(quoted: Iterable[str]) -> float:
-    """Their worth together. In a quotation, even grammar counts for something."""
+    """The total `worth` of quoted words. Here even words such as "the" count a little."""
     return sum(max(worth(word), _LEAST_WEIGHT) for word in quoted)
 
 

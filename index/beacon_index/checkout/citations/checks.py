@@ -10,7 +10,7 @@ from beacon_index.checkout.citations.forms import Citation, parse
 from beacon_index.checkout.citations.tree import LESSONS, Tree, UnsureError, root_of
 
 _PLAIN = re.compile(r"[\w./@+-]{1,200}")
-"""Nobody has reviewed a file's new name, so an agent is told it only if it cannot be a sentence."""
+"""A file's new name is unreviewed text, so an agent is told it only if it is a plain path."""
 
 
 class Finding(NamedTuple):
@@ -28,7 +28,7 @@ class Finding(NamedTuple):
 
 
 class Checker:
-    """For one question from `directory`, which its lessons share `seconds` to be checked for."""
+    """Checks citations in the checkout around `directory`, within `seconds` in all."""
 
     def __init__(self, directory: str, seconds: float) -> None:
         self._directory, self._seconds = directory, seconds

@@ -48,7 +48,7 @@ def _submodules(tree: Tree, path: str) -> list[str]:
 
 
 def _changes(report: str | None, path: str) -> str | None:
-    """What a diff made of `path`: its new name, "" if it deleted it, and otherwise None."""
+    """The new name of `path` in a git diff, "" if it was deleted, or None if untouched."""
     fields, added, is_deleted = iter((report or "").strip("\n\0").split("\0")), [], False
     for status in fields:
         old = next(fields, "")

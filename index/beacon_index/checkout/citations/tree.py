@@ -21,7 +21,7 @@ _NEARBY = 300
 
 
 class UnsureError(Exception):
-    """The tree cannot tell, which never counts against a lesson."""
+    """The citation could not be checked. That never makes a lesson stale."""
 
 
 def root_of(directory: str, project_path: str = "") -> Path | None:
