@@ -21,7 +21,7 @@ from beacon_tui.lessons.exchange.gather import gather
 from beacon_tui.workspace import Workspace
 
 if TYPE_CHECKING:
-    from beacon_tui.lessons.upkeep.keeper import Keeper
+    from beacon_tui.lessons.upkeep.proposer import Keeper
 
 
 class IngestNews(NamedTuple):
@@ -135,7 +135,7 @@ class Upkeep(Job):
 
     @cached_property
     def _keeper(self) -> "Keeper":
-        from beacon_tui.lessons.upkeep.keeper import Keeper
+        from beacon_tui.lessons.upkeep.proposer import Keeper
 
         return Keeper(self.workspace)
 

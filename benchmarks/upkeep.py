@@ -7,8 +7,8 @@ from collections.abc import Callable
 from pathlib import Path
 
 from beacon_index.model import Content, Lesson, Project
-from beacon_tui.lessons.upkeep.keeper import Keeper
-from beacon_tui.lessons.upkeep.similarity import Gist, duplicates
+from beacon_tui.lessons.similarity import Gist, duplicates
+from beacon_tui.lessons.upkeep.proposer import Keeper
 from beacon_tui.workspace import Places, Workspace
 
 LESSONS, COPIES, PROJECTS = 10_000, 200, 20

@@ -31,7 +31,7 @@ def inbox(
     from beacon_index.checkout.projects import scope
     from beacon_tui.lessons.review.changes import VERBS
     from beacon_tui.lessons.review.queue import Filter, queue
-    from beacon_tui.lessons.upkeep.keeper import Keeper
+    from beacon_tui.lessons.upkeep.proposer import Keeper
 
     workspace = gathered(caught_up(context), project)
     Keeper(workspace).run()

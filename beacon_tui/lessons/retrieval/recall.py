@@ -6,7 +6,7 @@ from beacon_index.lessons import LessonStore
 from beacon_index.model import Content, Lesson
 from beacon_index.recall import Hit, RecallQuery, Strictness
 from beacon_tui.lessons.retrieval.semantic import Meanings, fused
-from beacon_tui.lessons.upkeep.similarity import Gist
+from beacon_tui.lessons.similarity import Gist
 
 
 def search(

@@ -8,7 +8,7 @@ from beacon_index.model import Content, Evidence, Lesson, Project
 from beacon_index.model.text import MASK
 from beacon_tui.lessons.citations import citing
 from beacon_tui.lessons.review.queue import Entry
-from beacon_tui.lessons.upkeep.similarity import Gist
+from beacon_tui.lessons.similarity import Gist
 from beacon_tui.workspace import Workspace
 
 _LOCAL_PATH = re.compile(r"(?:/Users/|/home/|/var/folders/|[A-Za-z]:\\Users\\)[^\s`'\"]+")

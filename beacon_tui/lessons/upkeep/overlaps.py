@@ -8,9 +8,9 @@ from beacon_index.grouping import grouped
 from beacon_index.model import Content, Failure, Lesson, Project, one_line
 from beacon_tui.analysis.causes.scores import WORTH_COUNTING
 from beacon_tui.lessons.review.changes import can_replace
-from beacon_tui.lessons.upkeep.findings import Finding
-from beacon_tui.lessons.upkeep.signs import Signs
-from beacon_tui.lessons.upkeep.similarity import Gist, disagreements, duplicates, error_key
+from beacon_tui.lessons.similarity import Gist, disagreements, duplicates, error_key
+from beacon_tui.lessons.upkeep.proposal import Finding
+from beacon_tui.lessons.upkeep.usage import Signs
 from beacon_tui.workspace import Workspace
 
 _SESSIONS_ELSEWHERE = 2

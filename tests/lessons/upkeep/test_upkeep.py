@@ -7,7 +7,7 @@ from beacon_index.model import SECOND, Content, UserError, parse_time
 from beacon_index.recall import Occasion, claim
 from beacon_tui.lessons.review.checks import near_duplicate
 from beacon_tui.lessons.review.queue import queue
-from beacon_tui.lessons.upkeep.keeper import Keeper
+from beacon_tui.lessons.upkeep.proposer import Keeper
 from tests.lessons.samples import BLOG, approved, edited, live, propose
 from tests.records import CWD, append, claude_file, claude_run, ingest, stamp
 
@@ -206,7 +206,7 @@ def test_a_stale_lesson_is_up_for_retirement_while_it_is(workspace, review, prop
 
 
 def test_proposals_are_few_and_can_be_taken_together(workspace, review, proposals, monkeypatch):
-    monkeypatch.setattr("beacon_tui.lessons.upkeep.keeper.MOST_WAITING", 2)
+    monkeypatch.setattr("beacon_tui.lessons.upkeep.proposer.MOST_WAITING", 2)
     for copy in range(6):
         approved(review, f"Run make{copy // 2}", body=f"Run `make{copy // 2}`{'.' * (copy % 2)}")
     waiting = proposals()

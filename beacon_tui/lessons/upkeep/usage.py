@@ -12,7 +12,7 @@ from beacon_index.model import Lesson
 from beacon_index.model.times import day_of
 from beacon_tui.lessons.impact.worth import ImpactLedger
 from beacon_tui.lessons.retrieval.installed_skills import installed_skills
-from beacon_tui.lessons.upkeep.findings import Finding
+from beacon_tui.lessons.upkeep.proposal import Finding
 from beacon_tui.workspace import Workspace
 
 UNUSED_DAYS = 28

@@ -9,9 +9,9 @@ from beacon_index.model.lessons import ORIGINS, Upkeep
 from beacon_tui.lessons.citations.staleness import still_stale
 from beacon_tui.lessons.impact.worth import ImpactLedger
 from beacon_tui.lessons.review.queue import copy_evidence, story
-from beacon_tui.lessons.upkeep.findings import Finding
 from beacon_tui.lessons.upkeep.overlaps import Overlaps
-from beacon_tui.lessons.upkeep.signs import Signs
+from beacon_tui.lessons.upkeep.proposal import Finding
+from beacon_tui.lessons.upkeep.usage import Signs
 from beacon_tui.workspace import Workspace
 
 MOST_WAITING = 20
