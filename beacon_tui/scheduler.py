@@ -21,7 +21,7 @@ from beacon_tui.lessons.exchange.gather import gather
 from beacon_tui.workspace import Workspace
 
 if TYPE_CHECKING:
-    from beacon_tui.lessons.upkeep.proposer import Keeper
+    from beacon_tui.lessons.upkeep.proposer import Proposer
 
 
 class IngestNews(NamedTuple):
@@ -134,15 +134,15 @@ class Upkeep(Job):
     _rests_until = 0.0
 
     @cached_property
-    def _keeper(self) -> "Keeper":
-        from beacon_tui.lessons.upkeep.proposer import Keeper
+    def _proposer(self) -> "Proposer":
+        from beacon_tui.lessons.upkeep.proposer import Proposer
 
-        return Keeper(self.workspace)
+        return Proposer(self.workspace)
 
     def run(self) -> list[str]:
         if self.scheduler.has_imported and time.monotonic() >= self._rests_until:
-            keeper, began = self._keeper, time.thread_time()
-            keeper.run()
+            proposer, began = self._proposer, time.thread_time()
+            proposer.run()
             # Only a long run is followed by a rest, so that most verdicts are followed at once.
             rest = (time.thread_time() - began) / self._SHARE_OF_CPU
             self._rests_until = time.monotonic() + rest if rest > self.seconds else 0

@@ -7,8 +7,8 @@ from collections.abc import Callable
 from pathlib import Path
 
 from beacon_index.model import Content, Lesson, Project
-from beacon_tui.lessons.similarity import Gist, duplicates
-from beacon_tui.lessons.upkeep.proposer import Keeper
+from beacon_tui.lessons.similarity import Profile, duplicates
+from beacon_tui.lessons.upkeep.proposer import Proposer
 from beacon_tui.workspace import Places, Workspace
 
 LESSONS, COPIES, PROJECTS = 10_000, 200, 20
@@ -51,9 +51,9 @@ def main() -> None:
             loading = seconds(lambda: workspace.lessons.select(["approved"]))
             print(f"loading {LESSONS:,} lessons: {loading:.2f} s of CPU")
             for name in ("first run", "nothing changed"):
-                took = seconds(Keeper(workspace).run)
+                took = seconds(Proposer(workspace).run)
                 print(f"{name}: {took:.4f} s, {took / loading:.3f} times the loading")
-        pairs = {(a.lesson.id, b.lesson.id) for a, b in duplicates(list(map(Gist, lessons)))}
+        pairs = {(a.lesson.id, b.lesson.id) for a, b in duplicates(list(map(Profile, lessons)))}
         planted = {(a.id, b.id) for a, b in zip(lessons, lessons[-COPIES:], strict=False)}
         print(f"copies found: {len(pairs & planted)} of {COPIES}; others: {len(pairs - planted)}")
 

@@ -270,7 +270,7 @@ class Exporter:
                 for delivery in owed:
                     self._failed(delivery, plan.trouble)
                 return
-            outbox.unmade(os.path.realpath(c.path) for c in changes if c.after is None)
+            outbox.forget_created(os.path.realpath(c.path) for c in changes if c.after is None)
             for delivery in plan.deliveries:
                 outbox.delivered(delivery, plan.notes.get(delivery.lesson.id, ""))
 

@@ -110,7 +110,7 @@ def _source(
         for path, machine in discovery.named
         if any(store.path.is_relative_to(path) for store in stores)
     ]
-    sessions, newest = workspace.history.stores.yield_of(names)
+    sessions, newest = workspace.history.stores.trace_counts(names)
     read = {file for store in stores for kind in kinds for file in kind.files(store.path)}
     found = problems_of(stores)
     strays = (_newest_stray(root, deep, read, newest) for root, (_, deep) in roots.items())

@@ -17,7 +17,7 @@ _REFILL_TO = 0.8
 def forget(workspace: Workspace, trace_id: str) -> None:
     """Needs no lock. The ingesting process then rebuilds the index without the session."""
     _remove(workspace, [trace_id], for_good=True)
-    workspace.history.disown_index()
+    workspace.history.invalidate_index()
     workspace.history.removal.compact()
     if any((aside := workspace.places.history / ASIDE).glob("*")):
         workspace.tell(f"The damaged files in {aside} may still hold it; delete them when you can.")
@@ -46,7 +46,7 @@ def apply_retention(workspace: Workspace) -> bool:
                 oldest.append(trace_id)
                 excess -= weight
         _remove(workspace, oldest)
-        workspace.history.disown_index()
+        workspace.history.invalidate_index()
         removal.compact()
     return workspace.history.revision != revision
 

@@ -35,7 +35,7 @@ def error_key(line: str) -> str:
     return " ".join(said) if len(said) > 2 and is_particular else ""
 
 
-class Gist:
+class Profile:
     """The words, code and errors of a lesson, by which it is compared with others."""
 
     def __init__(self, lesson: Lesson) -> None:
@@ -49,7 +49,7 @@ class Gist:
         self.errors = {key: line for line in errors if (key := error_key(line))}
 
     @classmethod
-    def of_draft(cls, content: Content) -> "Gist":
+    def of_draft(cls, content: Content) -> "Profile":
         return cls(Lesson(id="", project=Project(id=""), content=content, proposed=content))
 
     @cached_property
@@ -64,40 +64,40 @@ class Gist:
     def warned_of(self) -> set[str]:
         return _terms(" ".join(_NEGATED.findall(self.text)))
 
-    def overlap(self, other: "Gist") -> float:
+    def overlap(self, other: "Profile") -> float:
         """The share of their words that both have."""
         return len(self.terms & other.terms) / max(len(self.terms | other.terms), 1)
 
-    def has_same_topic(self, other: "Gist") -> bool:
+    def has_same_topic(self, other: "Profile") -> bool:
         """They are about one error or situation, whether or not they give the same advice."""
         if self._shares_error(other) or (self.subject and self.subject == other.subject):
             return True
         return self._is_worded_alike(other)
 
-    def says_the_same(self, other: "Gist") -> bool:
+    def says_the_same(self, other: "Profile") -> bool:
         """The test for a duplicate."""
         is_same_case = self._shares_fix(other) and self._shares_error(other)
         return (is_same_case or self._is_worded_alike(other)) and not self._differs_in_fix(other)
 
-    def disagrees_with(self, other: "Gist") -> bool:
+    def disagrees_with(self, other: "Profile") -> bool:
         """Whether they give different fixes. The caller has checked that they share an error."""
         if self.code and other.code:
             return self._differs_in_fix(other)
         return not self.says_the_same(other)
 
-    def _shares_error(self, other: "Gist") -> bool:
+    def _shares_error(self, other: "Profile") -> bool:
         return not self.errors.keys().isdisjoint(other.errors)
 
-    def _shares_fix(self, other: "Gist") -> bool:
+    def _shares_fix(self, other: "Profile") -> bool:
         return bool(self.code) and self.code == other.code
 
-    def _is_worded_alike(self, other: "Gist") -> bool:
+    def _is_worded_alike(self, other: "Profile") -> bool:
         if self.overlap(other) < (_ALIKE_WITH_ONE_FIX if self._shares_fix(other) else _ALIKE):
             return False
         # The same wording about two different services makes two lessons.
         return not (self.subject - other.terms and other.subject - self.terms)
 
-    def _differs_in_fix(self, other: "Gist") -> bool:
+    def _differs_in_fix(self, other: "Profile") -> bool:
         return (
             not (_covers(self.code, other.code) or _covers(other.code, self.code))
             or not (self.numbers <= other.numbers or other.numbers <= self.numbers)
@@ -105,36 +105,36 @@ class Gist:
             or other._forbids(self)
         )
 
-    def _forbids(self, other: "Gist") -> bool:
+    def _forbids(self, other: "Profile") -> bool:
         return bool((self.warned_of - other.warned_of) & _terms(other.lesson.content.title))
 
 
-def duplicates(gists: Sequence[Gist]) -> Iterator[tuple[Gist, Gist]]:
+def duplicates(profiles: Sequence[Profile]) -> Iterator[tuple[Profile, Profile]]:
     """Each pair in the order given."""
-    counts = Counter(chain.from_iterable(gist.terms for gist in gists))
+    counts = Counter(chain.from_iterable(profile.terms for profile in profiles))
     earlier: defaultdict[object, list[int]] = defaultdict(list)
-    for index, gist in enumerate(gists):
-        shared = sorted((counts[term], term) for term in gist.terms if counts[term] > 1)
-        clues = [*shared[:_RAREST], *gist.errors]
+    for index, profile in enumerate(profiles):
+        shared = sorted((counts[term], term) for term in profile.terms if counts[term] > 1)
+        clues = [*shared[:_RAREST], *profile.errors]
         met = Counter(chain.from_iterable(earlier[clue][-_REMEMBERED:] for clue in clues))
         for other, _ in met.most_common(_COMPARED):
-            if gist.says_the_same(gists[other]):
-                yield gists[other], gist
+            if profile.says_the_same(profiles[other]):
+                yield profiles[other], profile
         for clue in clues:
             earlier[clue].append(index)
 
 
-def disagreements(gists: Iterable[Gist]) -> Iterator[tuple[Gist, Gist, str]]:
+def disagreements(profiles: Iterable[Profile]) -> Iterator[tuple[Profile, Profile, str]]:
     """Pairs that give the same agent different fixes for one error, with that error's line."""
-    earlier: defaultdict[tuple[str, str], list[Gist]] = defaultdict(list)
-    for gist in sorted(gists, key=lambda gist: not gist.lesson.content.personal):
-        scope = "" if gist.lesson.content.personal else gist.lesson.project.id
-        for key, line in gist.errors.items():
+    earlier: defaultdict[tuple[str, str], list[Profile]] = defaultdict(list)
+    for profile in sorted(profiles, key=lambda profile: not profile.lesson.content.personal):
+        scope = "" if profile.lesson.content.personal else profile.lesson.project.id
+        for key, line in profile.errors.items():
             for among in dict.fromkeys(("", scope)):
                 for other in earlier[among, key][-_COMPARED:]:
-                    if gist.disagrees_with(other):
-                        yield other, gist, line
-            earlier[scope, key].append(gist)
+                    if profile.disagrees_with(other):
+                        yield other, profile, line
+            earlier[scope, key].append(profile)
 
 
 def _covers(whole: set[str], parts: set[str]) -> bool:

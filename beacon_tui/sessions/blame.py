@@ -16,7 +16,13 @@ from beacon_index.history import History
 from beacon_index.history.edits import Ref, edits_in, git_commands, leading_up_to, writes_naming
 from beacon_index.model import SECOND, Event, Trace, UserError
 from beacon_index.model.text import counted
-from beacon_tui.analysis.edits.authorship import CONFIDENCES, Confidence, Kinship, Text, passages
+from beacon_tui.analysis.edits.authorship import (
+    CONFIDENCES,
+    Confidence,
+    FileLines,
+    FileRelation,
+    passages,
+)
 from beacon_tui.analysis.shell.commits import Commit, commits_made
 from beacon_tui.sessions.checkout import Checkout, authored, check_out, parse_target
 
@@ -121,16 +127,16 @@ def blame(history: History, target: str) -> Blame:
         raise UserError(f"{path} ends at line {len(lines)}; give a line up to that.")
     result = Blame(checkout, asked and range(asked[0], min(asked[-1], len(lines)) + 1))
     traces = {trace.id: trace for trace in history.traces()}
-    kin = {name for name, trace in traces.items() if _is_same_project(trace, checkout)}
+    same_project = {name for name, trace in traces.items() if _is_same_project(trace, checkout)}
     names = list({posixpath.basename(name) for name in checkout.names})
     named = writes_naming(history, names, MOST_EDITS)
-    nearby = edits_in(history, list(kin), MOST_EDITS)
+    nearby = edits_in(history, list(same_project), MOST_EDITS)
     result.is_partial = MOST_EDITS in (len(named), len(nearby))
-    text = Text(lines)
+    text = FileLines(lines)
     for trace_id, event in _loaded(history, {*named, *nearby}):
         mentions = any(name in event.diff or name in event.title for name in names)
         if trace_id in traces and (mentions or text.may_share_lines(event.diff)):
-            _weigh(result, text, traces[trace_id], event, is_kin=trace_id in kin)
+            _weigh(result, text, traces[trace_id], event, in_project=trace_id in same_project)
     if checkout.lines is None and not result.edits:
         raise UserError(f"{path} does not exist, and no session edited it; check the name.")
     for claims in result.claims.values():
@@ -151,7 +157,7 @@ def own_part(checkout: Checkout, trace: Trace, edit: Event, claim: Claim | None)
         if (
             file.path == claim.path
             if claim
-            else _kinship(file.path, trace, edit, checkout, True) == "same"
+            else _relation(file.path, trace, edit, checkout, True) == "same"
         )
     ]
     if not 0 < len(own) < len(files):
@@ -240,16 +246,18 @@ def spans(numbers: Iterable[int]) -> str:
     return ", ".join(f"{first}-{last}" if last > first else str(first) for first, last in runs)
 
 
-def _weigh(result: Blame, text: Text, trace: Trace, event: Event, *, is_kin: bool) -> None:
+def _weigh(result: Blame, text: FileLines, trace: Trace, event: Event, *, in_project: bool) -> None:
     checkout, claims = result.checkout, dict[int, Claim]()
     written = list(passages(event))
     # A patch can name a file first, and then change only others.
     goes_by_name = event.is_edit and not (written and event.operation == "modify")
-    is_this_file = goes_by_name and _kinship(event.path, trace, event, checkout, is_kin) == "same"
+    is_this_file = (
+        goes_by_name and _relation(event.path, trace, event, checkout, in_project) == "same"
+    )
     for passage in written:
-        kinship = _kinship(passage.path, trace, event, checkout, is_kin)
-        is_this_file |= kinship == "same"
-        for index, confidence, reason in text.written_by(passage, kinship):
+        relation = _relation(passage.path, trace, event, checkout, in_project)
+        is_this_file |= relation == "same"
+        for index, confidence, reason in text.written_by(passage, relation):
             claim = Claim(trace, event, confidence, reason, passage.is_whole, passage.path)
             claims[index + 1] = max(claims.get(index + 1, claim), claim, key=lambda c: c.rank)
     for number, claim in claims.items():
@@ -274,7 +282,9 @@ def _is_same_project(trace: Trace, checkout: Checkout) -> bool:
     return theirs.name == ours.name or (not both_have_remotes and theirs.name == checkout.root.name)
 
 
-def _kinship(path: str, trace: Trace, event: Event, checkout: Checkout, is_kin: bool) -> Kinship:
+def _relation(
+    path: str, trace: Trace, event: Event, checkout: Checkout, in_project: bool
+) -> FileRelation:
     cwd, root = _slashed(trace.cwd), _slashed(trace.project.path)
     path = _slashed(path)
     if not _ROOTED.match(path):
@@ -289,8 +299,8 @@ def _kinship(path: str, trace: Trace, event: Event, checkout: Checkout, is_kin: 
             if is_worktree or not any(
                 top.startswith(f"{inside}/") for inside in (cwd, root) if inside
             ):
-                return "same" if is_kin else "counterpart"
-    if not is_kin:
+                return "same" if in_project else "counterpart"
+    if not in_project:
         return "stranger"
     within = {path.removeprefix(f"{inside}/") for inside in (cwd, root)}
     return "sibling" if any(os.path.exists(checkout.root / name) for name in within) else "gone"  # noqa: PTH110

@@ -14,7 +14,7 @@ from beacon_tui.analysis.shell.parsing import simple_commands, unquoted
 
 Confidence = Literal["low", "medium", "high"]
 CONFIDENCES: tuple[Confidence, ...] = ("low", "medium", "high")
-Kinship = Literal["same", "gone", "sibling", "counterpart", "stranger"]
+FileRelation = Literal["same", "gone", "sibling", "counterpart", "stranger"]
 """The edited file is this one; another of its project, since gone or still there; or one in
 another project, at the same path or not."""
 
@@ -60,7 +60,7 @@ def passages(event: Event) -> Iterator[Passage]:
             yield Passage(path, lines, [True] * len(lines), True)
 
 
-class Text:
+class FileLines:
     """A file's lines, ready to be compared with many passages."""
 
     def __init__(self, lines: Sequence[str]) -> None:
@@ -76,7 +76,7 @@ class Text:
         """A quick test of a diff, which spares parsing most of them."""
         return any(_bare(line[1:]) in self._places for line in text.split("\n"))
 
-    def written_by(self, passage: Passage, kinship: Kinship) -> Iterator[Match]:
+    def written_by(self, passage: Passage, relation: FileRelation) -> Iterator[Match]:
         """Each added line goes to the one place where most of its neighbours are with it."""
         runs = sorted(self._runs(passage.lines), reverse=True)
         alike = Counter((run.start, run.length) for run in runs)
@@ -86,7 +86,7 @@ class Text:
             span = range(run.start, run.start + run.length)
             telling = sum(self._weights[at + run.shift] > 0 for at in span)
             is_ambiguous = alike[run.start, run.length] > 1
-            verdict = _judged(kinship, run, telling, len(passage.lines), is_ambiguous)
+            verdict = _judged(relation, run, telling, len(passage.lines), is_ambiguous)
             for at in span:
                 if verdict and at not in used and at + run.shift not in taken:
                     used.add(at)
@@ -113,13 +113,13 @@ class Text:
 
 
 def _judged(
-    kinship: Kinship, run: _Run, telling: int, size: int, is_ambiguous: bool
+    relation: FileRelation, run: _Run, telling: int, size: int, is_ambiguous: bool
 ) -> tuple[Confidence, str] | None:
     together = f"{run.length} lines match together" if run.length > 1 else "one line matches"
     if is_ambiguous:
-        is_worth_telling = kinship == "same" and run.weight >= 30
+        is_worth_telling = relation == "same" and run.weight >= 30
         return ("low", f"{together}, in more than one place") if is_worth_telling else None
-    if kinship == "same":
+    if relation == "same":
         if telling >= 3 or run.weight >= (20 if telling > 1 or run.length == size else 40):
             return "high", f"{together} in this file"
         if run.length == size or run.weight >= 16:
@@ -131,7 +131,7 @@ def _judged(
         "sibling": ("another file of the project", telling >= 8, is_block and run.weight >= 100),
         "counterpart": ("this path in what may be another clone", is_block, run.weight >= 25),
         "stranger": ("a file of this name in another project", False, telling >= 8),
-    }[kinship]
+    }[relation]
     if is_likely or is_possible:
         return "medium" if is_likely else "low", f"{together}, written in {where}"
     return None

@@ -16,12 +16,12 @@ _DECISIONS = {"requested": "asked", "deny": "denied", "denied": "denied"}
 def approvals(session: LensInput) -> Lens:
     rows = list(_rows(session))
     seen = Counter(row.values["decision"] for row in rows)
-    grants = session.own_store in _RECORD_GRANTS or bool(seen["allowed"])
-    denials = session.own_store in _RECORD_DENIALS or bool(seen["denied"])
+    grants = session.native_harness in _RECORD_GRANTS or bool(seen["allowed"])
+    denials = session.native_harness in _RECORD_DENIALS or bool(seen["denied"])
     totals = {
         "allowed": count(seen["allowed"], grants),
         "denied": count(seen["denied"], denials),
-        "unanswered": count(seen["asked"], session.own_store in _RECORD_GRANTS),
+        "unanswered": count(seen["asked"], session.native_harness in _RECORD_GRANTS),
         "unasked": count(seen["unasked"], False),
     }
     notes = []

@@ -6,7 +6,7 @@ from beacon_tui.analysis.lenses.shape import Lens, LensInput, Row, Section, coun
 
 def files(session: LensInput) -> Lens:
     changes = file_changes(session.events, session.trace.cwd)
-    recorded = bool(session.own_store) or any(e.type in CALL_TYPES for e in session.events)
+    recorded = bool(session.native_harness) or any(e.type in CALL_TYPES for e in session.events)
     diffed = [change for change in changes if change.added is not None]
     has_lines = bool(diffed) or (recorded and not changes)
     totals = {

@@ -22,8 +22,8 @@ _PRINTERS = ("cat", "sed", "head", "nl", "get-content")
 def mcp(session: LensInput) -> Lens:
     calls = [event for event in session.events if event.type == "mcp"]
     skills = list(_skills(session.events))
-    recorded = bool(calls) or session.own_store in _MARK_MCP
-    has_skills = bool(skills or session.own_store)
+    recorded = bool(calls) or session.native_harness in _MARK_MCP
+    has_skills = bool(skills or session.native_harness)
     tools = grouped(((call.mcp_server, call.mcp_tool or call.tool), call) for call in calls)
     totals = {
         "mcp_calls": count(len(calls), recorded),

@@ -16,7 +16,7 @@ def security(session: LensInput) -> Lens:
                 found[kind].append((place, _row(event, of_kind)))
                 happened[kind] += found[kind][-1:] if _may_have_run(event) else []
     calls = [event for event in session.events if event.type in CALL_TYPES]
-    recorded = bool(session.own_store or calls)
+    recorded = bool(session.native_harness or calls)
     chain, in_order = _chain(list(happened.values()))
     totals: dict[str, Value] = {kind: count(len(found[kind]), recorded) for kind in KINDS}
     totals["all_three"] = bool(chain) if recorded else None

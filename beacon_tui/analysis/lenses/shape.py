@@ -18,7 +18,7 @@ class LensInput:
     prices: Mapping[str, Price] = field(default_factory=dict)
 
     @property
-    def own_store(self) -> str:
+    def native_harness(self) -> str:
         """The harness, if its own session files were read. Telemetry records only a part."""
         return self.trace.harness if "native" in self.trace.channels else ""
 

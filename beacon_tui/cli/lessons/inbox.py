@@ -31,10 +31,10 @@ def inbox(
     from beacon_index.checkout.projects import scope
     from beacon_tui.lessons.review.changes import VERBS
     from beacon_tui.lessons.review.queue import Filter, queue
-    from beacon_tui.lessons.upkeep.proposer import Keeper
+    from beacon_tui.lessons.upkeep.proposer import Proposer
 
     workspace = gathered(caught_up(context), project)
-    Keeper(workspace).run()
+    Proposer(workspace).run()
     entries = queue(workspace, everything=everything)
     known = {entry.project for entry in entries}
     namesakes = {one.id for one in known if one.name == project}

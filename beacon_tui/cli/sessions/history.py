@@ -51,7 +51,7 @@ def reindex(
         apply_retention(workspace)
         removed = before - workspace.history.totals()[0]
         warn(f"Saved the limits in {workspace.places.settings}; sessions removed: {removed}.")
-    workspace.history.disown_index()
+    workspace.history.invalidate_index()
     _wait_for_index(workspace)
     _print_status(workspace, as_json)
 

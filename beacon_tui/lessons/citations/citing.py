@@ -27,7 +27,7 @@ _QUOTABLE = re.compile(r"(?=.*\w.*[ =(:].*\w)[^`]{10,200}")
 def suggested(content: Content, evidence: Sequence[Evidence], project: Project) -> list[str]:
     """What the text relies on and the checkout has now. Empty without a checkout."""
     trees = [] if content.personal else _trees(project, evidence)
-    return _Reading(trees[0], evidence).citations(content) if trees else []
+    return _CitationFinder(trees[0], evidence).citations(content) if trees else []
 
 
 def objections(
@@ -60,8 +60,8 @@ def with_citations(content: Content, lesson: Lesson) -> Content:
             raise UserError(wrong[0])
     if not (trees := _trees(lesson.project, lesson.evidence)):
         return content
-    reading = _Reading(trees[0], lesson.evidence)
-    found = reading.citations(content)
+    finder = _CitationFinder(trees[0], lesson.evidence)
+    found = finder.citations(content)
     has_file = lesson.link and lesson.link.in_repository and not lesson.unshared
     if has_file and _citing(content, None) == before and cited in (None, found):
         return before  # Left to `settle`, so that accepting a shared file does not rewrite it.
@@ -70,7 +70,7 @@ def with_citations(content: Content, lesson: Lesson) -> Content:
     if cited != before.citations or (content.title, content.body) == (before.title, before.body):
         return content
     # The words changed and the list was left alone, so it follows them.
-    had, has, old = _relied_on(before), _relied_on(content), reading.citations(before)
+    had, has, old = _relied_on(before), _relied_on(content), finder.citations(before)
     kept = [one for one in cited if one in found or _key(one) in has or _key(one) not in had]
     new = [one for one in found if one not in (*old, *kept)]
     return _citing(content, [*kept, *new][:MOST_CITATIONS])
@@ -83,7 +83,7 @@ def settle(workspace: Workspace) -> None:
         for project, ids in store.uncited():
             for tree in _trees(project, (), seconds=60)[:1]:
                 for lesson in store.find_all(ids):
-                    found = _Reading(tree, lesson.evidence).citations(lesson.content)
+                    found = _CitationFinder(tree, lesson.evidence).citations(lesson.content)
                     content, link = _citing(lesson.content, found), lesson.link
                     if link and not lesson.has_own_changes:
                         cited = lesson.model_copy(update={"content": content})
@@ -144,7 +144,7 @@ def _is_cloned(tree: Tree, path: str) -> bool:
     )
 
 
-class _Reading:
+class _CitationFinder:
     """Evidence may be a whole session, so it counts only where the lesson's words point at it."""
 
     def __init__(self, tree: Tree, evidence: Sequence[Evidence]) -> None:

@@ -26,7 +26,7 @@ _GONE = "gone"
 
 
 @dataclass(frozen=True)
-class Consignment:
+class Incoming:
     """All the lessons of one source, by the source's own key. Each offer names its project."""
 
     origin: Provenance
@@ -43,28 +43,28 @@ class Consignment:
     """Whether an offer may apply to all projects. Only the user's own notes may ask for that."""
 
 
-def receive(workspace: Workspace, consignment: Consignment) -> dict[str, str]:
+def receive(workspace: Workspace, incoming: Incoming) -> dict[str, str]:
     """Call inside the transaction that read `held`. Returns why each refused key was refused."""
-    desk, refused = _Desk(workspace, consignment), {}
+    receiver, refused = _Receiver(workspace, incoming), {}
     # A successor is known before the lesson that names it.
-    for key, offer in sorted(consignment.offers.items(), key=lambda one: one[1].is_withdrawn):
+    for key, offer in sorted(incoming.offers.items(), key=lambda one: one[1].is_withdrawn):
         try:
-            desk.take(key, offer)
+            receiver.take(key, offer)
         except UserError as error:
             refused[key] = explained(error)
-    for key in consignment.gone:
-        desk.miss(consignment.held[key])
-    desk.close_outdated_changes(refused)
-    if desk.has_served:
+    for key in incoming.gone:
+        receiver.miss(incoming.held[key])
+    receiver.close_outdated_changes(refused)
+    if receiver.has_served:
         settle(workspace)
     return refused
 
 
-class _Desk:
-    def __init__(self, workspace: Workspace, consignment: Consignment) -> None:
-        self._workspace, self._store, self._from = workspace, workspace.lessons, consignment
+class _Receiver:
+    def __init__(self, workspace: Workspace, incoming: Incoming) -> None:
+        self._workspace, self._store, self._from = workspace, workspace.lessons, incoming
         self._now = workspace.clock()
-        self._reason = ORIGINS[consignment.origin]
+        self._reason = ORIGINS[incoming.origin]
         self._open_changes: set[str] = set()
         self.has_served = False
 

@@ -30,7 +30,7 @@ class Tally:
     skipped: list[str] = field(default_factory=list)
 
 
-class _Past(BaseModel):
+class _LoggedAction(BaseModel):
     action: Literal["create", "approve", "edit", "reject", "later", "retire", "supersede", "undo"]
 
 
@@ -141,9 +141,9 @@ class _Loader(NamedTuple):
         for one in earlier:
             past = self._read(one, lesson.id, lesson.project)
             past.item_id, past.memory_id = lesson.item_id, past.memory_id and lesson.memory_id
-            steps.append(_Step(_Past.model_validate(one).action, past))
+            steps.append(_Step(_LoggedAction.model_validate(one).action, past))
         if "action" in fields:
-            steps.append(_Step(_Past.model_validate(fields).action, lesson))
+            steps.append(_Step(_LoggedAction.model_validate(fields).action, lesson))
         else:
             lesson.origin = "file"
             if not lesson.is_live or self.approve:

@@ -16,7 +16,7 @@ from beacon_index.lessons.stamps import Stamp, Stamps
 from beacon_index.model import Lesson, Project, digest
 from beacon_index.model.lessons import STATES, Link, Offer, candidate_id
 from beacon_index.sqlite.errors import Damaged, Unwritable
-from beacon_tui.lessons.exchange.arrivals import Consignment, receive
+from beacon_tui.lessons.exchange.arrivals import Incoming, receive
 from beacon_tui.lessons.exchange.sharing import checkout_of, is_unpublished, publish
 from beacon_tui.workspace import Workspace
 
@@ -82,7 +82,7 @@ def _read_beacon(workspace: Workspace, path: Path) -> list[str]:
             if lesson:
                 held[key] = lesson
         ids = {key: key for key in offers}
-        refused = receive(workspace, Consignment("beacon", offers, held, ids, trusted=True))
+        refused = receive(workspace, Incoming("beacon", offers, held, ids, trusted=True))
     return problems + [f"{path}, {key}: {why}." for key, why in refused.items()]
 
 
@@ -132,8 +132,8 @@ class _Repository(NamedTuple):
             held = self._held(offers, set(files))
             ids = {key: self._new_id(key) for key in offers if key not in held}
             gone = held.keys() - files.keys()
-            consignment = Consignment("repository", offers, held, ids, self.trusted, gone)
-            refused |= receive(self.workspace, consignment)
+            incoming = Incoming("repository", offers, held, ids, self.trusted, gone)
+            refused |= receive(self.workspace, incoming)
             owed = [x.id for key, x in held.items() if key not in refused and is_unpublished(x)]
             unwritten = publish(self.workspace, owed)
         return [f"{files[key]} is skipped: {why}." for key, why in refused.items()] + unwritten

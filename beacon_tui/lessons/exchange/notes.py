@@ -14,7 +14,7 @@ from beacon_index.model import Content, Lesson, Project, UserError, digest
 from beacon_index.model.lessons import STATES, Offer, candidate_id
 from beacon_index.model.text import counted
 from beacon_index.text.words import words
-from beacon_tui.lessons.exchange.arrivals import Consignment, receive
+from beacon_tui.lessons.exchange.arrivals import Incoming, receive
 from beacon_tui.lessons.wording import cleaned
 from beacon_tui.workspace import Workspace
 
@@ -101,10 +101,10 @@ class _Importer:
                 continue
             if self._is_excluded(project, note.directory):
                 continue
-            key = candidate_id(harness, project.id, note.name or _gist(content.body))
+            key = candidate_id(harness, project.id, note.name or _fingerprint(content.body))
             lesson, offer = self._store.find(key), Offer(content=content, project=project)
             status: Literal["new", "changed", "known"] = "known"
-            is_said = (_scope(project, content.personal), _gist(content.body)) in self._said
+            is_said = (_scope(project, content.personal), _fingerprint(content.body)) in self._said
             if not (is_said or key in offers or (lesson and not _follows(lesson, offer))):
                 status, offers[key] = "changed" if lesson else "new", offer
                 held |= {key: lesson} if lesson else {}
@@ -113,14 +113,14 @@ class _Importer:
         self.report.problems.extend(dict.fromkeys(problems))
         if not dry_run:
             ids = {key: key for key in offers}
-            own = Consignment(notebook.origin, offers, held, ids, trusted=False, sets_scope=True)
+            own = Incoming(notebook.origin, offers, held, ids, trusted=False, sets_scope=True)
             receive(self._workspace, own)
 
     def _note(self, text: str, project: Project, *, personal: bool) -> None:
-        gist = _gist(text)
-        self._said |= {("", gist), (project.id, gist)}
+        fingerprint = _fingerprint(text)
+        self._said |= {("", fingerprint), (project.id, fingerprint)}
         if personal:
-            self._said |= {(known.id, gist) for known in self._projects.known}
+            self._said |= {(known.id, fingerprint) for known in self._projects.known}
 
 
 def _follows(lesson: Lesson, offer: Offer) -> bool:
@@ -133,7 +133,7 @@ def _scope(project: Project, personal: bool) -> str:
     return "" if personal else project.id
 
 
-def _gist(text: str) -> str:
+def _fingerprint(text: str) -> str:
     return digest(*words(text))
 
 

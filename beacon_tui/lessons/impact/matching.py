@@ -42,7 +42,7 @@ def matching_failures(
     """
     card = Card(*searched_text(content, errors))
     with _LOCK:
-        past = _PASTS.setdefault(history, _Past())
+        past = _INDEXES.setdefault(history, _FailureIndex())
         groups = past.of(history, None if content.personal else projects)
         found = [match for group in groups for match in group.matching(card, covers)]
     return sorted(found, key=lambda match: (match.failure.timestamp, match.failure.event_id))
@@ -135,7 +135,7 @@ class _ProjectFailures:
         return question
 
 
-class _Past:
+class _FailureIndex:
     def __init__(self) -> None:
         self._revision = -1
         self._projects: defaultdict[str, _ProjectFailures] = defaultdict(_ProjectFailures)
@@ -165,4 +165,4 @@ class _Past:
 
 
 _LOCK = threading.Lock()
-_PASTS: WeakKeyDictionary[History, _Past] = WeakKeyDictionary()
+_INDEXES: WeakKeyDictionary[History, _FailureIndex] = WeakKeyDictionary()

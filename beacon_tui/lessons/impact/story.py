@@ -10,7 +10,7 @@ from beacon_index.lessons.records import Check
 from beacon_index.model import Failure, Lesson
 from beacon_index.model.text import counted
 from beacon_tui.lessons.impact.outcomes import by_session, known_from
-from beacon_tui.lessons.impact.worth import ImpactLedger, Visit, Worth
+from beacon_tui.lessons.impact.worth import ImpactLedger, SessionOutcome, Worth
 from beacon_tui.workspace import Workspace
 
 _OCCASIONS = {"failure": "after a failure", "task": "with a prompt", "start": "at the start"}
@@ -91,7 +91,7 @@ def _checked(checks: Sequence[Check]) -> Iterator[StoryLine]:
             yield StoryLine(at, "served again", f"all it cites is back in {name}")
 
 
-def _told(visit: Visit) -> Iterator[StoryLine]:
+def _told(visit: SessionOutcome) -> Iterator[StoryLine]:
     arrival, session = visit.arrival, visit.trace_id
     if arrival is None:
         why = "while withheld" if visit.withheld else "not seen to get the lesson"

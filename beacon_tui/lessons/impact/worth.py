@@ -32,7 +32,7 @@ _CALL_TAKES = 600 * SECOND
 _CHECK_FOLLOWS = 120 * SECOND
 
 
-class Visit(NamedTuple):
+class SessionOutcome(NamedTuple):
     """A session after the approval in which the lesson arrived, or its failure did."""
 
     trace_id: str
@@ -62,7 +62,7 @@ class Visit(NamedTuple):
 class Worth:
     """What was observed of one lesson, or of several, where a session counts for each."""
 
-    visits: list[Visit] = field(default_factory=list)
+    visits: list[SessionOutcome] = field(default_factory=list)
     unplaced: list[Use] = field(default_factory=list)
     """Deliveries that no session in the history shows."""
     failures: list[Failure] = field(default_factory=list)
@@ -171,7 +171,7 @@ class ImpactLedger:
         arrivals: dict[str, Arrival],
         before: list[Failure],
         failed: dict[str, list[Failure]],
-    ) -> Iterator[Visit]:
+    ) -> Iterator[SessionOutcome]:
         remedies = advice.remedies(lesson.content, _went_wrong(lesson, before)) if arrivals else []
         checks = self.records.checks(lesson.id) if failed else []
         for session in arrivals | failed:
@@ -180,7 +180,7 @@ class ImpactLedger:
             runs = self._runs(session, arrival.at, remedies) if arrival and remedies else []
             outcome, run = judge(arrival, failures, runs)
             withheld = bool(trace and not arrival and _was_stale(checks, trace, failures[0]))
-            yield Visit(session, trace, outcome, arrival, failures, run, withheld)
+            yield SessionOutcome(session, trace, outcome, arrival, failures, run, withheld)
 
     def _runs(self, session: str, since: int, remedies: list[advice.Remedy]) -> list[Run]:
         clues = {clue for remedy in remedies for clue in remedy.clues}

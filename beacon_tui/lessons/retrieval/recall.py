@@ -6,7 +6,7 @@ from beacon_index.lessons import LessonStore
 from beacon_index.model import Content, Lesson
 from beacon_index.recall import Hit, RecallQuery, Strictness
 from beacon_tui.lessons.retrieval.semantic import Meanings, fused
-from beacon_tui.lessons.similarity import Gist
+from beacon_tui.lessons.similarity import Profile
 
 
 def search(
@@ -52,6 +52,6 @@ def contains(lesson: Lesson, text: str) -> bool:
 
 def similar(store: LessonStore, content: Content) -> list[tuple[Lesson, float]]:
     """Every live lesson with the share of words that it shares with `content`, most first."""
-    draft = Gist.of_draft(content)
-    scored = [(lesson, draft.overlap(Gist(lesson))) for lesson in store.select(["approved"])]
+    draft = Profile.of_draft(content)
+    scored = [(lesson, draft.overlap(Profile(lesson))) for lesson in store.select(["approved"])]
     return sorted(scored, key=lambda pair: -pair[1])

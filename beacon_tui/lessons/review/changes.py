@@ -25,7 +25,7 @@ def can_replace(new: Content, new_project: Project, old: Content, old_project: P
     )
 
 
-def lateness(candidate: Lesson | None) -> int:
+def inbox_order(candidate: Lesson | None) -> int:
     """A sort key for the inbox: 0 for a new lesson, more for imported notes, most for upkeep."""
     if candidate and candidate.upkeep:
         return 2 + list(VERBS).index(candidate.upkeep.kind)

@@ -8,7 +8,7 @@ from beacon_index.model import Content, Evidence, Lesson, Project
 from beacon_index.model.text import MASK
 from beacon_tui.lessons.citations import citing
 from beacon_tui.lessons.review.queue import Entry
-from beacon_tui.lessons.similarity import Gist
+from beacon_tui.lessons.similarity import Profile
 from beacon_tui.workspace import Workspace
 
 _LOCAL_PATH = re.compile(r"(?:/Users/|/home/|/var/folders/|[A-Za-z]:\\Users\\)[^\s`'\"]+")
@@ -60,9 +60,9 @@ def near_duplicate(
     workspace: Workspace, content: Content, project: Project, own_id: str = ""
 ) -> Lesson | None:
     """The live lesson that the draft most nearly repeats or contradicts, for the same agents."""
-    store, draft = workspace.lessons, Gist.of_draft(content)
+    store, draft = workspace.lessons, Profile.of_draft(content)
     others = (
-        Gist(other)
+        Profile(other)
         for other in store.find_all(store.lesson_index.sharing(draft.text))
         if content.personal or other.content.personal or other.project.id == project.id
         if other.id != own_id

@@ -14,7 +14,7 @@ from beacon_index.model.times import day_of
 from beacon_tui.analysis.causes.inbox import Item, key_of, rank
 from beacon_tui.analysis.causes.scores import WORTH_COUNTING
 from beacon_tui.analysis.drafts.drafting import draft_from_events, draft_from_failure, essentials
-from beacon_tui.lessons.review.changes import lateness, reason_for
+from beacon_tui.lessons.review.changes import inbox_order, reason_for
 from beacon_tui.workspace import Workspace
 
 _OCCURRENCES_SHOWN = 3
@@ -42,7 +42,7 @@ class Entry:
     @property
     def score(self) -> float:
         """A person's own draft ranks above everything found in the history."""
-        return self.item.score if self.item else 0.0 if lateness(self.lesson) else 100.0
+        return self.item.score if self.item else 0.0 if inbox_order(self.lesson) else 100.0
 
     @property
     def upkeep(self) -> Upkeep | None:
@@ -98,7 +98,7 @@ def queue(
         if lesson or (is_wanted and not _said_by(store, item)):
             found.append(_entry(workspace, key, lesson, item, drafts.get(key)))
     own = [entry_for(workspace, lesson) for lesson in candidates.values()]
-    return sorted(own + found, key=lambda entry: (entry.later, lateness(entry.lesson)))
+    return sorted(own + found, key=lambda entry: (entry.later, inbox_order(entry.lesson)))
 
 
 def join_occurrences(workspace: Workspace, trace_ids: Sequence[str]) -> None:

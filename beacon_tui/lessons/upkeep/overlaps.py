@@ -8,9 +8,9 @@ from beacon_index.grouping import grouped
 from beacon_index.model import Content, Failure, Lesson, Project, one_line
 from beacon_tui.analysis.causes.scores import WORTH_COUNTING
 from beacon_tui.lessons.review.changes import can_replace
-from beacon_tui.lessons.similarity import Gist, disagreements, duplicates, error_key
-from beacon_tui.lessons.upkeep.proposal import Finding
-from beacon_tui.lessons.upkeep.usage import Signs
+from beacon_tui.lessons.similarity import Profile, disagreements, duplicates, error_key
+from beacon_tui.lessons.upkeep.proposal import Proposal
+from beacon_tui.lessons.upkeep.usage import LessonUsage
 from beacon_tui.workspace import Workspace
 
 _SESSIONS_ELSEWHERE = 2
@@ -22,8 +22,8 @@ class Overlaps:
     def __init__(self, lessons: Sequence[Lesson]) -> None:
         self.lessons = lessons
         # Of two duplicates, the earlier here is kept: personal, then shared, longer, older.
-        self._gists = sorted(
-            map(Gist, lessons),
+        self._profiles = sorted(
+            map(Profile, lessons),
             key=lambda x: (
                 not x.lesson.content.personal,
                 not x.lesson.is_shared,
@@ -36,54 +36,54 @@ class Overlaps:
     @cached_property
     def _duplicates(self) -> list[tuple[Lesson, Lesson]]:
         # Each project is also searched alone, or copies elsewhere could hide a local duplicate.
-        groups = grouped((gist.lesson.project.id, gist) for gist in self._gists)
-        searched = [*groups.values(), *([self._gists] if len(groups) > 1 else [])]
+        groups = grouped((profile.lesson.project.id, profile) for profile in self._profiles)
+        searched = [*groups.values(), *([self._profiles] if len(groups) > 1 else [])]
         pairs = (pair for group in searched for pair in duplicates(group))
         return list({(a.lesson.id, b.lesson.id): (a.lesson, b.lesson) for a, b in pairs}.values())
 
     @cached_property
-    def _disagreements(self) -> list[tuple[Gist, Gist, str]]:
-        return list(disagreements(self._gists))
+    def _disagreements(self) -> list[tuple[Profile, Profile, str]]:
+        return list(disagreements(self._profiles))
 
-    def merges(self) -> Iterator[Finding]:
+    def merges(self) -> Iterator[Proposal]:
         for kept, other in self._duplicates:
             if _stands_for(kept, other):
                 why = f"says the same as “{other.content.title}”"
-                yield Finding("merge", kept, _joined(kept, [other]), why, [other])
+                yield Proposal("merge", kept, _joined(kept, [other]), why, [other])
 
-    def conflicts(self, signs: Signs) -> Iterator[Finding]:
+    def conflicts(self, usage: LessonUsage) -> Iterator[Proposal]:
         for one, two, error in self._disagreements:
-            pair = sorted((one.lesson, two.lesson), key=signs.standing, reverse=True)
+            pair = sorted((one.lesson, two.lesson), key=usage.standing, reverse=True)
             kept, other = pair
             # A project's own fix may rightly differ from the general one.
             if _stands_for(kept, other):
-                is_proven = signs.standing(kept)[0] > signs.standing(other)[0]
+                is_proven = usage.standing(kept)[0] > usage.standing(other)[0]
                 is_newer = kept.approved_at > other.approved_at
                 edge = "has worked better" if is_proven else "is newer" if is_newer else "ties"
                 why = (
                     f"“{other.content.title}” gives another fix for `{one_line(error, 80)}`; "
                     f"this one {edge}"
                 )
-                yield Finding("resolve", kept, kept.content, why, [other])
+                yield Proposal("resolve", kept, kept.content, why, [other])
 
-    def recurring(self, workspace: Workspace) -> Iterator[Finding]:
+    def recurring(self, workspace: Workspace) -> Iterator[Proposal]:
         """The same lesson in another project, or its error in other projects' sessions."""
         copies: defaultdict[str, list[Lesson]] = defaultdict(list)
         for kept, other in self._duplicates:
             if _could_be_personal(other) and not _stands_for(kept, other):
                 copies[kept.id].append(other)
-        met = _errors_met(workspace) if any(gist.errors for gist in self._gists) else {}
-        personal = {key for x in self._gists if x.lesson.content.personal for key in x.errors}
+        met = _errors_met(workspace) if any(profile.errors for profile in self._profiles) else {}
+        personal = {key for x in self._profiles if x.lesson.content.personal for key in x.errors}
         spoken_for: set[str] = set()
-        for gist in self._gists:
-            lesson = gist.lesson
+        for profile in self._profiles:
+            lesson = profile.lesson
             if lesson.id in spoken_for or not _could_be_personal(lesson):
                 continue
             others = [other for other in copies[lesson.id] if other.id not in spoken_for]
             spoken_for |= {other.id for other in others}
             elsewhere = {
                 failure.trace_id: (project, failure)
-                for key in gist.errors.keys() - personal
+                for key in profile.errors.keys() - personal
                 for project, failure in met.get(key, ())
                 if project.id != lesson.project.id and project.path != lesson.project.path
             }
@@ -100,7 +100,7 @@ class Overlaps:
             content = _joined(lesson, others).model_copy(update=wider)
             facts = sorted({project.id for project in projects})
             failures = [failure for _, failure in elsewhere.values()]
-            yield Finding("make_personal", lesson, content, why, others, facts, failures)
+            yield Proposal("make_personal", lesson, content, why, others, facts, failures)
 
 
 def _stands_for(kept: Lesson, other: Lesson) -> bool:

@@ -5,7 +5,7 @@ from beacon_index.model import Content, Failure, Lesson
 from beacon_index.model.lessons import UpkeepKind, candidate_id
 
 
-class Finding(NamedTuple):
+class Proposal(NamedTuple):
     kind: UpkeepKind
     lesson: Lesson
     content: Content

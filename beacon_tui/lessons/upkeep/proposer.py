@@ -10,8 +10,8 @@ from beacon_tui.lessons.citations.staleness import still_stale
 from beacon_tui.lessons.impact.worth import ImpactLedger
 from beacon_tui.lessons.review.queue import copy_evidence, story
 from beacon_tui.lessons.upkeep.overlaps import Overlaps
-from beacon_tui.lessons.upkeep.proposal import Finding
-from beacon_tui.lessons.upkeep.usage import Signs
+from beacon_tui.lessons.upkeep.proposal import Proposal
+from beacon_tui.lessons.upkeep.usage import LessonUsage
 from beacon_tui.workspace import Workspace
 
 MOST_WAITING = 20
@@ -19,7 +19,7 @@ MOST_WAITING = 20
 _FAILURES_SHOWN = 3
 
 
-class Keeper:
+class Proposer:
     """Keep one for as long as the process runs: it compares lessons again only once they change."""
 
     def __init__(self, workspace: Workspace) -> None:
@@ -35,52 +35,55 @@ class Keeper:
         facts = digest(repr((history.identity, history.revision, records, stale)))
         if stamps.of("upkeep").mark == f"{revision} {facts}":
             return
-        findings = list(self._findings(stale))
+        proposals = list(self._proposals(stale))
         with store.db.transaction():
-            # If a lesson changed meanwhile, the findings may be stale: leave it to the next run.
+            # If a lesson changed meanwhile, the proposals may be stale: leave it to the next run.
             if store.revision == revision:
-                self._settle(findings)
+                self._settle(proposals)
                 stamps.save("upkeep", Stamp(f"{store.revision} {facts}", []))
 
-    def _findings(self, stale: Mapping[str, Check]) -> Iterator[Finding]:
+    def _proposals(self, stale: Mapping[str, Check]) -> Iterator[Proposal]:
         """Each lesson is in at most one proposal, so approving one never invalidates another."""
         if not (live := self._ledger.records.live_marks()):
             return
         if self._overlaps is None or live != self._compared:
             self._overlaps, self._compared = Overlaps(self._store.select(["approved"])), live
         overlaps = self._overlaps
-        signs = Signs(self._workspace, self._ledger, overlaps.lessons)
+        usage = LessonUsage(self._workspace, self._ledger, overlaps.lessons)
         taken = {change.replaces for change in self._store.changes() if not change.upkeep}
         for cause in (
-            signs.stale(stale),
-            overlaps.conflicts(signs),
-            signs.failing(),
+            usage.stale(stale),
+            overlaps.conflicts(usage),
+            usage.failing(),
             overlaps.merges(),
             overlaps.recurring(self._workspace),
-            signs.unused(),
+            usage.unused(),
         ):
             room = MOST_WAITING
-            for finding in cause:
-                ids = {lesson.id for lesson in (finding.lesson, *finding.others)}
-                if taken.isdisjoint(ids) and not self._was_refused(finding):
+            for proposal in cause:
+                ids = {lesson.id for lesson in (proposal.lesson, *proposal.others)}
+                if taken.isdisjoint(ids) and not self._was_refused(proposal):
                     taken |= ids
-                    yield finding
+                    yield proposal
                     if not (room := room - 1):
                         break
 
-    def _was_refused(self, finding: Finding) -> bool:
-        known = self._store.find(finding.id)
+    def _was_refused(self, proposal: Proposal) -> bool:
+        known = self._store.find(proposal.id)
         return known is not None and known.state in ("rejected", "superseded")
 
-    def _settle(self, findings: list[Finding]) -> None:
+    def _settle(self, proposals: list[Proposal]) -> None:
         store, now = self._store, self._workspace.clock()
         waiting = {change.id: change for change in store.changes() if change.upkeep}
         new = []
-        for finding in findings:
-            upkeep = Upkeep(kind=finding.kind, why=finding.why, basis=finding.basis)
-            known = waiting.pop(finding.id, None)
-            if not known or (known.replaces, known.content) != (finding.lesson.id, finding.content):
-                new.append(self._proposal(finding, upkeep, now))
+        for proposal in proposals:
+            upkeep = Upkeep(kind=proposal.kind, why=proposal.why, basis=proposal.basis)
+            known = waiting.pop(proposal.id, None)
+            if not known or (known.replaces, known.content) != (
+                proposal.lesson.id,
+                proposal.content,
+            ):
+                new.append(self._candidate(proposal, upkeep, now))
             elif known.upkeep != upkeep:
                 store.amend(known.id, upkeep=upkeep)
         ended = {"state": "retired", "closed_at": now}
@@ -89,22 +92,22 @@ class Keeper:
             if changes:
                 store.record(action, changes, now, undoable=False)
 
-    def _proposal(self, finding: Finding, upkeep: Upkeep, now: int) -> Lesson:
-        history, earlier = self._workspace.history, self._store.find(finding.id)
-        shown = finding.failures[:_FAILURES_SHOWN]
+    def _candidate(self, proposal: Proposal, upkeep: Upkeep, now: int) -> Lesson:
+        history, earlier = self._workspace.history, self._store.find(proposal.id)
+        shown = proposal.failures[:_FAILURES_SHOWN]
         return Lesson(
-            id=finding.id,
+            id=proposal.id,
             revision=earlier.revision if earlier else 0,
             origin="upkeep",
             reason=ORIGINS["upkeep"],
-            project=finding.lesson.project,
-            content=finding.content,
-            proposed=finding.content,
+            project=proposal.lesson.project,
+            content=proposal.content,
+            proposed=proposal.content,
             evidence=[
                 copy_evidence(history, failure.trace_id, story(failure)) for failure in shown
             ],
             created_at=now,
-            replaces=finding.lesson.id,
-            withdraws=finding.kind == "retire",
+            replaces=proposal.lesson.id,
+            withdraws=proposal.kind == "retire",
             upkeep=upkeep,
         )

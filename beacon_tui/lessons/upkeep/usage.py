@@ -12,14 +12,14 @@ from beacon_index.model import Lesson
 from beacon_index.model.times import day_of
 from beacon_tui.lessons.impact.worth import ImpactLedger
 from beacon_tui.lessons.retrieval.installed_skills import installed_skills
-from beacon_tui.lessons.upkeep.proposal import Finding
+from beacon_tui.lessons.upkeep.proposal import Proposal
 from beacon_tui.workspace import Workspace
 
 UNUSED_DAYS = 28
 FAILING_SESSIONS = 3
 
 
-class Signs:
+class LessonUsage:
     def __init__(
         self, workspace: Workspace, ledger: ImpactLedger, lessons: Sequence[Lesson]
     ) -> None:
@@ -32,7 +32,7 @@ class Signs:
         balance = sum((x.run is not None) - (x.outcome == "despite_delivery") for x in visits)
         return balance, lesson.approved_at, lesson.id
 
-    def failing(self) -> Iterator[Finding]:
+    def failing(self) -> Iterator[Proposal]:
         for lesson in self._lessons:
             if self._deliveries(lesson) < FAILING_SESSIONS:
                 continue
@@ -51,15 +51,15 @@ class Signs:
                 content = content.model_copy(update={"body": body})
             # If the user rejects this, it is proposed again only when the failures have doubled.
             facts = [str((len(failed) // FAILING_SESSIONS).bit_length())]
-            yield Finding("revise", lesson, content, why, facts=facts, failures=failures)
+            yield Proposal("revise", lesson, content, why, facts=facts, failures=failures)
 
-    def stale(self, flagged: Mapping[str, Check]) -> Iterator[Finding]:
+    def stale(self, flagged: Mapping[str, Check]) -> Iterator[Proposal]:
         for lesson in self._lessons:
             if check := flagged.get(lesson.id):
                 why = f"stale in {check.checkout}: {'; '.join(check.gone.splitlines())}"
-                yield Finding("retire", lesson, lesson.content, why, facts=[check.gone])
+                yield Proposal("retire", lesson, lesson.content, why, facts=[check.gone])
 
-    def unused(self) -> Iterator[Finding]:
+    def unused(self) -> Iterator[Proposal]:
         """Skips exported, shared and always-given lessons, since we cannot see their use."""
         records = self._ledger.records
         skills = {x.lesson_id for x in installed_skills(self._workspace.places.data) if x.present}
@@ -77,7 +77,7 @@ class Signs:
                 where = "any project" if lesson.content.personal else lesson.project.name
                 last = f"last delivered {day_of(used)}" if used else "never delivered"
                 why = f"unused on {days} days with sessions in {where}; {last}"
-                yield Finding("retire", lesson, lesson.content, why, facts=[str(used)])
+                yield Proposal("retire", lesson, lesson.content, why, facts=[str(used)])
 
     def _deliveries(self, lesson: Lesson) -> int:
         return self._uses.get(lesson.id, 0) + len(self._calls.get(lesson.memory_id, ()))

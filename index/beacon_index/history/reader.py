@@ -51,7 +51,7 @@ class History:
     def exclusions(self, digest: str) -> None:
         self.db.run("UPDATE meta SET exclusions = ?", digest)
 
-    def disown_index(self) -> None:
+    def invalidate_index(self) -> None:
         """Change the history's identity, so that the search index is rebuilt from scratch."""
         self.db.run("UPDATE meta SET identity = hex(randomblob(8)), revision = revision + 1")
 

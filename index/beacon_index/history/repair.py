@@ -34,8 +34,8 @@ def is_whole(db: Database) -> bool:
     """Reads everything, and checks each event against its checksum."""
     with suppress(Damaged), db.snapshot():
         if db.is_whole() and db.value("SELECT count(*) FROM meta") == 1:
-            spoilt = (text for place in _DOCUMENTS for text in _spoilt_documents(db, *place))
-            return not any(True for _ in spoilt) and not any(True for _ in _spoilt_copies(db))
+            corrupt = (text for place in _DOCUMENTS for text in _corrupt_documents(db, *place))
+            return not any(True for _ in corrupt) and not any(True for _ in _corrupt_copies(db))
     return False
 
 
@@ -43,15 +43,15 @@ def repair(path: Path) -> str:
     """Needs the database's lock. Returns what to tell the user."""
     with salvage.working_copy(path) as draft:
         with (
-            salvage.wreck_of(path, MIGRATIONS) as wreck,
+            salvage.read_damaged(path, MIGRATIONS) as damaged,
             closing(Database(draft, MIGRATIONS, precious=False)) as db,
         ):
             with db.transaction():
                 for table in _KEPT:
-                    wreck.copy(table, db)
-                _name_lost_traces(wreck, db)
+                    damaged.copy(table, db)
+                _name_lost_traces(damaged, db)
                 _make_consistent(db)
-                for (revision,) in wreck.rows("SELECT revision + 1 FROM meta"):
+                for (revision,) in damaged.rows("SELECT revision + 1 FROM meta"):
                     db.run("UPDATE meta SET revision = coalesce(?, 0)", revision)
             sessions = db.value("SELECT count(DISTINCT trace) FROM copies")
             salvage.finish(db)
@@ -71,23 +71,23 @@ def mark_derived(db: Database, trace_id: str) -> None:
     db.run("UPDATE traces SET revision = 0 WHERE id = ?", trace_id)
 
 
-def _name_lost_traces(wreck: salvage.Wreck, db: Database) -> None:
+def _name_lost_traces(damaged: salvage.DamagedReader, db: Database) -> None:
     """The index of ids is a second record of which row is which session."""
     sql = "SELECT row, id FROM traces INDEXED BY sqlite_autoindex_traces_1 ORDER BY id"
-    for row, name in wreck.rows(sql):
+    for row, name in damaged.rows(sql):
         db.run("INSERT OR IGNORE INTO traces (row, id) VALUES (?, ?)", row, name)
 
 
 def _make_consistent(db: Database) -> None:
     db.run("DELETE FROM traces WHERE typeof(id) != 'text' OR id NOT LIKE '%:%:%'")
     db.run("DELETE FROM traces WHERE owner NOT IN (SELECT row FROM traces)")
-    for facts in list(_spoilt_documents(db, "traces", "facts")):
+    for facts in list(_corrupt_documents(db, "traces", "facts")):
         db.run("UPDATE traces SET facts = '{}' WHERE facts = ?", facts)
-    for project in list(_spoilt_documents(db, "directories", "project")):
+    for project in list(_corrupt_documents(db, "directories", "project")):
         db.run("DELETE FROM directories WHERE project = ?", project)
     # While the copies are sorted out, no block is to be taken for unused.
     db.run("UPDATE blocks SET users = 1 << 32")
-    for row in list(_spoilt_copies(db)):
+    for row in list(_corrupt_copies(db)):
         db.run("DELETE FROM copies WHERE row = ?", row)
     for statement in (
         "DELETE FROM copies WHERE trace NOT IN (SELECT row FROM traces WHERE owner IS NULL)",
@@ -109,7 +109,7 @@ def _make_consistent(db: Database) -> None:
         db.run(statement)
 
 
-def _spoilt_documents(db: Database, table: str, column: str) -> Iterator[object]:
+def _corrupt_documents(db: Database, table: str, column: str) -> Iterator[object]:
     for (text,) in db.run(f"SELECT {column} FROM {table} WHERE {column} NOT NULL"):
         try:
             _DOCUMENTS[table, column](text)
@@ -117,7 +117,7 @@ def _spoilt_documents(db: Database, table: str, column: str) -> Iterator[object]
             yield text
 
 
-def _spoilt_copies(db: Database) -> Iterator[int]:
+def _corrupt_copies(db: Database) -> Iterator[int]:
     copies = db.run("SELECT block, slot, checksum, row FROM copies ORDER BY block")
     for block, group in groupby(copies, key=lambda copy: copy[0]):
         packed, sums = db.value("SELECT body FROM blocks WHERE row = ?", block), {}

@@ -41,7 +41,7 @@ class Stores:
     def present(self) -> list[StoreRecord]:
         return self._select("present ORDER BY path")
 
-    def yield_of(self, sources: Sequence[str]) -> tuple[int, int]:
+    def trace_counts(self, sources: Sequence[str]) -> tuple[int, int]:
         """How many traces came from these sources, and when the newest was last active."""
         count, newest = self._db.run(
             """SELECT count(*), max(updated_at) FROM traces WHERE summary NOT NULL AND row IN (

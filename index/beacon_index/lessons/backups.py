@@ -110,17 +110,17 @@ def restore(db: Database, source: Path, now: int) -> Backup:
         before = back_up(db, now)
         with closing(Database(draft, MIGRATIONS, precious=True)) as restored:
             with restored.transaction():
-                _keep_the_worlds_state(db, restored)
+                _keep_export_records(db, restored)
             restored.connection.backup(db.connection)
     return before
 
 
-def _keep_the_worlds_state(current: Database, restored: Database) -> None:
+def _keep_export_records(current: Database, restored: Database) -> None:
     """Keep the record of what was exported, since a restore does not change those copies."""
     for row in current.run("SELECT path, fingerprint, made FROM written ORDER BY rowid"):
         restored.run("REPLACE INTO written (path, fingerprint, made) VALUES (?, ?, ?)", *row)
     restored.run("DELETE FROM deliveries")
-    salvage.Wreck(current.connection).copy("deliveries", restored)
+    salvage.DamagedReader(current.connection).copy("deliveries", restored)
     for lesson_id, document in current.run("SELECT id, lesson FROM lessons"):
         if restored.value("SELECT lesson FROM lessons WHERE id = ?", lesson_id) != document:
             restored.run("UPDATE deliveries SET revision = 0 WHERE lesson_id = ?", lesson_id)

@@ -139,7 +139,7 @@ class Outbox:
         """Before the write, so that after a crash either text is known as ours."""
         self._db.run("REPLACE INTO written VALUES (?, ?, ?)", path, fingerprint, made)
 
-    def unmade(self, paths: Iterable[str]) -> None:
+    def forget_created(self, paths: Iterable[str]) -> None:
         """Forget that we created these files, so that we never delete a later one of that name."""
         for path in paths:
             self._db.run("UPDATE written SET made = '' WHERE path = ?", path)

@@ -27,7 +27,7 @@ _DERIVED = ("stamps",)
 def is_whole(db: Database) -> bool:
     with suppress(Damaged):
         db.run("INSERT INTO lesson_text (lesson_text) VALUES ('integrity-check')")
-        return db.is_whole() and not any(list(_spoilt(db, table)) for table in _DOCUMENTS)
+        return db.is_whole() and not any(list(_corrupt(db, table)) for table in _DOCUMENTS)
     return False
 
 
@@ -36,15 +36,15 @@ def repair(path: Path) -> str:
     backup = next((b for b in backups.backups_of(path) if backups.contents_of(b.path)), None)
     with salvage.working_copy(path) as draft:
         with (
-            salvage.wreck_of(path, MIGRATIONS) as wreck,
+            salvage.read_damaged(path, MIGRATIONS) as damaged,
             closing(Database(draft, MIGRATIONS, precious=True)) as db,
         ):
             with db.transaction():
-                gaps = {table for table in salvage.tables(db) if not _rescued(wreck, table, db)}
+                gaps = {table for table in salvage.tables(db) if not _rescued(damaged, table, db)}
                 if backup:
                     with closing(backups.read_only(backup.path)) as connection:
                         for table in gaps:
-                            salvage.Wreck(connection).copy(table, db)
+                            salvage.DamagedReader(connection).copy(table, db)
                 _make_consistent(db)
             approved = db.value("SELECT count(*) FROM lessons WHERE state = 'approved'")
             salvage.finish(db)
@@ -60,17 +60,17 @@ def repair(path: Path) -> str:
     return f"{path.name} was damaged and is kept in {aside}; {recovered} recovered, and {loss}."
 
 
-def _rescued(wreck: salvage.Wreck, table: str, db: Database) -> bool:
+def _rescued(damaged: salvage.DamagedReader, table: str, db: Database) -> bool:
     if table in _DERIVED:
         return True
-    is_complete = wreck.copy(table, db)
-    spoilt = list(_spoilt(db, table)) if table in _DOCUMENTS else []
-    for row in spoilt:
+    is_complete = damaged.copy(table, db)
+    corrupt = list(_corrupt(db, table)) if table in _DOCUMENTS else []
+    for row in corrupt:
         db.run(f"DELETE FROM {table} WHERE rowid = ?", row)
-    return is_complete and not spoilt
+    return is_complete and not corrupt
 
 
-def _spoilt(db: Database, table: str) -> Iterator[int]:
+def _corrupt(db: Database, table: str) -> Iterator[int]:
     column, model = _DOCUMENTS[table]
     for row, document in db.run(f"SELECT rowid, {column} FROM {table}"):
         try:

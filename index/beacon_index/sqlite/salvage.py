@@ -16,7 +16,7 @@ _PAGE_COUNT = slice(28, 32)
 _LAST_ROW = 1 << 40
 
 
-class Wreck:
+class DamagedReader:
     """Reads a database that may be damaged, skipping what cannot be read."""
 
     def __init__(self, connection: sqlite3.Connection | None) -> None:
@@ -97,7 +97,7 @@ def _stored(db: Database, insert: str, row: Sequence[object]) -> bool:
 
 
 @contextmanager
-def wreck_of(path: Path, migrations: Sequence[str]) -> Iterator[Wreck]:
+def read_damaged(path: Path, migrations: Sequence[str]) -> Iterator[DamagedReader]:
     """Works on a copy, so that the damaged file stays as it is."""
     copy = path.with_name(f"{path.name}.wreck")
     try:
@@ -113,11 +113,11 @@ def wreck_of(path: Path, migrations: Sequence[str]) -> Iterator[Wreck]:
             with closing(sqlite3.connect(copy)) as connection:
                 # Makes SQLite accept a truncated file or a partly lost schema.
                 connection.execute("PRAGMA writable_schema = ON")
-                wreck = Wreck(connection)
-                if list(wreck.rows("SELECT 1 FROM sqlite_master LIMIT 1")):
-                    yield wreck
+                damaged = DamagedReader(connection)
+                if list(damaged.rows("SELECT 1 FROM sqlite_master LIMIT 1")):
+                    yield damaged
                     return
-        yield Wreck(None)
+        yield DamagedReader(None)
     finally:
         errors.discard(copy)
 

@@ -7,7 +7,7 @@ from beacon_index.model import SECOND, Content, UserError, parse_time
 from beacon_index.recall import Occasion, claim
 from beacon_tui.lessons.review.checks import near_duplicate
 from beacon_tui.lessons.review.queue import queue
-from beacon_tui.lessons.upkeep.proposer import Keeper
+from beacon_tui.lessons.upkeep.proposer import Proposer
 from tests.lessons.samples import BLOG, approved, edited, live, propose
 from tests.records import CWD, append, claude_file, claude_run, ingest, stamp
 
@@ -21,10 +21,10 @@ TILL = project_at(CWD)
 @pytest.fixture
 def proposals(workspace, clock):
     clock.now = parse_time(stamp(-60))
-    keeper = Keeper(workspace)
+    proposer = Proposer(workspace)
 
     def run():
-        keeper.run()
+        proposer.run()
         return [entry for entry in queue(workspace) if entry.upkeep]
 
     return run
@@ -90,7 +90,7 @@ def test_nothing_is_read_or_written_when_nothing_changed(workspace, review, prop
     proposals()
     statements = []
     workspace.lessons.db.connection.set_trace_callback(statements.append)
-    Keeper(workspace).run()
+    Proposer(workspace).run()
     assert statements
     assert [sql for sql in statements if "FROM lessons" in sql or "BEGIN" in sql] == []
 
