@@ -11,7 +11,7 @@ async def test_the_view_tells_how_a_lesson_was_followed_withheld_and_served_agai
     till.run(SEED).run(TESTS)
     till.script.unlink()
     assert not till.begin("without").fail().answered().sent
-    async with workstation(till.workspace, notifications=False) as user:
+    async with workstation(till.workspace, (140, 44), notifications=False) as user:
         await user.press("4")
         await user.sees(
             "1 stale", "! stale", "Withheld in", "avoided in 1 session", "while withheld"
@@ -20,6 +20,7 @@ async def test_the_view_tells_how_a_lesson_was_followed_withheld_and_served_agai
         assert till.begin("back").prompted().sent
         await user.sees("served again")
         assert "stale" not in user.screen
+        await user.sees("Given to 1 session; no effect seen yet")
         assert re.findall(r"\d\d:\d\d . (served again|\w+)", user.screen) == [
             *("failed", "approved", "delivered", "followed"),
             *("recurred", "withheld", "served again", "delivered"),
