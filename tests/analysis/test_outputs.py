@@ -1,7 +1,9 @@
+import re
 import time
 
 import pytest
 
+from beacon_tui.analysis.failures import output_rules
 from beacon_tui.analysis.failures.outputs import shows_failure
 
 FAILURES = [
@@ -36,7 +38,28 @@ FAILURES = [
     ("bash -lc 'cat a; cargo test'", "error: could not compile `shop`"),
     ("./deploy", "Error: the region is missing"),
     ('./check; echo "CHECK_EXIT=$?"', "CHECK_EXIT=2"),
+    ("prose-lint docs", "docs/a.md:20:81 error R13/line-length Too long"),
+    ("vet-all", 'level=error msg="no module here"'),
+    ("command cat -A a.py", "cat: illegal option -- A"),
+    ("shim direct cat -A a.py", "cat: illegal option -- A"),
+    ("find . -name '*.py'", "error: unexpected argument '-n' found"),
+    ("gh pr view --json title,threads", 'Unknown JSON field: "threads"'),
 ]
+RULES = [
+    rule for table in vars(output_rules).values() if isinstance(table, tuple) for rule in table
+]
+
+
+@pytest.mark.parametrize("rule", RULES, ids=lambda rule: rule.name)
+def test_each_rule_tells_its_example_from_its_counterexample(rule: output_rules.LineRule) -> None:
+    assert re.match(rule.pattern, rule.example)
+    assert not re.match(rule.pattern, rule.counterexample)
+
+
+@pytest.mark.parametrize("rule", output_rules.VERDICTS + output_rules.CRASHES, ids=lambda r: r.name)
+def test_each_example_counts_from_a_program_but_not_from_a_log(rule: output_rules.LineRule) -> None:
+    assert shows_failure("./check | tail", rule.example) == rule.example.strip()
+    assert shows_failure("shim cat old.log", rule.example) == ""
 
 
 @pytest.mark.parametrize(("command", "line"), FAILURES)
@@ -74,6 +97,12 @@ def test_quoted_errors_are_no_failure(reader: str) -> None:
         ("find / -name a", "find: '/root': Permission denied\n/srv/a"),
         ("git commit -m 'Tidy\n\nBUILD FAILED is gone'", "BUILD FAILED is gone"),
         ("./sync", "Error: busy\nretrying\nconnected\ncopied\ndone"),
+        ("cat err.log", "error: unexpected argument '-r' found\nUsage: shop [OPTIONS]"),
+        ("grep -h 'unknown flag' a.log | sort -r", "unknown flag: -r"),
+        ("shim lint", "Lint: 0 errors"),
+        ("./check -v", 'level=error msg="as the test meant"\nok  shop 0.1s'),
+        ("cat run.log", "send_input failed: the session is closed"),
+        ("cat a.log", '  File "<string>", line 1\nKeyError: 7'),
         ("", ""),
     ],
 )
@@ -94,6 +123,23 @@ def test_a_traceback_gives_its_exception() -> None:
 def test_an_inline_script_can_crash_on_quoted_text() -> None:
     output = 'Traceback (most recent call last):\n  File "<string>", line 1\nKeyError: 7\n'
     assert shows_failure("cat a.json | python -c 'load()'; ls", output) == "KeyError: 7"
+
+
+@pytest.mark.parametrize(
+    ("script", "trace", "line"),
+    [
+        ("python3 -c 'x'", '  File "<string>", line 1\n    ||\n{}', "IndentationError: bad indent"),
+        ("node -e 'x'", "{}\n    at [eval]:1:7\nNode.js v22.1.0", "Error: ENOENT: no such file"),
+    ],
+)
+def test_an_inline_script_can_crash_amid_other_output(script: str, trace: str, line: str) -> None:
+    output = f"ValueError: quoted\n{trace.format(line)}\n" + "more\n" * 9
+    assert shows_failure(f"grep -h a b; {script}; cat c", output) == line
+
+
+def test_a_harness_can_fail_in_place_of_the_command() -> None:
+    line = "send_input failed: the session is closed"
+    assert shows_failure("go test ./...", f"{line}\nok  shop 0.1s") == line
 
 
 def test_an_error_above_a_usage_page_counts() -> None:

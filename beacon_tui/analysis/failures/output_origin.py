@@ -8,7 +8,8 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from beacon_index.text.characters import strip_escapes
-from beacon_tui.analysis.shell.commands import Step, program_name, steps
+from beacon_tui.analysis.shell.commands import Step, steps
+from beacon_tui.analysis.shell.launching import is_inline_script, programs_of, wrapped
 from beacon_tui.analysis.shell.parsing import simple_commands
 
 # Every pattern sees a bounded number of bounded lines, whatever the output holds.
@@ -47,6 +48,7 @@ class Origin(NamedTuple):
     programs: frozenset[str]
     runs: bool  # Something does work of its own.
     quotes: bool  # Something prints text that was written earlier.
+    has_inline_script: bool
 
 
 def speaks_for_itself(command: str, output: str) -> bool:
@@ -65,21 +67,22 @@ def ends(output: str) -> str:
 
 def origin_of(command: str) -> Origin:
     programs: set[str] = set()
-    runs = quotes = False
+    runs = quotes = has_inline_script = False
     for step in _with_substitutions(command):
         # A failure that `||` provides for was a question, and "no" is an answer.
         if not step.typed.has_fallback:
-            programs |= {step.program, *map(program_name, step.wrappers)}
+            programs |= programs_of(step)
+        has_inline_script |= is_inline_script(step)
         if step.program in _CHORES or step.program.startswith("$"):
             continue
         # A quoted argument is data, whatever subcommand it mentions.
         words = (word for word in step.argv[1:] if word[0] not in "'\"")
         call = " ".join([step.program, *words]).lower()[:LINE]
-        if step.program in _READERS or _READING_SUBCOMMAND.match(call):
+        if _READERS & {step.program, wrapped(step).program} or _READING_SUBCOMMAND.match(call):
             quotes |= not step.filters
         elif not (step.filters and quotes):  # What quoted text is piped into may only reshape it.
             runs = True
-    return Origin(frozenset(programs), runs, quotes)
+    return Origin(frozenset(programs), runs, quotes, has_inline_script)
 
 
 def _with_substitutions(command: str) -> Iterator[Step]:

@@ -8,6 +8,7 @@ have said it itself.
 import re
 
 from beacon_index.text.characters import strip_escapes
+from beacon_tui.analysis.failures import output_rules
 from beacon_tui.analysis.failures.output_origin import (
     COMMAND,
     LINE,
@@ -16,6 +17,7 @@ from beacon_tui.analysis.failures.output_origin import (
     ends,
     origin_of,
 )
+from beacon_tui.analysis.failures.output_rules import any_of
 from beacon_tui.analysis.failures.pattern_set import PatternSet
 
 _LAST_LINES = 3
@@ -32,45 +34,10 @@ _SUSPICIOUS = either(
     r"problem|issue|\*\*\*|\.go:\d|pattern |go: |categoryinfo|rc ?[=: ] ?\d|invalidoperation",
     r"not ok |assert |\.pyi?:\d|no module"
     r"|no solution|stopped|graphql: |http [45]|curl: |node\.js v",
+    r"×|erro[\[ ]|fata[\[ ]|unrecognised |-e(?::| line )\d",
 )
 _WORTH_READING = PatternSet([_SUSPICIOUS])
 
-# How a test runner, compiler or package manager says that it failed. Matched at a line's start.
-# Compiled when first needed, which a hook mostly never does.
-_VERDICTS = (
-    r"(?:FAILED|ERROR) \S+(?:::|\.py\b)",  # pytest
-    r"=* ?(?:\d+ \w+, )*[1-9]\d* (?:failed|errors?)\b.* in [\d.]+ ?s",
-    r"E {3}[\w.]*(?:Error\b|Exception\b|assert )",
-    r"\s*(?:not ok \d+ (?!.*# TODO)|\(fail\) )",  # TAP, bun
-    r"\s+\d+:\d+ +error  |\S+\.pyi?:\d+:\d+: [A-Z]+\d{3}\b",  # eslint, ruff, flake8
-    r"FAILED \((?:failures|errors)=",  # unittest
-    r" ?FAIL(?:$|\s+\S*[/.]\S)|\s*--- FAIL: ",  # go, jest, vitest
-    r"\s*(?:Tests|Test Suites|Test Files):?\s+(?:\d+ \w+, )*[1-9]\d* failed",
-    r"\s*[1-9]\d* (?:failing|failed|fail)$|[#ℹ] fail [1-9]",  # mocha, playwright, bun, node
-    r"\d+ (?:examples?|tests?|runs?), (?:\d+ assertions, )?[1-9]\d* failures?",  # rspec, ExUnit
-    r"Tests Passed: \d+, Failed: [1-9]|FAILURES!$|\*\* \w+ FAILED \*\*",  # Pester, PHPUnit, Xcode
-    r"test result: FAILED|error\[E\d+\]|error: (?:could not compile|test failed)",  # cargo
-    r"(?:\[\w+\] )?BUILD FAIL(?:ED|URE)|\[ERROR\] Failed to execute goal",  # maven, gradle
-    r"FAILURE: Build |> Task \S+ FAILED",
-    r"Build FAILED|Failed! +- Failed: +[1-9]",  # dotnet
-    r"g?make(?:\[\d+\])?: \*\*\* (?!.*\(ignored\))|ninja: build stopped|CMake Error\b",
-    r"(?:\S+ )?(?:\w:)?[^\s:]+(?:\(\d+,\d+\) ?:|(?::\d+){1,2}(?::| -)) (?:fatal )?error\b[: ]",
-    r"error (?:TS|CS|MSB|NU)\d+|(?:collect2|clang|gcc|ld|MSBUILD) ?: (?:fatal )?error",
-    r"Found [1-9]\d* errors?\b(?!.*\b0 remaining)",  # tsc, ruff, mypy, biome
-    r"✖ \d+ problems? \([1-9]|\d+ files? would be reformatted",  # eslint, ruff, black
-    r"\[warn\] Code style issues|[\w .-]+\.{4}Failed$",  # prettier, pre-commit
-    r"npm (?:ERR!|error) |\s*(?:ELIFECYCLE|ERR_PNPM_\w+)\b|error Command failed",
-    r"error: script \S+ exited|error during build|Failed to compile|husky - .*(?:failed|exited)",
-    r"ERROR: (?:Could not (?:find|install|build|open)|No matching dist|Cannot install)",  # pip
-    r"error: (?:externally-managed-environment|subprocess-exited)|\s*× (?:No solution|Failed to)",
-    r"E: (?:Unable to|Could not)|\S*python[\d.]*: (?:No module named|can't open file)",
-    r"(?:docker: )?(?:Error response from daemon|Cannot connect to the Docker daemon)",
-    r"ERROR: failed to (?:solve|build)|Error from server \(|(?:\[\S+\] )?ERROR +(?:task"
-    r"|run) failed",
-    r"go: .*(?:cannot find|not found|no required module|errors parsing|requires|invalid)",
-    r"pattern \S+: (?:directory prefix|no matching)",
-    r"GraphQL: |gh: .*\(HTTP [45]\d\d\)|HTTP [45]\d\d: |curl: \(\d+\) (?!Fail\w+ writing)",
-)
 # Go's tools write no "error". A search prints the same shape, so this needs a Go tool running.
 _GO_DIAGNOSTIC = re.compile(r"(?:\S+: )?\S+\.go:\d+:\d+: \S")
 _GO_TOOL = re.compile(r"\bgo +(?:build|vet|test|run|install|tool)\b|lint|staticcheck")
@@ -87,7 +54,7 @@ _WINDOWS_REFUSAL = either(
     r"\s+\+ CategoryInfo +: (?!NotSpecified)",  # NotSpecified only wraps a program's stderr.
     r"(?:ParserError|InvalidOperation|MethodInvocationException): ",
 )
-_COMPLAINT = re.compile(r"(?:\S*/)?(?P<program>[\w.-]+) ?: (?!warning)(?P<said>.*)")
+_COMPLAINT = re.compile(r"(?:\S*/)?(?P<program>[\w.-]+) ?: (?!warning|\d+ )(?P<said>.*)")
 _MAY_REFUSE = either(
     *(p.pattern for p in (_SHELL_REFUSAL, _GIT_REFUSAL, _WINDOWS_REFUSAL)), r"[^ ]+ ?: "
 )
@@ -97,18 +64,13 @@ _BENIGN = re.compile(r"(?i)broken pipe|write error|setlocale|job control|process
 _SEARCH_NOISE = re.compile(r"(?i)permission denied|not permitted|is a directory")
 _SEARCHERS = frozenset({"find", "grep", "rg", "du"})
 
-# A program's dying words.
-_CRASH = either(
-    r"Traceback \(most recent call last\)|panic: |thread '.*' .*panicked at|Exception in thread ",
-    r"Segmentation fault|Node\.js v\d+\.\d+\.\d+$",
-)
+_CRASH = any_of(output_rules.CRASHES)
+_INLINE_CRASH = any_of(output_rules.INLINE_CRASHES)
+_LAST_WORDS = any_of(output_rules.LAST_WORDS)
+_HARNESS_ERROR = any_of(output_rules.HARNESS_ERRORS)
+_REJECTED_WORD = any_of(output_rules.REJECTED_WORDS)
 _EXCEPTION = re.compile(r"[\w.]*(?:Error|Exception)(?: \[\w+\])?: \S")
-_LAST_WORDS = either(
-    r"(?:error|ERROR|fatal|FATAL|(?:\W )?FAIL(?:ED)?): \S|exit status [1-9]",
-    r"[Uu]nknown (?:command|flag|option)\b|[\w. -]{1,40}: error: ",
-)
-_INLINE_FRAME = re.compile(r'  File "<(?:string|stdin)>", line ')
-_EXPLAINS = re.compile(r"(?i)usage:|\s+(?:-->|tip:|hint:|caused by)")
+_EXPLAINS = re.compile(r"(?i)usage:|(?:run|try|see) .*help|\s+(?:-->|tip:|hint:|caused by)")
 _STACK_FRAME = re.compile(r"\s+at ")
 _ECHOED_STATUS = re.compile(
     r"(?i)[\w =-]{0,30}?(?<![a-z])(?:exit(?:[ _]?(?:code|status))?"
@@ -124,19 +86,38 @@ def shows_failure(command: str, output: str) -> str:
     command = command[:COMMAND]
     origin = origin_of(command)
     lines = [line[:LINE].rstrip() for line in text.splitlines() if line.strip()]
+    if not origin.quotes and lines and is_harness_error(lines[0]):
+        return lines[0]
     found = _verdict(command, lines) if origin.runs else ""
     if not found:
         # Passing tests provoke errors on purpose, so those are as second-hand as a quotation.
         second_hand = origin.quotes or any(map(PASSED.match, lines))
         found = _refusal(command, lines, origin.programs, second_hand)
-        crashes_count = origin.runs and not second_hand
-        if not found and (crashes_count or _inline_script_crashed(command, lines)):
+        found = found or _rejection(command, lines)
+        if not found and origin.runs and not second_hand:
             found = _crash(command, lines)
+        if not found and origin.has_inline_script:
+            found = inline_crash(lines)
     return found.strip()
 
 
+def is_harness_error(line: str) -> bool:
+    return bool(_HARNESS_ERROR.match(line))
+
+
+def inline_crash(lines: list[str]) -> str:
+    """The error that ended code typed into the command. Such a trace is never from an old log."""
+    for index, line in enumerate(lines):
+        if _INLINE_CRASH.match(line):
+            # Node names the exception before the frames of its trace.
+            nearby = reversed(lines[:index]) if _STACK_FRAME.match(line) else lines[index:]
+            return next(filter(_EXCEPTION.match, nearby), line)
+    return ""
+
+
 def _verdict(command: str, lines: list[str]) -> str:
-    verdict = either(*_VERDICTS)
+    # Compiled when first needed, which in a hook is seldom.
+    verdict = any_of(output_rules.VERDICTS)
     runs_go = bool(_GO_TOOL.search(command))
     for line in lines:
         said = verdict.match(line) or (runs_go and _GO_DIAGNOSTIC.match(line))
@@ -178,9 +159,16 @@ def _names_part_of(command: str, said: str) -> bool:
     return any(part.strip() in command for part in said.split(": ") if len(part.strip()) > 1)
 
 
-def _inline_script_crashed(command: str, lines: list[str]) -> bool:
-    """A trace through code typed into the command cannot come from an old log."""
-    return "python" in command and any(map(_INLINE_FRAME.match, lines))
+def _rejection(command: str, lines: list[str]) -> str:
+    """An opening line that turns down a word of this very command, even of one that only reads."""
+    for line in lines[:_LAST_LINES]:
+        said = _REJECTED_WORD.match(line)
+        if said and said["phrase"].lower() not in command.lower():
+            # `-n` is how a program that knows no `-name` reports it.
+            ending = "" if said["word"].startswith("-") else r"\b"
+            if re.search(rf"(?<![\w./-])-*{re.escape(said['word'])}{ending}", command):
+                return line
+    return ""
 
 
 def _crash(command: str, lines: list[str]) -> str:

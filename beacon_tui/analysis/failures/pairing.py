@@ -6,10 +6,15 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from beacon_index.model import Event, Verdict
-from beacon_tui.analysis.failures.errors import Error, read_error
-from beacon_tui.analysis.failures.remedies import compare, is_material
-from beacon_tui.analysis.shell.commands import ANSWERING, PROBING, Step, purposeful, steps
-from beacon_tui.analysis.words import overlap, vocabulary
+from beacon_tui.analysis.failures import blame, goals
+from beacon_tui.analysis.failures.errors import Error, is_telling, read_error
+from beacon_tui.analysis.failures.output_origin import COMMAND, PASSED, origin_of
+from beacon_tui.analysis.failures.outputs import is_harness_error
+from beacon_tui.analysis.failures.remedies import is_material
+from beacon_tui.analysis.shell.commands import ANSWERING, PROBING, Step, steps
+from beacon_tui.analysis.shell.launching import is_inline_script, wrapped
+from beacon_tui.analysis.shell.writes import is_scratch, joined
+from beacon_tui.analysis.words import vocabulary
 
 LOOK_AHEAD = 120
 # A changed command is only taken for another go at the same thing while that is fresh.
@@ -17,9 +22,11 @@ _NEARBY = 4
 _BROKEN_COMMAND = ("shell", "tool", "usage", "access", "network")
 _NOTHING_TO_DO = re.compile(r"nothing (?:added )?to commit|no changes added to commit")
 _CHECKING_FLAGS = frozenset({"-d", "-l", "--diff", "--exit-code", "--quiet"})
-_EVERYTHING = frozenset({".", "./...", "..."})
-_TARGET_VARIABLES = ("GOOS=", "GOARCH=", "CARGO_BUILD_TARGET=")
-_OTHER_OPERATIONS = frozenset({"--delete", "--dry-run", "--abort", "--list", "--collect-only"})
+_ONLY_REPORTS = frozenset({"-l", "-d", "--diff", "--check", "--dry-run"})
+_CHANGES_DIRECTORY = ("cd", "pushd", "set-location")
+_SCRIPT_WRITES = re.compile(r"""open\(.*, ?['"][wa]b?['"]|\.write_(?:text|bytes)\(|writeFile""")
+_TEST_COUNT = re.compile(r"\b\d{1,6} (?:pass|fail)(?:ed|ing)?\b")
+_FOUND_NOTHING = re.compile(r"(?i)\b(?:0|no) (?:issue|error|problem)")
 _CURES = re.compile(
     r"kill|\b(?:rm|up|start|restart|stop|down|open|run|serve|dev|login|systemctl)\b"
 )
@@ -63,30 +70,32 @@ class Act:
     def edits(self) -> bool:
         if self.event.is_edit:
             return self.worked
-        return any(step.role == "write" for step in self.steps)
+        return any(map(_writes, self.steps))
 
     @cached_property
     def error(self) -> Error:
         error = read_error(self.event.output)
-        return error if error.lines or not self.hidden else Error([self.hidden], "other")
+        if not self.hidden:
+            return error
+        # Beside the line that gave it away, a reader's output is only the text that it read.
+        only_reads = not origin_of(self.event.command[:COMMAND]).runs
+        if is_harness_error(self.hidden) or not is_telling(error.line):
+            return read_error(self.hidden)
+        return read_error(self.hidden) if only_reads and error.line not in self.hidden else error
 
     @cached_property
     def part(self) -> Step | None:
-        """The step that failed: the one that the error names, else the last that was heard of."""
-        candidates = purposeful(self.event.command)
-        if self.error.trouble in ("shell", "tool", "usage", "access", "path"):
-            named = (s for s in steps(self.event.command) if s.role != "frame" and not s.filters)
-            line = self.error.line.lower()
-            for step in named:
-                quoted = any(len(word) > 5 and word.lower() in line for word in step.arguments)
-                if quoted or re.search(rf"(?<![\w.-]){re.escape(step.program)}(?![\w./-])", line):
-                    return step
-        output = self.event.output[-20_000:].lower()
-        return max(
-            reversed(candidates),
-            key=lambda s: output.rfind(s.goal.rpartition(" ")[2]),
-            default=None,
-        )
+        """The step that failed."""
+        return blame.blamed(self.steps, self.event.output, self.error)
+
+    @cached_property
+    def wanted(self) -> Step | None:
+        """The step whose result the failure withheld, seen through any wrapper."""
+        return self.part and wrapped(blame.wanted(self.steps, self.part))
+
+    def directory_of(self, step: Step) -> str:
+        """Only its name, since Windows and Git Bash spell the rest differently."""
+        return joined(self.event.cwd, step.directory).rpartition("/")[2]
 
 
 def is_harmless(act: Act, later: Sequence[Act]) -> bool:
@@ -123,77 +132,205 @@ def is_harmless(act: Act, later: Sequence[Act]) -> bool:
 
 def find_fix(failed: Act, later: Sequence[Act]) -> tuple[int, Step] | None:
     """The index in `later` of the first success at the same goal, and the step that had it."""
-    part = failed.part
-    if part is None:
+    part, wanted, error = failed.part, failed.wanted, failed.error
+    if part is None or wanted is None or not _can_be_fixed(failed):
         return None
     related, commands = None, 0
+    changed = any(_may_change(step, wanted) for step in _after(failed, part))
+    stashed = aborted = False
     for index, act in enumerate(later):
+        if act.edits:
+            changed, stashed = True, False
         if not act.event.command or act.event.agent != failed.event.agent:
             continue
         nearby = commands < _NEARBY
         is_rerun = act.event.command == failed.event.command
         commands += not is_rerun and (
-            part.role != "work" or any(s.role == "work" for s in act.steps)
+            wanted.role != "work" or any(s.role == "work" for s in act.steps)
         )
-        if not (act.worked and (part.role != "work" or act.is_convincing)):
-            continue
-        for step in (step for step in act.steps if not step.filters):
-            if _reaches(failed, part, step, nearby):
-                return index, step
-            if related is None and _does_the_same_job(failed, part, step, nearby):
-                related = (index, step)
+        succeeded = act.worked and (wanted.role != "work" or part.filters or act.is_convincing)
+        for typed in blame.attempts(act.steps):
+            step = wrapped(typed)
+            # With the changes stashed, a check that passes has checked the old code.
+            if succeeded and not (stashed and wanted.family in ("test", "check")):
+                is_same = goals.reaches(wanted, step, error, nearby=nearby)
+                if is_same or (not aborted and goals.resumes(wanted, step, failed.event.output)):
+                    counts = changed or not _only_looks_again(failed, act, typed)
+                    if counts and (fix := _fixing_step(failed, act, typed)):
+                        return index, fix
+                elif nearby and not related and goals.does_the_same_job(wanted, step, error):
+                    fix = _fixing_step(failed, act, typed)
+                    related = (index, fix) if fix else None
+            changed |= _may_change(step, wanted)
+            stashed = _is_stashed_after([step], stashed)
+            aborted |= "--abort" in step.flags
     return related
+
+
+def _fixing_step(failed: Act, fix: Act, step: Step) -> Step | None:
+    """The step of the fix that answers to the one that failed. `step` got what was wanted."""
+    part = failed.part
+    assert part is not None
+    if part.goal in _CHANGES_DIRECTORY:
+        moves = [s for s in fix.steps[: fix.steps.index(step)] if s.goal in _CHANGES_DIRECTORY]
+        return moves[-1] if moves else step
+    before = blame.pipeline(failed.steps, part)
+    is_filter = part.filters and before[0].role != "frame"
+    if is_filter or (wrapped(part).role == "look" and failed.error.trouble == "usage"):
+        after = blame.pipeline(fix.steps, step)
+        seen_through = [wrapped(one) for one in after]
+        found = goals.stand_in(wrapped(part), [wrapped(one) for one in before], seen_through)
+        return found and after[seen_through.index(found)]
+    return step
+
+
+def _only_looks_again(failed: Act, again: Act, step: Step) -> bool:
+    """With nothing changed, a rerun that shows less output or fewer tests proves nothing."""
+    part, trouble = failed.part, failed.error.trouble
+    if part is None or part.filters or part.role != "work" or _is_escalation(failed, again):
+        return False
+    if trouble in ("shell", "tool", "usage", "path") or _has_moved(failed, again, step):
+        return False
+    was, now = wrapped(part), wrapped(step)
+    if goals.runs_fewer_tests(was, now) and was.variables == now.variables and trouble != "other":
+        return True
+    if is_material(was, now, trouble, about_code=trouble == "code"):
+        return False
+    before, after = (blame.pipeline(a.steps, s)[1:] for a, s in ((failed, part), (again, step)))
+    if not after or [s.text for s in before] == [s.text for s in after]:
+        return False
+    is_check = was.family in ("test", "check") or trouble == "code"
+    ending = again.event.output[-1000:].splitlines()[-5:]
+    passed = any(PASSED.match(line) or _FOUND_NOTHING.search(line) for line in ending)
+    return is_check and not passed
 
 
 def is_another_go(failed: Act, other: Act) -> bool:
     """Whether a second failure was an attempt at the same thing by other means."""
-    one, two = failed.part, other.part
-    if one is None or two is None or _gave_up(failed, one, two):
+    one, two, error = failed.wanted, other.wanted, failed.error
+    if one is None or two is None or goals.gives_up(one, two, error):
         return False
-    return _reaches(failed, one, two, nearby=True) or one.family == two.family != ""
+    if not _can_be_fixed(failed) or _is_aside(failed) != _is_aside(other):
+        return False
+    return goals.reaches(one, two, error, nearby=True) or one.family == two.family != ""
 
 
 def explain(failed: Act, fix: Act, step: Step, between: Sequence[Act]) -> tuple[Verdict, list[Act]]:
     """The verdict, and the acts in between that mattered."""
-    part, trouble = failed.part, failed.error.trouble
-    edits = [act for act in between if act.edits]
-    edited = bool(edits) or (fix.edits and step.role != "write")
-    preparing = [act for act in between if act.event.outcome == "ok" and _prepares(act.steps, part)]
+    if failed.part is None:
+        return "corrected", []
+    part, again, trouble = wrapped(failed.part), wrapped(step), failed.error.trouble
+    edits = [act for act in between if act.edits or _restores_code(act.steps, failed)]
+    unseen = [*_after(failed, failed.part), *fix.steps[: fix.steps.index(step)]]
+    edited = bool(edits) or (step.role != "write" and any(map(_writes, unseen)))
+    edited = edited or _restores_code(unseen, failed)
+    if goals.resumes(part, again, failed.event.output):
+        return ("edited", edits) if edited else ("corrected", [])
+    preparing = [a for a in between if a.event.outcome == "ok" and _prepares(a.steps, failed)]
     before = {s.goal for s in failed.steps}
     inline = [s for s in fix.steps[: fix.steps.index(step)] if s.goal not in before]
     # In a long run of checks, a line about access or the network is often beside the point.
-    checked = part is not None and part.family in ("test", "check")
+    checked = part.family in ("test", "check") or bool(_TEST_COUNT.search(failed.event.output))
     about_code = trouble == "code" or (
         edited
         and (trouble == "other" or (checked and trouble in ("transient", "access", "network")))
     )
-    if part is None or is_material(part, step, trouble, about_code=about_code):
+    if is_material(part, again, trouble, about_code=about_code) or _is_rewritten(part, again):
         return "corrected", []
     reworded = (fix.event.command, fix.event.cwd) != (failed.event.command, failed.event.cwd)
     if trouble in ("shell", "path") and reworded and not edited and not preparing:
         return "corrected", []
-    if fix.event.decision == "escalated" != failed.event.decision and not about_code:
+    if _is_escalation(failed, fix) and not about_code:
         return "retried", []
     others = [act for act in between if act.worked and _other_work(act, part)]
     # Only freeing or starting something cures a lock, a time-out or a refused connection.
     if trouble in ("transient", "network") and not about_code:
         cures = [act for act in others if any(_CURES.search(s.goal) for s in act.steps)]
         return ("prepared", cures[-1:]) if cures else ("retried", [])
-    if trouble == "code" and not edited and part.goal != step.goal and not preparing:
+    is_other_command = part.goal != again.goal or _has_moved(failed, fix, step)
+    if is_other_command and not edited and not preparing:
         return "corrected", []
-    if (preparing or _prepares(inline, part)) and not (edited and about_code):
+    if (preparing or _prepares(inline, failed)) and not (edited and about_code):
         return "prepared", preparing[-3:]
     if edited:
         return "edited", edits
+    # An operand that the error was about has been left out.
+    if any(word in failed.error.line for word in set(part.operands) - set(again.operands)):
+        return "corrected", []
     return ("prepared", others[-1:]) if others else ("retried", [])
+
+
+def _can_be_fixed(failed: Act) -> bool:
+    """No command mends the harness's own error, or a check that was run to try the old code."""
+    part, wanted = failed.part, failed.wanted
+    if part is None or wanted is None or wanted.role == "frame":
+        return False
+    on_old_code = _is_stashed_after(failed.steps[: failed.steps.index(part)], False)
+    is_baseline = on_old_code and wanted.family in ("test", "check")
+    return not (is_baseline or is_harness_error(failed.error.line))
+
+
+def _is_stashed_after(some: Sequence[Step], stashed: bool) -> bool:
+    for step in map(wrapped, some):
+        if step.goal == "git stash" and {"list", "show", "drop"}.isdisjoint(step.operands):
+            stashed = {"pop", "apply"}.isdisjoint(step.operands)
+    return stashed
+
+
+def _is_aside(failed: Act) -> bool:
+    """It was a filter or a `cd` that failed, and not the step that they served."""
+    return failed.part is not None and wrapped(failed.part) != failed.wanted
+
+
+def _is_escalation(failed: Act, again: Act) -> bool:
+    return again.event.decision == "escalated" != failed.event.decision
+
+
+def _is_rewritten(part: Step, step: Step) -> bool:
+    """Another script is typed into the command, or the text goes to another file."""
+    code = [(one.operands, one.typed.heredoc) for one in (part, step)]
+    return (is_inline_script(part) and code[0] != code[1]) or (
+        part.role == "write" and part.typed.writes != step.typed.writes
+    )
+
+
+def _has_moved(failed: Act, again: Act, step: Step) -> bool:
+    return failed.part is not None and failed.directory_of(failed.part) != again.directory_of(step)
+
+
+def _after(act: Act, step: Step) -> Sequence[Step]:
+    """The steps that ran after it. A failure that the exit code shows has ended the line."""
+    return act.steps[act.steps.index(step) + 1 :] if act.hidden else ()
+
+
+def _writes(step: Step) -> bool:
+    code = " ".join([*step.arguments, step.typed.heredoc]) if is_inline_script(step) else ""
+    return step.role == "write" or bool(_SCRIPT_WRITES.search(code[:COMMAND]))
+
+
+def _restores_code(some: Sequence[Step], failed: Act) -> bool:
+    """Putting a file back is an edit, where it was the code that failed."""
+    return failed.error.trouble == "code" and any(
+        (step.goal in ("cp", "mv") and not is_scratch("".join(step.operands[-1:])))
+        or step.goal == "git restore"
+        or (step.goal == "git checkout" and "--" in step.arguments)
+        or (step.goal == "git stash" and not {"pop", "apply"}.isdisjoint(step.operands))
+        for step in some
+    )
+
+
+def _may_change(step: Step, wanted: Step) -> bool:
+    is_other_work = step.role == "work" and step.goal != wanted.goal and not step.filters
+    return _writes(step) or (is_other_work and wrapped(step).family not in ("test", "check"))
 
 
 def _other_work(act: Act, part: Step | None) -> list[Step]:
     """Steps that may have changed something. Tests do not, and git's chores matter only to git."""
     return [
         step
-        for step in act.steps
+        for step in map(wrapped, act.steps)
         if step.role == "work"
+        and not (step.filters or _only_reports(step))
         and step.family not in ("test", "check")
         and not (part and step.goal == part.goal)
         and (step.program not in ("git", "gh") or (part and part.program == step.program))
@@ -201,111 +338,22 @@ def _other_work(act: Act, part: Step | None) -> list[Step]:
     ]
 
 
-def _reaches(failed: Act, part: Step, step: Step, nearby: bool) -> bool:
-    if part.role != "work":
-        if part.text.split()[:2] == step.text.split()[:2] and not (part.operands or step.operands):
-            return True
-        return nearby and step.role == part.role and _asks_the_same(part, step)
-    if step.role != "work":
-        return False
-    if part.goal != step.goal:
-        # `run lint` covers `run lint:go`.
-        return part.goal.startswith(f"{step.goal}:")
-    if _gave_up(failed, part, step) or part.family != step.family:
-        return False
-    wanted, given = _targets(part), _targets(step)
-    if wanted == given:
-        return True
-    if part.family in ("test", "check"):
-        was_ambiguous = not wanted and failed.error.trouble in ("usage", "path", "other")
-        return _covers(given, wanted) or (
-            nearby and (was_ambiguous or _is_singled_out(step, failed))
-        )
-    if part.goal in ("git commit", "git push", "git rebase", "git merge"):
-        return nearby or overlap(vocabulary(part.text), vocabulary(step.text)) > 0.7
-    alike = overlap(vocabulary(" ".join(wanted)), vocabulary(" ".join(given)))
-    return alike >= 0.75 or (nearby and (alike >= 0.5 or not wanted or not given))
+def _only_reports(step: Step) -> bool:
+    flags = set(step.flags)
+    return step.family == "format" and bool(flags & _ONLY_REPORTS) and "-w" not in flags
 
 
-def _gave_up(failed: Act, part: Step, step: Step) -> bool:
-    """Another operation, another platform, or dropping the option at fault, is no fix."""
-    change = compare(part, step)
-    if _OTHER_OPERATIONS & set(change.added_flags):
-        return True
-    retargeted = any(one.startswith(_TARGET_VARIABLES) for one in change.set_variables)
-    dropped = any(flag in failed.error.line for flag in change.dropped_flags)
-    return (retargeted and failed.error.trouble == "access") or (
-        dropped and failed.error.trouble == "setup"
-    )
-
-
-def _does_the_same_job(failed: Act, part: Step, step: Step, nearby: bool) -> bool:
-    """Another tool, for want of a rerun of the same."""
-    if step.role != "work" or part.role != "work" or not nearby or _gave_up(failed, part, step):
-        return False
-    if part.family and part.family == step.family:
-        # Other tests passing says nothing of these, unless it was the tool that would not run.
-        other_tool = part.family != "test" and part.goal != step.goal
-        return other_tool or failed.error.trouble in ("tool", "usage", "path", "shell")
-    # Code that would not build has been built once its tests pass.
-    if part.family == "check" and step.family == "test" and part.program == step.program:
-        return "build" in part.goal or "compile" in part.goal
-    # The same words under another name: `docker compose up` for `docker-compose up`.
-    asked = vocabulary(" ".join(part.arguments)) or vocabulary(part.goal)
-    same_arguments = overlap(asked, vocabulary(step.text)) >= 0.8
-    if failed.error.trouble in ("tool", "usage") and same_arguments:
-        return True
-    said, again = (vocabulary(" ".join([s.goal, *s.operands])) for s in (part, step))
-    is_rewording = len(said & again) >= 2 and overlap(said, again) >= 0.6
-    return is_rewording and part.goal != step.goal and failed.error.trouble != "code"
-
-
-def _asks_the_same(part: Step, step: Step) -> bool:
-    wanted, given = (vocabulary(" ".join(one.operands)) for one in (part, step))
-    if part.goal == step.goal and not (wanted or given):
-        return True
-    if part.goal in ANSWERING:
-        return overlap(_sought(part), _sought(step)) >= 0.6
-    return step.goal not in ANSWERING and overlap(wanted, given) >= 0.6
-
-
-def _sought(search: Step) -> set[str]:
-    return next(filter(None, map(vocabulary, search.operands)), set())
-
-
-def _targets(step: Step) -> set[str]:
-    return (
-        {
-            re.sub(r"^\./|/?\.\.\.$|[/\\]$", "", word)
-            for word in step.operands
-            if not re.fullmatch(r"\d+[sm]?", word)
-        }
-        - {""}
-        - _EVERYTHING
-    )
-
-
-def _covers(given: set[str], wanted: set[str]) -> bool:
-    """Whether a run of `given` includes what was wanted. With no targets, it runs everything."""
-    if not given or not wanted:
-        return not given
-    inside = [any(w.startswith(g) or g.startswith(w) for g in given) for w in wanted]
-    paths = {target for target in given if "/" in target or "." in target}
-    return all(inside) or (any(inside) and paths == given)
-
-
-def _is_singled_out(step: Step, failed: Act) -> bool:
-    """The test that failed in a larger run, run on its own."""
-    failing = " ".join(failed.error.lines)
-    return any(len(word) > 8 and word in failing for word in step.operands)
-
-
-def _prepares(some: Sequence[Step], part: Step | None) -> bool:
+def _prepares(some: Sequence[Step], failed: Act) -> bool:
     return any(
         step.role == "work"
-        and not (part and step.goal == part.goal)
+        and not (failed.wanted and step.goal == failed.wanted.goal)
+        and not (step.filters or _only_reports(step) or step in failed.steps)
+        # Neither a new folder nor a build that only checks the code mends it.
+        and not (
+            failed.error.trouble == "code" and (step.family == "check" or step.goal == "mkdir")
+        )
         and (step.family in ("install", "format") or bool(_SETTING_UP.search(step.goal)))
-        for step in some
+        for step in map(wrapped, some)
     )
 
 
@@ -316,14 +364,16 @@ def _is_match(act: Act) -> bool:
 
 def _is_undone_next(later: Sequence[Act]) -> bool:
     """Code is sometimes broken on purpose, to see a test fail, and put back at once."""
-    return any(step.goal in _UNDOING for act in later[:1] for step in act.steps[:3])
+    undoing = [step for act in later[:1] for step in act.steps[:3] if step.goal in _UNDOING]
+    # Stashing the changes is the opposite: it asks whether the test failed without them too.
+    return bool(undoing) and not _is_stashed_after(undoing[:1], False)
 
 
 def preparation(failed: Act, fix: Act, step: Step, between: Sequence[Act]) -> list[str]:
     """The commands that set things up. If the error asked for one of them, only that."""
     ran = [*(s for act in between for s in act.steps), *fix.steps[: fix.steps.index(step)]]
     worked = {*(s for act in between if not act.failed for s in act.steps), *fix.steps}
-    done = [s for s in ran if _prepares([s], failed.part)]
+    done = [s for s in ran if _prepares([s], failed)]
     asked = [s for s in done if " " in s.goal and f"`{s.goal}" in failed.event.output[-4000:]]
     said = vocabulary(" ".join(failed.error.lines))
     named = [s for s in done if s in worked and vocabulary(" ".join(s.operands)) & said]
