@@ -59,25 +59,37 @@ class Spoiler:
             self._owed[number, place] = whole & without
         records[place] = _spoiled(records[place], choices[:8], text.decode(errors="replace"))
         hidden = self._owed[number, place] - self._said(sample, records)
+        if hidden and self.source.name == "gemini_cli":
+            # A later line of this log may reword an event, which hides nothing if the event stays.
+            kept = {event.id for event in _events(self._read(sample, records))}
+            before = _events(self._read(sample, sample["records"]))
+            hidden -= {event.command or event.text for event in before if event.id in kept}
+            _write(self.folder / sample["path"], sample, records)
         assert not hidden, f"{records[place]!a:.2000} hid {hidden}"
         store = self.source.store_at(self.folder / sample["path"])
         batch = read_batch(Task(self.source, store, 1, Cursor(), 1 << 30), _REDACTOR)
         assert not batch.cursor.error
         Cursor.model_validate_json(batch.cursor.model_dump_json())
 
-    def _said(self, sample, records):
-        """Every prompt, reply and command; or the titles, from a store that holds nothing else."""
+    def _read(self, sample, records):
         path = self.folder / sample["path"]
         _write(path, sample, records)
-        reading = self.source.read(self.source.store_at(path), 1, Cursor(), 1 << 30)
+        return self.source.read(self.source.store_at(path), 1, Cursor(), 1 << 30)
+
+    def _said(self, sample, records):
+        """Every prompt, reply and command; or the titles, from a store that holds nothing else."""
+        reading = self._read(sample, records)
         titles = (session.facts.get("name") for session in reading.sessions.values())
         return {title.value for title in titles if title and self.source.name == "codex_titles"} | {
-            entry.command or entry.text
-            for session in reading.sessions.values()
-            for _, entry in session.entries
-            if isinstance(entry, Event)
-            and entry.type in ("user_message", "agent_message", "command")
+            event.command or event.text
+            for event in _events(reading)
+            if event.type in ("user_message", "agent_message", "command")
         } - {""}
+
+
+def _events(reading):
+    entries = (entry for session in reading.sessions.values() for _, entry in session.entries)
+    return [entry for entry in entries if isinstance(entry, Event)]
 
 
 def _slots(value):

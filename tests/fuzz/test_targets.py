@@ -33,6 +33,18 @@ def mutations(draw, seeds):
     return data
 
 
+@pytest.mark.parametrize(
+    ("name", "data"),
+    [
+        pytest.param("source-opencode", b"\xe4\xf7\xdad\xaa8\xe5\x01\x9f4", id="part-with-no-id"),
+        pytest.param("source-gemini_cli", b"\xc0\xb8\xb2\x98e", id="command-changed-later"),
+        pytest.param("source-gemini_cli", b"|\x8b3\xd3", id="update-of-an-unknown-type"),
+    ],
+)
+def test_what_deep_runs_found(table, name, data):
+    table[name].check(data)
+
+
 @pytest.mark.property
 @pytest.mark.parametrize("name", NAMES)
 def test_the_invariant_holds(table, name):

@@ -20,6 +20,11 @@ RUNS = [
 
 def long_session(seed, steps=900):
     chance = random.Random(seed)
+    # Chance alone does not always give a failure that an edit fixes.
+    yield from r.claude_run(1, *RUNS[2])
+    yield r.claude_call(3, "e", "Edit", {"file_path": "a.py", "old_string": "", "new_string": "a"})
+    yield r.claude_result(4, "e", "edited")
+    yield from r.claude_run(5, "make lint", "", 0)
     for at in range(10, 10 * steps, 10):
         kind = chance.random()
         if kind < 0.02:

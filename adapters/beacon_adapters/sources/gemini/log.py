@@ -61,6 +61,8 @@ def _updated(old: Json, new: Json) -> Json:
     message = old | {key: value for key, value in new.items() if value and not _is_masked(value)}
     if "timestamp" in old:
         message["timestamp"] = old["timestamp"]
+    if old.get("type") in ("user", "gemini"):  # A spoiled update must not hide the message.
+        message["type"] = old["type"]
     if calls := list(objects(old, "toolCalls")):
         waiting = list(range(len(calls)))
         for call in objects(new, "toolCalls"):

@@ -63,8 +63,8 @@ class Sink:
     @contextmanager
     def record(self, key: str, record: object) -> Iterator[None]:
         """Events added in this block come from `record`. If it is malformed, only it is skipped."""
-        self.origin = self.origin._replace(place=self._prefix + key)
-        self.records[self._prefix + key] = record
+        place = f"{self._prefix}{key}"  # A key from SQLite may be null or a number.
+        self.origin, self.records[place] = self.origin._replace(place=place), record
         try:
             yield
         except MISSHAPEN:
