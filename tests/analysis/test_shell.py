@@ -7,6 +7,7 @@ import pytest
 from beacon_tui.analysis.failures.outputs import shows_failure
 from beacon_tui.analysis.shell.commands import steps
 from beacon_tui.analysis.shell.parsing import simple_commands
+from beacon_tui.analysis.shell.writes import shell_writes
 
 OLD_FAILURE = "FAILED tests/test_cart.py::test_total - assert 3 == 4"
 WRAPPERS = [
@@ -30,6 +31,7 @@ def test_a_wrapper_does_not_change_whose_output_it_is(wrapper):
     assert shows_failure(f"{wrapper} cat log.txt", OLD_FAILURE) == ""
     assert shows_failure(f"{wrapper} pytest | tail", OLD_FAILURE) == OLD_FAILURE
     assert steps(f"{wrapper} cat log.txt")[0].argv == ("cat", "log.txt")
+    assert shell_writes(f"{wrapper} rm log.txt") == (("log.txt", "deleted", False),)
 
 
 def test_a_step_has_its_words_assignments_wrappers_and_program():

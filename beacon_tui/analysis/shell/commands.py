@@ -172,7 +172,7 @@ def _step(simple: Simple, known: dict[str, str], directory: str) -> Step:
     # Capitals mark the variables meant for programs, and not for the line's own use.
     variables = {n: v for n, v in known.items() if n.isupper() and "$(" not in v}
     variables |= dict(simple.variables)
-    words = _unwrapped(written, variables)
+    words = unwrapped(written, variables)
     goal, early, late = _goal(words)
     shown = [word for word in written if word != "env" and word.partition("=")[0] not in variables]
     lead = shown[: len(shown) - len(late)]
@@ -197,7 +197,7 @@ def program_name(word: str) -> str:
     return re.sub(r"(?<=.)@.*|\.(?:exe|cmd|bat)$|(?:(?<=^python)|(?<=^pip))[\d.]+$", "", name)
 
 
-def _unwrapped(words: list[str], variables: dict[str, str]) -> list[str]:
+def unwrapped(words: list[str], variables: dict[str, str]) -> list[str]:
     """The words from the real program on. Assignments on the way are added to `variables`."""
     at, valued_options = 0, ""
     while at < len(words) - 1:

@@ -7,6 +7,7 @@ from functools import lru_cache
 from itertools import pairwise
 from typing import Literal, NamedTuple
 
+from beacon_tui.analysis.shell.commands import unwrapped
 from beacon_tui.analysis.shell.parsing import simple_commands, unquoted
 
 Status = Literal["created", "modified", "deleted"]
@@ -58,8 +59,8 @@ def shell_writes(command: str) -> tuple[Write, ...]:
     found = []
     folder, first = "", True
     for simple in simple_commands(command):
-        words = [unquoted(word) for word in simple.words]
-        words = words[1:] if words[:1] in (["sudo"], ["git"]) else words
+        words = [unquoted(word) for word in unwrapped(list(simple.words), {})]
+        words = words[1:] if words[:1] == ["git"] else words
         if words[:1] in (["cd"], ["pushd"]):
             folder = joined(folder, words[-1] if words[1:] else "~")
             continue
