@@ -4,6 +4,8 @@ import sys
 
 import pytest
 
+from beacon_index.model import Event
+from beacon_tui.analysis.edits.authorship import passages
 from beacon_tui.analysis.failures.outputs import shows_failure
 from beacon_tui.analysis.shell.commands import steps
 from beacon_tui.analysis.shell.parsing import simple_commands
@@ -76,6 +78,13 @@ def test_pipes_fallbacks_substitutions_and_heredocs_are_recorded():
     assert (cat.heredoc, cat.filters, wc.filters, echo.filters) == ("hi\n", False, True, False)
     assert (cat.has_fallback, wc.has_fallback) == (False, True)
     assert echo.substitutions == ("a | b", "c")
+
+
+def test_blame_reads_all_of_a_long_heredoc():
+    lines = [f"total_{number}=1" for number in range(3000)]
+    command = "\n".join(["cat <<E | sudo tee totals.py", *lines, "E"])
+    [written] = passages(Event(id="1", type="command", command=command))
+    assert (written.path, written.lines) == ("totals.py", lines)
 
 
 def test_any_text_is_parsed_into_words_that_it_holds():

@@ -154,7 +154,7 @@ def _redirected(command: str) -> Iterator[tuple[str, str]]:
     if not any(sign in command for sign in ("<<", "echo", "printf")):
         return
     piped = ""
-    for simple in simple_commands(command):
+    for simple in simple_commands(command, limit=len(command)):
         program, *arguments = map(unquoted, simple.words or ("",))
         text = simple.heredoc or (piped if simple.filters and "tee" in simple.words else "")
         if program in ("echo", "printf"):

@@ -9,7 +9,6 @@ from collections.abc import Iterator
 from itertools import takewhile
 from typing import NamedTuple
 
-_PARSED_CHARACTERS = 20_000
 _DEEPEST_NESTING = 20
 _POWERSHELL = re.compile(
     r"(?m)(?:^|[;|&(=]\s*)"
@@ -47,9 +46,9 @@ class Simple(NamedTuple):
     """Whether `||` follows it."""
 
 
-def simple_commands(line: str) -> list[Simple]:
+def simple_commands(line: str, limit: int = 20_000) -> list[Simple]:
     """In order. Comments, strings, here-documents and the bodies of functions hold none."""
-    return _Scanner(line[:_PARSED_CHARACTERS]).commands(depth=0)
+    return _Scanner(line[:limit]).commands(depth=0)
 
 
 def unquoted(word: str) -> str:
