@@ -28,6 +28,8 @@ def answer(
     """Sends one reply, or raises the reason for silence."""
     moment = read_moment(harness, json.loads(payload))
     moment = moment._replace(directory=absolute(moment.directory))
+    if moment.trigger == "call":
+        raise UnanswerableError("no guard applies")
     with closing(open_existing(data_directory(home, data) / "lessons.db")) as connection:
         gate = Gate(connection, moment.directory)
         hits = _hits(LessonIndex(connection), moment, gate)

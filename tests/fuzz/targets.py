@@ -154,7 +154,8 @@ def payload(text):
     for harness in ("claude_code", "codex_cli", "gemini_cli", "cursor"):
         with suppress(hooks.UnanswerableError):
             moment = hooks.read_moment(harness, given)
-            assert all(isinstance(field, str) for field in moment)
+            blank = hooks.Moment("", "", "start", "", "")
+            assert list(map(type, moment)) == list(map(type, blank))
 
 
 def redaction(text):

@@ -15,6 +15,7 @@ from tests.hook.payloads import ERROR, LESSON, claude, codex, cursor, event, gem
 
 FAILED = [
     ("claude_code", claude()),
+    ("claude_code", claude(tool_name="mcp__tests__run")),
     ("codex_cli", codex()),
     ("codex_cli", codex(output="TILL_ENV is not set (RuntimeError: TILL_ENV is not set)")),
     ("codex_cli", codex("cat Makefile | head -3; make test", f"{ERROR}\nFAILED (errors=1)")),
@@ -26,7 +27,7 @@ FAILED = [
 SILENT = [
     ("claude_code", claude(error="Exit code 1\nKeyError: 'price'")),
     ("claude_code", claude(is_interrupt=True)),
-    ("claude_code", claude(tool_name="Read")),
+    ("claude_code", event("UserPromptSubmit", prompt=f"<task-notification>\n{ERROR}")),
     ("claude_code", claude(cursor_version="2.4")),
     ("claude_code", claude(cwd="/srv/other")),
     ("claude_code", claude(hook_event_name="Stop")),
@@ -39,7 +40,6 @@ SILENT = [
     ("gemini_cli", gemini(error={"message": "spawn failed"})),
     ("gemini_cli", gemini(llmContent=f"Command was cancelled by user. Output:\n{ERROR}")),
     ("cursor", cursor(error_message=ERROR, failure_type="permission_denied")),
-    ("cursor", cursor("beforeSubmitPrompt", prompt=ERROR)),
     ("gemini_cli", event("BeforeAgent", prompt=f"<hook_context>{marked(ERROR)}</hook_context>Hi")),
     ("windsurf", claude()),
 ]

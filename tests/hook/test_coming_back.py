@@ -3,7 +3,7 @@
 import pytest
 
 from beacon_adapters.harnesses.injected import CLOSING, marked
-from beacon_adapters.sources.kit.prompts import typed_part
+from beacon_adapters.harnesses.prompts import typed_part
 from beacon_tui.analysis.failures.finding import find_failures
 from tests import records
 from tests.hook.payloads import COMMAND, ERROR, gemini_content

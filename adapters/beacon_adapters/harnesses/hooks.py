@@ -6,20 +6,33 @@ from typing import Any, Literal, NamedTuple
 
 from beacon_adapters.harnesses.injected import without_injected
 
-Trigger = Literal["start", "task", "failure"]
+Trigger = Literal["start", "task", "call", "failure"]
 Outcome = Literal["failed", "ok", "unknown"]
 _Payload = dict[str, Any]
 
+_CLAUDE_EVENTS: dict[str, Trigger] = {
+    "SessionStart": "start",
+    "SubagentStart": "start",
+    "UserPromptSubmit": "task",
+    "PreToolUse": "call",
+    "PostToolUse": "failure",
+}
 _TRIGGERS: dict[str, dict[str, Trigger]] = {
-    "claude_code": {
+    "claude_code": {**_CLAUDE_EVENTS, "PostToolUseFailure": "failure"},
+    "codex_cli": _CLAUDE_EVENTS,
+    "gemini_cli": {
         "SessionStart": "start",
-        "UserPromptSubmit": "task",
-        "PostToolUseFailure": "failure",
+        "BeforeAgent": "task",
+        "BeforeTool": "call",
+        "AfterTool": "failure",
     },
-    "codex_cli": {"SessionStart": "start", "UserPromptSubmit": "task", "PostToolUse": "failure"},
-    "gemini_cli": {"SessionStart": "start", "BeforeAgent": "task", "AfterTool": "failure"},
-    # Cursor takes no context with a prompt.
-    "cursor": {"sessionStart": "start", "postToolUseFailure": "failure", "postToolUse": "failure"},
+    "cursor": {
+        "sessionStart": "start",
+        "beforeSubmitPrompt": "task",
+        "preToolUse": "call",
+        "postToolUseFailure": "failure",
+        "postToolUse": "failure",
+    },
 }
 _SHELL_TOOLS = ("Bash", "PowerShell", "run_shell_command", "Shell")
 
@@ -33,9 +46,18 @@ class Moment(NamedTuple):
     session_id: str
     directory: str
     text: str = ""
-    """The prompt, or the command's output."""
+    """The prompt, or the call's output."""
     command: str = ""
     outcome: Outcome = "unknown"
+    """As the harness reports it. A pipe can make a failed command "ok"."""
+    tool: str = ""
+    """Empty for a shell. Any other tool is named as in `Event.tool`."""
+    arguments: dict[str, Any] = {}
+    call_id: str = ""
+    agent: str = ""
+    """The sub-agent's id. Empty for the main agent."""
+    is_fresh: bool = False
+    """Whether this start follows a compaction or a clear, so that earlier lessons are gone."""
 
 
 class UnanswerableError(Exception):
@@ -53,23 +75,73 @@ def read_moment(harness: str, payload: object) -> Moment:
     if (trigger := _TRIGGERS[harness].get(event)) is None:
         raise UnanswerableError(f"{harness} is given no lessons at {event!r}")
     session = _text(payload, "conversation_id") or _text(payload, "session_id")
-    moment = Moment(harness, event, trigger, session, _directory(payload))
-    if trigger != "failure":
-        return moment._replace(text=without_injected(_text(payload, "prompt")))
-    if _text(payload, "tool_name") not in _SHELL_TOOLS:
-        raise UnanswerableError("the tool is not a shell")
-    if payload.get("is_interrupt") or payload.get("failure_type") == "permission_denied":
-        raise UnanswerableError("the command was interrupted or denied")
-    output, outcome = _gemini_result(payload) if harness == "gemini_cli" else _result(payload)
-    command = _text(payload.get("tool_input"), "command")
-    return moment._replace(text=without_injected(output), command=command, outcome=outcome)
+    agent = _text(payload, "agent_id")
+    moment = Moment(harness, event, trigger, session, _directory(payload), agent=agent)
+    if trigger == "start":
+        return moment._replace(is_fresh=_text(payload, "source") in ("compact", "clear"))
+    if trigger == "task":
+        return moment._replace(text=_typed(_text(payload, "prompt")))
+    moment = _with_call(moment, payload)
+    return moment if trigger == "call" else _with_result(moment, payload)
 
 
-def reply(moment: Moment, context: str) -> str:
+def reply(moment: Moment, context: str, notice: str = "") -> str:
+    """Gives the model `context`, and shows the user `notice` where the harness can."""
     if moment.harness == "cursor":
         return json.dumps({"additional_context": context})
     specific = {"hookEventName": moment.event, "additionalContext": context}
-    return json.dumps({"hookSpecificOutput": specific})
+    return _encoded({"hookSpecificOutput": specific}, systemMessage=notice)
+
+
+def denial(moment: Moment, reason: str, notice: str = "") -> str:
+    """Stops the call and gives the model `reason`. Nothing here rewrites or allows a call."""
+    if moment.harness == "cursor":
+        return _encoded({"permission": "deny", "agent_message": reason}, user_message=notice)
+    if moment.harness == "gemini_cli":
+        return _encoded({"decision": "deny", "reason": reason}, systemMessage=notice)
+    specific = {
+        "hookEventName": moment.event,
+        "permissionDecision": "deny",
+        "permissionDecisionReason": reason,
+    }
+    return _encoded({"hookSpecificOutput": specific}, systemMessage=notice)
+
+
+def _encoded(fields: _Payload, **optional: str) -> str:
+    return json.dumps(fields | {key: value for key, value in optional.items() if value})
+
+
+def _typed(prompt: str) -> str:
+    # Its patterns take time to compile, which a hook before a call cannot spare.
+    from beacon_adapters.harnesses.prompts import typed_part
+
+    if not (typed := typed_part(prompt)):
+        raise UnanswerableError("the prompt has nothing that a person typed")
+    return typed
+
+
+def _with_call(moment: Moment, payload: _Payload) -> Moment:
+    if not (tool := _text(payload, "tool_name")):
+        raise UnanswerableError("the payload names no tool")
+    given = payload.get("tool_input")
+    arguments = given if isinstance(given, dict) else {}
+    moment = moment._replace(arguments=arguments, call_id=_text(payload, "tool_use_id"))
+    if tool in _SHELL_TOOLS:
+        return moment._replace(command=_text(arguments, "command"))
+    return moment._replace(tool=tool)
+
+
+def _with_result(moment: Moment, payload: _Payload) -> Moment:
+    if payload.get("is_interrupt") or payload.get("failure_type") == "permission_denied":
+        raise UnanswerableError("the call was interrupted or denied")
+    read = _gemini_result if moment.harness == "gemini_cli" else _result
+    output, outcome = read(payload)
+    if moment.harness == "claude_code" and moment.event == "PostToolUse":
+        outcome = "ok"
+    # What another tool returns, such as a file's text, may quote any error.
+    if moment.tool and outcome != "failed":
+        raise UnanswerableError("the tool is not a shell, and did not fail")
+    return moment._replace(text=without_injected(output), outcome=outcome)
 
 
 def _directory(payload: _Payload) -> str:
@@ -92,6 +164,10 @@ def _result(payload: _Payload) -> tuple[str, Outcome]:
             raise UnanswerableError("the tool's output is not JSON") from None
     if not isinstance(response, dict):
         return _text(payload, "tool_response"), "unknown"
+    if response.get("interrupted"):
+        raise UnanswerableError("the command was interrupted")
+    if response.get("isError") and isinstance(blocks := response.get("content"), list):
+        return "\n".join(_text(block, "text") for block in blocks), "failed"
     output = "\n".join(_text(response, key) for key in ("output", "stdout", "stderr"))
     code = response.get("exitCode", response.get("exit_code"))
     return output, "unknown" if code is None else "failed" if code else "ok"

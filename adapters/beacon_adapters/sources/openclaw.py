@@ -8,11 +8,11 @@ from typing import ClassVar
 
 import zstandard
 
+from beacon_adapters.harnesses.prompts import typed_part
 from beacon_adapters.sources.kit.database import DatabaseSource, Tables
 from beacon_adapters.sources.kit.fields import Json, integer, mapping, parse_json, prose, text
 from beacon_adapters.sources.kit.files import RECORD_LIMIT
 from beacon_adapters.sources.kit.jsonl import JsonlSource, Record
-from beacon_adapters.sources.kit.prompts import typed_part
 from beacon_adapters.sources.kit.sink import Sink, exit_outcome, remember
 from beacon_adapters.sources.kit.source import Home, Store
 from beacon_adapters.sources.pi import results

@@ -4,8 +4,8 @@ import json
 
 import pytest
 
+from beacon_adapters.harnesses.prompts import typed_part
 from beacon_adapters.sources.claude_code import ClaudeCode
-from beacon_adapters.sources.kit.prompts import typed_part
 from tests import records as r
 from tests.records import CLAUDE_TRACE, SESSION, append, claude, claude_file, said
 

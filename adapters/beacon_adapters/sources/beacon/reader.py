@@ -2,10 +2,10 @@
 
 import re
 
+from beacon_adapters.harnesses.prompts import typed_part
 from beacon_adapters.sources.beacon import names, outcomes
 from beacon_adapters.sources.kit.fields import Json, dig, integer, mapping, prose, text, usage_in
 from beacon_adapters.sources.kit.jsonl import Reader, Record
-from beacon_adapters.sources.kit.prompts import typed_part
 from beacon_adapters.sources.kit.sink import Sink
 from beacon_adapters.sources.opencode.messages import unquoted
 from beacon_index.model import CALL_TYPES, Note, Sighting, Usage, Withheld, parse_time

@@ -4,11 +4,11 @@ import re
 from pathlib import Path
 from typing import NamedTuple
 
+from beacon_adapters.harnesses.prompts import tagged
 from beacon_adapters.sources.claude_code.layout import persisted_output
 from beacon_adapters.sources.kit.calls import describe_call
 from beacon_adapters.sources.kit.fields import Json, integer, mapping, objects, prose, text
 from beacon_adapters.sources.kit.jsonl import State, records_at
-from beacon_adapters.sources.kit.prompts import tagged
 from beacon_adapters.sources.kit.sink import Sink, exit_outcome, remember
 from beacon_index.model import SECOND, Origin, Outcome, parse_time
 from beacon_index.model.text import first_text

@@ -4,6 +4,7 @@ import re
 from pathlib import Path
 from typing import Any
 
+from beacon_adapters.harnesses.prompts import tagged, typed_part
 from beacon_adapters.sources.claude_code import layout
 from beacon_adapters.sources.claude_code.calls import Calls
 from beacon_adapters.sources.claude_code.costs import Costs
@@ -17,7 +18,6 @@ from beacon_adapters.sources.kit.fields import (
     text,
 )
 from beacon_adapters.sources.kit.jsonl import Reader, Record, State
-from beacon_adapters.sources.kit.prompts import tagged, typed_part
 from beacon_adapters.sources.kit.sink import Sink, remember
 from beacon_index.model import Usage, digest, parse_time, trace_id
 

@@ -10,6 +10,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from beacon_adapters.harnesses.prompts import tagged
 from beacon_adapters.sources.cline.sessions import HARNESS, LABEL, data_folder
 from beacon_adapters.sources.kit.calls import describe_call
 from beacon_adapters.sources.kit.document import POSITIONS, DocumentSource, load_json, load_side
@@ -22,7 +23,6 @@ from beacon_adapters.sources.kit.fields import (
     text,
     usage_in,
 )
-from beacon_adapters.sources.kit.prompts import tagged
 from beacon_adapters.sources.kit.sink import Sink, exit_outcome
 from beacon_adapters.sources.kit.source import Home
 from beacon_index.model import Event, EventType, Outcome, parse_time

@@ -2,6 +2,7 @@
 
 import re
 
+from beacon_adapters.harnesses.prompts import tagged, typed_part
 from beacon_adapters.sources.codex.calls import EXECUTION_RECORDS, Calls
 from beacon_adapters.sources.kit.fields import (
     UUID,
@@ -14,7 +15,6 @@ from beacon_adapters.sources.kit.fields import (
     text,
 )
 from beacon_adapters.sources.kit.jsonl import Reader, Record
-from beacon_adapters.sources.kit.prompts import tagged, typed_part
 from beacon_adapters.sources.kit.sink import Sink
 from beacon_index.model import SECOND, Usage, digest, parse_time, trace_id
 from beacon_index.model.text import counted

@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from beacon_adapters.harnesses.prompts import typed_part
 from beacon_adapters.sources.cursor.calls import HARNESS, describe
 from beacon_adapters.sources.cursor.folders import guessed_folder, proven_folder
 from beacon_adapters.sources.kit.document import DocumentSource, load_text
@@ -22,7 +23,6 @@ from beacon_adapters.sources.kit.fields import (
     text,
 )
 from beacon_adapters.sources.kit.jsonl import first_records, read_records
-from beacon_adapters.sources.kit.prompts import typed_part
 from beacon_adapters.sources.kit.sink import Sink
 from beacon_adapters.sources.kit.source import Home, Store
 from beacon_index.model import EventType, Fact, Sighting, digest, fold_facts, trace_id

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from beacon_adapters.harnesses.injected import without_injected
-from beacon_adapters.sources.kit.prompts import typed_part
+from beacon_adapters.harnesses.prompts import typed_part
 from beacon_index.model import (
     Event,
     EventType,
