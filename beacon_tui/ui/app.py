@@ -52,7 +52,7 @@ class Workstation(App[str]):
         "lessons": Deferred("lessons.view", "LessonsScreen"),
     }
     DEFAULT_MODE = "inbox"
-    SCREENS = {"detour": Deferred("sessions.detour", "DetourScreen")}
+    SCREENS = {"detour": Deferred("sessions.past_failure", "DetourScreen")}
     BINDINGS = [
         Binding("1", "view('inbox')", "inbox", show=False, id="inbox"),
         Binding("2", "view('traces')", "traces", show=False, id="traces"),

@@ -4,9 +4,9 @@ import pytest
 
 from beacon_index.model import SECOND, Line
 from beacon_tui.ui.outline import loading
-from beacon_tui.ui.outline.finding import Finding
 from beacon_tui.ui.outline.folding import Arrangement, Level, Outline
 from beacon_tui.ui.outline.loading import glimpse, load
+from beacon_tui.ui.outline.text_search import Finding
 from tests import records as r
 from tests.ui.driver import log, log_command
 

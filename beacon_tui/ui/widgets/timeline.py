@@ -7,9 +7,9 @@ from rich.text import Text
 from beacon_index.model import Failure, Line
 from beacon_index.model.text import duration
 from beacon_tui.ui.outline.catalogue import EDIT, LONG_PAUSE, PROMPT, QUIET
-from beacon_tui.ui.outline.finding import Finding
 from beacon_tui.ui.outline.folding import Arrangement, Outline
 from beacon_tui.ui.outline.loading import Loaded, load
+from beacon_tui.ui.outline.text_search import Finding
 from beacon_tui.ui.render import lines as parts
 from beacon_tui.ui.render import text as draw
 from beacon_tui.ui.render.lines import kind_of

@@ -10,7 +10,7 @@ from textual.widgets import Input
 
 from beacon_index.model import one_line
 from beacon_index.text.visible import visible
-from beacon_tui.ui import handover
+from beacon_tui.ui import external_programs
 from beacon_tui.ui.keys import key_for
 from beacon_tui.ui.screens.base import Dialog
 from beacon_tui.ui.widgets.pane import Detail, LongText
@@ -74,4 +74,4 @@ class ReaderScreen(Dialog[None]):
 
     def action_pager(self) -> None:
         with self.refusals():
-            handover.page(self.app, self._text)
+            external_programs.page(self.app, self._text)

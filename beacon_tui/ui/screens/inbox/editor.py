@@ -21,7 +21,7 @@ from beacon_tui.lessons.review.checks import Cited, Remarks, check, cited
 from beacon_tui.lessons.review.queue import Entry, evidence_for
 from beacon_tui.lessons.review.verdicts import ChangedElsewhere
 from beacon_tui.ui import external_editor
-from beacon_tui.ui.handover import suspended
+from beacon_tui.ui.external_programs import suspended
 from beacon_tui.ui.keys import key_for
 from beacon_tui.ui.render import events, lessons
 from beacon_tui.ui.render import text as draw

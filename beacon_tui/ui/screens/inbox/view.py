@@ -21,8 +21,8 @@ from beacon_tui.ui.render import text as draw
 from beacon_tui.ui.screens.base import View
 from beacon_tui.ui.screens.dialogs.picker import supersede
 from beacon_tui.ui.screens.dialogs.prompts import ReasonScreen
-from beacon_tui.ui.screens.inbox.trial import Trial
-from beacon_tui.ui.screens.sessions import filters
+from beacon_tui.ui.screens.inbox import filters
+from beacon_tui.ui.screens.inbox.draft_backtests import Trial
 from beacon_tui.ui.widgets.pane import Detail
 from beacon_tui.ui.widgets.rows import Rows
 

@@ -15,7 +15,7 @@ from beacon_tui.lessons.impact.worth import ImpactLedger
 from beacon_tui.lessons.review.listing import Listing
 from beacon_tui.lessons.review.queue import Entry, entry_for
 from beacon_tui.ui.keys import key_for
-from beacon_tui.ui.render import events, lessons, worth
+from beacon_tui.ui.render import events, impact, lessons
 from beacon_tui.ui.render import text as draw
 from beacon_tui.ui.screens.base import View
 from beacon_tui.ui.screens.dialogs.picker import supersede
@@ -23,7 +23,7 @@ from beacon_tui.ui.screens.dialogs.prompts import ReasonScreen
 from beacon_tui.ui.screens.inbox.editor import EditorScreen
 from beacon_tui.ui.screens.lessons.delivery import OPEN_DESTINATIONS, DestinationsScreen
 from beacon_tui.ui.screens.lessons.publishing import offer_sharing, offer_skill
-from beacon_tui.ui.screens.sessions.totals import TotalsScreen
+from beacon_tui.ui.screens.lessons.totals import TotalsScreen
 from beacon_tui.ui.widgets.pane import Detail
 from beacon_tui.ui.widgets.rows import Rows
 
@@ -92,7 +92,7 @@ class LessonsScreen(View):
         self._filter = Input(placeholder="Search the lessons", classes="field", id="filter")
         self._story: Rows[StoryLine] = Rows(
             lambda moment: f"{moment.at} {moment.what} {moment.trace_id}",
-            lambda moment, width, _: [worth.moment(moment, self.state.workspace.clock(), width)],
+            lambda moment, width, _: [impact.moment(moment, self.state.workspace.clock(), width)],
             id="story",
         )
         self._shows_history = False
@@ -255,7 +255,7 @@ class LessonsScreen(View):
             notes.append(draw.flat(f"{lesson.state.title()}: {lesson.reason}", "warning"))
         elif lesson.is_live and entry_for(workspace, lesson).content != lesson.content:
             notes.append(Text("You have unapproved edits; e opens them.", "warning"))
-        notes += worth.staleness(self._stale.get(lesson.id, []) if lesson.is_live else [])
+        notes += impact.staleness(self._stale.get(lesson.id, []) if lesson.is_live else [])
         facts = [*lessons.citations(lesson.content), Text(lesson.memory_id, "muted")]
         share, skill = key_for(self.app, "share-lesson", "S"), key_for(self.app, "skill", "I")
         hint = f"{share} {'unshare' if lesson.is_shared else 'share'} · {skill} skill"
@@ -286,7 +286,7 @@ class LessonsScreen(View):
         story.label("Story", f"{key_for(self.app, 'open', 'enter')} opens a session")
         story.placeholder = "Reading the sessions…" if lesson and not told else ""
         pane.show(
-            worth.summary(told, self.state.workspace.clock()) if told else "", lesson and lesson.id
+            impact.summary(told, self.state.workspace.clock()) if told else "", lesson and lesson.id
         )
         follows = was_empty or story.index == len(story.items) - 1
         story.fill(told.moments if told else [])

@@ -16,7 +16,7 @@ from beacon_index.checkout.projects import absolute
 from beacon_index.model import Trace, UserError, one_line
 from beacon_index.text.visible import visible
 from beacon_tui.sessions import export, resume
-from beacon_tui.ui.handover import suspended
+from beacon_tui.ui.external_programs import suspended
 from beacon_tui.ui.render import text as draw
 from beacon_tui.ui.render.events import section
 from beacon_tui.ui.screens.base import Dialog, Page

@@ -6,10 +6,10 @@ from textual.binding import Binding
 from textual.widgets import Input
 
 from beacon_tui.ui.keys import key_for
-from beacon_tui.ui.outline.finding import Finding
 from beacon_tui.ui.outline.folding import Arrangement, Level, Outline
 from beacon_tui.ui.outline.loading import Loaded
-from beacon_tui.ui.screens.sessions.session import SessionView
+from beacon_tui.ui.outline.text_search import Finding
+from beacon_tui.ui.screens.sessions.session_pane import SessionView
 from beacon_tui.ui.screens.sessions.type_filter import TypeFilterScreen
 
 _LANDMARKS = {

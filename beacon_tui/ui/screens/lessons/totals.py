@@ -10,7 +10,7 @@ from beacon_index.model import Lesson
 from beacon_index.model.text import counted
 from beacon_tui.lessons.impact.worth import ImpactLedger
 from beacon_tui.lessons.impact.worth_report import by_project
-from beacon_tui.ui.render import worth
+from beacon_tui.ui.render import impact
 from beacon_tui.ui.screens.base import Dialog
 from beacon_tui.ui.widgets.pane import Detail
 
@@ -45,5 +45,5 @@ class TotalsScreen(Dialog[None]):
         lessons = filter(None, (self._workspace.lessons.find(lesson.id) for lesson in wanted))
         groups = by_project((lesson, self._ledger.worth(lesson)) for lesson in lessons)
         now = self._workspace.clock()
-        drawn = [worth.project(name, group, now) for name, group in groups.items()]
+        drawn = [impact.project(name, group, now) for name, group in groups.items()]
         return Group(*drawn) if drawn else Text("No lesson is served.", "muted")

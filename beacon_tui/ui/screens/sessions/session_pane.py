@@ -9,7 +9,7 @@ from beacon_index.model import Event, Failure, Trace
 from beacon_index.model.text import amount, duration
 from beacon_tui.ingest import links
 from beacon_tui.lessons.review.queue import draft_for, entry_for
-from beacon_tui.ui import event_text, handover
+from beacon_tui.ui import event_text, external_programs
 from beacon_tui.ui.keys import key_for
 from beacon_tui.ui.outline.loading import GLIMPSE, Loaded, glimpse, load
 from beacon_tui.ui.screens.base import View
@@ -213,7 +213,7 @@ class SessionView(View):
     def action_pager(self) -> None:
         if event := self._event_here():
             with self.refusals():
-                handover.page(self.app, event_text.whole_text(event))
+                external_programs.page(self.app, event_text.whole_text(event))
 
     def action_read(self) -> None:
         workspace, timeline = self.state.workspace, self._timeline
@@ -232,7 +232,7 @@ class SessionView(View):
 
     def _copy(self, name: str, text: str) -> None:
         if text.strip():
-            handover.copy(self.app, text)
+            external_programs.copy(self.app, text)
             self.tell(f"Copied the {name}: {len(text):,} characters.")
         else:
             self.tell(f"This event has no {name} to copy.")

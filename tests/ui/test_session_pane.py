@@ -2,7 +2,7 @@ import shlex
 import sys
 
 from beacon_tui.ui.outline import loading
-from beacon_tui.ui.screens.sessions import session
+from beacon_tui.ui.screens.sessions import session_pane as session
 from beacon_tui.ui.screens.sessions.blame import BlameScreen
 from beacon_tui.ui.screens.sessions.lenses import LensScreen
 from beacon_tui.ui.screens.sessions.replay import ReplayScreen
