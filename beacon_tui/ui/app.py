@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
 
 from textual.app import App, SystemCommand
-from textual.binding import Binding
 from textual.command import CommandPalette
 from textual.events import Event, Key, MouseDown, Paste
 from textual.screen import Screen
@@ -17,13 +16,13 @@ from beacon_index.text.visible import visible
 from beacon_themes import DEFAULT, bundled
 from beacon_tui.settings import load_theme, own_themes
 from beacon_tui.ui import keymap
+from beacon_tui.ui.background import BackgroundReads
 from beacon_tui.ui.connect_offer import ConnectOffer
 from beacon_tui.ui.hang_up import on_hang_up
-from beacon_tui.ui.keys import described_keys
-from beacon_tui.ui.last_position import Whereabouts, recall, remember
+from beacon_tui.ui.keys import bind, described_keys
+from beacon_tui.ui.last_position import LastPosition, recall, remember
 from beacon_tui.ui.render.lessons import PAST_TENSE
 from beacon_tui.ui.render.notices import tally
-from beacon_tui.ui.screens import Deferred
 from beacon_tui.ui.screens.base import View
 from beacon_tui.ui.screens.inbox.view import InboxScreen
 from beacon_tui.ui.state import State
@@ -38,6 +37,25 @@ _ANYWHERE = ("quit", "help", "command_palette", "focus_next", "focus_previous")
 Opening = Callable[[], Screen[Any]]
 
 
+# Screens are imported when they are first needed, so that the inbox opens sooner.
+def _traces_view() -> View:
+    from beacon_tui.ui.screens.sessions.traces import TracesScreen
+
+    return TracesScreen()
+
+
+def _live_view() -> View:
+    from beacon_tui.ui.screens.sessions.live import LiveScreen
+
+    return LiveScreen()
+
+
+def _lessons_view() -> View:
+    from beacon_tui.ui.screens.lessons.view import LessonsScreen
+
+    return LessonsScreen()
+
+
 class Workstation(App[str]):
     """Wires the screens together. Exits with "demo" if the user asks for the demo."""
 
@@ -47,30 +65,25 @@ class Workstation(App[str]):
     ALLOW_SELECT = False
     MODES = {
         "inbox": InboxScreen,
-        "traces": Deferred("sessions.traces", "TracesScreen"),
-        "live": Deferred("sessions.live", "LiveScreen"),
-        "lessons": Deferred("lessons.view", "LessonsScreen"),
+        "traces": _traces_view,
+        "live": _live_view,
+        "lessons": _lessons_view,
     }
     DEFAULT_MODE = "inbox"
-    SCREENS = {"detour": Deferred("sessions.past_failure", "DetourScreen")}
     BINDINGS = [
-        Binding("1", "view('inbox')", "inbox", show=False, id="inbox"),
-        Binding("2", "view('traces')", "traces", show=False, id="traces"),
-        Binding("3", "view('live')", "live sessions", show=False, id="live"),
-        Binding("4", "view('lessons')", "lessons", show=False, id="lessons"),
-        Binding("slash", "search", "search all sessions", show=False, id="search"),
-        Binding("u", "undo", "undo the last verdict", show=False, id="undo"),
-        Binding(
-            "exclamation_mark", "status", "doctor: sources and exports", show=False, id="status"
-        ),
-        Binding("C", "connect", "connect agents", show=False, id="connect"),
-        Binding("t", "next_theme", "next theme", show=False, id="theme"),
-        Binding("d,D", "demo", "try the demo", show=False, id="demo"),
-        Binding("question_mark,f1", "help", "help", id="help"),
-        Binding("q", "leave", "quit", show=False, id="quit"),
-        Binding(
-            "ctrl+p", "command_palette", "command palette", show=False, priority=True, id="palette"
-        ),
+        bind("inbox", "1", "view('inbox')", "inbox"),
+        bind("traces", "2", "view('traces')", "traces"),
+        bind("live", "3", "view('live')", "live sessions"),
+        bind("lessons", "4", "view('lessons')", "lessons"),
+        bind("search", "/", "search", "search all sessions"),
+        bind("undo", "u", "undo", "undo the last verdict"),
+        bind("status", "!", "status", "doctor: sources and exports"),
+        bind("connect", "C", "connect", "connect agents"),
+        bind("theme", "t", "next_theme", "next theme"),
+        bind("demo", "d,D", "demo", "try the demo"),
+        bind("help", "?,f1", "help", "help", footer=True),
+        bind("quit", "q", "leave", "quit"),
+        bind("palette", "ctrl+p", "command_palette", "command palette", priority=True),
     ]
 
     def __init__(
@@ -86,19 +99,20 @@ class Workstation(App[str]):
             self.own_keys = keymap.checked(settings.keys)
         except UserError as error:
             raise UserError(f"{places.settings}: {error}.") from error
+        self.reads = BackgroundReads(self)
         self.state = State(self, workspace, demo=demo)
-        self._record = None if demo or places.opened else places.data / "workstation.json"
-        self._left = recall(self._record) if self._record else Whereabouts()
+        self._position_file = None if demo or places.opened else places.data / "workstation.json"
+        self._last = recall(self._position_file) if self._position_file else LastPosition()
         self._traces: TracesScreen | None = None
-        self._may_turn_to_inbox = self._record is not None and opening is None
-        self._inbox = self._left.inbox
-        self._offer = ConnectOffer(self, self.state)
+        self._may_switch_to_inbox = self._position_file is not None and opening is None
+        self._inbox = self._last.inbox
+        self._offer = ConnectOffer(self)
         self._themes = dict(bundled())
         self._broken_themes: list[str] = []
         self._load_themes()
 
     def _load_themes(self) -> None:
-        workspace, left = self.state.workspace, self._left
+        workspace, last = self.state.workspace, self._last
         configured = workspace.settings.theme
         for name, path in own_themes(workspace.places.settings.parent).items():
             try:
@@ -112,8 +126,8 @@ class Workstation(App[str]):
             configured = COLOURLESS
         for colours in self._themes.values():
             self.register_theme(install(colours))
-        still_chosen = left.theme in self._themes and left.instead_of == configured
-        self.theme = left.theme if still_chosen else configured
+        still_chosen = last.theme in self._themes and last.instead_of == configured
+        self.theme = last.theme if still_chosen else configured
 
     def get_theme_variable_defaults(self) -> dict[str, str]:
         return bundled()[DEFAULT].roles
@@ -130,7 +144,7 @@ class Workstation(App[str]):
             return True
         if action == "demo" and (self.state.overview.traces or self.state.is_demo):
             return False
-        if action == "connect" and self._record is None:
+        if action == "connect" and self._position_file is None:
             return False
         # The palette offers what can be done on the screen beneath it.
         screens = [screen for screen in self.screen_stack if not isinstance(screen, CommandPalette)]
@@ -145,10 +159,10 @@ class Workstation(App[str]):
             self.screen_change_signal.subscribe(self, self._bind_keys, immediate=True)
         for problem in self._broken_themes:
             self.notify(visible(problem), title="Theme left out", severity="warning", markup=False)
-        self.state.changed.subscribe(self, self._look_at_inbox)
-        if self._record:
+        self.state.changed.subscribe(self, self._switch_to_new_items)
+        if self._position_file:
             self.state.changed.subscribe(self, self._offer.consider)
-        view = "traces" if self.state.workspace.places.opened else self._left.view
+        view = "traces" if self.state.workspace.places.opened else self._last.view
         if view != self.DEFAULT_MODE and view in self.MODES:
             self.call_later(self.action_view, view)
         if opening := self._opening:
@@ -159,53 +173,61 @@ class Workstation(App[str]):
 
     async def on_event(self, event: Event) -> None:
         if isinstance(event, Key | MouseDown):
-            self._may_turn_to_inbox = False
+            self._may_switch_to_inbox = False
         if isinstance(event, Key | Paste) and not event.is_forwarded:
             await self._type_ahead.take(event)
         else:
             await super().on_event(event)
 
-    def _look_at_inbox(self, _: None) -> None:
-        """What is new may only turn up as the sources are read. A key pressed settles the view."""
+    def _switch_to_new_items(self, _: None) -> None:
+        """Show the inbox if the first import adds to it, unless the user has pressed a key."""
         overview = self.state.overview
         if overview.is_partial:
             return
         self._inbox = [entry.id for entry in overview.queue]
-        if self._may_turn_to_inbox and not set(self._inbox) <= set(self._left.inbox):
-            self._may_turn_to_inbox = False
+        if self._may_switch_to_inbox and not set(self._inbox) <= set(self._last.inbox):
+            self._may_switch_to_inbox = False
             self.call_later(self.action_view, "inbox")
-        self._may_turn_to_inbox &= overview.role == "importing"
+        self._may_switch_to_inbox &= overview.role == "importing"
 
     async def on_unmount(self) -> None:
-        if self._record:
-            remember(self._record, self._whereabouts())
+        if self._position_file:
+            remember(self._position_file, self._position())
         await self.state.stop()
+        await self.reads.close()
 
-    def _whereabouts(self) -> Whereabouts:
-        place = (self._traces and self._traces.place) or self._left.place
+    def _position(self) -> LastPosition:
+        place = (self._traces and self._traces.session.place) or self._last.place
         now = {"view": self.current_mode, "place": place, "inbox": self._inbox}
         if not self.no_color:
             now |= {"theme": self.theme, "instead_of": self.state.workspace.settings.theme}
-        return self._left.model_copy(update=now)
+        return self._last.model_copy(update=now)
 
     async def action_view(self, view: str) -> None:
-        if self._is_on_a_detour:
-            await self._close_screens(keep_detour=False)
+        if self._shows_past_failure:
+            while len(self.screen_stack) > 1:
+                await self.pop_screen()
         await self.switch_mode(view)
         if view == "traces" and self._traces is None:
-            self._traces, place = cast("TracesScreen", self.screen_stack[0]), self._left.place
+            self._traces, place = cast("TracesScreen", self.screen_stack[0]), self._last.place
             if place and self.state.workspace.history.find_trace(place[0]):
                 self._traces.go_to(*place)
 
     async def action_search(self) -> None:
-        await self.push_screen(Deferred("sessions.search", "SearchScreen")())
+        from beacon_tui.ui.screens.sessions.search import SearchScreen
+
+        await self.push_screen(SearchScreen())
 
     def action_status(self) -> None:
-        self.push_screen(Deferred("dialogs.status", "StatusScreen")())
+        from beacon_tui.ui.screens.dialogs.status import StatusScreen
+
+        self.push_screen(StatusScreen())
 
     def action_connect(self) -> None:
+        from beacon_tui.ui.screens.dialogs.connect import ConnectScreen
+
         self._offer.withdraw()
-        self.push_screen(Deferred("dialogs.connect", "ConnectScreen")())
+        self.push_screen(ConnectScreen())
 
     def action_help(self) -> None:
         from beacon_tui.ui.screens.dialogs.help import HelpScreen
@@ -224,6 +246,7 @@ class Workstation(App[str]):
         self.exit("demo")
 
     def action_leave(self) -> None:
+        """Unlike Textual's `quit`, this is not offered in a dialog."""
         self.exit()
 
     def action_undo(self) -> None:
@@ -237,28 +260,26 @@ class Workstation(App[str]):
 
     async def open_event(self, trace_id: str, event_id: str) -> None:
         """Show an event in the timeline. Esc then leads back to the view that asked."""
-        await self._close_screens(keep_detour=True)
-        if self._is_on_a_detour:
-            detour = cast("TracesScreen", self.screen)
-            detour.go_to(trace_id, event_id, detour.NAME)
+        while len(self.screen_stack) > 1 and not self._shows_past_failure:
+            await self.pop_screen()
+        if self._shows_past_failure:
+            cast("TracesScreen", self.screen).go_to(trace_id, event_id, "sessions")
             return
         origin = self.current_mode
         await self.switch_mode("traces")
         self._traces = cast("TracesScreen", self.screen)
         self._traces.go_to(trace_id, event_id, origin)
 
-    async def detour_to(self, trace_id: str, event_id: str) -> None:
+    async def open_past_failure(self, trace_id: str, event_id: str) -> None:
         """Show an event in a timeline on top of the current screen, which Esc uncovers again."""
-        await self.push_screen("detour")
+        from beacon_tui.ui.screens.sessions.past_failure import PastFailureScreen
+
+        await self.push_screen(PastFailureScreen())
         await self.open_event(trace_id, event_id)
 
     @property
-    def _is_on_a_detour(self) -> bool:
-        return self.screen.has_class("detour")
-
-    async def _close_screens(self, *, keep_detour: bool) -> None:
-        while len(self.screen_stack) > 1 and not (keep_detour and self._is_on_a_detour):
-            await self.pop_screen()
+    def _shows_past_failure(self) -> bool:
+        return self.screen.has_class("past-failure")
 
 
 def run_workstation(

@@ -1,14 +1,12 @@
 from contextlib import suppress
 from time import monotonic
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
-from textual.app import App
-
-from beacon_tui.ui.keys import key_for
-from beacon_tui.ui.state import State
+from beacon_tui.ui.keymap import key_name
 
 if TYPE_CHECKING:
     from beacon_tui.delivery.connect.checks import Connection
+    from beacon_tui.ui.app import Workstation
 
 _OFFER_SECONDS = 10
 
@@ -16,9 +14,9 @@ _OFFER_SECONDS = 10
 class ConnectOffer:
     """A notice after the first approval, if there are agents here and none is connected."""
 
-    def __init__(self, app: App[Any], state: State) -> None:
-        self._app, self._state = app, state
-        self._marker = state.workspace.places.data / "connect-offered"
+    def __init__(self, app: "Workstation") -> None:
+        self._app, self._state = app, app.state
+        self._marker = app.state.workspace.places.data / "connect-offered"
         self._is_made = self._marker.exists()
         self._verdicts = 0
         self._until = 0.0
@@ -36,7 +34,7 @@ class ConnectOffer:
             from beacon_tui.delivery.connect.checks import connections
 
             places = self._state.workspace.places
-            self._state.loader("offer").request(lambda: connections(places), self._make)
+            self._app.reads.start(self._app, "offer", lambda: connections(places), self._make)
 
     def withdraw(self) -> None:
         self._is_made, self._until = True, 0.0
@@ -52,8 +50,9 @@ class ConnectOffer:
                 self._show()
 
     def _show(self) -> None:
+        key = key_name(self._app.own_keys, "connect", type(self._app))
         self._app.notify(
-            f"{key_for(self._app, 'connect', 'C')} shows what connecting would change.",
+            f"{key} shows what connecting would change.",
             title="No agent gets your lessons yet",
             timeout=self._until - monotonic(),
             markup=False,

@@ -1,9 +1,6 @@
 """Every binding of the workstation, and the user's own keys checked against them."""
 
 import difflib
-import importlib
-import inspect
-import pkgutil
 import sys
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cache
@@ -12,12 +9,14 @@ from typing import Any
 
 from textual.app import App
 from textual.binding import Binding
+from textual.containers import Container
 from textual.dom import DOMNode
 from textual.keys import Keys, key_to_character
 from textual.screen import ModalScreen, Screen
 
 from beacon_index.model import UserError
 from beacon_tui.ui.keys import spelled
+from beacon_tui.ui.screens import import_screens
 
 Node = type[DOMNode]
 OwnKeys = Mapping[str, Sequence[str]]
@@ -32,13 +31,12 @@ _INDISTINCT = {"ctrl+i": "tab", "ctrl+m": "enter", "ctrl+h": "backspace"}
 
 @cache
 def nodes() -> list[Node]:
-    """The app, and each of our screens and widgets, found by walking the package."""
-    found: list[Node] = []
-    for about in pkgutil.walk_packages(sys.modules[_PACKAGE].__path__, f"{_PACKAGE}."):
-        for _, node in inspect.getmembers(importlib.import_module(about.name), inspect.isclass):
-            if node.__module__ == about.name and issubclass(node, DOMNode):
-                found.append(node)
-    return found
+    """The app, and each of our screens and widgets."""
+    import_screens()
+    found: list[Node] = [DOMNode]
+    for node in found:
+        found += [subclass for subclass in node.__subclasses__() if subclass not in found]
+    return [node for node in found if node.__module__.startswith(_PACKAGE)]
 
 
 def declared(node: Node) -> list[Binding]:
@@ -61,6 +59,12 @@ def keymap_for(own: OwnKeys, *active: Node) -> dict[str, str]:
         for name, keys in own.items()
     }
     return {name: keys for name, keys in keymap.items() if keys}
+
+
+def key_name(own: OwnKeys, binding_id: str, *active: Node) -> str:
+    """What a message calls the key with this id, as the first of `active` that has it binds it."""
+    node, default = next((n, b.key) for n in active for b in bindings(n) if b.id == binding_id)
+    return spelled(keymap_for(own, node).get(binding_id, default).split(",")[0])
 
 
 def checked(written: Mapping[str, str | list[str]]) -> dict[str, list[str]]:
@@ -127,13 +131,15 @@ def _together() -> Iterator[tuple[Node, Node]]:
     apps = [node for node in nodes() if issubclass(node, App)]
     for screen in (node for node in nodes() if issubclass(node, Screen)):
         beneath = [] if issubclass(screen, ModalScreen) else apps
-        for widget in [screen, *_widgets_of(screen)]:
-            yield from ((widget, other) for other in (widget, screen, *beneath))
+        widgets = widgets_of(screen)
+        containers = [widget for widget in widgets if issubclass(widget, Container)]
+        for widget in [screen, *widgets]:
+            yield from ((widget, other) for other in (widget, *containers, screen, *beneath))
     yield from product(apps, apps)
 
 
-def _widgets_of(screen: Node) -> list[Node]:
-    """The widgets that the screen's modules name."""
+def widgets_of(screen: Node) -> list[Node]:
+    """The widgets that the screen may hold: those that its modules import or define."""
     named: list[Any] = [
         value for base in screen.__mro__ for value in vars(sys.modules[base.__module__]).values()
     ]

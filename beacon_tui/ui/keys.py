@@ -1,25 +1,36 @@
-"""Keys as they are bound now, for help, the palette and messages that name one."""
+"""Declaring keys, and listing them as they are bound now for help and the palette."""
 
 from collections.abc import Iterator
 from typing import Any
 
-from textual.app import App
 from textual.binding import ActiveBinding, Binding
 from textual.dom import DOMNode
 from textual.keys import format_key
 from textual.screen import Screen
 
 
+def bind(
+    id: str,
+    keys: str,
+    action: str,
+    does: str,
+    *,
+    footer: bool | str = False,
+    priority: bool = False,
+) -> Binding:
+    """A key that the settings can change by its `id`. `footer` may give a shorter label.
+
+    A `priority` key works while the user is typing.
+    """
+    label, tooltip = (footer, does) if isinstance(footer, str) else (does, "")
+    in_full = keys if priority and keys.startswith("ctrl+") else None
+    return Binding(keys, action, label, bool(footer), in_full, priority, tooltip, id)
+
+
 def spelled(key: str) -> str:
     """`?` for question_mark, and ctrl+s as it is."""
     modifiers, plus, name = key.rpartition("+")
     return modifiers + plus + (name if name in ("enter", "tab") else format_key(name))
-
-
-def key_for(app: App[Any], binding_id: str, default: str) -> str:
-    """What to call a key in a message: the user's own for that binding id, else `default`."""
-    own = getattr(app, "own_keys", {}).get(binding_id)
-    return spelled(own[0]) if own else default
 
 
 def described_keys(screen: Screen[Any]) -> Iterator[tuple[str, Binding, DOMNode]]:
@@ -32,9 +43,9 @@ def described_keys(screen: Screen[Any]) -> Iterator[tuple[str, Binding, DOMNode]
         yield " ".join(dict.fromkeys(spelled(b.key) for b in bindings)), bindings[0], node
 
 
-def _generality(active: ActiveBinding) -> int:
-    """A screen's own keys come before those that it inherits."""
-    for depth, base in enumerate(type(active.node).__mro__):
-        if any(getattr(b, "id", "") == active.binding.id for b in vars(base).get("BINDINGS", ())):
-            return depth
-    return 0
+def _generality(active: ActiveBinding) -> tuple[bool, int]:
+    """A screen's own keys come first, then those that it inherits, then its widgets' keys."""
+    owners = (vars(base).get("BINDINGS", ()) for base in type(active.node).__mro__)
+    has_it = (any(getattr(b, "id", "") == active.binding.id for b in own) for own in owners)
+    depth = next((depth for depth, found in enumerate(has_it) if found), 0)
+    return not isinstance(active.node, Screen), depth

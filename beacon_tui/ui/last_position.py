@@ -8,7 +8,7 @@ from pydantic import BaseModel
 from beacon_adapters.atomic import write_atomically
 
 
-class Whereabouts(BaseModel):
+class LastPosition(BaseModel):
     view: str = "inbox"
     place: tuple[str, str] | None = None
     """The trace and the event under the cursor."""
@@ -18,13 +18,13 @@ class Whereabouts(BaseModel):
     inbox: list[str] = []
 
 
-def recall(path: Path) -> Whereabouts:
+def recall(path: Path) -> LastPosition:
     try:
-        return Whereabouts.model_validate_json(path.read_bytes())
+        return LastPosition.model_validate_json(path.read_bytes())
     except (OSError, ValueError):
-        return Whereabouts()
+        return LastPosition()
 
 
-def remember(path: Path, whereabouts: Whereabouts) -> None:
+def remember(path: Path, position: LastPosition) -> None:
     with suppress(OSError):  # Not worth an error on the way out.
-        write_atomically(path, whereabouts.model_dump_json())
+        write_atomically(path, position.model_dump_json())

@@ -4,11 +4,12 @@ import re
 import sys
 from pathlib import Path
 
-from textual.app import App
 from textual.binding import Binding
+from textual.containers import Container
 from textual.screen import Screen
 
-from beacon_tui.ui.keymap import Node, declared, nodes
+from beacon_tui.ui.app import Workstation
+from beacon_tui.ui.keymap import Node, declared, nodes, widgets_of
 from beacon_tui.ui.keys import spelled
 
 _INTRODUCTION = """\
@@ -27,7 +28,7 @@ _TITLES = {
     "Dialog": "Dialogs",
     "Finder": "Finders",
     "View": "Panes",
-    "Wayfinding": "Timelines",
+    "SessionPane": "Timelines",
 }
 
 
@@ -35,7 +36,8 @@ def reference() -> str:
     sections = [_INTRODUCTION]
     for node in sorted(nodes(), key=_rank):
         if rows := _rows(node):
-            bases = [base for base in node.__mro__[1:] if base in nodes() and _rows(base)]
+            held = [x for x in widgets_of(node) if issubclass(x, Container) and x is not node]
+            bases = [x for x in (*node.__mro__[1:], *held) if x in nodes() and _rows(x)]
             also = f"Also the keys under {' and '.join(map(_title, bases))}.\n\n" * bool(bases)
             table = _HEADER + "".join(f"| {row} |\n" for row in rows)
             sections.append(f"## {_title(node)}\n\n{also}{table}")
@@ -61,7 +63,7 @@ def _title(node: Node) -> str:
 
 
 def _rank(node: Node) -> tuple[bool, bool, str]:
-    return not issubclass(node, App), not issubclass(node, Screen), _title(node)
+    return node is not Workstation, not issubclass(node, Screen), _title(node)
 
 
 if __name__ == "__main__":

@@ -3,10 +3,9 @@
 import asyncio
 import json
 from contextlib import asynccontextmanager
-from unittest.mock import patch
 
-from textual._compositor import Compositor
-from textual.css.parse import parse
+from textual.events import Key
+from textual.keys import key_to_character
 
 from beacon_index.model import SECOND, parse_time, rfc3339
 from beacon_tui.ui.app import Workstation
@@ -14,9 +13,8 @@ from beacon_tui.ui.app import Workstation
 NOW = parse_time("2026-03-12T15:00:00Z")
 WIDE, NARROW = (140, 38), (80, 24)
 TOP_ITEM = "Set PARCEL_PROFILE=dev to run alembic upgrade"
-_PATIENCE = 15
-_PARSED = {}
-_RENDER_UPDATE = Compositor.render_update
+_PATIENCE = 4
+_KEY_NAMES = {" ": "space", "/": "slash", "!": "exclamation_mark", ",": "comma"}
 
 
 class User:
@@ -35,11 +33,22 @@ class User:
     def row(self, text):
         return next(row for row in self.screen.splitlines() if text in row)
 
+    @property
+    def is_busy(self):
+        nodes = (self.app, *self.app.screen.walk_children(with_self=True))
+        return (
+            self.app.reads.is_busy
+            or self.app.state.is_loading
+            or any(node.message_queue_size for node in nodes)
+        )
+
     async def until(self, condition):
         try:
             async with asyncio.timeout(_PATIENCE):
+                pause = 0.002
                 while not condition():
-                    await self.pilot.pause(0.01)
+                    await asyncio.sleep(pause)
+                    pause = min(pause * 1.5, 0.1)
         except TimeoutError:
             raise AssertionError(f"still waiting, with this on screen:\n{self.screen}") from None
 
@@ -47,56 +56,46 @@ class User:
         await self.until(lambda: all(text in screen for screen in [self.screen] for text in texts))
 
     async def settle(self):
-        await self.pilot.pause()
-        while self.app.state.is_loading:
-            await self.until(lambda: not self.app.state.is_loading)
-            await self.pilot.pause()
+        """Wait until drawing the screen leads to no further message or read."""
+        quiet_frames = 0
+        while quiet_frames < 2:
+            await self._handled()
+            await self.pilot.pause(0)
+            quiet_frames = 0 if self.is_busy else quiet_frames + 1
+
+    async def _handled(self):
+        reached = asyncio.Event()
+        if self.app.call_later(reached.set):
+            await self.until(lambda: reached.is_set() and not self.is_busy)
+
+    def type_ahead(self, *keys):
+        """Send keys without waiting. Pilot's `press` sleeps for at least 40 ms after each."""
+        for key in keys:
+            self.app.post_message(Key(_KEY_NAMES.get(key, key), key_to_character(key)))
 
     async def press(self, *keys):
-        for key in keys:
-            await self.pilot.press(key)
-            await self.settle()
-        assert self.screen  # Painting it must not fail.
+        """Each key waits for the reads of the one before. One frame is drawn for them all."""
+        with self.app.batch_update():
+            for key in keys:
+                self.type_ahead(key)
+                await self._handled()
+        await self.settle()
 
     async def type(self, text):
-        await self.pilot.press(*text)
+        self.type_ahead(*text)
         await self.settle()
 
 
 @asynccontextmanager
-async def workstation(workspace, size=WIDE, notifications=True, every_frame=False):
-    """The app, once it has read the sources. A picture of a dialog needs the frames before it."""
+async def workstation(workspace, size=WIDE, notifications=True):
+    """The app, once it has read the sources."""
     app = Workstation(workspace)
     app.animation_level = "none"
-    with (
-        patch("textual.css.stylesheet.parse", _parse_once),
-        patch.object(
-            Compositor, "render_update", _RENDER_UPDATE if every_frame else _paint_nothing
-        ),
-    ):
-        async with app.run_test(size=size, notifications=notifications) as pilot:
-            user = User(pilot)
-            await user.until(lambda: app.state.overview.role != "importing")
-            await user.settle()
-            yield user
-
-
-def _parse_once(scope, css, read_from, **options):
-    """Every app has the same style sheets."""
-    rest = dict(options)
-    values = [token.value for tokens in rest.pop("variable_tokens").values() for token in tokens]
-    key = (scope, css, read_from, *rest.values(), *values)
-    if key not in _PARSED:
-        _PARSED[key] = list(parse(scope, css, read_from, **options))
-    return _PARSED[key]
-
-
-def _paint_nothing(compositor, full=False, **options):
-    """No terminal takes the frames between keys. `User` paints the screen whenever it looks."""
-    if full:
-        return _RENDER_UPDATE(compositor, full, **options)
-    compositor._dirty_regions.clear()
-    return None
+    async with app.run_test(size=size, notifications=notifications) as pilot:
+        user = User(pilot)
+        await user.until(lambda: app.state.overview.role != "importing")
+        await user.settle()
+        yield user
 
 
 def log(home, session, action, after=0, **fields):

@@ -127,9 +127,11 @@ async def test_it_reopens_where_it_was_left_unless_the_inbox_has_news(home, demo
     async with workstation(demo) as user:
         assert user.app.current_mode == "inbox"
         await user.press("t", "j", "enter", "j")
-        left = (user.app.screen.place, user.app.theme)
+        left = (user.app.screen.session.place, user.app.theme)
     async with workstation(demo) as user:
-        await user.until(lambda: getattr(user.app.screen, "place", None) == left[0])
+        await user.until(
+            lambda: user.app.current_mode == "traces" and user.app.screen.session.place == left[0]
+        )
         assert user.app.theme == left[1] != demo.settings.theme
     log_command(home, "s", "npm ci", 1, "Error: KIOSK_TOKEN is not set", after=-900)
     log_command(home, "s", "KIOSK_TOKEN=dev npm ci", after=-890)
@@ -137,7 +139,7 @@ async def test_it_reopens_where_it_was_left_unless_the_inbox_has_news(home, demo
         await user.sees("Inbox 5")
         await user.until(lambda: user.app.current_mode == "inbox")
         await user.press("2")
-        await user.until(lambda: user.app.screen.place == left[0])
+        await user.until(lambda: user.app.screen.session.place == left[0])
 
 
 async def test_without_colour_the_cursor_and_the_focus_still_show(demo, monkeypatch):

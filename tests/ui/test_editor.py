@@ -5,7 +5,6 @@ import threading
 from contextlib import suppress
 
 import pytest
-from textual.events import Key
 
 from beacon_adapters.harnesses.hooks import UnanswerableError
 from beacon_tui.hook.answer import answer
@@ -49,11 +48,6 @@ def history(home, directory=CWD):
 
 def results(backtest):
     return sorted((case.failure.command, case.result) for case in backtest.cases)
-
-
-def type_ahead(user, *keys):
-    for key in keys:
-        user.app.post_message(Key(key, None))  # Pilot would wait after each.
 
 
 @pytest.fixture
@@ -107,7 +101,7 @@ async def test_typing_goes_on_during_a_backtest_and_a_failure_opens(empty, entry
     may_answer, run = threading.Event(), Backtester.run
     async with workstation(empty, NARROW) as user:
         monkeypatch.setattr(Backtester, "run", lambda *given: may_answer.wait(15) and run(*given))
-        type_ahead(user, *"eq", "backspace", *"arq", "tab", "home", "ctrl+k", *"now", "shift+tab")
+        user.type_ahead(*"eq", "backspace", *"arq", "tab", "home", "ctrl+k", *"now", "shift+tab")
         await user.sees("unittestarq", "When   now ", "Reading past failures")
         may_answer.set()
         await user.sees("2 failures, 2 sessions, 2 harnesses", "2 attempts, 28s", "1 unrelated")

@@ -6,7 +6,7 @@ from beacon_index.model import SECOND, Line
 from beacon_tui.ui.outline import loading
 from beacon_tui.ui.outline.folding import Arrangement, Level, Outline
 from beacon_tui.ui.outline.loading import glimpse, load
-from beacon_tui.ui.outline.text_search import Finding
+from beacon_tui.ui.outline.text_search import TextSearch
 from tests import records as r
 from tests.ui.driver import log, log_command
 
@@ -112,7 +112,7 @@ def test_finding_reads_whole_texts_from_the_cursor_on(home, empty):
         log_command(home, "s", f"make {n}", output=output, after=n)
     history = r.ingest(empty)
     for text, hits in (("needle(", [0, 2]), ("Needle(", [0]), ("make 1", [1])):
-        finding = Finding(text, history.lines(TRACE), 1)
+        finding = TextSearch(text, history.lines(TRACE), 1)
         while finding.pending:
             finding.found(finding.search(history, TRACE, finding.pending[0]))
         assert finding.hits == hits

@@ -2,7 +2,7 @@ import shlex
 import sys
 
 from beacon_tui.ui.outline import loading
-from beacon_tui.ui.screens.sessions import session_pane as session
+from beacon_tui.ui.screens.sessions import session_timeline
 from beacon_tui.ui.screens.sessions.blame import BlameScreen
 from beacon_tui.ui.screens.sessions.lenses import LensScreen
 from beacon_tui.ui.screens.sessions.replay import ReplayScreen
@@ -23,7 +23,7 @@ def write_session(home):
 
 
 async def test_a_long_trace_is_folded_filtered_and_jumped_through(home, empty, monkeypatch):
-    for module in (loading, session):
+    for module in (loading, session_timeline):
         monkeypatch.setattr(module, "GLIMPSE", 10)
     write_session(home)
     async with workstation(empty, NARROW) as user:

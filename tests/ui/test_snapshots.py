@@ -11,7 +11,7 @@ from textual.widgets import Input, TextArea
 from tests.ui.driver import NARROW, log_command, workstation
 
 SCREENS = {
-    "inbox": [],
+    "inbox": ["1"],
     "editor": ["e"],
     "reason": ["r"],
     "picker": ["j", "a", "G", "s"],
@@ -60,15 +60,17 @@ async def compare(user, picture):
 
 @pytest.mark.parametrize("screen", SCREENS)
 async def test_full(demo, picture, screen):
-    async with workstation(demo, notifications=False, every_frame=True) as user:
-        await user.press(*SCREENS[screen])
+    async with workstation(demo, notifications=False) as user:
+        *before, last = SCREENS[screen]
+        await user.press(*before)  # A dialog's picture includes the screen beneath it.
+        await user.press(last)
         await compare(user, picture)
 
 
 @pytest.mark.parametrize("view", "124")
 async def test_empty(empty, picture, view):
     empty.places = replace(empty.places, home=replace(empty.places.home, path=Path("/demo/home")))
-    async with workstation(empty, every_frame=True) as user:
+    async with workstation(empty) as user:
         await user.press(view)
         await compare(user, picture)
 
@@ -77,6 +79,6 @@ async def test_failed(home, empty, picture):
     with log_command(home, "s", "ls").open("a") as log:
         log.write("{broken\n")
     empty.places = replace(empty.places, settings=Path("/demo/settings.toml"))
-    async with workstation(empty, every_frame=True) as user:
+    async with workstation(empty) as user:
         await user.press("exclamation_mark")
         await compare(user, picture)

@@ -13,7 +13,7 @@ from beacon_tui.ui.outline.catalogue import shared_start
 _BATCH = 250
 
 
-class Finding:
+class TextSearch:
     """Text is matched as typed, in any case unless it has a capital."""
 
     def __init__(self, text: str, lines: Sequence[Line], start: int) -> None:

@@ -1,6 +1,7 @@
 """A destination, and one lesson's state there."""
 
 from collections.abc import Iterator
+from pathlib import Path
 
 from rich.console import Group, RenderableType
 from rich.text import Text
@@ -31,13 +32,12 @@ def row(report: ExportReport, one: LessonStatus | None, width: int) -> Text:
     return draw.spread(title, state, width)
 
 
-def destination(report: ExportReport, home: str) -> RenderableType:
-    def told(thing: object, style: str = "") -> Text:
-        return draw.plain(str(thing).replace(f"{home}/", "~/"), style)
-
+def destination(report: ExportReport, home: Path) -> RenderableType:
     plan = report.plan
-    parts: list[RenderableType] = [told(c.path, "heading") for c in (plan.changes if plan else [])]
-    parts.append(told(f"{report.scope} · {report.summary}", "muted"))
+    parts: list[RenderableType] = [
+        draw.with_tilde(c.path, home, "heading") for c in (plan.changes if plan else [])
+    ]
+    parts.append(draw.with_tilde(f"{report.scope} · {report.summary}", home, "muted"))
     if plan and plan.edited:
         edited = (
             "Someone has edited our part, or it was written from another data directory. "
@@ -45,15 +45,17 @@ def destination(report: ExportReport, home: str) -> RenderableType:
         )
         parts += [BLANK, Text(edited, "warning")]
     elif report.trouble:
-        parts += [BLANK, told(report.trouble, "failed")]
+        parts += [BLANK, draw.with_tilde(report.trouble, home, "failed")]
     if plan and plan.warning:
-        parts.append(told(plan.warning, "warning"))
+        parts.append(draw.with_tilde(plan.warning, home, "warning"))
     for one in report.lessons:
         if one.state in ("left out", "elsewhere"):
             mark, title = Text(*_MARKS[one.state]), one.delivery.lesson.content.title
             parts.append(draw.hanging(mark, draw.flat(f"{title}: {one.reason}")))
         if one.stale:
-            said = told(f"“{one.delivery.lesson.content.title}” is stale: {one.stale}", "warning")
+            said = draw.with_tilde(
+                f"“{one.delivery.lesson.content.title}” is stale: {one.stale}", home, "warning"
+            )
             parts.append(draw.hanging(Text("!", "warning"), said))
     return Group(*parts, BLANK, *diff(plan))
 

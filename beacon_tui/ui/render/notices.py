@@ -18,11 +18,11 @@ def tally(verdicts: Sequence[tuple[str, str]]) -> str:
     )
 
 
-def empty_inbox(state: State, key: Callable[[str, str], str], *, filtered: bool) -> Text:
-    """`key` names a key, given its binding's id and its default."""
+def empty_inbox(state: State, key: Callable[[str], str], *, filtered: bool) -> Text:
+    """`key` names a key, given its binding's id."""
     overview = state.overview
     if filtered:
-        advice = f"Press {key('filter', 'f')} to change it, or {key('back', 'esc')} to clear it."
+        advice = f"Press {key('filter')} to change it, or {key('back')} to clear it."
         lines = ["Nothing matches the filter", advice]
     elif overview.role == "importing":
         lines = ["Reading your sessions…", "The newest come first, and appear as they are read."]
@@ -32,13 +32,11 @@ def empty_inbox(state: State, key: Callable[[str, str], str], *, filtered: bool)
         lines = [
             "No sessions found yet",
             f"Watching {home} for:\n{names}.",
-            f"Press {key('demo', 'd')} to try the demo.",
+            f"Press {key('demo')} to try the demo.",
         ]
     else:
         lines = ["Inbox clear", "Commands that fail and are then put right arrive here."]
-        lines.append(
-            f"Press {key('all', '.')} for ordinary test failures, typos and running sessions."
-        )
+        lines.append(f"Press {key('all')} for ordinary test failures, typos and running sessions.")
     title, *rest = (draw.plain(line) for line in lines)
     title.style = "heading"
     if verdicts := state.verdicts():
@@ -48,6 +46,6 @@ def empty_inbox(state: State, key: Callable[[str, str], str], *, filtered: bool)
             Text("\n").join([Text(f"This review: {tally(verdicts)}", "bold"), *marked])
         ]
     if overview.problems.unreadable:
-        advice = f"A source cannot be read. Press {key('status', '!')} to see why."
+        advice = f"A source cannot be read. Press {key('status')} to see why."
         rest.append(Text(advice, "warning"))
     return Text("\n\n", justify="center").join([title, *rest])

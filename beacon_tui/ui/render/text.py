@@ -55,6 +55,11 @@ def flat(text: str, style: str = "") -> Text:
     return plain(" ".join(text.split()), style)
 
 
+def with_tilde(thing: object, home: PurePath, style: str = "") -> Text:
+    """As plain text, with ~ for the home directory at the start of each path."""
+    return plain(re.sub(rf"(?<![\w./\\-]){re.escape(str(home))}(?=[/\\])", "~", str(thing)), style)
+
+
 def spread(left: Text, right: Text, width: int) -> Text:
     """One row with `right` at its end. `left` is cut to make room."""
     row = left.copy()
@@ -110,8 +115,7 @@ def diff(source: str, lines: int | None, root: str = "") -> RenderableType:
         patch = PatchSet("")
     if not any(patch):
         return code(abridged(source, lines), "diff")
-    rows = list(_diff_rows(patch, lines, root))
-    return Group(*rows)
+    return Group(*_diff_rows(patch, lines, root))
 
 
 def diff_lines(source: str) -> list[Text]:

@@ -1,5 +1,5 @@
 import sqlite3
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, ClassVar, TypeVar, cast
 
@@ -7,14 +7,16 @@ from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.events import DescendantFocus
 from textual.screen import ModalScreen, Screen
+from textual.widget import Widget
 from textual.widgets import Footer
 
 from beacon_index.model import Evidence, UserError
 from beacon_index.sqlite.errors import StorageError
 from beacon_index.text.visible import visible
-from beacon_tui.ui.keys import key_for
+from beacon_tui.ui.keymap import key_name
+from beacon_tui.ui.keys import bind
 from beacon_tui.ui.state import State
-from beacon_tui.ui.widgets.pane import Pane
+from beacon_tui.ui.widgets.pane import Detail, Pane
 from beacon_tui.ui.widgets.status_bar import StatusBar
 
 if TYPE_CHECKING:
@@ -24,10 +26,8 @@ T = TypeVar("T")
 WIDE = 110
 
 
-class Page(Screen[T]):
-    """What all of the workstation's screens have."""
-
-    PURPOSE: ClassVar[str] = ""
+class AppWidget(Widget):
+    """A screen or widget that reads the shared state and talks to the user."""
 
     @property
     def workstation(self) -> "Workstation":
@@ -37,8 +37,25 @@ class Page(Screen[T]):
     def state(self) -> State:
         return self.workstation.state
 
+    def key(self, binding_id: str) -> str:
+        """What to call a key in a message, as the user has bound it here."""
+        around = map(type, (*self.ancestors_with_self, self.app))
+        return key_name(self.workstation.own_keys, binding_id, *around)
+
+    def load(
+        self,
+        name: str,
+        read: Callable[[], T],
+        show: Callable[[T], object],
+        *,
+        exclusive: bool = False,
+        refused: Callable[[str], object] | None = None,
+    ) -> None:
+        """See `BackgroundReads.start`."""
+        self.workstation.reads.start(self, name, read, show, exclusive=exclusive, refused=refused)
+
     def tell_done(self, verdict: str, subject: str) -> None:
-        self.tell(subject, title=f"{verdict} · {key_for(self.app, 'undo', 'u')} undoes")
+        self.tell(subject, title=f"{verdict} · {self.key('undo')} undoes")
 
     def tell(self, message: str, *, title: str = "", trouble: bool = False) -> None:
         self.app.clear_notifications()
@@ -61,19 +78,38 @@ class Page(Screen[T]):
             self.tell(f"Could not save: {error}.", trouble=True)
 
 
-class Dialog(Page[T], ModalScreen[T]):
+class Dialog(ModalScreen[T], AppWidget):
     BINDINGS = [
-        Binding("escape", "dismiss", "close", id="close"),
+        bind("close", "escape", "dismiss", "close", footer=True),
         Binding("f1", "app.help", "help", show=False),
     ]
 
 
-class View(Page[None]):
+class TextDialog(Dialog[T]):
+    """A dialog that is one pane of text."""
+
+    AUTO_FOCUS = "Detail"
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.pane = Detail(id="text")
+
+    def compose(self) -> ComposeResult:
+        yield self.pane
+
+    def label(self, title: str, *hints: str, close: str = "close") -> None:
+        """The lower border has the `hints` that are not empty, then the key that closes."""
+        self.pane.label(title, " · ".join(filter(None, [*hints, f"{self.key('close')} {close}"])))
+
+
+class View(Screen[None], AppWidget):
     """One of the four numbered views."""
 
     NAME: ClassVar[str]
-    ALLOW_IN_MAXIMIZED_VIEW = ".-textual-system, StatusBar, Footer, #find"
-    BINDINGS = [Binding("Z", "zoom", "zoom the focused pane, or back", show=False, id="zoom")]
+    PURPOSE: ClassVar[str]
+    """What help says of the screen."""
+    ALLOW_IN_MAXIMIZED_VIEW = "StatusBar, Footer, #find"
+    BINDINGS = [bind("zoom", "Z", "zoom", "zoom the focused pane, or back")]
 
     def compose(self) -> ComposeResult:
         yield StatusBar(self.state, self.NAME)
@@ -105,16 +141,15 @@ class View(Page[None]):
         history = self.state.workspace.history
         for one in evidence:
             if history.find_trace(one.trace_id):
-                await self.workstation.open_event(
-                    one.trace_id, one.events[0].id if one.events else ""
-                )
+                event_id = one.events[0].id if one.events else ""
+                await self.workstation.open_event(one.trace_id, event_id)
                 return
         self.tell(
             "The session is no longer in the history." if evidence else "No session is cited."
         )
 
     @property
-    def is_in_sight(self) -> bool:
+    def is_showing(self) -> bool:
         return self.app.current_mode == self.NAME
 
     @property
@@ -129,14 +164,14 @@ class View(Page[None]):
         self._changed(None)
 
     def _changed(self, _: None) -> None:
-        if self.is_in_sight:
+        if self.is_showing:
             self.query_one(StatusBar).refresh()
             self.reload()
             self.refresh_bindings()
 
 
 class _SteadyFooter(Footer):
-    """Textual rebuilds a footer at each change of focus or data, though its keys are the same."""
+    """Rebuilt only when its keys change. Textual's is rebuilt at each change of focus."""
 
     _drawn: object = None
 

@@ -1,9 +1,9 @@
 from collections.abc import Sequence
 
 from rich.console import Group, RenderableType
-from textual.binding import Binding
 
 from beacon_index.model import Event, Evidence
+from beacon_tui.ui.keys import bind
 from beacon_tui.ui.render import events
 from beacon_tui.ui.widgets.pane import Detail
 
@@ -12,8 +12,8 @@ class EvidencePane(Detail):
     """Evidence in which one event is selected, to be quoted."""
 
     BINDINGS = [
-        Binding("down,j", "select(1)", "select the next event", show=False, id="down"),
-        Binding("up,k", "select(-1)", "select the previous event", show=False, id="up"),
+        bind("down", "down,j", "select(1)", "select the next event"),
+        bind("up", "up,k", "select(-1)", "select the previous event"),
     ]
 
     def __init__(self) -> None:

@@ -30,7 +30,7 @@ class Inspector(Detail):
         line = timeline.current
         subject = (line and line.id, self.shows_raw)
         self._is_read = self.has_focus or (self._is_read and subject == self._subject)
-        self.found = timeline.finding.pattern if timeline.finding else None
+        self.found = timeline.search.pattern if timeline.search else None
         # A long part keeps its head and tail, so twice the height fills the pane with the head.
         lines = _LINES if self._is_read else min(max(self.size.height, 2) * 2, _LINES)
         title, body = self.describe(workspace, timeline, lines) or ("", "")

@@ -6,7 +6,6 @@ from rich.console import RenderableType
 from rich.segment import Segment
 from rich.style import Style
 from rich.text import Text
-from textual.binding import Binding
 from textual.content import Content
 from textual.events import Resize
 from textual.geometry import Size
@@ -14,6 +13,7 @@ from textual.scroll_view import ScrollView
 from textual.strip import Strip
 
 from beacon_index.text.visible import visible
+from beacon_tui.ui.keys import bind
 from beacon_tui.ui.theme import styles
 
 
@@ -66,10 +66,10 @@ class Detail(Pane):
     """Shows one renderable, wrapped to the pane's width."""
 
     BINDINGS = [
-        Binding("j", "scroll_down", "scroll down", show=False, id="down"),
-        Binding("k", "scroll_up", "scroll up", show=False, id="up"),
-        Binding("g", "scroll_home", "first", show=False, id="first"),
-        Binding("G", "scroll_end", "last", show=False, id="last"),
+        bind("down", "j", "scroll_down", "scroll down"),
+        bind("up", "k", "scroll_up", "scroll up"),
+        bind("first", "g", "scroll_home", "first"),
+        bind("last", "G", "scroll_end", "last"),
     ]
 
     def __init__(self, *, id: str) -> None:

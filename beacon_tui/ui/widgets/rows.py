@@ -4,13 +4,13 @@ from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
 from rich.text import Text
-from textual.binding import Binding
 from textual.cache import LRUCache
 from textual.events import Click
 from textual.geometry import Region, Size
 from textual.message import Message
 from textual.strip import Strip
 
+from beacon_tui.ui.keys import bind
 from beacon_tui.ui.theme import styles
 from beacon_tui.ui.widgets.pane import Pane
 
@@ -21,12 +21,12 @@ class Rows(Pane, Generic[T]):
     """A list of any length. The cursor stays on its item, by key, when the items change."""
 
     BINDINGS = [
-        Binding("down,j", "move(1)", "down", show=False, id="down"),
-        Binding("up,k", "move(-1)", "up", show=False, id="up"),
-        Binding("pagedown", "page(1)", "page down", show=False, id="page-down"),
-        Binding("pageup", "page(-1)", "page up", show=False, id="page-up"),
-        Binding("home,g", "first", "first", show=False, id="first"),
-        Binding("end,G", "last", "last", show=False, id="last"),
+        bind("down", "down,j", "move(1)", "down"),
+        bind("up", "up,k", "move(-1)", "up"),
+        bind("page-down", "pagedown", "page(1)", "page down"),
+        bind("page-up", "pageup", "page(-1)", "page up"),
+        bind("first", "home,g", "first", "first"),
+        bind("last", "end,G", "last", "last"),
     ]
 
     @dataclass

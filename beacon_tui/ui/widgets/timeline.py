@@ -8,8 +8,8 @@ from beacon_index.model import Failure, Line
 from beacon_index.model.text import duration
 from beacon_tui.ui.outline.catalogue import EDIT, LONG_PAUSE, PROMPT, QUIET
 from beacon_tui.ui.outline.folding import Arrangement, Outline
-from beacon_tui.ui.outline.loading import Loaded, load
-from beacon_tui.ui.outline.text_search import Finding
+from beacon_tui.ui.outline.loading import Loaded
+from beacon_tui.ui.outline.text_search import TextSearch
 from beacon_tui.ui.render import lines as parts
 from beacon_tui.ui.render import text as draw
 from beacon_tui.ui.render.lines import kind_of
@@ -17,11 +17,9 @@ from beacon_tui.ui.theme import styles
 from beacon_tui.ui.widgets.rows import Rows
 from beacon_tui.ui.widgets.scroll_marks import Mark, show_marks
 
-__all__ = ["Loaded", "Timeline", "kind_of", "load"]
-
 BOOKMARK = "◆"
 _GAP = 2
-"""Before the scrollbar, whose marks would otherwise read as part of a row."""
+"""Blank cells before the scrollbar, whose marks would otherwise read as part of a row."""
 
 
 class _Shown(Sequence[Line]):
@@ -55,7 +53,7 @@ class Timeline(Rows[Line]):
         self.numbers: dict[str, int] = {}
         self.marked: set[str] = set()
         self.bookmarks: set[str] = set()
-        self.finding: Finding | None = None
+        self.search: TextSearch | None = None
         self._lit = range(0)
 
     @property
@@ -106,7 +104,7 @@ class Timeline(Rows[Line]):
         return True
 
     def go_to(self, event_id: str) -> None:
-        """Folds open and the filter gives way, for this one event."""
+        """Shows the event even if it is folded or filtered away."""
         outline = self.outline.revealing(event_id)
         if outline is not self.outline:
             self.arrangement = outline.arrangement
@@ -128,9 +126,6 @@ class Timeline(Rows[Line]):
     def failure_of(self, event_id: str) -> Failure | None:
         """The failure that this event is, or fixes."""
         return self.outline.catalogue.failure_of.get(event_id)
-
-    def next_failure(self, direction: int, *, fixed: bool) -> str | None:
-        return self.next_of("fix" if fixed else "failure", direction)
 
     def next_of(self, landmark: str, direction: int) -> str | None:
         """The nearest one after the cursor, or before it if `direction` is negative."""
@@ -155,7 +150,7 @@ class Timeline(Rows[Line]):
             "failure": catalogue.troubles,
             "fix": catalogue.pair_starts,
             "long pause": catalogue.pauses,
-            "hit": self.finding.hits if self.finding else [],
+            "hit": self.search.hits if self.search else [],
         }[landmark]
 
     def redraw(self) -> None:
@@ -182,8 +177,8 @@ class Timeline(Rows[Line]):
         at = outline.catalogue.position(current.id) if current else None
         index = outline.row_at(self.position if at is None else at) if keep else 0
         self.outline, self.items, self.numbers = outline, _Shown(outline), outline.catalogue.numbers
-        if self.finding:
-            self.finding.follow(outline.catalogue.lines)
+        if self.search:
+            self.search.follow(outline.catalogue.lines)
         self.placeholder = "No event of those types." * bool(outline.catalogue.lines)
         self._lay_out()
         if keep and index != was:
@@ -219,8 +214,8 @@ class Timeline(Rows[Line]):
         if line.type in ("agent_message", "agent_reasoning"):
             name = name.replace("**", "")
         title = draw.flat(name, "muted" if harmless else parts.title_style(line))
-        if self.finding:
-            title.highlight_regex(self.finding.pattern, "match")
+        if self.search:
+            title.highlight_regex(self.search.pattern, "match")
         digits = len(str(self.loaded.trace.events if self.loaded else 0))
         left = Text.assemble(
             (parts.margin(catalogue, at), "accent" if at in self._lit else "muted"),

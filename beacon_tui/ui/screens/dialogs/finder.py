@@ -2,10 +2,12 @@ from typing import Any, TypeVar
 
 from textual import on
 from textual.app import ComposeResult
-from textual.binding import Binding
 from textual.containers import Container
+from textual.content import Content
 from textual.widgets import Input
 
+from beacon_index.text.visible import visible
+from beacon_tui.ui.keys import bind
 from beacon_tui.ui.screens.base import Dialog, footer
 from beacon_tui.ui.widgets.pane import Detail
 from beacon_tui.ui.widgets.rows import Rows
@@ -18,15 +20,17 @@ class Finder(Dialog[T]):
 
     AUTO_FOCUS = "Input"
     BINDINGS = [
-        Binding("down", "move(1)", "down", show=False, priority=True, id="down"),
-        Binding("up", "move(-1)", "up", show=False, priority=True, id="up"),
-        Binding("pagedown", "move(8)", "page down", show=False, priority=True, id="page-down"),
-        Binding("pageup", "move(-8)", "page up", show=False, priority=True, id="page-up"),
+        bind("down", "down", "move(1)", "down", priority=True),
+        bind("up", "up", "move(-1)", "up", priority=True),
+        bind("page-down", "pagedown", "move(8)", "page down", priority=True),
+        bind("page-up", "pageup", "move(-8)", "page up", priority=True),
     ]
 
-    def __init__(self, rows: Rows[Any], field: Input) -> None:
+    def __init__(self, title: str, rows: Rows[Any], field: Input) -> None:
         super().__init__()
         self.rows, self.field, self.preview = rows, field, Detail(id="preview")
+        field.add_class("field").border_title = Content(visible(title))
+        rows.placeholder = "No matches."
 
     def compose(self) -> ComposeResult:
         yield self.field

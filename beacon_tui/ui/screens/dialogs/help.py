@@ -3,15 +3,13 @@ from typing import Any
 from rich.console import Group
 from rich.table import Column, Table
 from rich.text import Text
-from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.events import Resize
 from textual.screen import Screen
 
 from beacon_tui.ui.keys import described_keys
 from beacon_tui.ui.render.events import BLANK, section
-from beacon_tui.ui.screens.base import Dialog
-from beacon_tui.ui.widgets.pane import Detail
+from beacon_tui.ui.screens.base import TextDialog
 
 _TWO_COLUMNS_FROM = 140
 _LEGEND = (
@@ -21,15 +19,16 @@ _LEGEND = (
 )
 
 
-class HelpScreen(Dialog[None]):
-    AUTO_FOCUS = "Detail"
+class HelpScreen(TextDialog[None]):
     BINDINGS = [Binding("question_mark,q,f1", "dismiss", "close", show=False)]
 
     def __init__(self, about: Screen[Any]) -> None:
         super().__init__()
         groups: dict[str, Table] = {}
         for keys, binding, node in described_keys(about):
-            where = "Here" if node is about else "Everywhere" if node is about.app else "Moving"
+            where = (
+                "Everywhere" if node is about.app else "Moving" if node is about.focused else "Here"
+            )
             table = groups.setdefault(where, _key_table())
             words = Text(binding.tooltip or binding.description)
             table.add_row(Text(keys, "accent"), words, Text(binding.id or "", "muted"))
@@ -48,20 +47,15 @@ class HelpScreen(Dialog[None]):
             ),
         )
 
-    def compose(self) -> ComposeResult:
-        yield Detail(id="help")
-
     def on_mount(self) -> None:
-        self.query_one(Detail).label("Help", "↑↓ scroll · esc close")
+        self.label("Help", "↑↓ scroll")
 
     def on_resize(self, resized: Resize) -> None:
         is_roomy = resized.size.width >= _TWO_COLUMNS_FROM
         self.set_class(is_roomy, "-two-columns")
         columns = Table.grid(Column(ratio=1), Column(ratio=1), padding=(0, 4), expand=True)
         columns.add_row(*self._halves)
-        self.query_one(Detail).show(
-            Group(self._purpose, *([columns] if is_roomy else self._halves))
-        )
+        self.pane.show(Group(self._purpose, *([columns] if is_roomy else self._halves)))
 
 
 def _key_table() -> Table:

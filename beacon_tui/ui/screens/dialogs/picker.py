@@ -2,30 +2,30 @@ from typing import NamedTuple
 
 from rich.text import Text
 from textual import on
-from textual.binding import Binding
 from textual.widgets import Input
 
 from beacon_index.model import Lesson
 from beacon_tui.lessons.retrieval import recall
 from beacon_tui.lessons.review.changes import can_replace
 from beacon_tui.lessons.review.queue import Entry
+from beacon_tui.ui.keys import bind
 from beacon_tui.ui.render import text as draw
 from beacon_tui.ui.render.lessons import difference
-from beacon_tui.ui.screens.base import Page
+from beacon_tui.ui.screens.base import View
 from beacon_tui.ui.screens.dialogs.finder import Finder
 from beacon_tui.ui.widgets.rows import Rows
 
 Scored = tuple[Lesson, float]
 
 
-class Choice(NamedTuple):
+class Pick(NamedTuple):
     other: Lesson
     keep_other: bool
 
 
-def supersede(page: Page[None], entry: Entry) -> None:
+def supersede(view: View, entry: Entry) -> None:
     """Ask which lesson `entry` replaces, or is replaced by, and record the answer."""
-    state, own = page.state, (entry.content, entry.project)
+    state, own = view.state, (entry.content, entry.project)
     others = [
         (other, score)
         for other, score in recall.similar(state.workspace.lessons, entry.content)
@@ -36,10 +36,10 @@ def supersede(page: Page[None], entry: Entry) -> None:
         )
     ]
 
-    def chosen(choice: Choice | None) -> None:
+    def chosen(choice: Pick | None) -> None:
         if choice is None:
             return
-        with page.refusals():
+        with view.refusals():
             other, old = choice.other, choice.other.content
             if choice.keep_other:
                 state.review.supersede(entry, other.id)
@@ -48,47 +48,49 @@ def supersede(page: Page[None], entry: Entry) -> None:
                 state.review.supersede(state.review.find(other.id), entry.lesson.id)
             else:
                 state.review.approve(entry, replacing=other.id)
-            page.tell_done("Superseded", old.title)
+            view.tell_done("Superseded", old.title)
             state.decided(entry)
 
     if others:
-        page.app.push_screen(PickerScreen(entry, others), chosen)
+        view.app.push_screen(PickerScreen(entry, others), chosen)
     else:
-        page.tell(f"{entry.project.id} has no other lesson to supersede.")
+        view.tell(f"{entry.project.id} has no other lesson to supersede.")
 
 
-class PickerScreen(Finder[Choice]):
+class PickerScreen(Finder[Pick]):
     PURPOSE = (
         "Two lessons should not say the same thing. Pick the other one, most similar first, "
         "and say which of the two agents should get from now on."
     )
     BINDINGS = [
-        Binding("enter", "choose", "replace the picked lesson", priority=True, id="replace"),
-        Binding(
+        bind("replace", "enter", "choose", "replace the picked lesson", footer=True, priority=True),
+        bind(
+            "keep",
             "ctrl+k",
             "choose(True)",
             "keep the picked one instead",
-            key_display="ctrl+k",
+            footer=True,
             priority=True,
-            id="keep",
         ),
     ]
 
     def __init__(self, entry: Entry, others: list[Scored]) -> None:
         rows: Rows[Scored] = Rows(lambda scored: scored[0].id, _draw_choice, id="choices")
-        super().__init__(rows, Input(placeholder="Filter the lessons", classes="field"))
+        super().__init__(
+            f"Supersede with “{draw.flat(entry.content.title)}”",
+            rows,
+            Input(placeholder="Filter the lessons"),
+        )
         self._entry, self._others = entry, others
 
     def on_mount(self) -> None:
-        self.field.border_title = draw.flat(f"Supersede with “{self._entry.content.title}”")
         self.rows.label("Similar lessons")
-        self.rows.placeholder = "No matches."
         self.rows.fill(self._others)
         self.preview.label("Difference", "- picked lesson  + this one")
 
     def action_choose(self, keep_other: bool = False) -> None:
         if self.rows.current:
-            self.dismiss(Choice(self.rows.current[0], keep_other))
+            self.dismiss(Pick(self.rows.current[0], keep_other))
 
     @on(Input.Changed)
     def _filter(self, changed: Input.Changed) -> None:

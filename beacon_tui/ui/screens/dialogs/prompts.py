@@ -11,16 +11,16 @@ from textual.widgets import Input
 from beacon_index.model import one_line
 from beacon_index.text.visible import visible
 from beacon_tui.ui import external_programs
-from beacon_tui.ui.keys import key_for
-from beacon_tui.ui.screens.base import Dialog
-from beacon_tui.ui.widgets.pane import Detail, LongText
+from beacon_tui.ui.keys import bind
+from beacon_tui.ui.screens.base import Dialog, TextDialog
+from beacon_tui.ui.widgets.pane import LongText
 
 _MOST_STYLED = 20_000
 _MOST_STYLED_LINES = 600
 
 
 class ReasonScreen(Dialog[str]):
-    """Returns the reason, which may be empty, or None if the user thought better of it."""
+    """Returns the reason, which may be empty, or None if the user cancels."""
 
     AUTO_FOCUS = "Input"
     PURPOSE = "A reason is optional. It is kept with the verdict, in the lesson's history."
@@ -32,42 +32,38 @@ class ReasonScreen(Dialog[str]):
     def compose(self) -> ComposeResult:
         field = Input(placeholder="Reason (optional)", classes="field", max_length=500)
         field.border_title = Content(visible(f"{self._verb.title()} “{one_line(self._title, 56)}”"))
-        field.border_subtitle = f"enter {self._verb} · esc cancel"
+        field.border_subtitle = f"enter {self._verb} · {self.key('close')} cancel"
         yield field
 
     def on_input_submitted(self, submitted: Input.Submitted) -> None:
         self.dismiss(submitted.value)
 
 
-class ReaderScreen(Dialog[None]):
-    AUTO_FOCUS = "Detail"
+class ReaderScreen(TextDialog[None]):
     PURPOSE = "One event, whole."
     BINDINGS = [
         Binding("enter,q", "dismiss", "close", show=False),
-        Binding("P", "pager", "open the event in $PAGER", show=False, id="pager"),
+        bind("pager", "P", "pager", "open the event in $PAGER"),
     ]
 
     def __init__(
         self, title: str, body: RenderableType, text: str = "", found: re.Pattern[str] | None = None
     ) -> None:
-        """`text` is the same in plain, for the pager. If it is huge, it is shown instead."""
+        """`text` is `body` without styles, for the pager. If it is huge, it is shown instead."""
         super().__init__()
         self._title, self._body, self._text = title, body, text
-        self._pane = LongText(text, id="reader") if self.is_huge(text) else Detail(id="reader")
-        self._pane.found = found
+        if self.is_huge(text):
+            self.pane = LongText(text, id="text")
+        self.pane.found = found
 
     @staticmethod
     def is_huge(text: str) -> bool:
         return len(text) > _MOST_STYLED or text.count("\n") > _MOST_STYLED_LINES
 
-    def compose(self) -> ComposeResult:
-        yield self._pane
-
     def on_mount(self) -> None:
-        pager = f"{key_for(self.app, 'pager', 'P')} pager · "
-        self._pane.label(self._title, pager * bool(self._text) + "esc close")
-        self._pane.show(self._body)
-        self.call_after_refresh(self._pane.reveal_found)
+        self.label(self._title, f"{self.key('pager')} pager" * bool(self._text))
+        self.pane.show(self._body)
+        self.call_after_refresh(self.pane.reveal_found)
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
         return action != "pager" or bool(self._text)

@@ -1,19 +1,17 @@
-import re
 from collections.abc import Iterator
+from functools import partial
 
 from rich.console import Group, RenderableType
 from rich.text import Text
-from textual.app import ComposeResult
 from textual.binding import Binding
 
 from beacon_index.model import SECOND
 from beacon_tui.ingest.doctor import DoctorReport, examine
-from beacon_tui.ui.keys import key_for
+from beacon_tui.ui.keys import bind
 from beacon_tui.ui.render import text as draw
 from beacon_tui.ui.render.events import BLANK, section
-from beacon_tui.ui.screens.base import Dialog
+from beacon_tui.ui.screens.base import TextDialog
 from beacon_tui.ui.screens.lessons.delivery import OPEN_DESTINATIONS, DestinationsScreen
-from beacon_tui.ui.widgets.pane import Detail
 
 _ROLES = {
     "importing": "Reading what is new.",
@@ -22,19 +20,15 @@ _ROLES = {
 }
 
 
-class StatusScreen(Dialog[None]):
-    AUTO_FOCUS = "Detail"
+class StatusScreen(TextDialog[None]):
     PURPOSE = "What each source found and skipped, and which lessons have yet to be exported."
     BINDINGS = [
-        Binding("R", "retry", "retry exports now", id="retry"),
+        bind("retry", "R", "retry", "retry exports now", footer=True),
         OPEN_DESTINATIONS,
         Binding("exclamation_mark,q", "dismiss", "close", show=False),
     ]
 
     _report: DoctorReport | None = None
-
-    def compose(self) -> ComposeResult:
-        yield Detail(id="status")
 
     def on_mount(self) -> None:
         self.state.changed.subscribe(self, lambda _: self._examine())
@@ -47,7 +41,7 @@ class StatusScreen(Dialog[None]):
             if self.is_active:
                 self._show()
 
-        self.state.loader("doctor").request(lambda: examine(self.state.workspace), show)
+        self.load("doctor", lambda: examine(self.state.workspace), show)
 
     def action_destinations(self) -> None:
         self.app.push_screen(DestinationsScreen())
@@ -56,14 +50,11 @@ class StatusScreen(Dialog[None]):
         self.state.retry_exports()
 
     def _show(self) -> None:
-        pane = self.query_one(Detail)
         failing = any(destination.failing for destination in self.state.exports)
-        destinations = f"{key_for(self.app, 'destinations', 'E')} destinations · "
-        pane.label(
-            "Doctor",
-            "R retry now · " * failing + destinations * bool(self.state.exports) + "esc close",
-        )
-        pane.show(
+        retry = f"{self.key('retry')} retry now" * failing
+        destinations = f"{self.key('destinations')} destinations" * bool(self.state.exports)
+        self.label("Doctor", retry, destinations)
+        self.pane.show(
             Group(section("Export"), *self._exports(), BLANK, section("Sources"), *self._sources())
         )
 
@@ -77,15 +68,11 @@ class StatusScreen(Dialog[None]):
             yield Text(_ROLES[state.status.role])
         if self._report is None:
             return
-        home = re.escape(str(state.workspace.places.home.path))
-
-        def told(thing: object, style: str = "") -> Text:
-            return draw.plain(re.sub(rf"(?<!\S){home}(?=[/\\])", "~", str(thing)), style)
-
+        short = partial(draw.with_tilde, home=state.workspace.places.home.path)
         for warning in self._report.warnings:
-            yield draw.hanging(Text("!", "warning"), told(warning))
+            yield draw.hanging(Text("!", "warning"), short(warning))
         for agent in self._report.connections:
-            yield draw.hanging(Text("·", "muted"), told(f"{agent.label}: {agent.summary}"))
+            yield draw.hanging(Text("·", "muted"), short(f"{agent.label}: {agent.summary}"))
         for source in self._report.sources:
             troubles = [*source.problems, *source.warnings]
             mark = (
@@ -94,15 +81,15 @@ class StatusScreen(Dialog[None]):
             yield BLANK
             yield Text.assemble(mark, " ", draw.flat(source.label, "bold"), f"  {source.summary}")
             for place in (place for place in source.places if place.found or not source.stores):
-                yield draw.hanging(Text(" "), told(place, "muted"))
+                yield draw.hanging(Text(" "), short(place, style="muted"))
             for trouble in troubles:
-                yield draw.hanging(Text(" "), told(trouble, "warning"))
+                yield draw.hanging(Text(" "), short(trouble, style="warning"))
 
     def _exports(self) -> Iterator[RenderableType]:
         workspace = self.state.workspace
         if not self.state.exporter.destinations:
             yield Text("Agents get lessons from `beacon-tui mcp serve`.")
-            key = key_for(self.app, "destinations", "E")
+            key = self.key("destinations")
             yield Text(f"To keep them in AGENTS.md or another file too, press {key}.", "muted")
         for destination in self.state.exports:
             counts = f"  {destination.delivered} delivered, {len(destination.owed)} waiting"

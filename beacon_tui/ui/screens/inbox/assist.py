@@ -5,7 +5,6 @@ from collections.abc import Iterator, Sequence
 
 from rich.console import Group, RenderableType
 from rich.text import Text
-from textual.binding import Binding
 
 from beacon_adapters.llm.evaluator import choose
 from beacon_index.model import Content, Evidence, Trace, UserError, one_line
@@ -14,7 +13,7 @@ from beacon_tui.lessons.assist import drafting, evaluate
 from beacon_tui.lessons.assist.consent import Disclosure
 from beacon_tui.lessons.assist.records import Evaluation
 from beacon_tui.lessons.review.queue import Entry
-from beacon_tui.ui.keys import key_for
+from beacon_tui.ui.keys import bind
 from beacon_tui.ui.render import lessons
 from beacon_tui.ui.render import text as draw
 from beacon_tui.ui.render.events import BLANK, section
@@ -82,7 +81,7 @@ class ImproveScreen(ConsentScreen[Content]):
     """Returns the content that the user accepted, or None. It stores nothing."""
 
     PURPOSE = "Asks your model for a better draft, and shows the difference." + _ASKS_FIRST
-    BINDINGS = [Binding("a", "accept", "accept the difference", id="accept")]
+    BINDINGS = [bind("accept", "a", "accept", "accept the difference", footer=True)]
 
     def __init__(self, entry: Entry, evidence: Sequence[Evidence], content: Content) -> None:
         super().__init__(f"Improve “{one_line(content.title, 50) or 'the draft'}”")
@@ -102,7 +101,7 @@ class ImproveScreen(ConsentScreen[Content]):
         self.say(
             lessons.difference(self._content, suggestion.content),
             *_grounds(suggestion),
-            keys=f"{key_for(self.app, 'accept', 'a')} accept",
+            keys=f"{self.key('accept')} accept",
             close="keep yours",
         )
 

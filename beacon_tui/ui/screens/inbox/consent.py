@@ -5,30 +5,25 @@ from typing import TypeVar
 
 from rich.console import Group, RenderableType
 from rich.text import Text
-from textual.app import ComposeResult
-from textual.binding import Binding
 
 from beacon_index.model import UserError
 from beacon_tui.lessons.assist.consent import Disclosure
-from beacon_tui.ui.keys import key_for
+from beacon_tui.ui.keys import bind
 from beacon_tui.ui.render import text as draw
 from beacon_tui.ui.render.events import BLANK, section
-from beacon_tui.ui.screens.base import Dialog
-from beacon_tui.ui.widgets.pane import Detail
+from beacon_tui.ui.screens.base import TextDialog
 
 T = TypeVar("T")
 
 
-class ConsentScreen(Dialog[T]):
+class ConsentScreen(TextDialog[T]):
     """Closing it abandons a request that is under way."""
 
-    AUTO_FOCUS = "Detail"
-    BINDINGS = [Binding("y", "send", "agree, and send the text", id="send")]
+    BINDINGS = [bind("send", "y", "send", "agree, and send the text", footer=True)]
 
     def __init__(self, title: str) -> None:
         super().__init__()
         self._title = title
-        self._pane = Detail(id="consent")
         self._offered: Disclosure | None = None
 
     def prepare(self) -> tuple[Disclosure, list[RenderableType]]:
@@ -39,24 +34,14 @@ class ConsentScreen(Dialog[T]):
         """Send that, and `say` what came of it."""
         raise NotImplementedError
 
-    def compose(self) -> ComposeResult:
-        yield self._pane
-
     def on_mount(self) -> None:
-        def read() -> tuple[Disclosure, list[RenderableType]] | UserError:
-            try:
-                return self.prepare()
-            except UserError as error:
-                return error
-
         self.say(Text("Reading…", "muted"))
-        self.state.loader("consent").request(read, self._prepared, only=True)
+        self.load("consent", self.prepare, lambda ready: self._offer(*ready), refused=self._refuse)
 
     def say(self, *parts: RenderableType, keys: str = "", close: str = "close") -> None:
         self.set_class(len(parts) == 1, "-brief")
-        leave = f"{key_for(self.app, 'close', 'esc')} {close}"
-        self._pane.label(self._title, " · ".join(filter(None, [keys, leave])))
-        self._pane.show(Group(*parts), object())
+        self.label(self._title, keys, close=close)
+        self.pane.show(Group(*parts), object())
 
     def report(self, progress: str) -> None:
         self.say(draw.flat(progress), close="cancel")
@@ -76,13 +61,8 @@ class ConsentScreen(Dialog[T]):
         except (UserError, sqlite3.Error) as error:
             self._offer(offered, [draw.flat(f"✗ {error}", "failed")])
 
-    def _prepared(self, outcome: tuple[Disclosure, list[RenderableType]] | UserError) -> None:
-        if not self.is_attached:
-            return
-        if isinstance(outcome, UserError):
-            self.say(draw.flat(str(outcome)))
-        else:
-            self._offer(*outcome)
+    def _refuse(self, reason: str) -> None:
+        self.say(draw.flat(reason))
 
     def _offer(self, disclosure: Disclosure, remarks: list[RenderableType]) -> None:
         try:
@@ -99,6 +79,6 @@ class ConsentScreen(Dialog[T]):
             ),
             section("THE TEXT"),
             draw.plain(disclosure.text),
-            keys=f"{key_for(self.app, 'send', 'y')} send · " * bool(self._offered) + "↑↓ read",
+            keys=f"{self.key('send')} send · " * bool(self._offered) + "↑↓ read",
             close="cancel",
         )

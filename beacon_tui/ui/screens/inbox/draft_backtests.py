@@ -5,15 +5,15 @@ from collections.abc import Callable
 
 from beacon_index.model import Content, UserError
 from beacon_tui.lessons.review.queue import Entry
-from beacon_tui.ui.state import State
+from beacon_tui.ui.screens.base import View
 
 _PAUSE_SECONDS = 0.12
 """Longer than a held key takes to repeat, so that no backtest competes with a moving cursor."""
 
 
-class Trial:
+class DraftBacktests:
     def __init__(self, changed: Callable[[str], None]) -> None:
-        """`changed` is given the id of an entry whose doubt is not what it was."""
+        """A doubt is a backtest's warning. `changed` gets the id of an entry that has a new one."""
         self._changed = changed
         self._doubts: dict[str, tuple[Content, str]] = {}
         self._asked: object = None
@@ -24,8 +24,9 @@ class Trial:
         content, doubt = self._doubts.get(entry.id, (None, ""))
         return doubt if content == entry.content else ""
 
-    def start(self, state: State, entry: Entry, *, after_a_pause: bool) -> None:
-        asked = (entry.id, entry.content, state.workspace.history.revision)
+    def start(self, view: View, entry: Entry, *, after_a_pause: bool) -> None:
+        workspace = view.state.workspace
+        asked = (entry.id, entry.content, workspace.history.revision)
         if asked == self._asked:
             return
         self._overtaken.set()
@@ -39,7 +40,7 @@ class Trial:
             from beacon_tui.lessons.impact.backtest import Backtester
 
             try:
-                return Backtester(state.workspace, entry).run(entry.content).doubt
+                return Backtester(workspace, entry).run(entry.content).doubt
             except UserError:  # Approval says what is wrong with such a draft.
                 return ""
 
@@ -51,4 +52,4 @@ class Trial:
                 self._doubts[entry.id] = (entry.content, doubt)
                 self._changed(entry.id)
 
-        state.loader("trial").request(read, keep)
+        view.load("backtest", read, keep)

@@ -11,7 +11,7 @@ from textual.timer import Timer
 from textual.widget import Widget
 from textual.widgets import Input, Select, TextArea
 
-from beacon_index.model import Content, Draft, UserError, one_line
+from beacon_index.model import Content, Draft, one_line
 from beacon_index.text.visible import visible
 from beacon_tui.analysis.drafts.drafting import quotation
 from beacon_tui.analysis.shell.portable import Portable
@@ -22,7 +22,7 @@ from beacon_tui.lessons.review.queue import Entry, evidence_for
 from beacon_tui.lessons.review.verdicts import ChangedElsewhere
 from beacon_tui.ui import external_editor
 from beacon_tui.ui.external_programs import suspended
-from beacon_tui.ui.keys import key_for
+from beacon_tui.ui.keys import bind
 from beacon_tui.ui.render import events, lessons
 from beacon_tui.ui.render import text as draw
 from beacon_tui.ui.screens.base import Dialog, footer
@@ -44,66 +44,55 @@ class EditorScreen(Dialog[None], inherit_bindings=False):
     )
     AUTO_FOCUS = "#title"
     BINDINGS = [
-        Binding("ctrl+s", "approve", "approve", key_display="ctrl+s", priority=True, id="approve"),
-        Binding("escape", "close", "keep", tooltip="keep as a draft", id="close"),
-        Binding("ctrl+o", "external", "$EDITOR", key_display="ctrl+o", priority=True, id="editor"),
-        Binding(
+        bind("approve", "ctrl+s", "approve", "approve", footer=True, priority=True),
+        bind("close", "escape", "close", "keep as a draft", footer="keep"),
+        bind("editor", "ctrl+o", "external", "$EDITOR", footer=True, priority=True),
+        bind(
+            "quote",
             "ctrl+t",
             "quote",
-            "quote",
-            key_display="ctrl+t",
-            tooltip="quote the selected evidence into the body",
+            "quote the selected evidence into the body",
+            footer="quote",
             priority=True,
-            id="quote",
         ),
-        Binding(
+        bind(
+            "preview",
             "ctrl+l",
             "preview",
-            "preview",
-            key_display="ctrl+l",
-            tooltip="show what an agent will receive",
+            "show what an agent will receive",
+            footer="preview",
             priority=True,
-            id="preview",
         ),
-        Binding(
+        bind(
+            "supersede",
             "ctrl+n",
             "approve(True)",
             "approve, superseding the similar lesson",
-            show=False,
             priority=True,
-            id="supersede",
         ),
-        Binding(
+        bind(
+            "backtest",
             "ctrl+f",
             "backtest",
             "go to the backtest's failures, or back",
-            show=False,
             priority=True,
-            id="backtest",
         ),
-        Binding("enter", "open", "open the failure in the timeline", show=False, id="open"),
-        Binding(
-            "f2",
-            "improve",
-            "improve this draft, with a model",
-            show=False,
-            priority=True,
-            id="improve",
-        ),
+        bind("open", "enter", "open", "open the failure in the timeline"),
+        bind("improve", "f2", "improve", "improve this draft, with a model", priority=True),
         Binding("tab", "app.focus_next", "next field", show=False),
         Binding("shift+tab", "app.focus_previous", "previous field", show=False),
-        Binding("ctrl+r", "swap", "swap with the stored text", show=False, id="swap"),
+        bind("swap", "ctrl+r", "swap", "swap with the stored text"),
         Binding("f1", "app.help", "help", show=False),
     ]
 
     def __init__(self, entry: Entry) -> None:
         super().__init__()
         self._entry = entry
-        self._set_aside = entry.lesson.content if entry.lesson else None
+        self._swapped_out = entry.lesson.content if entry.lesson else None
         self._form = LessonForm(entry)
         self._pane = EvidencePane()
         self._backtest = BacktestPane()
-        self._saved = self._given_up = entry.content
+        self._saved = self._may_discard = entry.content
         self._objections: list[str] = []
         self._pause: Timer | None = None
         self._typing_in: Widget = self._form.title
@@ -117,16 +106,17 @@ class EditorScreen(Dialog[None], inherit_bindings=False):
         yield footer()
 
     def on_mount(self) -> None:
-        entry, pane = self._entry, self._pane
+        entry, pane, key = self._entry, self._pane, self.key
         self._evidence = evidence_for(self.state.workspace.history, entry)
         pane.label(f"Evidence · {entry.item.seen}" if entry.item else "Evidence", "shift+tab, ↑↓")
         pane.present(self._evidence)
-        self.query_one("#served", Detail).label("What an agent receives", "ctrl+l evidence")
-        key = partial(key_for, self.app)
-        hints = f"tab next field · {key('improve', 'f2')} improve · f1 help"
+        self.query_one("#served", Detail).label(
+            "What an agent receives", f"{key('preview')} evidence"
+        )
+        hints = f"tab next field · {key('improve')} improve · f1 help"
         self._form.border_subtitle = draw.flat(hints)
         self._backtest.border_title = "Backtest"
-        hints = f"{key('backtest', 'ctrl+f')} list · {key('open', 'enter')} timeline"
+        hints = f"{key('backtest')} list · {key('open')} timeline"
         self._backtest.border_subtitle = draw.flat(hints)
         self._backtest.say("Reading past failures…")
         self._backtester = Backtester(self.state.workspace, entry)
@@ -150,17 +140,17 @@ class EditorScreen(Dialog[None], inherit_bindings=False):
     def action_open(self) -> None:
         if case := self._backtest.rows.current:
             if self.state.workspace.history.find_trace(case.trace.id):
-                detour = self.workstation.detour_to
-                self.app.call_later(detour, case.trace.id, case.failure.event_id)
+                show = self.workstation.open_past_failure
+                self.app.call_later(show, case.trace.id, case.failure.event_id)
             else:
                 self.tell("The session is no longer in the history.")
 
     def action_improve(self) -> None:
         def take(better: Content | None) -> None:
             if better:
-                self._set_aside = self._form.content
+                self._swapped_out = self._form.content
                 self._fill(better)
-                self.tell(f"{key_for(self.app, 'swap', 'ctrl+r')} brings your own text back.")
+                self.tell(f"{self.key('swap')} brings your own text back.")
 
         self.app.push_screen(ImproveScreen(self._entry, self._evidence, self._form.content), take)
 
@@ -180,7 +170,7 @@ class EditorScreen(Dialog[None], inherit_bindings=False):
         review, entry, content = self.state.review, self._entry, self._form.content
         other = self._check(content).duplicate if superseding else None
         if superseding and other is None:
-            self.tell("No live lesson is like this one; ctrl+s approves it.")
+            self.tell(f"No live lesson is like this one; {self.key('approve')} approves it.")
             return
         replacing = other.id if other else None
         with self.refusals():
@@ -190,7 +180,7 @@ class EditorScreen(Dialog[None], inherit_bindings=False):
                 else:
                     lesson, done = review.approve(entry, content, "", replacing), "Approved"
             except ChangedElsewhere as conflict:
-                self._face(conflict)
+                self._show_conflict(conflict)
                 return
             self.tell_done(done, lesson.content.title)
             self.state.decided(entry)
@@ -201,9 +191,9 @@ class EditorScreen(Dialog[None], inherit_bindings=False):
             self.action_backtest()
             return
         self._save()
-        if self._form.content not in (self._saved, self._given_up):
-            self._given_up = self._form.content
-            again = key_for(self.app, "close", "esc")
+        if self._form.content not in (self._saved, self._may_discard):
+            self._may_discard = self._form.content
+            again = self.key("close")
             self.tell(f"The draft could not be saved; {again} again discards it.", trouble=True)
             return
         self.app.clear_notifications()
@@ -218,10 +208,10 @@ class EditorScreen(Dialog[None], inherit_bindings=False):
                 self.tell(remark, trouble=True)
 
     def action_swap(self) -> None:
-        if self._set_aside is None:
+        if self._swapped_out is None:
             self.tell("Nothing is stored yet but this draft.")
             return
-        shown, self._set_aside = self._set_aside, self._form.content
+        shown, self._swapped_out = self._swapped_out, self._form.content
         self._fill(shown)
 
     def on_unmount(self) -> None:
@@ -246,35 +236,21 @@ class EditorScreen(Dialog[None], inherit_bindings=False):
         self._remark()
         if self._pause:
             self._pause.stop()
-        self._pause = self.set_timer(_PAUSE_SECONDS, self._try_out)
+        self._pause = self.set_timer(_PAUSE_SECONDS, self._run_slow_checks)
 
     def _fill(self, content: Content) -> None:
         self._form.fill(content)
-        self._try_out()
+        self._run_slow_checks()
 
-    def _try_out(self) -> None:
-        """What reads the history or the checkout waits for a pause in the typing."""
+    def _run_slow_checks(self) -> None:
+        """These read the history and the checkout, so they wait for a pause in the typing."""
         content, entry, follows = self._form.content, self._entry, self._form.cites.follows
         citing = partial(cited, content, entry, self._evidence, follows=follows)
-        self._behind("citations", citing, self._show_citations)
-        self._behind("backtest", partial(self._backtester.run, content), self._backtest.show)
+        self._load("citations", citing, self._show_citations)
+        self._load("backtest", partial(self._backtester.run, content), self._backtest.show)
 
-    def _behind(self, name: str, read: Callable[[], T], show: Callable[[T], None]) -> None:
-        def attempt() -> T | UserError:
-            try:
-                return read()
-            except UserError as error:
-                return error
-
-        def answered(outcome: T | UserError) -> None:
-            if not self.is_running:
-                return
-            if isinstance(outcome, UserError):
-                self._backtest.say(str(outcome))
-            else:
-                show(outcome)
-
-        self.state.loader(name).request(attempt, answered, only=True)
+    def _load(self, name: str, read: Callable[[], T], show: Callable[[T], None]) -> None:
+        self.load(name, read, show, exclusive=True, refused=self._backtest.say)
 
     def _show_citations(self, outcome: Cited) -> None:
         self._form.cites.suggest(outcome.citations)
@@ -288,7 +264,7 @@ class EditorScreen(Dialog[None], inherit_bindings=False):
         return check(self.state.workspace, content, entry.project, own_id)
 
     def _remark(self) -> None:
-        self._behind("remarks", partial(self._check, self._form.content), self._show_remarks)
+        self._load("remarks", partial(self._check, self._form.content), self._show_remarks)
         if self.has_class("-previewing"):
             with self.refusals():
                 served = served_document(self.state.review.cleaned(self._form.content))
@@ -297,15 +273,16 @@ class EditorScreen(Dialog[None], inherit_bindings=False):
     def _show_remarks(self, remarks: Remarks) -> None:
         notes = [*self._objections, *remarks.notes]
         if other := remarks.duplicate:
-            notes.append(f"Like “{one_line(other.content.title, 60)}”: ctrl+n supersedes it.")
+            title = one_line(other.content.title, 60)
+            notes.append(f"Like “{title}”: {self.key('supersede')} supersedes it.")
         self._form.remark(notes)
 
-    def _face(self, conflict: ChangedElsewhere) -> None:
+    def _show_conflict(self, conflict: ChangedElsewhere) -> None:
         """Show the other editor's version. Approving again then replaces it knowingly."""
         theirs = conflict.lesson
         draft = Draft(content=self._form.content, revision=theirs.revision)
         self._entry = replace(self._entry, draft=draft, lesson=theirs)
-        self._set_aside = theirs.content
+        self._swapped_out = theirs.content
         self.remove_class("-previewing")
         self._pane.present(
             self._evidence,
@@ -313,6 +290,5 @@ class EditorScreen(Dialog[None], inherit_bindings=False):
             lessons.difference(theirs.content, draft.content),
             events.section("evidence"),
         )
-        self.tell(
-            "This lesson was edited elsewhere. ctrl+s again replaces that edit.", trouble=True
-        )
+        again = f"{self.key('approve')} again replaces that edit."
+        self.tell(f"This lesson was edited elsewhere. {again}", trouble=True)

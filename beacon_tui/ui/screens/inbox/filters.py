@@ -4,11 +4,11 @@ from typing import NamedTuple
 
 from rich.text import Text
 from textual import on
-from textual.binding import Binding
 from textual.widgets import Input
 
 from beacon_index.model.times import day_of
 from beacon_tui.lessons.review.queue import Entry, Filter
+from beacon_tui.ui.keys import bind
 from beacon_tui.ui.render import text as draw
 from beacon_tui.ui.screens.dialogs.finder import Finder
 from beacon_tui.ui.widgets.rows import Rows
@@ -65,16 +65,14 @@ def combined(chosen: Sequence[Choice]) -> Filter:
 
 class FilterScreen(Finder[Choice]):
     PURPOSE = "Narrow the inbox by day, project and harness. One of each can apply at once."
-    BINDINGS = [Binding("enter", "choose", "apply", priority=True, id="open")]
+    BINDINGS = [bind("open", "enter", "choose", "apply", footer=True, priority=True)]
 
     def __init__(self, entries: Sequence[Entry], chosen: Sequence[Choice], now: int) -> None:
         rows: Rows[Choice] = Rows(lambda c: f"{c.facet} {c.label}", self._draw_choice, id="choices")
-        super().__init__(rows, Input(placeholder="A day, project or harness", classes="field"))
+        super().__init__("Filter the inbox", rows, Input(placeholder="A day, project or harness"))
         self._entries, self._chosen, self._choices = entries, chosen, choices(entries, now)
 
     def on_mount(self) -> None:
-        self.field.border_title = "Filter the inbox"
-        self.rows.placeholder = "No matches."
         self.rows.fill(self._choices)
         self.preview.label("Would show")
 

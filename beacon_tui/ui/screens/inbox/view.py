@@ -7,7 +7,6 @@ from rich.console import Group
 from rich.text import Text
 from textual import on
 from textual.app import ComposeResult
-from textual.binding import Binding
 from textual.containers import Container, Horizontal
 
 from beacon_index.model import Lesson, UserError
@@ -15,14 +14,14 @@ from beacon_tui.ingest.exclusions import exclusions_of
 from beacon_tui.lessons.review.changes import VERBS, needs_words, subjects
 from beacon_tui.lessons.review.checks import near_duplicate
 from beacon_tui.lessons.review.queue import Entry, entry_for, evidence_for
-from beacon_tui.ui.keys import key_for
+from beacon_tui.ui.keys import bind
 from beacon_tui.ui.render import changes, events, lessons, notices
 from beacon_tui.ui.render import text as draw
 from beacon_tui.ui.screens.base import View
 from beacon_tui.ui.screens.dialogs.picker import supersede
 from beacon_tui.ui.screens.dialogs.prompts import ReasonScreen
 from beacon_tui.ui.screens.inbox import filters
-from beacon_tui.ui.screens.inbox.draft_backtests import Trial
+from beacon_tui.ui.screens.inbox.draft_backtests import DraftBacktests
 from beacon_tui.ui.widgets.pane import Detail
 from beacon_tui.ui.widgets.rows import Rows
 
@@ -41,43 +40,30 @@ class InboxScreen(View):
     )
     AUTO_FOCUS = "#queue"
     BINDINGS = [
-        Binding("a", "approve", "approve", tooltip="approve the draft as it is", id="approve"),
-        Binding("e", "edit", "edit", tooltip="edit the draft beside its evidence", id="edit"),
-        Binding("r", "reject", "reject", tooltip="reject, with a reason if you like", id="reject"),
-        Binding(
-            "s", "supersede", "supersede", tooltip="supersede a similar lesson", id="supersede"
-        ),
-        Binding("z", "later", "later", tooltip="put off until tomorrow", id="later"),
-        Binding("u", "app.undo", "undo", tooltip="undo the last verdict", id="undo"),
-        Binding("enter", "open", "timeline", tooltip="open in the timeline", id="open"),
-        Binding("m,space", "mark", "mark, for a, r or z to take several", show=False, id="mark"),
-        Binding("f", "filter", "filter by day, project or harness", show=False, id="filter"),
-        Binding(
-            "full_stop",
-            "everything",
-            "also ordinary test failures, typos and running sessions",
-            show=False,
-            id="all",
-        ),
-        Binding(
-            "i", "import_notes", "import the notes that agents keep", show=False, id="import-notes"
-        ),
-        Binding("escape", "clear", "clear the marks, then the filter", show=False, id="back"),
+        bind("approve", "a", "approve", "approve the draft as it is", footer="approve"),
+        bind("edit", "e", "edit", "edit the draft beside its evidence", footer="edit"),
+        bind("reject", "r", "reject", "reject, with a reason if you like", footer="reject"),
+        bind("supersede", "s", "supersede", "supersede a similar lesson", footer="supersede"),
+        bind("later", "z", "later", "put off until tomorrow", footer="later"),
+        bind("undo", "u", "app.undo", "undo the last verdict", footer="undo"),
+        bind("open", "enter", "open", "open in the timeline", footer="timeline"),
+        bind("mark", "m,space", "mark", "mark, for a, r or z to take several"),
+        bind("filter", "f", "filter", "filter by day, project or harness"),
+        bind("all", ".", "everything", "also ordinary test failures, typos and running sessions"),
+        bind("import-notes", "i", "import_notes", "import the notes that agents keep"),
+        bind("back", "escape", "clear", "clear the marks, then the filter"),
     ]
 
     def __init__(self) -> None:
         super().__init__()
         self._queue: Rows[Entry] = Rows(
-            lambda entry: entry.id,
-            self._draw_entry,
-            id="queue",
-            heading=_heading,
+            lambda entry: entry.id, self._draw_entry, id="queue", heading=_heading
         )
         self._returning: str | None = None
         self._has_imported = False
         self._marked: set[str] = set()
         self._filters: list[filters.Choice] = []
-        self._trial = Trial(self._show_doubt)
+        self._backtests = DraftBacktests(self._show_doubt)
 
     def panes(self) -> ComposeResult:
         yield Detail(id="notice")
@@ -108,9 +94,7 @@ class InboxScreen(View):
                 queue.select(entry.id)
         self.set_class(bool(shown), "-reviewing")
         if not shown:
-            notice = notices.empty_inbox(
-                self.state, partial(key_for, self.app), filtered=bool(self._filters)
-            )
+            notice = notices.empty_inbox(self.state, self.key, filtered=bool(self._filters))
             self.query_one("#notice", Detail).show(notice)
         elif was_empty:
             self.set_focus(queue)
@@ -163,7 +147,7 @@ class InboxScreen(View):
 
         workspace = self.state.workspace
         read = partial(import_notes, workspace, is_excluded=exclusions_of(workspace).covers)
-        self.state.loader("notes").request(read, self._imported)
+        self.load("notes", read, self._imported)
 
     def _imported(self, report: "NotesReport") -> None:
         told = " ".join([report.summary(), *report.problems[:1]])
@@ -215,8 +199,8 @@ class InboxScreen(View):
             return
         waiting, everything = sum(not e.later for e in queue.items), self.state.shows_everything
         view = [f"Inbox {waiting}", *(choice.label for choice in self._filters), "all" * everything]
-        key, other_view = partial(key_for, self.app), "fewer" if everything else "more"
-        keys = f"{key('filter', 'f')} filter · {key('all', '.')} {other_view}"
+        key, other_view = self.key, "fewer" if everything else "more"
+        keys = f"{key('filter')} filter · {key('all')} {other_view}"
         place = "later" if entry.later else f"{queue.index + 1} of {waiting}"
         state = f"{len(self._marked)} marked" if self._marked else keys
         queue.label(" · ".join(filter(None, view)), f"{state} · {place}")
@@ -225,31 +209,31 @@ class InboxScreen(View):
         if entry.lesson and (served := self._subjects(entry)):
             evidence.show(changes.grounds(entry.lesson, served), entry.id)
             has_choice = entry.upkeep and entry.upkeep.kind in _ONE_OF_TWO
-            hint = f"{key('supersede', 's')} keeps the other" if has_choice else ""
+            hint = f"{key('supersede')} keeps the other" if has_choice else ""
             draft.label(VERBS[entry.upkeep.kind] if entry.upkeep else "Change", hint)
             draft.show(changes.effect(entry.lesson, served, entry.content, entry.reason), entry.id)
             return
         evidence.show(events.evidence(evidence_for(workspace.history, entry)), entry.id)
         if self.state.overview.role != "importing":
-            self._trial.start(self.state, entry, after_a_pause=queue.moved)
+            self._backtests.start(self, entry, after_a_pause=queue.moved)
         self._show_draft(entry)
 
     def _show_doubt(self, entry_id: str) -> None:
-        if self.is_attached and (entry := self._queue.current) and entry.id == entry_id:
+        if (entry := self._queue.current) and entry.id == entry_id:
             self._show_draft(entry)
 
     def _show_draft(self, entry: Entry) -> None:
-        workspace, key = self.state.workspace, partial(key_for, self.app)
+        workspace, key = self.state.workspace, self.key
         draft, notes = self.query_one("#draft", Detail), []
-        # In a small pane the advice can reach the last line, so the border has the doubt.
-        is_small, doubt = self.row_height == 1, self._trial.doubt(entry)
+        # In a small pane the advice may fill every line, so the warning goes in the border.
+        is_small, doubt = self.row_height == 1, self._backtests.doubt(entry)
         if doubt and not is_small:
-            said = Text(f"{doubt}; {key('edit', 'e')} has the details.", "muted")
+            said = Text(f"{doubt}; {key('edit')} has the details.", "muted")
             notes.append(draw.hanging(Text("!", "warning"), said))
         parts = [lessons.lesson(entry.content, entry.project.id, *notes, advice_first=is_small)]
         if other := near_duplicate(workspace, entry.content, entry.project):
             note = draw.flat(other.content.title, "warning")
-            heading = f"similar lesson · {key('supersede', 's')} supersedes"
+            heading = f"similar lesson · {key('supersede')} supersedes"
             parts += [events.BLANK, events.section(heading), note]
         parts += [events.BLANK, events.section("why it is here"), draw.flat(entry.reason, "muted")]
         hint = f"! {doubt}" if doubt and is_small else ""

@@ -18,21 +18,21 @@ from beacon_adapters.destinations.files import KINDS, LessonFile
 from beacon_index.checkout.projects import is_checked_out, project_at
 from beacon_index.model import Project, UserError
 from beacon_tui.delivery.export import ExportReport, LessonStatus
-from beacon_tui.ui.keys import key_for
+from beacon_tui.ui.keys import bind
 from beacon_tui.ui.render import delivery
 from beacon_tui.ui.render import text as draw
 from beacon_tui.ui.render.events import BLANK
-from beacon_tui.ui.screens.base import Dialog, footer
+from beacon_tui.ui.screens.base import Dialog, TextDialog, footer
 from beacon_tui.ui.screens.dialogs.finder import Finder
 from beacon_tui.ui.widgets.pane import Detail
 from beacon_tui.ui.widgets.rows import Rows
 
-OPEN_DESTINATIONS = Binding(
+OPEN_DESTINATIONS = bind(
+    "destinations",
     "E",
     "destinations",
-    "export",
-    tooltip="export: each lesson's state at each destination",
-    id="destinations",
+    "export: each lesson's state at each destination",
+    footer="export",
 )
 
 
@@ -62,11 +62,11 @@ class DestinationsScreen(Dialog[None]):
         "there. Edits, retirements and undos follow by themselves."
     )
     BINDINGS = [
-        Binding("a", "add", "add", tooltip="add a file to export to", id="add-destination"),
-        Binding("x", "remove", "remove", tooltip="remove this destination", id="drop-destination"),
-        Binding("R", "retry", "retry", tooltip="retry exports now", id="retry"),
-        Binding("o", "overwrite", "overwrite", tooltip="overwrite an edited file", id="overwrite"),
-        Binding("question_mark", "app.help", "help", id="help"),
+        bind("add-destination", "a", "add", "add a file to export to", footer="add"),
+        bind("drop-destination", "x", "remove", "remove this destination", footer="remove"),
+        bind("retry", "R", "retry", "retry exports now", footer="retry"),
+        bind("overwrite", "o", "overwrite", "overwrite an edited file", footer="overwrite"),
+        bind("help", "?", "app.help", "help", footer=True),
         Binding("q", "dismiss", "close", show=False),
     ]
 
@@ -81,7 +81,7 @@ class DestinationsScreen(Dialog[None]):
         yield footer()
 
     def on_mount(self) -> None:
-        add = key_for(self.app, "add-destination", "a")
+        add = self.key("add-destination")
         self._rows.placeholder = f"None yet. Press {add} to keep lessons in AGENTS.md or the like."
         self.state.progressed.subscribe(self, lambda _: self._reload())
         self._reload()
@@ -150,11 +150,9 @@ class DestinationsScreen(Dialog[None]):
         self.app.run_worker(run())
 
     def _reload(self) -> None:
-        self.state.loader("destinations").request(self.state.exporter.reports, self._list)
+        self.load("destinations", self.state.exporter.reports, self._list)
 
     def _list(self, reports: list[ExportReport]) -> None:
-        if not self.is_attached:
-            return
         self._rows.label(f"Destinations {len(reports)}")
         rows = []
         for report in reports:
@@ -174,7 +172,7 @@ class DestinationsScreen(Dialog[None]):
         elif row.lesson:
             pane.show(delivery.standing(row.lesson), row.key)
         else:
-            home = str(self.state.workspace.places.home.path)
+            home = self.state.workspace.places.home.path
             pane.show(delivery.destination(row.report, home), row.key)
         self.refresh_bindings()
 
@@ -184,11 +182,13 @@ class AddDestinationScreen(Finder[LessonFile]):
         "A project's file gets that project's lessons, and a personal file your personal ones. "
         "Nothing is written until you accept the preview."
     )
-    BINDINGS = [Binding("enter", "choose", "turn this file on", priority=True, id="turn-on")]
+    BINDINGS = [bind("turn-on", "enter", "choose", "turn this file on", footer=True, priority=True)]
 
     def __init__(self) -> None:
         rows: Rows[Offer] = Rows(str, _draw_offer, id="offers")
-        super().__init__(rows, Input(placeholder="Filter by file or project", classes="field"))
+        super().__init__(
+            "Export lessons to a file", rows, Input(placeholder="Filter by file or project")
+        )
         self._offers: list[Offer] = []
         self._previewed: LessonFile | None = None
 
@@ -204,9 +204,7 @@ class AddDestinationScreen(Finder[LessonFile]):
             for name, kind in KINDS.items()
             if (kind.project if project else kind.personal)
         ]
-        self.field.border_title = "Export lessons to a file"
         self.rows.label("Files")
-        self.rows.placeholder = "No matches."
         self.rows.fill(self._offers)
 
     def action_choose(self) -> None:
@@ -233,36 +231,36 @@ class AddDestinationScreen(Finder[LessonFile]):
                 shown = draw.plain(str(error), "warning")
             else:
                 self._previewed = report.plan.destination if report.plan else None
-                shown = delivery.destination(report, str(self.state.workspace.places.home.path))
-        self.preview.label("Preview", "enter turns it on · esc cancel" * bool(self._previewed))
+                shown = delivery.destination(report, self.state.workspace.places.home.path)
+        hint = f"{self.key('turn-on')} turns it on · {self.key('close')} cancel"
+        self.preview.label("Preview", hint * bool(self._previewed))
         self.preview.show(shown, offer)
 
 
-class RemoveDestinationScreen(Dialog[bool]):
-    """Returns whether the lessons stay there, or None if the user thought better of it."""
+class RemoveDestinationScreen(TextDialog[bool]):
+    """Returns whether the lessons stay there, or None if the user cancels."""
 
-    AUTO_FOCUS = "Detail"
     PURPOSE = "The destination is turned off, and taken out of the settings."
     BINDINGS = [
-        Binding("enter", "answer(False)", "remove it and its lessons", id="withdraw"),
-        Binding("K", "answer(True)", "remove it, leaving its lessons there", id="leave-lessons"),
+        bind("withdraw", "enter", "dismiss(False)", "remove it and its lessons", footer=True),
+        bind(
+            "leave-lessons",
+            "K",
+            "dismiss(True)",
+            "remove it, leaving its lessons there",
+            footer=True,
+        ),
     ]
 
     def __init__(self, name: str, body: RenderableType) -> None:
         super().__init__()
         self._destination, self._body = name, body
 
-    def compose(self) -> ComposeResult:
-        yield Detail(id="removal")
-
     def on_mount(self) -> None:
-        pane, keep = self.query_one(Detail), key_for(self.app, "leave-lessons", "K")
-        hint = f"enter remove · {keep} remove, leaving the lessons · esc cancel"
-        pane.label(f"Remove {self._destination}", hint)
-        pane.show(self._body)
-
-    def action_answer(self, keep: bool) -> None:
-        self.dismiss(keep)
+        remove = f"{self.key('withdraw')} remove"
+        keep = f"{self.key('leave-lessons')} remove, leaving the lessons"
+        self.label(f"Remove {self._destination}", remove, keep, close="cancel")
+        self.pane.show(self._body)
 
 
 def _draw_offer(offer: Offer, width: int, _: int) -> list[Text]:

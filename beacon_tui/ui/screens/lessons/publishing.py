@@ -4,8 +4,6 @@ from collections.abc import Callable
 from pathlib import Path
 
 from rich.console import Group, RenderableType
-from textual.app import ComposeResult
-from textual.binding import Binding
 
 from beacon_adapters.destinations.skill_folder import SkillFolder
 from beacon_adapters.importers import lesson_file, repository
@@ -13,40 +11,32 @@ from beacon_index.checkout.projects import absolute
 from beacon_index.model import UserError
 from beacon_tui.delivery.skills import Skills
 from beacon_tui.lessons.exchange import sharing
-from beacon_tui.ui.keys import key_for
+from beacon_tui.ui.keys import bind
 from beacon_tui.ui.render import text as draw
 from beacon_tui.ui.render.events import BLANK
-from beacon_tui.ui.screens.base import Dialog, View
-from beacon_tui.ui.widgets.pane import Detail
+from beacon_tui.ui.screens.base import TextDialog, View
 
 
-class FilePreviewScreen(Dialog[bool]):
-    AUTO_FOCUS = "Detail"
+class FilePreviewScreen(TextDialog[bool]):
     PURPOSE = "The file that would be written or deleted. Nothing changes until you agree."
-    BINDINGS = [Binding("enter", "dismiss(True)", "go ahead", id="go-ahead")]
+    BINDINGS = [bind("go-ahead", "enter", "dismiss(True)", "go ahead", footer=True)]
 
     def __init__(self, verb: str, effect: str, text: str) -> None:
         super().__init__()
         self._verb = verb
         self._body: RenderableType = Group(draw.plain(effect, "accent"), BLANK, draw.plain(text))
 
-    def compose(self) -> ComposeResult:
-        yield Detail(id="file")
-
     def on_mount(self) -> None:
-        pane, key = self.query_one(Detail), key_for(self.app, "go-ahead", "enter")
-        pane.label(self._verb.capitalize(), f"{key} {self._verb} · esc cancel")
-        pane.show(self._body)
+        self.label(self._verb.capitalize(), f"{self.key('go-ahead')} {self._verb}", close="cancel")
+        self.pane.show(self._body)
 
 
 def offer_sharing(view: View, lesson_id: str) -> None:
     workspace, here = view.state.workspace, absolute(None)
     lesson = workspace.lessons.find(lesson_id)
     assert lesson is not None
-    text, place = (
-        lesson_file.render(lesson.offer, b"").decode(),
-        f"{repository.FOLDER}/ in {lesson.project.id}",
-    )
+    text = lesson_file.render(lesson.offer, b"").decode()
+    place = f"{repository.FOLDER}/ in {lesson.project.id}"
 
     def share() -> str:
         return f"Wrote {sharing.share(workspace, lesson_id, here=here)}, for you to commit."

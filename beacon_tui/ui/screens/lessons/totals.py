@@ -3,7 +3,6 @@ from itertools import takewhile
 
 from rich.console import Group, RenderableType
 from rich.text import Text
-from textual.app import ComposeResult
 from textual.binding import Binding
 
 from beacon_index.model import Lesson
@@ -11,12 +10,10 @@ from beacon_index.model.text import counted
 from beacon_tui.lessons.impact.worth import ImpactLedger
 from beacon_tui.lessons.impact.worth_report import by_project
 from beacon_tui.ui.render import impact
-from beacon_tui.ui.screens.base import Dialog
-from beacon_tui.ui.widgets.pane import Detail
+from beacon_tui.ui.screens.base import TextDialog
 
 
-class TotalsScreen(Dialog[None]):
-    AUTO_FOCUS = "Detail"
+class TotalsScreen(TextDialog[None]):
     PURPOSE = (
         "What later sessions did with the listed lessons, added up for each project. A session "
         "counts once for each lesson."
@@ -28,14 +25,10 @@ class TotalsScreen(Dialog[None]):
         self._ledger, self._lessons = ledger, [lesson for lesson in lessons if lesson.is_live]
         self._workspace, self._is_wanted = self.state.workspace, True
 
-    def compose(self) -> ComposeResult:
-        yield Detail(id="totals")
-
     def on_mount(self) -> None:
-        pane = self.query_one(Detail)
-        pane.label("Since approval, by project", "esc close")
-        pane.show(Text(f"Counting for {counted(len(self._lessons), 'lesson')}…", "muted"))
-        self.state.loader("totals").request(self._count, pane.show, only=True)
+        self.label("Since approval, by project")
+        self.pane.show(Text(f"Counting for {counted(len(self._lessons), 'lesson')}…", "muted"))
+        self.load("totals", self._count, self.pane.show)
 
     def on_unmount(self) -> None:
         self._is_wanted = False

@@ -4,7 +4,6 @@ from rich.console import Group, RenderableType
 from rich.text import Text
 from textual import on
 from textual.app import ComposeResult
-from textual.binding import Binding
 from textual.containers import Container, Horizontal, Vertical
 from textual.widgets import Input
 
@@ -14,7 +13,7 @@ from beacon_tui.lessons.impact.story import StoryLine, Told, event_of, tell
 from beacon_tui.lessons.impact.worth import ImpactLedger
 from beacon_tui.lessons.review.listing import Listing
 from beacon_tui.lessons.review.queue import Entry, entry_for
-from beacon_tui.ui.keys import key_for
+from beacon_tui.ui.keys import bind
 from beacon_tui.ui.render import events, impact, lessons
 from beacon_tui.ui.render import text as draw
 from beacon_tui.ui.screens.base import View
@@ -40,54 +39,27 @@ class LessonsScreen(View):
     )
     AUTO_FOCUS = "#lessons"
     BINDINGS = [
-        Binding("e", "edit", "edit", tooltip="edit, as a new revision", id="edit"),
-        Binding("r", "retire", "retire", tooltip="retire: stop serving it", id="reject"),
-        Binding(
-            "s",
-            "supersede",
-            "supersede",
-            tooltip="supersede a similar lesson",
-            show=False,
-            id="supersede",
-        ),
-        Binding(
-            "h",
-            "history",
-            "history",
-            tooltip="show its history or its evidence",
-            show=False,
-            id="history",
-        ),
-        Binding("w", "story", "story", tooltip="go to its story, or back", id="story"),
-        Binding("T", "totals", "totals for each project", show=False, id="totals"),
-        Binding(
-            "S",
-            "share",
-            "share it through the repository, or unshare",
-            show=False,
-            id="share-lesson",
-        ),
-        Binding("I", "skill", "install it as a skill, or remove that", show=False, id="skill"),
+        bind("edit", "e", "edit", "edit, as a new revision", footer="edit"),
+        bind("reject", "r", "retire", "retire: stop serving it", footer="retire"),
+        bind("supersede", "s", "supersede", "supersede a similar lesson"),
+        bind("history", "h", "history", "show its history or its evidence"),
+        bind("story", "w", "story", "go to its story, or back", footer="story"),
+        bind("totals", "T", "totals", "totals for each project"),
+        bind("share-lesson", "S", "share", "share it through the repository, or unshare"),
+        bind("skill", "I", "skill", "install it as a skill, or remove that"),
         OPEN_DESTINATIONS,
-        Binding("slash", "filter", "search", tooltip="search the lessons", id="search"),
-        Binding("u", "app.undo", "undo", tooltip="undo the last verdict", id="undo"),
-        Binding(
-            "enter",
-            "open",
-            "open",
-            tooltip="open the evidence, or a session of the story",
-            id="open",
+        bind("search", "/", "filter", "search the lessons", footer="search"),
+        bind("undo", "u", "app.undo", "undo the last verdict", footer="undo"),
+        bind(
+            "open", "enter", "open", "open the evidence, or a session of the story", footer="open"
         ),
-        Binding("escape", "clear", "leave the story, or clear the search", show=False, id="back"),
+        bind("back", "escape", "clear", "leave the story, or clear the search"),
     ]
 
     def __init__(self) -> None:
         super().__init__()
         self._rows: Rows[Lesson] = Rows(
-            lambda lesson: lesson.id,
-            self._draw_lesson,
-            id="lessons",
-            heading=_heading,
+            lambda lesson: lesson.id, self._draw_lesson, id="lessons", heading=_heading
         )
         self._filter = Input(placeholder="Search the lessons", classes="field", id="filter")
         self._story: Rows[StoryLine] = Rows(
@@ -127,7 +99,7 @@ class LessonsScreen(View):
             if query == self._filter.value:
                 self._list(*found)
 
-        self.state.loader("lessons").request(read, show)
+        self.load("lessons", read, show)
 
     def action_edit(self) -> None:
         if entry := self._live_entry("edited"):
@@ -224,14 +196,13 @@ class LessonsScreen(View):
             self._show_lesson()
             return
         self._stale = stale
-        rows.placeholder = (
-            "No matches." if searching else "None yet. Approve one in the inbox: press 1."
-        )
+        none_yet = f"None yet. Approve one in the inbox: press {self.key('inbox')}."
+        rows.placeholder = "No matches." if searching else none_yet
         live = [lesson.id for lesson in found if lesson.is_live]
         flagged = len(stale.keys() & live)
         rows.label(
             f"Lessons {len(live):,}" + f" · {flagged:,} stale" * bool(flagged),
-            "esc clears" * searching,
+            f"{self.key('back')} clears" * searching,
         )
         rows.fill(found, keep=not self._filter.has_focus)
 
@@ -240,9 +211,8 @@ class LessonsScreen(View):
         lesson, workspace = self._whole_lesson(), self.state.workspace
         self._ask_for_story(lesson)
         pane, background = self.query_one("#lesson", Detail), self.query_one("#background", Detail)
-        background.label(
-            *(("History", "h evidence") if self._shows_history else ("Evidence", "h history"))
-        )
+        title, other = ("History", "evidence") if self._shows_history else ("Evidence", "history")
+        background.label(title, f"{self.key('history')} {other}")
         if lesson is None:
             pane.label("Lesson")
             pane.show("")
@@ -254,10 +224,12 @@ class LessonsScreen(View):
         elif lesson.reason and not lesson.is_live:
             notes.append(draw.flat(f"{lesson.state.title()}: {lesson.reason}", "warning"))
         elif lesson.is_live and entry_for(workspace, lesson).content != lesson.content:
-            notes.append(Text("You have unapproved edits; e opens them.", "warning"))
+            notes.append(
+                Text(f"You have unapproved edits; {self.key('edit')} opens them.", "warning")
+            )
         notes += impact.staleness(self._stale.get(lesson.id, []) if lesson.is_live else [])
         facts = [*lessons.citations(lesson.content), Text(lesson.memory_id, "muted")]
-        share, skill = key_for(self.app, "share-lesson", "S"), key_for(self.app, "skill", "I")
+        share, skill = self.key("share-lesson"), self.key("skill")
         hint = f"{share} {'unshare' if lesson.is_shared else 'share'} · {skill} skill"
         pane.label(
             f"Lesson · {lesson.state}" + " · shared" * lesson.is_shared, hint * lesson.is_live
@@ -275,15 +247,15 @@ class LessonsScreen(View):
             self._show_story(None)
         if lesson:
             read = partial(tell, self.state.workspace, self._ledger, lesson)
-            self.state.loader("story").request(read, self._show_story)
+            self.load("story", read, self._show_story)
 
     def _show_story(self, told: Told | None) -> None:
         lesson, pane, story = self._rows.current, self.query_one("#worth", Detail), self._story
         if told and not (lesson and lesson.id == told.lesson.id):
             return
         was_empty, self._told = not story.items, told
-        pane.label("Since approval", f"{key_for(self.app, 'totals', 'T')} by project")
-        story.label("Story", f"{key_for(self.app, 'open', 'enter')} opens a session")
+        pane.label("Since approval", f"{self.key('totals')} by project")
+        story.label("Story", f"{self.key('open')} opens a session")
         story.placeholder = "Reading the sessions…" if lesson and not told else ""
         pane.show(
             impact.summary(told, self.state.workspace.clock()) if told else "", lesson and lesson.id

@@ -4,7 +4,6 @@ from typing import NamedTuple
 from rich.console import Group, RenderableType
 from rich.text import Text
 from textual import on
-from textual.binding import Binding
 from textual.suggester import Suggester
 from textual.widgets import Input
 
@@ -13,18 +12,19 @@ from beacon_index.model import Event, Trace, UserError
 from beacon_index.model.text import counted
 from beacon_tui.sessions import blame as blaming
 from beacon_tui.sessions.checkout import completed, parse_target
+from beacon_tui.ui.keys import bind
 from beacon_tui.ui.render import text as draw
 from beacon_tui.ui.render.events import event_in_full, section
 from beacon_tui.ui.screens.dialogs.finder import Finder
 from beacon_tui.ui.widgets.rows import Rows
 
 _INVITATION = "Type FILE, FILE:LINE or a commit's hash. The right arrow completes a name."
-_SURENESS = {"high": ("●", "ok"), "medium": ("◐", "warning"), "low": ("○", "muted")}
+_CONFIDENCE = {"high": ("●", "ok"), "medium": ("◐", "warning"), "low": ("○", "muted")}
 _GUTTER = 18
 
 
 class Row(NamedTuple):
-    """A line of the file, or, with no number, an event that no line stands for."""
+    """A line of the file. With no `number`, a commit or another session that edited the file."""
 
     key: str
     heading: str
@@ -53,30 +53,27 @@ class BlameScreen(Finder[None]):
         f"● high, ◐ medium or ○ low confidence. {_INVITATION}"
     )
     BINDINGS = [
-        Binding("enter", "choose", "open at the event", priority=True, id="open"),
-        Binding("tab", "edit(1)", "next edit", priority=True, id="blame-next"),
-        Binding(
-            "shift+tab", "edit(-1)", "previous edit", show=False, priority=True, id="blame-previous"
-        ),
-        Binding("shift+down", "read(3)", "scroll the story", id="blame-read-on"),
-        Binding("shift+up", "read(-3)", "scroll the story back", show=False, id="blame-read-back"),
+        bind("open", "enter", "choose", "open at the event", footer=True, priority=True),
+        bind("blame-next", "tab", "edit(1)", "next edit", footer=True, priority=True),
+        bind("blame-previous", "shift+tab", "edit(-1)", "previous edit", priority=True),
+        bind("blame-read-on", "shift+down", "read(3)", "scroll the story", footer=True),
+        bind("blame-read-back", "shift+up", "read(-3)", "scroll the story back"),
     ]
 
     def __init__(self, target: str = "") -> None:
         field = Input(
             target,
             placeholder="FILE[:LINE]",
-            classes="field",
             select_on_focus=False,
             suggester=_Paths(use_cache=False, case_sensitive=True),
         )
         rows = Rows(lambda row: row.key, self._draw_row, id="lines", heading=lambda r: r.heading)
-        super().__init__(rows, field)
+        super().__init__("Blame", rows, field)
         self._answer = Answer("")
+        rows.placeholder = ""
         self._revision = 0
 
     def on_mount(self) -> None:
-        self.field.border_title = "Blame"
         self.state.changed.subscribe(self, self._history_changed)
         self._look_up()
 
@@ -109,11 +106,9 @@ class BlameScreen(Finder[None]):
     def _look_up(self) -> None:
         history, target = self.state.workspace.history, self.field.value
         self._revision = history.revision
-        self.state.loader("blame").request(lambda: _answer(history, target), self._show)
+        self.load("blame", lambda: _answer(history, target), self._show)
 
     def _show(self, answer: Answer) -> None:
-        if not self.is_attached:
-            return
         is_same = answer.target == self._answer.target and bool(self.rows.moved)
         self._answer, rows = answer, self.rows
         rows.placeholder = draw.flat(answer.summary).plain
@@ -144,17 +139,16 @@ class BlameScreen(Finder[None]):
             return Group(*_story(row, trace, part, story, rivals, workspace.clock()))
 
         def show(story: RenderableType) -> None:
-            if self.is_attached:
-                self.preview.label(row.source[0].title if row and row.source else "Session")
-                self.preview.show(story, row and row.source and row.source[1].id)
+            self.preview.label(row.source[0].title if row and row.source else "Session")
+            self.preview.show(story, row and row.source and row.source[1].id)
 
-        self.state.loader("blame story").request(read, show, only=True)
+        self.load("blame story", read, show, exclusive=True)
 
     def _draw_row(self, row: Row, width: int, _: int) -> list[Text]:
         gutter = Text()
         if row.source:
             trace, event = row.source
-            mark, ink = _SURENESS[row.claim.confidence] if row.claim else ("·", "muted")
+            mark, ink = _CONFIDENCE[row.claim.confidence] if row.claim else ("·", "muted")
             day = f"{draw.local(event.timestamp):%d %b}" if event.timestamp else ""
             who = draw.plain(f"{draw.harness(trace.harness)[:8]:8} {day}", "muted")
             gutter = Text("│", ink) if row.continues else Text.assemble((f"{mark} ", ink), who)
@@ -202,7 +196,7 @@ def _story(
     row: Row, trace: Trace, event: Event, story: blaming.Story, rivals: list[Trace], now: int
 ) -> Iterator[RenderableType]:
     if row.claim:
-        mark, ink = _SURENESS[row.claim.confidence]
+        mark, ink = _CONFIDENCE[row.claim.confidence]
         yield Text.assemble(
             (f"{mark} {row.claim.confidence} confidence", ink), f": {row.claim.reason}"
         )

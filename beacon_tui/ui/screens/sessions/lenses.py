@@ -8,13 +8,15 @@ from textual import on
 from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.containers import Container
+from textual.screen import Screen
 
 from beacon_index.model import Event
 from beacon_tui.analysis.lenses import LENSES, layout
 from beacon_tui.analysis.lenses.shape import Lens, LensInput, Row
+from beacon_tui.ui.keys import bind
 from beacon_tui.ui.render import events
 from beacon_tui.ui.render import text as draw
-from beacon_tui.ui.screens.base import Page, footer
+from beacon_tui.ui.screens.base import AppWidget, footer
 from beacon_tui.ui.widgets.pane import Detail
 from beacon_tui.ui.widgets.rows import Rows
 
@@ -22,7 +24,7 @@ _NAMES = list(LENSES)
 _TITLES = {name: "MCP and skills" if name == "mcp" else name.title() for name in _NAMES}
 _DIFF_LINES, _EVENT_LINES = 600, 120
 # The row or its event already shows these.
-_PLAIN_TO_SEE = frozenset(
+_SHOWN_ELSEWHERE = frozenset(
     "path status added removed composed risk model agent turn server tool skill decision outcome "
     "reason new_tokens tokens_with_cost".split()
 )
@@ -50,7 +52,7 @@ class _Summary(Detail, can_focus=False):
         self.refresh(layout=True)
 
 
-class LensScreen(Page[None]):
+class LensScreen(Screen[None], AppWidget):
     PURPOSE = (
         "What this session changed, cost, risked, was allowed and called. "
         "Every row leads to its event."
@@ -58,11 +60,11 @@ class LensScreen(Page[None]):
     AUTO_FOCUS = "#lens-rows"
     BINDINGS = [
         Binding("l,right", "lens(1)", "next lens", key_display="l", priority=True, id="lenses"),
-        Binding("L,left", "lens(-1)", "previous lens", show=False, priority=True, id="lens-back"),
-        Binding("enter", "open", "timeline", tooltip="open in the timeline", id="open"),
-        Binding("n", "step(1)", "next event", tooltip="the row's next event", id="next"),
-        Binding("N", "step(-1)", "the row's previous event", show=False, id="previous"),
-        Binding("escape", "dismiss", "back", id="back"),
+        bind("lens-back", "L,left", "lens(-1)", "previous lens", priority=True),
+        bind("open", "enter", "open", "open in the timeline", footer="timeline"),
+        bind("next", "n", "step(1)", "the row's next event", footer="next event"),
+        bind("previous", "N", "step(-1)", "the row's previous event"),
+        bind("back", "escape", "dismiss", "back", footer=True),
     ]
 
     def __init__(self, trace_id: str, lens: str = "files") -> None:
@@ -138,10 +140,10 @@ class LensScreen(Page[None]):
             lens = LENSES[name](now.session)
             return now._replace(lenses={**now.lenses, name: (lens, list(_items(lens)))})
 
-        self.state.loader("lens").request(read, self._take)
+        self.load("lens", read, self._take)
 
     def _take(self, loaded: _Loaded | None) -> None:
-        if loaded and self.is_attached:
+        if loaded:
             self._loaded = loaded
             self._show(keep=True)
 
@@ -209,7 +211,7 @@ def _facts(row: Row) -> list[RenderableType]:
     grid.add_column(style="muted")
     grid.add_column(justify="right")
     for key, value in row.values.items():
-        if key not in _PLAIN_TO_SEE:
+        if key not in _SHOWN_ELSEWHERE:
             shown = Text(layout.in_full(key, value), "muted" if value is None else "")
             grid.add_row(layout.name_of(key), shown)
     return [grid] if grid.rows else []

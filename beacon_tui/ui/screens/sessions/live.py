@@ -2,12 +2,11 @@ from collections.abc import Sequence
 
 from rich.text import Text
 from textual import on
-from textual.binding import Binding
 
 from beacon_index.model import Trace
 from beacon_tui.sessions.activity import activity
 from beacon_tui.sessions.watch import RECENT, LiveSession, Watch
-from beacon_tui.ui.outline.loading import Loaded
+from beacon_tui.ui.keys import bind
 from beacon_tui.ui.render import live
 from beacon_tui.ui.render import text as draw
 from beacon_tui.ui.screens.sessions.stream import StreamScreen
@@ -25,13 +24,14 @@ class LiveScreen(TracesScreen):
     )
     EMPTY = "No session has been active in the last half hour. New ones appear here at once."
     BINDINGS = [
-        Binding("S", "merge", "stream", tooltip="all sessions in one stream", id="stream"),
-        Binding("A", "follow_active", "follow whichever session is active", show=False, id="auto"),
+        bind("stream", "S", "merge", "all sessions in one stream", footer="stream"),
+        bind("auto", "A", "follow_active", "follow whichever session is active"),
     ]
 
     def __init__(self) -> None:
         super().__init__()
         self._watch = Watch(self.state.workspace)
+        self._timeline.starts_at_end = True
         self._alerts = Alerts()
         self._sessions: dict[str, LiveSession] = {}
         self._states: dict[str, Text] = {}
@@ -47,13 +47,7 @@ class LiveScreen(TracesScreen):
         if not isinstance(self.app.screen, StreamScreen):
             # Few sessions are recent, and a trip to a thread would delay the line by a frame.
             self._list(self.listed())
-            self.state.loader("live sessions").request(self._watch.sessions, self._watched)
-
-    def opened(self, loaded: Loaded, *, same: bool) -> None:
-        """Here a session starts at its end, however long it has been quiet."""
-        super().opened(loaded, same=same)
-        if not same:
-            self._timeline.follow()
+            self.load("live sessions", self._watch.sessions, self._watched)
 
     def action_merge(self) -> None:
         def show(place: tuple[str, str] | None) -> None:
@@ -72,11 +66,11 @@ class LiveScreen(TracesScreen):
         """Most commits leave the list looking the same, and painting it would delay the line."""
         rows = self._traces
         stays = rows.index == 0 or rows.moved or self._timeline.moved
-        is_plain = traces and not (self._target or self._machine)
+        is_plain = traces and not (self._timeline.target or self._machine)
         if is_plain and stays and _names(traces) == _names(rows.items):
             rows.items = traces
             self._read_marks()
-            self.show_trace(rows.current)
+            self._timeline.show_trace(rows.current)
         else:
             super()._list(traces)
 

@@ -6,8 +6,8 @@ from rich.table import Column, Table
 from rich.text import Text
 from textual import on
 from textual.app import ComposeResult
-from textual.binding import Binding
 from textual.containers import Container
+from textual.screen import Screen
 from textual.timer import Timer
 
 from beacon_index.history import History
@@ -15,10 +15,11 @@ from beacon_index.history.usages import usages
 from beacon_index.model import Event, Failure
 from beacon_tui.analysis.edits.changes import FileChange, edits, file_changes
 from beacon_tui.sessions.replay import Replay
+from beacon_tui.ui.keys import bind
 from beacon_tui.ui.outline.loading import Loaded, load
 from beacon_tui.ui.render import text as draw
 from beacon_tui.ui.render.events import BLANK
-from beacon_tui.ui.screens.base import Page, footer
+from beacon_tui.ui.screens.base import AppWidget, footer
 from beacon_tui.ui.screens.dialogs.prompts import ReaderScreen
 from beacon_tui.ui.widgets.inspector import Inspector
 from beacon_tui.ui.widgets.pane import Detail
@@ -37,66 +38,52 @@ _DIFFS_SHOWN = 3
 _DIFF_LINES = 60
 
 
-class _Touches(NamedTuple):
-    """The events that read or changed a file, and the place in the trace of each that changed."""
+class _FileEvents(NamedTuple):
+    """Each event that read or changed a file, with its position; and the changes' positions."""
 
     events: list[tuple[int, Event]]
     changes: list[int]
 
 
-class _Reached(Timeline, inherit_bindings=False):
+class _ReplayTimeline(Timeline, inherit_bindings=False):
     """Leaves the keys to the replay. A click on a row goes back to it."""
 
     def action_move(self, rows: int) -> None:
         self.call_next(self.run_action, f"screen.step({rows})")
 
 
-class ReplayScreen(Page[None]):
+class ReplayScreen(Screen[None], AppWidget):
     PURPOSE = (
         "One session as it happened. Later events stay hidden until they are reached, and the "
         "totals and the changed files are those so far. Click or drag on the bar to scrub."
     )
     AUTO_FOCUS = "#timeline"
     BINDINGS = [
-        Binding("p,space", "play", "play", tooltip="play or pause", id="play"),
-        Binding("right,down,j", "step(1)", "step", tooltip="next event", id="next-event"),
-        Binding("left,up,k", "step(-1)", "previous event", show=False, id="previous-event"),
-        Binding("right_curly_bracket", "turn(1)", "turn", tooltip="next prompt", id="next-prompt"),
-        Binding(
-            "left_curly_bracket", "turn(-1)", "previous prompt", show=False, id="previous-prompt"
-        ),
-        Binding(
-            "right_square_bracket",
-            "failure(1)",
-            "failure",
-            tooltip="next failure",
-            id="next-failure",
-        ),
-        Binding(
-            "left_square_bracket",
-            "failure(-1)",
-            "previous failure",
-            show=False,
-            id="previous-failure",
-        ),
-        Binding("plus,equals_sign", "speed(1)", "faster", id="faster"),
-        Binding("minus", "speed(-1)", "slower", show=False, id="slower"),
-        Binding("pagedown,shift+right", "scrub(1)", "scrub forwards", show=False, id="scrub"),
-        Binding("pageup,shift+left", "scrub(-1)", "scrub back", show=False, id="back-scrub"),
-        Binding("home,g", "share(0)", "first", show=False, id="first"),
-        Binding("end,G", "share(1)", "last", show=False, id="last"),
-        Binding("enter", "whole", "the whole event, or every diff", show=False, id="open"),
-        Binding("escape", "dismiss", "back", id="back"),
+        bind("play", "p,space", "play", "play or pause", footer="play"),
+        bind("next-event", "right,down,j", "step(1)", "next event", footer="step"),
+        bind("previous-event", "left,up,k", "step(-1)", "previous event"),
+        bind("next-prompt", "}", "turn(1)", "next prompt", footer="turn"),
+        bind("previous-prompt", "{", "turn(-1)", "previous prompt"),
+        bind("next-failure", "]", "failure(1)", "next failure", footer="failure"),
+        bind("previous-failure", "[", "failure(-1)", "previous failure"),
+        bind("faster", "plus,equals_sign", "speed(1)", "faster", footer=True),
+        bind("slower", "minus", "speed(-1)", "slower"),
+        bind("scrub", "pagedown,shift+right", "scrub(1)", "scrub forwards"),
+        bind("back-scrub", "pageup,shift+left", "scrub(-1)", "scrub back"),
+        bind("first", "home,g", "share(0)", "first"),
+        bind("last", "end,G", "share(1)", "last"),
+        bind("open", "enter", "whole", "the whole event, or every diff"),
+        bind("back", "escape", "dismiss", "back", footer=True),
     ]
 
     def __init__(self, trace_id: str, event_id: str = "") -> None:
         super().__init__()
         self._trace_id, self._event_id = trace_id, event_id
-        self._scrubber, self._timeline = Scrubber(), _Reached()
+        self._scrubber, self._timeline = Scrubber(), _ReplayTimeline()
         self._inspector, self._files = Inspector(), Detail(id="files")
         self._replay: Replay | None = None
         self._failures: dict[str, list[Failure]] = {}
-        self._touches: _Touches | None = None
+        self._file_events: _FileEvents | None = None
         self._changes: list[FileChange] = []
         self._changes_asked: int | None = None
         self._timer: Timer | None = None
@@ -109,8 +96,11 @@ class ReplayScreen(Page[None]):
     def on_mount(self) -> None:
         self._files.label("Files so far")
         self._files.show(Text("Reading the edits…", "muted"))
-        self.state.loader("replay").request(
-            lambda: _prepared(self.state.workspace, self._trace_id), self._begin, only=True
+        self.load(
+            "replay",
+            lambda: _prepared(self.state.workspace, self._trace_id),
+            self._begin,
+            exclusive=True,
         )
 
     def on_screen_suspend(self) -> None:
@@ -173,7 +163,7 @@ class ReplayScreen(Page[None]):
     def _begin(self, prepared: tuple[Loaded, Replay]) -> None:
         loaded, replay = prepared
         self._loaded = loaded
-        if not (self.is_attached and loaded.lines):
+        if not loaded.lines:
             return
         workspace, self._numbers = self.state.workspace, loaded.outline.catalogue.numbers
         for failure in loaded.failures:
@@ -182,8 +172,8 @@ class ReplayScreen(Page[None]):
         self._replay = replay
         replay.seek_event(self._event_id)
         self._show()
-        self.state.loader("replay edits").request(
-            lambda: _touches(workspace.history, loaded), self._touched
+        self.load(
+            "replay edits", lambda: _file_events(workspace.history, loaded), self._keep_file_events
         )
 
     def _show(self) -> None:
@@ -208,29 +198,29 @@ class ReplayScreen(Page[None]):
         self._scrubber.show(replay, loaded.trace.title)
         self._ask_for_changes()
 
-    def _touched(self, touches: _Touches) -> None:
-        self._touches = touches
+    def _keep_file_events(self, files: _FileEvents) -> None:
+        self._file_events = files
         self._ask_for_changes()
 
     def _ask_for_changes(self) -> None:
         """Composing diffs takes as long as there are edits, so the keys do not wait for it."""
-        if not (self._replay and (touches := self._touches)):
+        if not (self._replay and (files := self._file_events)):
             return
         reached, root = self._replay.reached, self._loaded.trace.cwd
-        count = bisect_left(touches.changes, reached)
+        count = bisect_left(files.changes, reached)
         if count != self._changes_asked:
             self._changes_asked = count
-            self.state.loader("replay files").request(
-                lambda: file_changes([e for at, e in touches.events if at < reached], root),
+            self.load(
+                "replay files",
+                lambda: file_changes([e for at, e in files.events if at < reached], root),
                 self._show_changes,
             )
 
     def _show_changes(self, changes: list[FileChange]) -> None:
-        if self.is_attached:
-            changes.sort(key=lambda change: -self._numbers.get(change.event_ids[-1], 0))
-            self._changes = changes
-            self._files.label(f"Files so far {len(changes):,}" if changes else "Files so far")
-            self._files.show(_drawn(changes, whole=False))
+        changes.sort(key=lambda change: -self._numbers.get(change.event_ids[-1], 0))
+        self._changes = changes
+        self._files.label(f"Files so far {len(changes):,}" if changes else "Files so far")
+        self._files.show(_drawn(changes, whole=False))
 
 
 def _prepared(workspace: Workspace, trace_id: str) -> tuple[Loaded, Replay]:
@@ -240,16 +230,16 @@ def _prepared(workspace: Workspace, trace_id: str) -> tuple[Loaded, Replay]:
     return loaded, Replay(loaded.lines, shown, failed, spent, workspace.clock)
 
 
-def _touches(history: History, loaded: Loaded) -> _Touches:
+def _file_events(history: History, loaded: Loaded) -> _FileEvents:
     places = {line.id: place for place, line in enumerate(loaded.lines)}
-    touches = _Touches([], [])
+    files = _FileEvents([], [])
     for event in history.events_of_type(loaded.trace.id, ["file", "command"]):
         if event.id in places:
             if is_change := bool(edits(event, loaded.trace.cwd)):
-                touches.changes.append(places[event.id])
+                files.changes.append(places[event.id])
             if is_change or event.type == "file":
-                touches.events.append((places[event.id], event))
-    return touches
+                files.events.append((places[event.id], event))
+    return files
 
 
 def _drawn(changes: list[FileChange], *, whole: bool) -> RenderableType:

@@ -3,7 +3,6 @@ from typing import NamedTuple
 from rich.text import Text
 from textual import on
 from textual.app import ComposeResult
-from textual.binding import Binding
 from textual.events import Paste
 from textual.suggester import SuggestionReady
 from textual.widgets import Input
@@ -11,13 +10,13 @@ from textual.widgets import Input
 from beacon_index.model import Event, Trace
 from beacon_index.search import Completion, ResultPage
 from beacon_index.text.visible import visible
-from beacon_tui.ui.keys import key_for
+from beacon_tui.ui.keys import bind
 from beacon_tui.ui.render import text as draw
 from beacon_tui.ui.render.hits import around_match, marked
+from beacon_tui.ui.render.lines import kind_of
 from beacon_tui.ui.screens.dialogs.finder import Finder
 from beacon_tui.ui.widgets.pane import Detail
 from beacon_tui.ui.widgets.rows import Rows
-from beacon_tui.ui.widgets.timeline import kind_of
 
 _SPARE_HITS = 4
 _INVITATION = "Prompts, replies, commands, output, diffs and paths. Paste an error if you like."
@@ -44,8 +43,8 @@ class _Answer(NamedTuple):
 
 
 class _QueryField(Input):
-    def _on_paste(self, event: Paste) -> None:
-        # An Input keeps only the first line of a paste, and a stack trace needs them all.
+    def on_paste(self, event: Paste) -> None:
+        """Runs before Input's own handler, which would keep only a stack trace's first line."""
         event.text = draw.flat(event.text).plain
 
 
@@ -60,21 +59,21 @@ class SearchScreen(Finder[None]):
         "Filters without words list the newest first."
     )
     BINDINGS = [
-        Binding("enter", "choose", "open at the event", priority=True, id="open"),
-        Binding(
+        bind("open", "enter", "choose", "open at the event", footer=True, priority=True),
+        bind(
+            "complete",
             "tab",
             "complete",
-            "complete",
-            tooltip="complete the filter, or go to the next pane",
+            "complete the filter, or go to the next pane",
+            footer="complete",
             priority=True,
-            id="complete",
         ),
     ]
 
     def __init__(self) -> None:
         rows = Rows(lambda found: found.key, self._draw_hit, id="hits")
-        field = _QueryField(placeholder="Search everything", classes="field", select_on_focus=False)
-        super().__init__(rows, field)
+        field = _QueryField(placeholder="Search everything", select_on_focus=False)
+        super().__init__("Search", rows, field)
         self._hint = _Hint(id="hint")
         self._shown = _Answer()
         self._open_when_shown = False
@@ -83,16 +82,15 @@ class SearchScreen(Finder[None]):
         yield self._hint
 
     def on_mount(self) -> None:
-        self.field.border_title = "Search"
         self.rows.set_row_height(2)
         self._show(self._shown)
-        self.watch(self.rows, "scroll_y", self._read_on, init=False)
+        self.watch(self.rows, "scroll_y", self._read_more, init=False)
         self.state.progressed.subscribe(self, self._indexed)
 
     def on_resize(self) -> None:
-        self.call_after_refresh(self._read_on)
+        self.call_after_refresh(self._read_more)
 
-    # These two keys overtake letters that the field has yet to take, so they queue behind them.
+    # Both actions queue behind any letters that the field has not handled yet.
     def action_choose(self) -> None:
         self.field.call_later(self._open)
 
@@ -121,7 +119,7 @@ class SearchScreen(Finder[None]):
         if self.field.value and not self._shown.found:
             self._search()
 
-    def _read_on(self) -> None:
+    def _read_more(self) -> None:
         """Hits are read a screenful at a time, as the list is scrolled."""
         shown, rows = self._shown, self.rows
         last_seen = max(rows.index, (rows.scroll_offset.y + rows.size.height) // rows.row_height)
@@ -145,11 +143,11 @@ class SearchScreen(Finder[None]):
             found = list({one.key: one for one in so_far.found + more}.values())
             return _Answer(query, page, found, search.completions(query), so_far.reached + count)
 
-        self.state.loader("search").request(read, self._show)
+        self.load("search", read, self._show)
 
     @on(Rows.Highlighted)
     def _preview(self) -> None:
-        self._read_on()
+        self._read_more()
         found: Found | None = self.rows.current
         self.preview.label(found.trace.title if found else "Event")
         matcher = self._shown.page.matcher
@@ -157,8 +155,6 @@ class SearchScreen(Finder[None]):
         self.preview.show(shown, found and (found.key, self._shown.query))
 
     def _show(self, answer: _Answer) -> None:
-        if not self.is_attached:
-            return
         is_more, self._shown = answer.query == self._shown.query, answer
         rows, page = self.rows, answer.page
         if not answer.query.strip():
@@ -181,7 +177,7 @@ class SearchScreen(Finder[None]):
         if answer.completions:
             first, *others = answer.completions
             hint = Text.assemble(
-                (f"{key_for(self.app, 'complete', 'tab')} ", "accent"),
+                (f"{self.key('complete')} ", "accent"),
                 draw.flat(first.label, "bold"),
                 *(draw.plain(f"  {other.label}", "muted") for other in others),
             )

@@ -1,125 +1,183 @@
 import shlex
-from collections.abc import Callable
 from functools import partial
 
 from textual import on
-from textual.binding import Binding
+from textual.app import ComposeResult
+from textual.containers import Container, Vertical
+from textual.message import Message
+from textual.widget import Widget
+from textual.widgets import Input
 
 from beacon_index.model import Event, Failure, Trace
-from beacon_index.model.text import amount, duration
 from beacon_tui.ingest import links
 from beacon_tui.lessons.review.queue import draft_for, entry_for
 from beacon_tui.ui import event_text, external_programs
-from beacon_tui.ui.keys import key_for
-from beacon_tui.ui.outline.loading import GLIMPSE, Loaded, glimpse, load
-from beacon_tui.ui.screens.base import View
+from beacon_tui.ui.keys import bind
+from beacon_tui.ui.outline.folding import Level
+from beacon_tui.ui.screens.base import AppWidget
 from beacon_tui.ui.screens.dialogs.prompts import ReaderScreen
 from beacon_tui.ui.screens.inbox.editor import EditorScreen
+from beacon_tui.ui.screens.sessions.session_timeline import SessionTimeline
+from beacon_tui.ui.screens.sessions.type_filter import TypeFilterScreen
 from beacon_tui.ui.widgets.inspector import Inspector
 from beacon_tui.ui.widgets.rows import Rows
-from beacon_tui.ui.widgets.timeline import Timeline
+
+_LANDMARK_KEYS = {
+    "failure": "][",
+    "prompt": "}{",
+    "edit": ")(",
+    "long pause": "><",
+    "bookmark": "'\"",
+}
 
 
-class SessionView(View):
-    """A timeline and its inspector: loading one session, and acting on its events."""
+class _FindField(Input):
+    def __init__(self, timeline: SessionTimeline) -> None:
+        super().__init__(id="find", placeholder="Find in this session", compact=True)
+        self._timeline = timeline
+        self.display = False
+
+    def on_input_changed(self, changed: Input.Changed) -> None:
+        self._timeline.find(changed.value)
+
+    @on(Input.Submitted)
+    @on(Input.Blurred)
+    def hide(self) -> None:
+        if self.has_focus:
+            self.screen.set_focus(self._timeline)
+        self.display = False
+
+
+class SessionPane(Container, AppWidget):
+    """A session's timeline and inspector, and the keys that act on its events.
+
+    It holds the list of sessions too, so that its keys work while that list has the focus.
+    """
 
     BINDINGS = [
-        Binding(
-            "d", "draft", "draft", tooltip="draft a lesson from this or the marked", id="draft"
+        bind("draft", "d", "draft", "draft a lesson from this or the marked", footer="draft"),
+        bind("mark", "m,space", "mark", "mark the event as evidence"),
+        bind("link", "x", "link", "link a failure to its fix: once on each"),
+        bind("unlink", "X", "unlink", "unlink a failure; again to pair it by rule"),
+        bind("raw", "w", "raw", "show or hide the raw record"),
+        bind("follow", "f", "follow", "go to the end and follow it"),
+        bind("copy", "y", "copy", "copy the command, path or text"),
+        bind("copy-output", "Y", "copy_result", "copy the output or diff"),
+        bind("copy-reference", "#", "copy_reference", "copy a reference to the event"),
+        bind("pager", "P", "pager", "open the event in $PAGER"),
+        *(
+            bind(f"{way}-{mark.split()[-1]}", key, f"jump('{mark}', {step})", f"{way} {mark}")
+            for mark, keys in _LANDMARK_KEYS.items()
+            for key, step, way in zip(keys, (1, -1), ("next", "previous"), strict=True)
         ),
-        Binding("m,space", "mark", "mark the event as evidence", show=False, id="mark"),
-        Binding("x", "link", "link a failure to its fix: once on each", show=False, id="link"),
-        Binding(
-            "X", "unlink", "unlink a failure; again to pair it by rule", show=False, id="unlink"
+        bind("find", "ctrl+f", "find", "find text in this session", footer="find"),
+        bind("fold", "o", "fold", "fold or open the group under the cursor"),
+        bind(
+            "fold-more",
+            "minus",
+            "level(1)",
+            "fold more: reads, then sub-agents, then turns",
+            footer="fold",
         ),
-        Binding("w", "raw", "show or hide the raw record", show=False, id="raw"),
-        Binding("f", "follow", "go to the end and follow it", show=False, id="follow"),
-        Binding("y", "copy", "copy the command, path or text", show=False, id="copy"),
-        Binding("Y", "copy_result", "copy the output or diff", show=False, id="copy-output"),
-        Binding(
-            "number_sign",
-            "copy_reference",
-            "copy a reference to the event",
-            show=False,
-            id="copy-reference",
-        ),
-        Binding("P", "pager", "open the event in $PAGER", show=False, id="pager"),
+        bind("fold-less", "plus,equals_sign", "level(-1)", "fold less"),
+        bind("types", "T", "types", "show only some types of event"),
+        bind("all", ".", "everything", "show or hide tokens and bookkeeping"),
+        bind("bookmark", "b", "bookmark", "set or remove a bookmark"),
     ]
 
-    def __init__(self) -> None:
-        super().__init__()
-        self._timeline = Timeline()
-        self._inspector = Inspector()
-        self._chosen = ""
-        self._target: tuple[str, str] | None = None
-        self._deferred: list[Callable[[], None]] = []
-        self._unseen = 0
-        self._linking: str | None = None
+    class Bookmarked(Message):
+        """A bookmark has been set or removed."""
+
+    def __init__(self, sessions: Widget) -> None:
+        super().__init__(id="panes")
+        self.timeline = SessionTimeline()
+        self.find_field = _FindField(self.timeline)
+        """For the screen to place, since a zoom hides all that is in this pane."""
+        self._sessions, self._inspector = sessions, Inspector()
+
+    def compose(self) -> ComposeResult:
+        yield self._sessions
+        yield Vertical(self.timeline, self._inspector)
 
     @property
     def place(self) -> tuple[str, str] | None:
         """The ids of the trace and the event under the cursor."""
-        loaded, line = self._timeline.loaded, self._timeline.current
+        loaded, line = self.timeline.loaded, self.timeline.current
         return (loaded.trace.id, line.id) if loaded and line else None
 
-    def show_trace(self, trace: Trace | None) -> None:
-        """A long trace is painted from a glimpse while the rest loads."""
-        history, loaded = self.state.workspace.history, self._timeline.loaded
-        self._chosen = trace.id if trace else ""
-        around = self._target[1] if self._target and self._target[0] == self._chosen else ""
-        loader = self.state.loader(f"{self.NAME} timeline")
-        if trace is None:
-            self._open(None)
-        elif loaded and loaded.trace.id == trace.id:
-            if loaded.is_whole and (
-                self._target or loaded.revision != history.trace_revision(trace.id)
-            ):
-                loader.request(self._reading(trace.id), self._open)
-        elif trace.events > GLIMPSE:
-            end = trace.is_live(self.state.workspace.clock())
-            loader.request(partial(glimpse, history, trace.id, around=around, end=end), self._open)
-        else:
-            loader.request(self._reading(trace.id), self._open)
-
-    def opened(self, loaded: Loaded, *, same: bool) -> None:
-        """The timeline now shows this: more of the `same` trace, or another."""
-
-    def once_whole(self, action: Callable[[], None]) -> bool:
-        """While only a glimpse is loaded, puts the action off and returns True."""
-        loaded = self._timeline.loaded
-        if loaded and not loaded.is_whole:
-            self._deferred.append(action)
-        return bool(loaded and not loaded.is_whole)
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
+        """A timeline that returns to the editor must not open a second one."""
+        return not (action == "draft" and self.timeline.returns_to)
 
     def step_back(self) -> bool:
         """Undo the innermost state that Esc leaves, if there is one."""
-        if self._timeline.marked or self._linking:
-            self._linking = None
+        timeline = self.timeline
+        if self.find_field.has_focus or timeline.search:
+            self.find_field.value = ""
+            timeline.find("")
+            self.find_field.hide()
+        elif timeline.marked or timeline.linking:
+            timeline.linking = None
             self._clear_marks()
         elif self._inspector.has_focus:
-            self._timeline.focus()
+            timeline.focus()
+        elif timeline.arrangement.kinds:
+            self._filter(frozenset())
         else:
             return False
         return True
 
-    def remarks(self) -> list[str]:
-        """What the timeline's lower border says."""
-        timeline = self._timeline
-        assert timeline.loaded
-        trace = timeline.loaded.trace
-        link, follow = key_for(self.app, "link", "x"), key_for(self.app, "follow", "f")
-        remarks = {
-            f"loading {trace.events:,} events…": not timeline.loaded.is_whole,
-            f"move to the fix and press {link}; esc cancels": self._linking,
-            f"{len(timeline.marked)} marked": timeline.marked,
-            f"↓ {self._unseen} new, {follow} follows": self._unseen > 0,
-            "● following": timeline.is_at_end and trace.is_live(self.state.workspace.clock()),
-            f"{trace.fixed} of {trace.failures} failures fixed": trace.failures > 1,
-        }
-        return [text for text, applies in remarks.items() if applies]
+    def action_jump(self, landmark: str, direction: int) -> None:
+        if self.timeline.once_whole(partial(self.action_jump, landmark, direction)):
+            return
+        search = self.timeline.search
+        if found := self.timeline.next_of(landmark, direction):
+            self.jump_to(found)
+        elif landmark == "bookmark":
+            self.tell(f"This session has no bookmarks; {self.key('bookmark')} sets one.")
+        elif landmark == "hit":
+            self.tell("No hits yet." if search and search.pending else "No event has that text.")
+        else:
+            self.tell(f"No more {landmark}s that way in this session.")
+
+    def action_fold(self) -> None:
+        if not self.timeline.once_whole(self.action_fold):
+            self.timeline.focus()
+            if not self.timeline.toggle_fold():
+                self.tell("There is nothing to fold here.")
+
+    def action_level(self, step: int) -> None:
+        now = self.timeline.wanted_arrangement
+        level = Level(min(max(now.level + step, Level.NOTHING), Level.TURNS))
+        self.timeline.arrange_later(now._replace(level=level))
+
+    def action_everything(self) -> None:
+        now = self.timeline.wanted_arrangement
+        self.timeline.arrange_later(now._replace(everything=not now.everything))
+
+    def action_types(self) -> None:
+        if not self.timeline.once_whole(self.action_types):
+            codes, now = self.timeline.outline.catalogue.codes, self.timeline.wanted_arrangement
+            self.app.push_screen(TypeFilterScreen(codes, now.kinds), self._filter)
+
+    def _filter(self, kinds: frozenset[str] | None) -> None:
+        if kinds is not None:
+            self.timeline.arrange_later(self.timeline.wanted_arrangement._replace(kinds=kinds))
+
+    def action_bookmark(self) -> None:
+        if self.place is None:
+            self.tell("There is no event to bookmark.")
+            return
+        with self.refusals():
+            self.timeline.toggle_bookmark(*self.place)
+            self.post_message(self.Bookmarked())
+
+    def action_find(self) -> None:
+        self.find_field.display = True
+        self.find_field.focus()
 
     def action_mark(self) -> None:
-        timeline = self._timeline
+        timeline = self.timeline
         if line := timeline.current:
             timeline.marked ^= {line.id}
             timeline.focus()
@@ -127,37 +185,21 @@ class SessionView(View):
             timeline.action_move(1)
 
     def action_draft(self) -> None:
-        timeline, workspace = self._timeline, self.state.workspace
+        timeline = self.timeline
         if not (timeline.loaded and timeline.current):
             self.tell("There is no event to draft from.")
-            return
-        trace, chosen = timeline.loaded.trace, list(timeline.marked) or [timeline.current.id]
-        with self.refusals():
-            content, evidence, covers = draft_for(workspace.history, trace.id, chosen)
-            lesson = self.state.review.sketch(content, trace.project, [evidence], covers)
-            if lesson.state not in ("candidate", "approved"):
-                self.tell(
-                    f"The lesson from these events was {lesson.state}; mark others with them."
-                )
-                return
+        elif draft_lesson(self, timeline.loaded.trace, [*timeline.marked] or [timeline.current.id]):
             self._clear_marks()
-            self.app.push_screen(EditorScreen(entry_for(workspace, lesson)))
 
     def action_link(self) -> None:
-        timeline = self._timeline
-        if self._linking and timeline.loaded and timeline.current:
+        timeline = self.timeline
+        if timeline.linking and timeline.loaded and timeline.current:
+            where = (self.state.workspace, timeline.loaded.trace.id, timeline.linking)
             with self.refusals():
-                links.link(
-                    self.state.workspace,
-                    timeline.loaded.trace.id,
-                    self._linking,
-                    timeline.current.id,
-                )
-                self._relinked(
-                    f"Linked. {key_for(self.app, 'unlink', 'X')} on the failure takes it back."
-                )
+                links.link(*where, timeline.current.id)
+                self._relinked(f"Linked. {self.key('unlink')} on the failure takes it back.")
         elif failure := self._failure_here():
-            self._linking = failure.event_id
+            self.timeline.linking = failure.event_id
             timeline.focus()
             self._inspect()
 
@@ -170,21 +212,19 @@ class SessionView(View):
                     self._relinked("Paired by rule again.")
                 else:
                     links.link(*where, None)
-                    self._relinked(
-                        f"Unlinked. {key_for(self.app, 'unlink', 'X')} again takes it back."
-                    )
+                    self._relinked(f"Unlinked. {self.key('unlink')} again takes it back.")
 
     def _failure_here(self) -> Failure | None:
-        line = self._timeline.current
-        failure = self._timeline.failure_of(line.id) if line else None
+        line = self.timeline.current
+        failure = self.timeline.failure_of(line.id) if line else None
         if failure and failure.kind in ("command", "hidden"):
             return failure
-        key = key_for(self.app, "next-failure", "]")
+        key = self.key("next-failure")
         self.tell(f"Move to a failed command first; {key} finds the next.")
         return None
 
     def _relinked(self, message: str) -> None:
-        self._linking = None
+        self.timeline.linking = None
         self.tell(message)
         self.state.decided()
 
@@ -193,8 +233,8 @@ class SessionView(View):
         self._inspect()
 
     def action_follow(self) -> None:
-        self._timeline.focus()
-        self._timeline.action_last()
+        self.timeline.focus()
+        self.timeline.action_last()
 
     def action_copy(self) -> None:
         if event := self._event_here():
@@ -206,7 +246,7 @@ class SessionView(View):
 
     def action_copy_reference(self) -> None:
         if self._event_here() and self.place:
-            trace_id, number = self.place[0], str(self._timeline.number_of(self.place[1]))
+            trace_id, number = self.place[0], str(self.timeline.number_of(self.place[1]))
             words = ["beacon-tui", "traces", "show", trace_id, "--around-event", number]
             self._copy("command that shows this event", shlex.join(words))
 
@@ -216,12 +256,12 @@ class SessionView(View):
                 external_programs.page(self.app, event_text.whole_text(event))
 
     def action_read(self) -> None:
-        workspace, timeline = self.state.workspace, self._timeline
+        workspace, timeline = self.state.workspace, self.timeline
         if event := self._event_here():
             text = self._inspector.as_text(workspace, event)
             lines = 1 if ReaderScreen.is_huge(text) else None
             if shown := self._inspector.describe(workspace, timeline, lines):
-                found = timeline.finding.pattern if timeline.finding else None
+                found = timeline.search.pattern if timeline.search else None
                 self.app.push_screen(ReaderScreen(*shown, text, found))
 
     def _event_here(self) -> Event | None:
@@ -237,82 +277,29 @@ class SessionView(View):
         else:
             self.tell(f"This event has no {name} to copy.")
 
-    def _jump(self, event_id: str) -> None:
-        self._timeline.focus()
-        self._timeline.go_to(event_id)
+    def jump_to(self, event_id: str) -> None:
+        self.timeline.focus()
+        self.timeline.go_to(event_id)
 
     def _clear_marks(self) -> None:
-        self._timeline.marked = set()
-        self._timeline.redraw()
+        self.timeline.marked = set()
+        self.timeline.redraw()
         self._inspect()
-
-    def _reading(self, trace_id: str) -> Callable[[], Loaded]:
-        timeline = self._timeline
-        before, arrangement = timeline.loaded, timeline.arrangement
-        if before and before.trace.id == trace_id:
-            before = before._replace(outline=timeline.outline)
-        else:
-            arrangement = arrangement.without_exceptions()
-        return partial(load, self.state.workspace.history, trace_id, before, arrangement)
-
-    def _open(self, loaded: Loaded | None) -> None:
-        timeline, before = self._timeline, self._timeline.loaded
-        same = bool(before and loaded and before.trace.id == loaded.trace.id)
-        if loaded and loaded.trace.id != self._chosen:
-            return
-        if same and before and loaded and loaded.revision < before.revision:
-            return
-        rows, at_start, at_end = len(timeline.items), timeline.index == 0, timeline.is_at_end
-        timeline.open(loaded)
-        if not same:
-            self._linking, self._deferred, self._unseen = None, [], 0
-        if loaded is None:
-            return
-        glimpsed = same and before is not None and not before.is_whole
-        arrived = len(timeline.items) - rows if same and not glimpsed else 0
-        self._unseen += max(arrived, 0)
-        self.opened(loaded, same=same)
-        is_live = loaded.trace.is_live(self.state.workspace.clock())
-        if self._target and self._target[0] == loaded.trace.id:
-            timeline.go_to(self._target[1])
-            if loaded.is_whole or timeline.number_of(self._target[1]):
-                self._target = None
-        elif (same and at_end and rows) or (not timeline.moved and (is_live or arrived > 0)):
-            timeline.follow()
-        elif glimpsed and at_start and timeline.index:
-            timeline.action_first()
-        if not loaded.is_whole:
-            # Its own loader, so that the next session's glimpse does not wait for it.
-            self.state.loader(f"{self.NAME} whole").request(self._reading(self._chosen), self._open)
-        elif glimpsed:
-            deferred, self._deferred = self._deferred, []
-            for action in deferred:
-                action()
-            # It may have grown while it loaded.
-            self.reload()
 
     @on(Rows.Highlighted, "#timeline")
     def _inspect(self) -> None:
-        self._inspector.follow(self.state.workspace, self._timeline)
-        self._label()
-
-    def _label(self) -> None:
-        timeline = self._timeline
-        if timeline.loaded is None:
-            timeline.label("Timeline")
-            return
-        self._unseen = min(self._unseen, len(timeline.items) - 1 - timeline.index)
-        timeline.label(_headline(timeline.loaded.trace), " · ".join(filter(None, self.remarks())))
+        self._inspector.follow(self.state.workspace, self.timeline)
+        self.timeline.relabel()
 
 
-def _headline(trace: Trace) -> str:
-    facts = [
-        "Timeline",
-        trace.harness,
-        trace.project.name,
-        trace.machine,
-        "from another session" if trace.parent_id else "",
-        duration((trace.updated_at - trace.started_at) / 1000) if trace.started_at else "",
-        f"{amount(trace.usage.total)} tokens" if trace.usage.total else "",
-    ]
-    return " · ".join(filter(None, facts))
+def draft_lesson(asker: AppWidget, trace: Trace, event_ids: list[str]) -> bool:
+    """Open the editor on a lesson drafted from these events, or say why not."""
+    workspace = asker.state.workspace
+    with asker.refusals():
+        content, evidence, covers = draft_for(workspace.history, trace.id, event_ids)
+        lesson = asker.state.review.sketch(content, trace.project, [evidence], covers)
+        if lesson.state in ("candidate", "approved"):
+            asker.app.push_screen(EditorScreen(entry_for(workspace, lesson)))
+            return True
+        asker.tell(f"The lesson from these events was {lesson.state}; mark others with them.")
+    return False

@@ -1,13 +1,12 @@
 """The dialogs that export a trace and resume it."""
 
 import os
+from functools import partial
 from pathlib import Path
-from typing import Any
 
 from rich.console import Group, RenderableType
 from rich.text import Text
 from textual.app import ComposeResult
-from textual.binding import Binding
 from textual.content import Content
 from textual.widgets import Input
 
@@ -17,18 +16,10 @@ from beacon_index.model import Trace, UserError, one_line
 from beacon_index.text.visible import visible
 from beacon_tui.sessions import export, resume
 from beacon_tui.ui.external_programs import suspended
+from beacon_tui.ui.keys import bind
 from beacon_tui.ui.render import text as draw
 from beacon_tui.ui.render.events import section
-from beacon_tui.ui.screens.base import Dialog, Page
-from beacon_tui.ui.widgets.pane import Detail
-
-
-def export_trace(page: Page[Any], trace: Trace) -> None:
-    page.app.push_screen(ExportScreen(trace))
-
-
-def resume_trace(page: Page[Any], trace: Trace) -> None:
-    page.app.push_screen(ResumeScreen(trace))
+from beacon_tui.ui.screens.base import Dialog, TextDialog
 
 
 class ExportScreen(Dialog[None]):
@@ -37,7 +28,9 @@ class ExportScreen(Dialog[None]):
         "Writes this session alone, redacted. The file's ending chooses the format: "
         ".html is one page, .md is Markdown, and .jsonl is read back by `beacon-tui open`."
     )
-    BINDINGS = [Binding("tab", "next_format", "next format", priority=True, id="export-format")]
+    BINDINGS = [
+        bind("export-format", "tab", "next_format", "next format", footer=True, priority=True)
+    ]
 
     def __init__(self, trace: Trace) -> None:
         super().__init__()
@@ -58,7 +51,10 @@ class ExportScreen(Dialog[None]):
 
     def on_input_changed(self) -> None:
         self._may_replace = False
-        self._field.border_subtitle = f"enter save as {self._format} · tab format · esc cancel"
+        self._hint(f"enter save as {self._format} · {self.key('export-format')} format")
+
+    def _hint(self, keys: str) -> None:
+        self._field.border_subtitle = Content(f"{keys} · {self.key('close')} cancel")
 
     def action_next_format(self) -> None:
         forms = list(export.SUFFIXES)
@@ -71,36 +67,25 @@ class ExportScreen(Dialog[None]):
         name, form, workspace = self._field.value.strip(), self._format, self.state.workspace
         if os.path.isfile(absolute(name)) and not self._may_replace:  # noqa: PTH113
             self._may_replace = True
-            self._field.border_subtitle = "that file exists: enter replace it · esc cancel"
+            self._hint("that file exists: enter replace it")
             return
+        save = partial(export.save, workspace, self._trace.id, form, Path(name))
+        self.load("export", save, self._saved, refused=partial(self.tell, trouble=True))
 
-        def save() -> Path | UserError:
-            try:
-                return export.save(workspace, self._trace.id, form, Path(name))
-            except UserError as error:
-                return error
-
-        self.state.loader("export trace").request(save, self._saved)
-
-    def _saved(self, result: Path | UserError) -> None:
-        if not self.is_active:
-            return
-        if isinstance(result, UserError):
-            self.tell(str(result), trouble=True)
-        else:
-            self.tell(str(result), title="Exported")
+    def _saved(self, path: Path) -> None:
+        if self.is_active:
+            self.tell(str(path), title="Exported")
             self.dismiss()
 
 
-class ResumeScreen(Dialog[None]):
-    AUTO_FOCUS = "Detail"
+class ResumeScreen(TextDialog[None]):
     PURPOSE = (
         "Continues the session in its own harness, or starts another from a hand-off brief. "
         "The workstation comes back when the harness ends."
     )
     BINDINGS = [
-        Binding("enter", "run", "run the command", id="resume-run"),
-        Binding("tab", "harness(1)", "another harness", priority=True, id="resume-harness"),
+        bind("resume-run", "enter", "run", "run the command", footer=True),
+        bind("resume-harness", "tab", "harness(1)", "another harness", footer=True, priority=True),
     ]
 
     def __init__(self, trace: Trace) -> None:
@@ -110,26 +95,19 @@ class ResumeScreen(Dialog[None]):
         self._choice = 0
         self._plan: resume.ResumePlan | None = None
 
-    def compose(self) -> ComposeResult:
-        yield Detail(id="plan")
-
     def on_mount(self) -> None:
         title = f"Resume “{one_line(self._trace.title, 50)}”"
-        self.query_one(Detail).label(title, "enter run · tab another harness · esc cancel")
+        run, other = self.key("resume-run"), self.key("resume-harness")
+        self.label(title, f"{run} run", f"{other} another harness", close="cancel")
         self.action_harness(0)
 
     def action_harness(self, step: int) -> None:
         self._choice = (self._choice + step) % len(self._choices)
         self._plan = None
-        workspace, to = self.state.workspace, self._choices[self._choice]
-
-        def read() -> resume.ResumePlan | UserError:
-            try:
-                return resume.plan(workspace, self._trace.id, to)
-            except UserError as error:
-                return error
-
-        self.state.loader("resume").request(read, self._show, only=True)
+        read = partial(
+            resume.plan, self.state.workspace, self._trace.id, self._choices[self._choice]
+        )
+        self.load("resume", read, self._show, exclusive=True, refused=self._refuse)
 
     def action_run(self) -> None:
         if (plan := self._plan) is None:
@@ -142,16 +120,15 @@ class ResumeScreen(Dialog[None]):
                 raise UserError(f"{plan.argv[0]} ended with status {status}.")
             self.dismiss()
 
-    def _show(self, plan: resume.ResumePlan | UserError) -> None:
-        if not self.is_attached:
-            return
-        detail = self.query_one(Detail)
-        self.set_class(isinstance(plan, resume.ResumePlan) and bool(plan.brief), "-brief")
-        if isinstance(plan, UserError):
-            detail.show(draw.flat(f"{str(plan).partition(';')[0]}; tab chooses another harness."))
-            return
+    def _refuse(self, reason: str) -> None:
+        self.remove_class("-brief")
+        advice = f"{self.key('resume-harness')} chooses another harness."
+        self.pane.show(draw.flat(f"{reason.partition(';')[0]}; {advice}"))
+
+    def _show(self, plan: resume.ResumePlan) -> None:
+        self.set_class(bool(plan.brief), "-brief")
         self._plan = plan
-        parts = [
+        parts: list[RenderableType] = [
             Text.assemble(("$ ", "accent"), draw.plain(plan.command, "bold")),
             draw.flat(f"in {plan.directory}", "muted"),
         ]
@@ -159,9 +136,6 @@ class ResumeScreen(Dialog[None]):
             resume.program_for(plan)
         except UserError as error:
             parts.append(draw.flat(str(error), "warning"))
-        brief: list[RenderableType] = [
-            draw.flat(plan.reason),
-            section("BRIEF"),
-            draw.plain(plan.brief),
-        ]
-        detail.show(Group(*parts, *brief * bool(plan.brief)), plan.harness)
+        if plan.brief:
+            parts += [draw.flat(plan.reason), section("BRIEF"), draw.plain(plan.brief)]
+        self.pane.show(Group(*parts), plan.harness)

@@ -5,17 +5,16 @@ from rich.console import Group, RenderableType
 from rich.text import Text
 from textual import on
 from textual.app import ComposeResult
-from textual.binding import Binding
 
 from beacon_index.model import Failure, Line, Trace
-from beacon_tui.lessons.review.queue import draft_for, entry_for
 from beacon_tui.sessions.watch import LiveSession, Watch
+from beacon_tui.ui.keys import bind
 from beacon_tui.ui.render import events, live
 from beacon_tui.ui.render import text as draw
 from beacon_tui.ui.render.lines import kind_of
 from beacon_tui.ui.screens.base import View
-from beacon_tui.ui.screens.inbox.editor import EditorScreen
 from beacon_tui.ui.screens.sessions.replay import ReplayScreen
+from beacon_tui.ui.screens.sessions.session_pane import draft_lesson
 from beacon_tui.ui.widgets.alerts import Alerts
 from beacon_tui.ui.widgets.pane import Detail
 from beacon_tui.ui.widgets.rows import Rows
@@ -25,31 +24,31 @@ _MOST_ALERTS = 4
 _LINES = 120
 
 
-class Said(NamedTuple):
+class StreamRow(NamedTuple):
     trace: Trace
     line: Line
     failure: Failure | None
 
 
 class StreamScreen(View):
-    """Lies over the live view. Closes with the trace and event to open there, if any."""
+    """Opens on top of the live view. Closes with the trace and event to open there, if any."""
 
     NAME = "live"
     PURPOSE = "The latest events of every recent session, in the order that they happened."
     AUTO_FOCUS = "#stream"
     BINDINGS = [
-        Binding("enter", "open", "open", tooltip="open the event in its session", id="open"),
-        Binding("d", "draft", "draft", tooltip="draft a lesson from this event", id="draft"),
-        Binding("p", "replay", "replay", tooltip="replay the session from here", id="replay"),
-        Binding("f", "follow", "follow", tooltip="go to the end and follow it", id="follow"),
-        Binding("S", "dismiss", "one session", tooltip="back to one session", id="stream"),
-        Binding("escape", "dismiss", "back", show=False, id="back"),
+        bind("open", "enter", "open", "open the event in its session", footer="open"),
+        bind("draft", "d", "draft", "draft a lesson from this event", footer="draft"),
+        bind("replay", "p", "replay", "replay the session from here", footer="replay"),
+        bind("follow", "f", "follow", "go to the end and follow it", footer="follow"),
+        bind("stream", "S", "dismiss", "back to one session", footer="one session"),
+        bind("back", "escape", "dismiss", "back"),
     ]
 
     def __init__(self, watch: Watch) -> None:
         super().__init__()
         self._watch = watch
-        self._rows: Rows[Said] = Rows(_key, self._draw_said, id="stream")
+        self._rows: Rows[StreamRow] = Rows(_key, self._draw_row, id="stream")
         self._rows.placeholder = "No session has been active in the last half hour."
         self._alerts = Alerts()
         self._detail = Detail(id="event")
@@ -60,36 +59,29 @@ class StreamScreen(View):
         yield from (self._alerts, self._rows, self._detail)
 
     def reload(self) -> None:
-        self.state.loader("stream").request(self._watch.sessions, self._show)
+        self.load("stream", self._watch.sessions, self._show)
 
     def action_follow(self) -> None:
         self._rows.action_last()
 
     @on(Rows.DoubleClicked)
     def action_open(self) -> None:
-        if said := self._rows.current:
-            self.dismiss((said.trace.id, said.line.id))  # type: ignore[arg-type]
+        if row := self._rows.current:
+            self.dismiss((row.trace.id, row.line.id))  # type: ignore[arg-type]
 
     def action_replay(self) -> None:
-        if said := self._rows.current:
-            self.app.push_screen(ReplayScreen(said.trace.id, said.line.id))
+        if row := self._rows.current:
+            self.app.push_screen(ReplayScreen(row.trace.id, row.line.id))
 
     def action_draft(self) -> None:
-        if said := self._rows.current:
-            with self.refusals():
-                workspace = self.state.workspace
-                content, cited, covers = draft_for(workspace.history, said.trace.id, [said.line.id])
-                lesson = self.state.review.sketch(content, said.trace.project, [cited], covers)
-                if lesson.state in ("candidate", "approved"):
-                    self.app.push_screen(EditorScreen(entry_for(workspace, lesson)))
-                else:
-                    self.tell(f"The lesson from this event was {lesson.state}.")
+        if row := self._rows.current:
+            draft_lesson(self, row.trace, [row.line.id])
 
     def _show(self, sessions: list[LiveSession]) -> None:
         rows = self._rows
         follows = rows.index >= len(rows.items) - 1
-        stream = list(merge(*map(_said, sessions), key=lambda said: said.line.timestamp))
-        self._unseen += sum(rows.index_of(_key(said)) is None for said in stream)
+        stream = list(merge(*map(_rows_of, sessions), key=lambda row: row.line.timestamp))
+        self._unseen += sum(rows.index_of(_key(row)) is None for row in stream)
         self._sources = live.sources([session.trace for session in sessions])
         self._source_width = max((one.cell_len for one in self._sources.values()), default=0)
         rows.fill(stream)
@@ -104,16 +96,16 @@ class StreamScreen(View):
 
     @on(Rows.Highlighted)
     def _inspect(self) -> None:
-        rows, said = self._rows, self._rows.current
+        rows, row = self._rows, self._rows.current
         below = len(rows.items) - 1 - rows.index
         self._unseen = min(self._unseen, max(below, 0))
-        news = f"↓ {self._unseen} new, f follows" if self._unseen else ""
+        news = f"↓ {self._unseen} new, {self.key('follow')} follows" if self._unseen else ""
         rows.label("All live sessions", news if below else "● following")
-        self._detail.label(f"Inspector · {said.trace.title}" if said else "Inspector")
-        self._detail.show(self._describe(said) if said else "", said and _key(said))
+        self._detail.label(f"Inspector · {row.trace.title}" if row else "Inspector")
+        self._detail.show(self._describe(row) if row else "", row and _key(row))
 
-    def _describe(self, said: Said) -> RenderableType:
-        history, (trace, line, failure) = self.state.workspace.history, said
+    def _describe(self, row: StreamRow) -> RenderableType:
+        history, (trace, line, failure) = self.state.workspace.history, row
         event = history.event(trace.id, line.id)
         body = events.event_in_full(event, _LINES, trace.cwd) if event else Text()
         fix = history.event(trace.id, failure.fix_event_id or "") if failure else None
@@ -121,8 +113,8 @@ class StreamScreen(View):
             return Group(events.pair(failure, event, fix), events.BLANK, body)
         return body
 
-    def _draw_said(self, said: Said, width: int, _: int) -> list[Text]:
-        trace, line, failure = said
+    def _draw_row(self, row: StreamRow, width: int, _: int) -> list[Text]:
+        trace, line, failure = row
         source = self._sources[trace.id].copy()
         source.truncate(min(self._source_width, width // 4), overflow="ellipsis", pad=True)
         is_harmless = failure and failure.verdict == "harmless"
@@ -141,11 +133,11 @@ class StreamScreen(View):
         return [draw.spread(left, remark, width)]
 
 
-def _key(said: Said) -> str:
-    return f"{said.trace.id} {said.line.id}"
+def _key(row: StreamRow) -> str:
+    return f"{row.trace.id} {row.line.id}"
 
 
-def _said(session: LiveSession) -> list[Said]:
+def _rows_of(session: LiveSession) -> list[StreamRow]:
     failures = {failure.event_id: failure for failure in session.failures}
     told = (line for line in session.lines if line.type not in _BOOKKEEPING)
-    return [Said(session.trace, line, failures.get(line.id)) for line in told]
+    return [StreamRow(session.trace, line, failures.get(line.id)) for line in told]

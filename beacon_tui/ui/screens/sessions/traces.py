@@ -1,29 +1,38 @@
 import os
+from collections.abc import Callable
 from functools import partial
 
 from rich.text import Text
 from textual import on
 from textual.app import ComposeResult
-from textual.binding import Binding
-from textual.containers import Container, Vertical
+from textual.screen import Screen
 
 from beacon_index.model import Event, Trace
 from beacon_index.model.traces import THIS_MACHINE
 from beacon_index.text.visible import visible
 from beacon_tui.analysis.shell.writes import joined, relative
-from beacon_tui.ui.keys import key_for
+from beacon_tui.ui.keys import bind
 from beacon_tui.ui.render import text as draw
+from beacon_tui.ui.screens.base import View
 from beacon_tui.ui.screens.inbox.assist import EvaluateScreen, FindLessonsScreen
 from beacon_tui.ui.screens.sessions.blame import BlameScreen
 from beacon_tui.ui.screens.sessions.lenses import LensScreen
 from beacon_tui.ui.screens.sessions.replay import ReplayScreen
-from beacon_tui.ui.screens.sessions.share import export_trace, resume_trace
-from beacon_tui.ui.screens.sessions.wayfinding import Wayfinding
+from beacon_tui.ui.screens.sessions.session_pane import SessionPane
+from beacon_tui.ui.screens.sessions.share import ExportScreen, ResumeScreen
 from beacon_tui.ui.widgets.rows import Rows
 from beacon_tui.ui.widgets.timeline import BOOKMARK
 
+_SESSION_SCREENS: dict[str, Callable[[Trace], Screen[None]]] = {
+    "lenses": lambda trace: LensScreen(trace.id),
+    "export": ExportScreen,
+    "resume": ResumeScreen,
+    "evaluate": EvaluateScreen,
+    "find_lessons": FindLessonsScreen,
+}
 
-class TracesScreen(Wayfinding):
+
+class TracesScreen(View):
     NAME = "traces"
     PURPOSE = (
         "Every session, by day. The timeline joins each failed command to its fix, and the "
@@ -32,24 +41,22 @@ class TracesScreen(Wayfinding):
     EMPTY = "No sessions yet."
     AUTO_FOCUS = "#traces"
     BINDINGS = [
-        Binding("n", "next_fix(1)", "next fix", tooltip="next failure that was fixed", id="next"),
-        Binding("N", "next_fix(-1)", "previous failure that was fixed", show=False, id="previous"),
-        Binding("n", "next_hit(1)", "next hit", id="next-hit"),
-        Binding("N", "next_hit(-1)", "previous hit", show=False, id="previous-hit"),
-        Binding("p", "replay", "replay", tooltip="replay the session from here", id="replay"),
-        Binding("l", "lenses", "lenses", tooltip="files, tokens, risks and more", id="lenses"),
-        Binding("E", "export", "export the session to a file", show=False, id="export"),
-        Binding("R", "resume", "resume the session in a harness", show=False, id="resume"),
-        Binding("B", "blame", "blame: which sessions wrote a file", show=False, id="blame"),
-        Binding("V", "evaluate", "score the session with an evaluator", show=False, id="evaluate"),
-        Binding("F", "find_lessons", "find lessons, with a model", show=False, id="find-lessons"),
-        Binding("slash", "app.search", "search all sessions", show=False, id="search"),
-        Binding("v", "reviewed", "mark the session as reviewed, or not", show=False, id="reviewed"),
-        Binding("M", "machine", "machine", tooltip="show one machine's sessions", id="machine"),
-        Binding("enter", "deeper", "open the session, then the whole event", show=False, id="open"),
-        Binding(
-            "escape", "back", "clear the find, marks or filter; step back", show=False, id="back"
-        ),
+        bind("next", "n", "next_fix(1)", "next failure that was fixed", footer="next fix"),
+        bind("previous", "N", "next_fix(-1)", "previous failure that was fixed"),
+        bind("next-hit", "n", "next_hit(1)", "next hit", footer=True),
+        bind("previous-hit", "N", "next_hit(-1)", "previous hit"),
+        bind("replay", "p", "replay", "replay the session from here", footer="replay"),
+        bind("lenses", "l", "open('lenses')", "files, tokens, risks and more", footer="lenses"),
+        bind("export", "E", "open('export')", "export the session to a file"),
+        bind("resume", "R", "open('resume')", "resume the session in a harness"),
+        bind("blame", "B", "blame", "blame: which sessions wrote a file"),
+        bind("evaluate", "V", "open('evaluate')", "score the session with an evaluator"),
+        bind("find-lessons", "F", "open('find_lessons')", "find lessons, with a model"),
+        bind("search", "/", "app.search", "search all sessions"),
+        bind("reviewed", "v", "reviewed", "mark the session as reviewed, or not"),
+        bind("machine", "M", "machine", "show one machine's sessions", footer="machine"),
+        bind("open", "enter", "deeper", "open the session, then the whole event"),
+        bind("back", "escape", "back", "clear the find, marks or filter; step back"),
     ]
 
     def __init__(self) -> None:
@@ -57,13 +64,16 @@ class TracesScreen(Wayfinding):
         self._traces: Rows[Trace] = Rows(
             lambda trace: trace.id, self._draw_trace, id="traces", heading=self._day
         )
+        self.session = SessionPane(self._traces)
+        self._timeline = self.session.timeline
         self._origin = self.NAME
         self._machine = ""
         self._reviewed: dict[str, int] = {}
         self._bookmarked: set[str] = set()
 
     def panes(self) -> ComposeResult:
-        yield Container(self._traces, Vertical(self._timeline, self._inspector), id="panes")
+        yield self.session
+        yield self.session.find_field
 
     def on_resize(self) -> None:
         self._traces.set_row_height(self.row_height)
@@ -71,13 +81,16 @@ class TracesScreen(Wayfinding):
     def listed(self) -> list[Trace]:
         return self.state.workspace.history.traces()
 
+    def on_session_pane_bookmarked(self) -> None:
+        self.reload()
+
     def reload(self) -> None:
-        self.state.loader(self.NAME).request(self.listed, self._list)
+        self.load("sessions", self.listed, self._list)
 
     def go_to(self, trace_id: str, event_id: str, origin: str | None = None) -> None:
         history = self.state.workspace.history
         event = history.event(trace_id, event_id)
-        self._target = (history.trace(trace_id).id, event.id if event else "")
+        self._timeline.target = (history.trace(trace_id).id, event.id if event else "")
         self._origin = origin or self._origin
         if origin:
             self._machine = ""
@@ -85,10 +98,10 @@ class TracesScreen(Wayfinding):
         self.reload()
 
     def action_next_fix(self, direction: int) -> None:
-        if self.once_whole(partial(self.action_next_fix, direction)):
+        if self._timeline.once_whole(partial(self.action_next_fix, direction)):
             return
-        if found := self._timeline.next_failure(direction, fixed=True):
-            self._jump(found)
+        if found := self._timeline.next_of("fix", direction):
+            self.session.jump_to(found)
             return
         traces, at = self._traces.items, self._traces.index
         for trace in traces[at + 1 :] if direction > 0 else reversed(traces[:at]):
@@ -98,12 +111,9 @@ class TracesScreen(Wayfinding):
                 return
         self.tell("No more fixes that way.")
 
-    def action_next_hit(self, direction: int) -> None:
-        self.action_jump("hit", direction)
-
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
         if action in ("next_fix", "next_hit"):
-            return (action == "next_hit") == (self._timeline.finding is not None)
+            return (action == "next_hit") == (self._timeline.search is not None)
         if action == "machine":
             return bool(self.state.workspace.settings.machines)
         return super().check_action(action, parameters)
@@ -116,33 +126,21 @@ class TracesScreen(Wayfinding):
 
     def action_replay(self) -> None:
         if trace := self._trace_here():
-            chosen = self.place[1] if self.place and self._timeline.moved else ""
+            place = self.session.place
+            chosen = place[1] if place and self._timeline.moved else ""
             self.app.push_screen(ReplayScreen(trace.id, chosen))
 
-    def action_lenses(self) -> None:
+    def action_open(self, screen: str) -> None:
         if trace := self._trace_here():
-            self.app.push_screen(LensScreen(trace.id))
+            self.app.push_screen(_SESSION_SCREENS[screen](trace))
 
-    def action_export(self) -> None:
-        if trace := self._trace_here():
-            export_trace(self, trace)
-
-    def action_resume(self) -> None:
-        if trace := self._trace_here():
-            resume_trace(self, trace)
-
-    def action_evaluate(self) -> None:
-        if trace := self._trace_here():
-            self.app.push_screen(EvaluateScreen(trace))
-
-    def action_find_lessons(self) -> None:
-        if trace := self._trace_here():
-            self.app.push_screen(FindLessonsScreen(trace))
+    def action_next_hit(self, direction: int) -> None:
+        self.session.action_jump("hit", direction)
 
     def action_blame(self) -> None:
         """Starts on the file of the event under the cursor, if it has one."""
-        event = self.state.workspace.history.event(*self.place) if self.place else None
-        loaded = self._timeline.loaded
+        loaded, place = self._timeline.loaded, self.session.place
+        event = self.state.workspace.history.event(*place) if place else None
         path = _file_of(event, loaded.trace) if loaded and event and event.path else ""
         self.app.push_screen(BlameScreen(visible(path)))
 
@@ -164,12 +162,12 @@ class TracesScreen(Wayfinding):
         if self._traces.has_focus:
             self._timeline.focus()
         elif self._timeline.is_on_fold:
-            self.action_fold()
+            self.session.action_fold()
         else:
-            self.action_read()
+            self.session.action_read()
 
     async def action_back(self) -> None:
-        if self.step_back():
+        if self.session.step_back():
             return
         if self._origin != self.NAME:
             origin, self._origin = self._origin, self.NAME
@@ -192,19 +190,19 @@ class TracesScreen(Wayfinding):
         rows.placeholder = "Reading your sessions…" if self.state.importing else self.EMPTY
         if self._machine:
             traces = [trace for trace in traces if trace.is_from(self._machine)]
-            key = key_for(self.app, "machine", "M")
+            key = self.key("machine")
             rows.placeholder = f"No sessions from {self._machine}. {key} shows the next machine."
         rows.label(
             " · ".join(filter(None, [f"{self.NAME.title()} {len(traces):,}", self._machine]))
         )
         # Until the user chooses, the most recently active session is the one shown.
         rows.fill(traces, keep=rows.moved or self._timeline.moved)
-        if self._target:
-            rows.select(self._target[0])
+        if self._timeline.target:
+            rows.select(self._timeline.target[0])
 
     @on(Rows.Highlighted, "#traces")
     def _load_timeline(self) -> None:
-        self.show_trace(self._traces.current)
+        self._timeline.show_trace(self._traces.current)
 
     def _day(self, trace: Trace) -> str:
         return draw.day(trace.updated_at, self.state.workspace.clock())
@@ -234,7 +232,7 @@ class TracesScreen(Wayfinding):
 
 
 def _file_of(event: Event, trace: Trace) -> str:
-    """Where the session left it, or its name in the project if that is a file in this clone."""
+    """The path that the session used, or its relative path if only that exists here."""
     path = joined(trace.cwd, event.path)
     if path.startswith("//"):
         return ""  # Windows would contact the host that the transcript names.

@@ -3,8 +3,8 @@ from collections.abc import Collection
 from rich.text import Text
 from textual import on
 from textual.app import ComposeResult
-from textual.binding import Binding
 
+from beacon_tui.ui.keys import bind
 from beacon_tui.ui.outline.catalogue import KINDS
 from beacon_tui.ui.render import text as draw
 from beacon_tui.ui.screens.base import Dialog
@@ -19,8 +19,8 @@ class TypeFilterScreen(Dialog[frozenset[str]]):
     AUTO_FOCUS = "Rows"
     PURPOSE = "Show only some types of event: the marked ones, or else the one under the cursor."
     BINDINGS = [
-        Binding("enter", "choose", "apply", id="open"),
-        Binding("m,space", "mark", "mark, to show several types", id="mark"),
+        bind("open", "enter", "choose", "apply", footer=True),
+        bind("mark", "m,space", "mark", "mark, to show several types", footer=True),
     ]
 
     def __init__(self, codes: bytes, chosen: Collection[str]) -> None:
@@ -34,7 +34,7 @@ class TypeFilterScreen(Dialog[frozenset[str]]):
 
     def on_mount(self) -> None:
         kinds = [_ALL, *(kind for kind in KINDS if self._counts[kind] or kind in self._chosen)]
-        self._rows.label("Show only", "space several · enter apply")
+        self._rows.label("Show only", f"space several · {self.key('open')} apply")
         self._rows.styles.height = len(kinds) + 2
         self._rows.fill(kinds)
 
