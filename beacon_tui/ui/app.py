@@ -12,11 +12,9 @@ from textual.events import Event, Key, MouseDown, Paste
 from textual.screen import Screen
 
 from beacon_index.model import UserError
-from beacon_index.text.visible import visible
 from beacon_themes import DEFAULT, bundled
 from beacon_tui.settings import load_theme, own_themes
 from beacon_tui.ui import keymap
-from beacon_tui.ui.background import BackgroundReads
 from beacon_tui.ui.connect_offer import ConnectOffer
 from beacon_tui.ui.hang_up import on_hang_up
 from beacon_tui.ui.keys import bind, described_keys
@@ -27,6 +25,7 @@ from beacon_tui.ui.screens.base import View
 from beacon_tui.ui.screens.inbox.view import InboxScreen
 from beacon_tui.ui.state import State
 from beacon_tui.ui.theme import COLOURLESS, install
+from beacon_tui.ui.toast import toast
 from beacon_tui.ui.type_ahead import TypeAhead
 from beacon_tui.workspace import Workspace
 
@@ -99,7 +98,6 @@ class Workstation(App[str]):
             self.own_keys = keymap.checked(settings.keys)
         except UserError as error:
             raise UserError(f"{places.settings}: {error}.") from error
-        self.reads = BackgroundReads(self)
         self.state = State(self, workspace, demo=demo)
         self._position_file = None if demo or places.opened else places.data / "workstation.json"
         self._last = recall(self._position_file) if self._position_file else LastPosition()
@@ -158,7 +156,7 @@ class Workstation(App[str]):
             self._bind_keys(self.screen)
             self.screen_change_signal.subscribe(self, self._bind_keys, immediate=True)
         for problem in self._broken_themes:
-            self.notify(visible(problem), title="Theme left out", severity="warning", markup=False)
+            toast(self, problem, "Theme left out", "warning")
         self.state.changed.subscribe(self, self._switch_to_new_items)
         if self._position_file:
             self.state.changed.subscribe(self, self._offer.consider)
@@ -194,7 +192,6 @@ class Workstation(App[str]):
         if self._position_file:
             remember(self._position_file, self._position())
         await self.state.stop()
-        await self.reads.close()
 
     def _position(self) -> LastPosition:
         place = (self._traces and self._traces.session.place) or self._last.place
@@ -239,8 +236,7 @@ class Workstation(App[str]):
         names = list(self._themes)
         self.theme = names[(names.index(self.theme) + 1) % len(names)]
         self.clear_notifications()
-        said = "NO_COLOR is set." if self.no_color else visible(self.theme)
-        self.notify(said, title="Theme", timeout=2, markup=False)
+        toast(self, "NO_COLOR is set." if self.no_color else self.theme, "Theme", seconds=2)
 
     def action_demo(self) -> None:
         self.exit("demo")

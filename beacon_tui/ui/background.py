@@ -9,10 +9,11 @@ from weakref import WeakKeyDictionary
 
 from textual.app import App
 from textual.dom import DOMNode
+from textual.worker import Worker
 
 from beacon_index.model import UserError
 from beacon_index.sqlite.errors import Damaged, Unwritable
-from beacon_index.text.visible import visible
+from beacon_tui.ui.toast import toast
 
 T = TypeVar("T")
 _WORKER_NAME = "read"
@@ -45,7 +46,7 @@ class BackgroundReads:
         *,
         exclusive: bool = False,
         refused: Callable[[str], object] | None = None,
-    ) -> None:
+    ) -> Worker[None]:
         """Call `read` on a thread, then `show` with its result, unless `owner` has been removed.
 
         Of the requests that wait under one `name`, only the newest is read. `exclusive` also drops
@@ -67,16 +68,13 @@ class BackgroundReads:
                 if refused and isinstance(error, UserError):
                     refused(str(error))
                 else:
-                    message = visible(str(error))
-                    self._app.notify(
-                        message, title="Could not load", severity="error", markup=False
-                    )
+                    toast(self._app, str(error), "Could not load", "error")
             else:
                 if self._app.is_running and owner.is_attached:
                     show(result)
 
         group.newest_request = request = object()
-        owner.run_worker(work, _WORKER_NAME, name, name, exclusive=exclusive)  # type: ignore[arg-type]
+        return owner.run_worker(work, _WORKER_NAME, name, name, exclusive=exclusive)
 
     async def close(self) -> None:
         """Wait for the threads, which use the databases that are about to be closed."""

@@ -3,6 +3,7 @@ from time import monotonic
 from typing import TYPE_CHECKING
 
 from beacon_tui.ui.keymap import key_name
+from beacon_tui.ui.toast import toast
 
 if TYPE_CHECKING:
     from beacon_tui.delivery.connect.checks import Connection
@@ -34,7 +35,7 @@ class ConnectOffer:
             from beacon_tui.delivery.connect.checks import connections
 
             places = self._state.workspace.places
-            self._app.reads.start(self._app, "offer", lambda: connections(places), self._make)
+            self._state.reads.start(self._app, "offer", lambda: connections(places), self._make)
 
     def withdraw(self) -> None:
         self._is_made, self._until = True, 0.0
@@ -51,9 +52,5 @@ class ConnectOffer:
 
     def _show(self) -> None:
         key = key_name(self._app.own_keys, "connect", type(self._app))
-        self._app.notify(
-            f"{key} shows what connecting would change.",
-            title="No agent gets your lessons yet",
-            timeout=self._until - monotonic(),
-            markup=False,
-        )
+        advice, seconds = f"{key} shows what connecting would change.", self._until - monotonic()
+        toast(self._app, advice, "No agent gets your lessons yet", seconds=seconds)

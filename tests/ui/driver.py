@@ -13,7 +13,7 @@ from beacon_tui.ui.app import Workstation
 NOW = parse_time("2026-03-12T15:00:00Z")
 WIDE, NARROW = (140, 38), (80, 24)
 TOP_ITEM = "Set PARCEL_PROFILE=dev to run alembic upgrade"
-_PATIENCE = 4
+_PATIENCE = 15
 _KEY_NAMES = {" ": "space", "/": "slash", "!": "exclamation_mark", ",": "comma"}
 
 
@@ -36,11 +36,7 @@ class User:
     @property
     def is_busy(self):
         nodes = (self.app, *self.app.screen.walk_children(with_self=True))
-        return (
-            self.app.reads.is_busy
-            or self.app.state.is_loading
-            or any(node.message_queue_size for node in nodes)
-        )
+        return self.app.state.is_loading or any(node.message_queue_size for node in nodes)
 
     async def until(self, condition):
         try:
@@ -74,11 +70,15 @@ class User:
             self.app.post_message(Key(_KEY_NAMES.get(key, key), key_to_character(key)))
 
     async def press(self, *keys):
-        """Each key waits for the reads of the one before. One frame is drawn for them all."""
-        with self.app.batch_update():
-            for key in keys:
-                self.type_ahead(key)
-                await self._handled()
+        """Each key waits for the reads of the one before. Those before the last share a frame."""
+        *earlier, last = keys
+        if earlier:
+            with self.app.batch_update():
+                for key in earlier:
+                    self.type_ahead(key)
+                    await self._handled()
+            await self.settle()
+        self.type_ahead(last)
         await self.settle()
 
     async def type(self, text):

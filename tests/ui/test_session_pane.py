@@ -56,8 +56,9 @@ async def test_finding_copying_paging_and_marks_that_last(home, empty, monkeypat
         assert user.app.clipboard == "seq 3000"
         await user.press("number_sign")
         assert user.app.clipboard.endswith("show session:cursor:s --around-event 34")
-        await user.press("enter", "P")
+        await user.press("enter")
         await user.sees("row 1501")
+        await user.press("P")
         assert "row 1499\na needle <U+009B>2J\n" in paged.read_text("utf-8")
         await user.press("escape", "n", "b", "v")
         await user.sees("2 of 2", "◆ reviewed")

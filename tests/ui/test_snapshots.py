@@ -1,5 +1,6 @@
 """Pictures of each screen. `make snapshots` rewrites them; look at what changed."""
 
+import asyncio
 import re
 from dataclasses import replace
 from pathlib import Path
@@ -46,6 +47,10 @@ async def photograph(user):
         assert isinstance(field, Input | TextArea)
         field.cursor_blink = False
     await user.pilot.wait_for_scheduled_animations()
+    for screen in user.app.screen_stack * 2:  # A footer beneath a dialog takes two frames.
+        painted = asyncio.Event()
+        screen.call_after_refresh(painted.set)
+        await painted.wait()
     await user.settle()
     return re.sub(r"terminal-\d+-", "terminal-", user.svg)
 
@@ -61,9 +66,7 @@ async def compare(user, picture):
 @pytest.mark.parametrize("screen", SCREENS)
 async def test_full(demo, picture, screen):
     async with workstation(demo, notifications=False) as user:
-        *before, last = SCREENS[screen]
-        await user.press(*before)  # A dialog's picture includes the screen beneath it.
-        await user.press(last)
+        await user.press(*SCREENS[screen])
         await compare(user, picture)
 
 

@@ -146,9 +146,8 @@ async def test_long_output_shows_head_and_tail_and_opens_whole(home, empty):
     async with workstation(empty) as user:
         await user.press("2", "tab", "tab", "end")
         await user.sees("row 999")
-        await user.press("enter")
-        await user.press("pagedown", "pagedown")
-        await user.sees("row 80")
+        await user.press("enter", "end")
+        await user.sees("row 970", "P pager")
 
 
 async def test_the_mouse_picks_views_and_rows(demo):

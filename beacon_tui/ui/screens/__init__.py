@@ -1,16 +1,8 @@
 """One module for each view and dialog, with its styles beside it."""
 
-import gc
-
 
 def import_screens() -> None:
     """The app starts sooner with only the inbox imported. These import all the other screens."""
     from beacon_tui.ui.screens.dialogs import connect, help, status  # noqa: F401
     from beacon_tui.ui.screens.lessons import view  # noqa: F401
     from beacon_tui.ui.screens.sessions import live, past_failure, search  # noqa: F401
-
-
-def load_all() -> None:
-    import_screens()
-    # Code is never garbage, and a collection that looked through it would delay a key.
-    gc.freeze()

@@ -12,10 +12,10 @@ from textual.widgets import Footer
 
 from beacon_index.model import Evidence, UserError
 from beacon_index.sqlite.errors import StorageError
-from beacon_index.text.visible import visible
 from beacon_tui.ui.keymap import key_name
 from beacon_tui.ui.keys import bind
 from beacon_tui.ui.state import State
+from beacon_tui.ui.toast import toast
 from beacon_tui.ui.widgets.pane import Detail, Pane
 from beacon_tui.ui.widgets.status_bar import StatusBar
 
@@ -52,20 +52,14 @@ class AppWidget(Widget):
         refused: Callable[[str], object] | None = None,
     ) -> None:
         """See `BackgroundReads.start`."""
-        self.workstation.reads.start(self, name, read, show, exclusive=exclusive, refused=refused)
+        self.state.reads.start(self, name, read, show, exclusive=exclusive, refused=refused)
 
     def tell_done(self, verdict: str, subject: str) -> None:
         self.tell(subject, title=f"{verdict} · {self.key('undo')} undoes")
 
     def tell(self, message: str, *, title: str = "", trouble: bool = False) -> None:
         self.app.clear_notifications()
-        self.app.notify(
-            visible(message),
-            title=title,
-            severity="error" if trouble else "information",
-            timeout=6 if trouble else 3,
-            markup=False,
-        )
+        toast(self.app, message, title, "error" if trouble else "information", 6 if trouble else 3)
 
     @contextmanager
     def refusals(self) -> Iterator[None]:

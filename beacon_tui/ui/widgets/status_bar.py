@@ -43,7 +43,7 @@ class StatusBar(Pane, can_focus=False):
     def _tabs(self) -> list[Text]:
         overview = self._state.overview
         waiting = sum(not entry.later for entry in overview.queue)
-        counts = (waiting, overview.traces, self._state.pulse.live, overview.lessons)
+        counts = (waiting, overview.traces, self._state.live.sessions, overview.lessons)
         tabs = []
         for number, (view, count) in enumerate(zip(VIEWS, counts, strict=True), start=1):
             badge = (f" ●{count}", "ok") if view == "live" else (f" {count:,}", "muted")
@@ -60,9 +60,9 @@ class StatusBar(Pane, can_focus=False):
         return tabs
 
     def _activity(self) -> Text:
-        if self._state.pulse.activity is None or self._state.importing:
+        if self._state.live.activity is None or self._state.importing:
             return Text()
-        trace, line = self._state.pulse.activity
+        trace, line = self._state.live.activity
         about = draw.flat(f"{draw.harness(trace.harness)} · {trace.project.name}", "muted")
         kind = kind_of(line)
         kind.rstrip()
