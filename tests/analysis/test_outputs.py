@@ -5,6 +5,7 @@ import pytest
 
 from beacon_tui.analysis.failures import output_rules
 from beacon_tui.analysis.failures.outputs import shows_failure
+from beacon_tui.analysis.failures.text_rules import TextRule
 
 FAILURES = [
     ("pytest -q", "FAILED tests/test_cart.py::test_total - assert 3 == 4"),
@@ -51,13 +52,13 @@ RULES = [
 
 
 @pytest.mark.parametrize("rule", RULES, ids=lambda rule: rule.name)
-def test_each_rule_tells_its_example_from_its_counterexample(rule: output_rules.LineRule) -> None:
+def test_each_rule_tells_its_example_from_its_counterexample(rule: TextRule) -> None:
     assert re.match(rule.pattern, rule.example)
     assert not re.match(rule.pattern, rule.counterexample)
 
 
 @pytest.mark.parametrize("rule", output_rules.VERDICTS + output_rules.CRASHES, ids=lambda r: r.name)
-def test_each_example_counts_from_a_program_but_not_from_a_log(rule: output_rules.LineRule) -> None:
+def test_each_example_counts_from_a_program_but_not_from_a_log(rule: TextRule) -> None:
     assert shows_failure("./check | tail", rule.example) == rule.example.strip()
     assert shows_failure("shim cat old.log", rule.example) == ""
 

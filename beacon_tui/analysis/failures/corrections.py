@@ -4,9 +4,12 @@ The cues are English: a prompt in another language is not recognised.
 """
 
 import re
+from collections.abc import Iterator, Sequence
+from itertools import takewhile
 from typing import NamedTuple
 
 from beacon_index.text import code, words
+from beacon_tui.analysis.failures.text_rules import TextRule, any_of
 
 
 class Reaction(NamedTuple):
@@ -123,6 +126,7 @@ _STANDING = _cue(
     r"\b(?:from now on|going forward|in (?:the )?future,|next time,|as a rule|for future sessions)",
     rf"(?:{_CLAUSE}|\b(?:you|we) (?:should |must )?|\bto )(?:always|never"
     rf"|{_DONT} ever) {_ACTION}\b",
+    rf"{_CLAUSE}(?:use|run) .{{1,60}}(?:,|;| and) never \S",
     r"^remember(?::|,| that| to| we)|\b(?:every time|whenever) you\b|\bhow many times\b",
 )
 _CONVENTION = _cue(
@@ -145,12 +149,113 @@ _JUST_THIS_ONCE = _cue(
     r"\b(?:line \d|let'?s see)|\buse (?:that|this|it|the (?:first|second|other))\b",
 )
 
+BOILERPLATE = (
+    TextRule(
+        "call refused",
+        r"The user (?:doesn['’]t want to (?:proceed|take this)|wants to clarify these"
+        r"|(?:has )?(?:rejected|denied|declined|cancell?ed) (?:permission|th\w+ (?:tool|call|op)))",
+        "The user doesn't want to proceed with this tool use.",
+        "The user doesn't want to see a banner.",
+    ),
+    TextRule(
+        "permission refused",
+        r"Permission (?:to use|for this) .{0,200}\bdenied",
+        "Permission to use Bash has been denied.",
+        "Permission to use the logo came today.",
+    ),
+    TextRule(
+        "advice to the model",
+        r"(?:Note: )?The user['’]s next message|Pay close attention\W+if they",
+        "Note: The user's next message may contain a correction.",
+        "Pay close attention to the rounding.",
+    ),
+    TextRule(
+        "interruption",
+        r"\[Request interrupted[\w ]*\]",
+        "[Request interrupted by user]",
+        "[Request 4] is slow",
+    ),
+)
+"""A harness's words to the model, which are stored as if the user had said them."""
+# It runs to the end of its paragraph, or to where it quotes the user.
+_BOILERPLATE = re.compile(
+    rf"(?m)^[ \t]*(?:{any_of(BOILERPLATE).pattern})"
+    r"(?:(?<=\])|(?s:.*?)(?:the user said:|following feedback:|\r?\n\r?\n(?! )|\Z))"
+)
+# A sentence made only of these words tells the agent nothing that it could do differently.
+_EMPTY_WORDS = re.compile(
+    r"wt[fh]|ffs|omg|ugh+|argh+|hm+|oh+|ah+|o+ps|no+|nope|nah|what|the|hell|heck|f\w{0,2}ck\w*|shit"
+    r"|damn|dude|bro|man|come|on|seriously|really|are|you|kidding|me|stupid|serious|sorry|my|bad"
+    r"|i|miss?typed|wait|stop|hold|please|ok(?:ay)?|continue|go|ahead|again"
+)
+
+_USE = r"(?:use|using|run|running|call|calling|prefer|stick (?:to|with)|switch to|go with)"
+_TERM = r"(?:(?:the|a|an|plain|bare|raw) )?(?P<term>`[^`]+`|[\w@./+-]+(?: [\w@./+=-]+){0,3})"
+PREFERENCES = (
+    TextRule("use", rf"\b{_USE} (?:only )?(?={_TERM})", "always use uv", "it is of no use"),
+    TextRule(
+        "replacement",
+        rf"\b(?:replace \S+ with|(?:switch|move) from \S+ to) (?={_TERM})",
+        "switch from npm to pnpm",
+        "switch it off",
+    ),
+    TextRule(
+        "before its rival",
+        r"(?:^|[,.:!] |\b(?:with|via|always) |(?=`))(?P<term>`[^`]+`|[\w./+-]+),?"
+        r" (?:instead of|rather than) ",
+        "pnpm instead of npm",
+        "instead of npm",
+    ),
+)
+BANS = (
+    TextRule(
+        "do not use",
+        rf"\b(?:never|{_DONT}(?: ever)?|(?:must|should){_NOT}|stop|no more|avoid) {_USE}"
+        rf" (?={_TERM})",
+        "never run `git push -f`",
+        "don't forget to run make",
+    ),
+    TextRule(
+        "rival",
+        rf"(?:\b(?:instead of|rather than)|(?:[,;—–-]|\band|\bbut) (?:never|not))(?: {_USE})?"
+        rf" (?={_TERM})",
+        "uv, never pip",
+        "that is not pip",
+    ),
+    TextRule(
+        "rival after use",
+        rf"\b(?:{_USE} (?:`[^`]+`|\S+)\.? (?:not|never|over)|prefer (?:`[^`]+`|\S+) to)"
+        rf" (?={_TERM})",
+        "prefer rg over grep",
+        "use it when it is over",
+    ),
+    TextRule(
+        "replaced",
+        r"\b(?:replace|(?:switch|move) from) (?P<term>\S+)(?= (?:with|to) )",
+        "replace npm with pnpm",
+        "replace the header",
+    ),
+    TextRule("avoid", rf"\bavoid (?={_TERM})", "avoid sudo", "it is hard to avoid"),
+)
+_ENDS_A_NAME = re.compile(
+    r"(?i)in|on|at|to|for|from|with|without|of|by|as|and|or|but|not|never|over|instead|rather|if"
+    r"|unless|when|whenever|while|before|after|until|except|because|since|so|here|again|anymore|ever"
+    r"|directly|please|only|always|now|tool|command|is|it|its|this|that|these|those|them|one|any"
+    r"|just|anything|we|you|i|my|your|our|use|run|do|-+"
+)
+_PROHIBITS = _cue(rf"\b(?:never|{_DONT}|(?:must|should){_NOT}|stop|no more|avoid)\b")
+_CONDITION = re.compile(
+    r"(?i) ?(?:without|unless|if|when|while|before|after|until|except|with|from|on|to|for|in) "
+    r"(?!(?:this|the|our) (?:repo|project|codebase|machine)|now on|future|any)"
+)
+
 
 def judge_prompt(text: str, previous_reply: str = "", *, stopped: bool = False) -> Reaction:
     """Judge a human prompt that is not the session's first.
 
     `stopped`: the user had just interrupted the agent or denied a call.
     """
+    text = own_words(text)
     sentences = _own_sentences(text)
     if not sentences:
         return Reaction(False, 0.0, "")
@@ -171,10 +276,56 @@ def judge_prompt(text: str, previous_reply: str = "", *, stopped: bool = False) 
     score = max(scores)
     if not score and not corrects:
         return Reaction(False, 0.0, "")
-    best = scores.index(score) if score else weights.index(max(weights))
+    telling = [place for place, sentence in enumerate(plain) if not _says_nothing(sentence)]
+    best = max(telling or [0], key=lambda place: (scores[place], 0 if score else weights[place]))
     if len(text) > _HEAD:
         score *= 0.6  # The rules in a long brief or a paste are that task's.
     return Reaction(corrects, round(max(score, 0.1), 2), _rule(text, sentences, best))
+
+
+def own_words(text: str) -> str:
+    """The text without a harness's boilerplate; "" if only an outburst or an apology is left."""
+    text = _BOILERPLATE.sub("", text).strip()
+    return "" if _says_nothing(text) else text
+
+
+def tool_choice(sentence: str) -> tuple[str, str]:
+    """What the user says to use, and what not to. Either is "" if it is not said.
+
+    A ban with a condition, such as "never run `git push` without asking", forbids nothing outright.
+    """
+    text = " ".join(sentence[:_RULE_LIMIT].replace("’", "'").split())
+    if text.endswith("?"):
+        return "", ""
+    bans = list(_named_by(BANS, text))
+    # In "do not use pip", pip follows "use" as well.
+    banned = {name for name, _ in bans}
+    preferred = next((name for name, _ in _named_by(PREFERENCES, text) if name not in banned), "")
+    if not (preferred or _PROHIBITS.search(text)):
+        return "", ""  # "42 digits, not 40" is no ban.
+    for name, rest in bans:
+        # Beside a replacement, "for" and "to" give the purpose of both.
+        has_purpose = preferred and rest.startswith((" for ", " to "))
+        if has_purpose or not _CONDITION.match(rest):
+            return preferred, name
+    return preferred, ""
+
+
+def _named_by(rules: Sequence[TextRule], text: str) -> Iterator[tuple[str, str]]:
+    """Each name that a rule finds, with the text after it."""
+    for rule in rules:
+        for found in re.finditer(rule.pattern, text, re.IGNORECASE):
+            name = found["term"]
+            if not name.startswith("`"):
+                kept = takewhile(lambda word: not _ENDS_A_NAME.fullmatch(word), name.split())
+                name = re.split(r"(?<=\w)\.(?: |$)", " ".join(kept))[0]
+            if name and not _ENDS_A_NAME.fullmatch(name):
+                yield name.strip("`"), text[found.start("term") + len(name) :]
+
+
+def _says_nothing(text: str) -> bool:
+    said = re.findall(r"\w+", text[:_RULE_LIMIT].lower())
+    return all(map(_EMPTY_WORDS.fullmatch, said))
 
 
 def _own_sentences(text: str) -> list[str]:
@@ -226,13 +377,14 @@ def _lasting(sentence: str, corrects: bool) -> float:
 
 
 def _rule(text: str, sentences: list[str], best: int) -> str:
-    """The sentence that carries the instruction, with the next if it runs straight on."""
+    """The sentence that carries the instruction, with those that run straight on."""
     rule = sentences[best]
-    if best + 1 < len(sentences):
-        following = sentences[best + 1]
-        pair = re.search(
-            rf"{re.escape(rule)}\s{{1,2}}{re.escape(following)}", text[: _HEAD + _TAIL]
-        )
-        if pair and len(pair[0]) <= _RULE_LIMIT:
-            return pair[0]
+    # "Don't use pip. From now on, use uv." is one instruction.
+    leads_in = best > 0 and tool_choice(sentences[best - 1])[1]
+    following = [one for one in sentences[best + 1 : best + 2] if not _says_nothing(one)]
+    before = sentences[best - 1 : best] if leads_in else []
+    for run in ([*before, rule, *following], [*before, rule], [rule, *following]):
+        found = re.search(r"\s{1,2}".join(map(re.escape, run)), text[: _HEAD + _TAIL])
+        if found and len(found[0]) <= _RULE_LIMIT:
+            return found[0]
     return rule if len(rule) <= _RULE_LIMIT else rule[:_RULE_LIMIT].rsplit(" ", 1)[0]

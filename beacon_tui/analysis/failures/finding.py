@@ -8,7 +8,7 @@ from itertools import accumulate
 from beacon_index.model import SECOND, Event, Failure, clip, one_line
 from beacon_tui.analysis.causes.scores import call_score, command_score
 from beacon_tui.analysis.failures import confirmation, pairing
-from beacon_tui.analysis.failures.corrections import judge_prompt
+from beacon_tui.analysis.failures.corrections import judge_prompt, own_words
 from beacon_tui.analysis.failures.errors import read_error, signature
 from beacon_tui.analysis.failures.outputs import shows_failure
 from beacon_tui.analysis.failures.pairing import Act
@@ -127,9 +127,10 @@ class _Session:
         reply, stopped = "", False
         for place, event in enumerate(self.events):
             if event.outcome == "denied":
-                reaction = judge_prompt(event.note, reply, stopped=True) if event.note else None
+                note = own_words(event.note)
+                reaction = judge_prompt(note, reply, stopped=True) if note else None
                 denial = self._record(event, "denial", event.title, event.title, [])
-                denial.cause = reaction.rule or event.note if reaction else ""
+                denial.cause = reaction.rule or note if reaction else ""
                 denial.lesson_score = reaction.lesson_score if reaction else 0.1
                 yield self._followed_up(denial, place)
             elif event.type == "user_message" and has_begun:

@@ -17,8 +17,8 @@ from beacon_tui.analysis.failures.output_origin import (
     ends,
     origin_of,
 )
-from beacon_tui.analysis.failures.output_rules import any_of
 from beacon_tui.analysis.failures.pattern_set import PatternSet
+from beacon_tui.analysis.failures.text_rules import any_of
 
 _LAST_LINES = 3
 
