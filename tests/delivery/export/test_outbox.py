@@ -3,9 +3,11 @@ import json
 import socket
 import subprocess
 import sys
+import threading
 from pathlib import Path
 
 import pytest
+from filelock import FileLock
 
 from beacon_adapters.destinations.mcp_server import McpServer
 from beacon_index.model import SECOND
@@ -219,3 +221,15 @@ async def test_two_drainers_send_once(places, workspace, review, notes, url):
     with Workspace(places) as other:
         await asyncio.gather(*(exporter(w, url=url).drain() for w in (workspace, other)))
     assert titles(notes) == ["Once"]
+
+
+async def test_asked_to_wait_it_sends_once_the_other_sender_is_done(workspace, review, notes, url):
+    approved(review, "In turn")
+    export = exporter(workspace, url=url)
+    lock = FileLock(workspace.places.data / "export.lock", thread_local=False)
+    lock.acquire()
+    await export.drain()
+    assert titles(notes) == []
+    threading.Timer(0.1, lock.release).start()
+    await export.drain(wait=True)
+    assert titles(notes) == ["In turn"]

@@ -1,8 +1,11 @@
+import asyncio
+
 import pytest
 
 from beacon_index.model import Event, Evidence, UserError
 from beacon_tui.lessons.exchange import sharing
 from beacon_tui.lessons.exchange.gather import gather
+from beacon_tui.ui.app import Workstation
 from tests.lessons.exchange.conftest import checkout
 
 
@@ -235,3 +238,14 @@ def test_sharing_from_the_command_line(cli, home, monkeypatch):
     path.with_name("new.md").write_text("# By hand\n\nDo it.")
     assert [item["draft"]["title"] for item in cli.json("inbox")["items"]] == ["By hand"]
     assert (path.exists(), len(cli.json("memory", "list"))) == (False, 2)
+
+
+@pytest.mark.parametrize(("demo", "waiting"), [(False, 1), (True, 0)])
+async def test_the_workstation_gathers_except_in_the_demo(bob, monkeypatch, demo, waiting):
+    bob.write("zone.md", "Set TZ=UTC.")
+    monkeypatch.chdir(bob.root)
+    async with asyncio.timeout(60), Workstation(bob.workspace, demo=demo).run_test() as pilot:
+        state = pilot.app.state
+        while state.status.role != "current" or state.is_loading:
+            await pilot.pause(0.01)
+    assert bob.workspace.lessons.count("candidate") == waiting
