@@ -20,6 +20,7 @@ LINT = "a.js:3:1: error Missing semicolon"
         ("✗ cd web && npm test => bash: cd: web: No such file or directory", "cd web"),
         ("✗ cd web && make => (eval):cd:1: no such file or directory: web", "cd web"),
         ("✗ cd /srv/web; node t => Error: Cannot find module '/srv/web/t'", "node t"),
+        ("✓ go test && lint-go | tail => ok a_test 1s\na_test.go:8:2: unused", "lint-go"),
         ("✗ cat a; echo ===; cat b => zsh: == not found", "echo ==="),
         (f"✓ git stash && pytest | tail; git stash pop => {RED}", "pytest"),
         (
@@ -88,7 +89,17 @@ def test_the_step_that_the_error_names_is_blamed(failed, part):
             "corrected",
             "gh pr edit 4",
         ),
+        (
+            ["✗ gh pr view 54 --json x => Unknown JSON field: x", "✓ gh api pulls/54"],
+            "corrected",
+            "gh api pulls/54",
+        ),
         # A conflict is resolved.
+        (
+            [f"✗ git rebase a => {CONFLICT}", "✓ git rebase --abort", "✓ git rebase --onto a b"],
+            "corrected",
+            "git rebase --onto a b",
+        ),
         (
             [
                 f"✗ git pull --rebase => {CONFLICT}",
@@ -126,7 +137,9 @@ def test_the_step_that_the_error_names_is_blamed(failed, part):
             "corrected",
             "python -",
         ),
+        ([f"✗ pytest => {RED}", "edit", "✓ pytest -k test_b"], "edited", "pytest -k test_b"),
         # These only look like fixes.
+        ([f"✗ pytest => {RED}", "edit", "✓ pytest -k other"], "unresolved", ""),
         ([f"✗ npm run lint => {LINT}", "✓ npm run lint | head -2 => checking"], "unresolved", ""),
         ([f"✗ npm run lint => {LINT}", "edit", "✓ npm run build"], "unresolved", ""),
         ([f"✗ pytest => {RED}", "✓ pytest -k other"], "unresolved", ""),
@@ -163,15 +176,16 @@ def test_the_fix_is_the_step_that_got_what_was_wanted(steps, verdict, fix_part):
 
 
 def test_a_rerun_in_another_folder_is_a_correction():
-    failed, again = story("✗ make => boom", "✓ make")
+    failed, again = story("✗ cd /home/kim/till; make => boom", "✓ make")
     failed.cwd = again.cwd = "/home/kim/till"
     assert find_failures("t", [failed, again])[0].verdict == "retried"
     again.cwd = "/home/kim/till/api"
     assert find_failures("t", [failed, again])[0].verdict == "corrected"
 
 
-def test_an_escalated_rerun_counts_whatever_it_shows():
-    failed, again = story("✗ pytest => bind: operation not permitted", "✓ pytest | tail -1 => .")
-    again.decision = "escalated"
-    (failure,) = find_failures("t", [failed, again])
+@pytest.mark.parametrize("between", [[], ["edit"]])
+def test_an_escalated_rerun_is_the_fix_for_a_denied_access(between):
+    events = story("✗ pytest => bind: operation not permitted", *between, "✓ pytest | tail => .")
+    events[-1].decision = "escalated"
+    (failure,) = find_failures("t", events)
     assert (failure.verdict, failure.escalated) == ("retried", True)

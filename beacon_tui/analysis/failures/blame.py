@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from functools import cache
 
 from beacon_tui.analysis.failures.errors import Error
 from beacon_tui.analysis.failures.output_origin import ends
@@ -30,17 +31,21 @@ def blamed(steps: Sequence[Step], output: str, error: Error) -> Step | None:
         if quoted and _quoted_length(quoted, error):
             return quoted
         # A line stops at the first step that cannot run.
-        mentioned = (s for s in attempts(steps) if s in others and _is_mentioned(s, error.line))
-        if suspects := suspects or list(mentioned):
+        mentioned = (s for s in attempts(steps) if _is_mentioned(s, error.line))
+        if suspects := suspects or [s for s in mentioned if not is_tidying(s)]:
             return suspects[0]
     ending = output[-20_000:]
     likely = "test" if _TEST_FAILURE.search(ending) else "check" if error.trouble == "code" else "-"
     ending = ending.lower()
 
-    def likelihood(step: Step) -> tuple[bool, int, bool]:
+    mentions = cache(lambda task: _last_mention(task, ending))
+
+    def likelihood(step: Step) -> tuple[bool, bool, int, bool]:
         inner = wrapped(step)
-        task = inner.goal.rpartition(" ")[2]
-        return f'"{task}"' in error.line, _last_mention(task, ending), inner.family == likely
+        task, family = inner.goal.rpartition(" ")[2], inner.family
+        # Findings about the code, with no word of a failed test, are not the tests'.
+        is_plausible = not (family == "test" and likely == "check")
+        return f'"{task}"' in error.line, is_plausible, mentions(task), family == likely
 
     return max(reversed(suspects or _purposeful(steps)), key=likelihood, default=None)
 

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from difflib import SequenceMatcher
+from itertools import pairwise
 
 from beacon_tui.analysis.failures.blame import is_tidying
 from beacon_tui.analysis.failures.errors import Error
@@ -84,6 +85,11 @@ def does_the_same_job(part: Step, step: Step, error: Error) -> bool:
         return bool(was_mangled) and part.program in programs_of(step)
     if step.family == "format" and step.goal.startswith(part.goal) and part.family == "check":
         return True
+    if error.trouble == "usage" and part.program == step.program and part.goal != step.goal:
+        # Another subcommand is asked about the same numbered thing.
+        numbers = {word for word in part.operands[:1] if word.isdigit()}
+        if not numbers.isdisjoint(re.findall(r"\w+", " ".join(step.operands[:1]))):
+            return True
     if part.goal.endswith(" create") and step.goal.startswith(part.goal.removesuffix("create")):
         # It was there already.
         return step.goal.endswith((" edit", " update"))
@@ -126,6 +132,19 @@ def runs_fewer_tests(part: Step, step: Step) -> bool:
     wanted = _targets(part)
     deeper = any(g != w and g.startswith(w) for g in _targets(step) for w in wanted or {""})
     return bool(picks & _PICKS_TESTS) or deeper
+
+
+def picks_other_tests(part: Step, step: Step, output: str) -> bool:
+    """It picks tests by a new pattern, which names none of those in the failed run's output."""
+    if part.family != "test":
+        return False
+    patterns = (
+        word
+        for flag, word in pairwise(step.arguments)
+        if flag in _PICKS_TESTS and word not in part.arguments
+    )
+    names = re.findall(r"\w{4,}", " ".join(patterns))
+    return bool(names) and not any(name in output or name in part.text for name in names)
 
 
 def stand_in(part: Step, before: Sequence[Step], after: Sequence[Step]) -> Step | None:
@@ -248,4 +267,4 @@ def _covers(given: set[str], wanted: set[str]) -> bool:
 def _is_singled_out(step: Step, error: Error) -> bool:
     """The test that failed in a larger run, run on its own."""
     failing = " ".join(error.lines)
-    return any(len(word) > 8 and word in failing for word in step.operands)
+    return any(len(word) > 5 and word in failing for word in step.operands)

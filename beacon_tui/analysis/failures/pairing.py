@@ -24,7 +24,9 @@ _NOTHING_TO_DO = re.compile(r"nothing (?:added )?to commit|no changes added to c
 _CHECKING_FLAGS = frozenset({"-d", "-l", "--diff", "--exit-code", "--quiet"})
 _ONLY_REPORTS = frozenset({"-l", "-d", "--diff", "--check", "--dry-run"})
 _CHANGES_DIRECTORY = ("cd", "pushd", "set-location")
-_SCRIPT_WRITES = re.compile(r"""open\(.*, ?['"][wa]b?['"]|\.write_(?:text|bytes)\(|writeFile""")
+_SCRIPT_WRITES = re.compile(
+    r"""open\(.{1,200}, ?['"][wa]b?['"]|\.write_(?:text|bytes)\(|writeFile"""
+)
 _TEST_COUNT = re.compile(r"\b\d{1,6} (?:pass|fail)(?:ed|ing)?\b")
 _FOUND_NOTHING = re.compile(r"(?i)\b(?:0|no) (?:issue|error|problem)")
 _CURES = re.compile(
@@ -66,7 +68,7 @@ class Act:
     def steps(self) -> tuple[Step, ...]:
         return steps(self.event.command) if self.event.command else ()
 
-    @property
+    @cached_property
     def edits(self) -> bool:
         if self.event.is_edit:
             return self.worked
@@ -94,8 +96,8 @@ class Act:
         return self.part and wrapped(blame.wanted(self.steps, self.part))
 
     def directory_of(self, step: Step) -> str:
-        """Only its name, since Windows and Git Bash spell the rest differently."""
-        return joined(self.event.cwd, step.directory).rpartition("/")[2]
+        """Without its drive, which Windows and Git Bash spell differently."""
+        return re.sub(r"^(?:\w:|/\w)(?=/)", "", joined(self.event.cwd, step.directory))
 
 
 def is_harmless(act: Act, later: Sequence[Act]) -> bool:
@@ -156,6 +158,7 @@ def find_fix(failed: Act, later: Sequence[Act]) -> tuple[int, Step] | None:
                 is_same = goals.reaches(wanted, step, error, nearby=nearby)
                 if is_same or (not aborted and goals.resumes(wanted, step, failed.event.output)):
                     counts = changed or not _only_looks_again(failed, act, typed)
+                    counts &= not goals.picks_other_tests(wanted, step, failed.event.output)
                     if counts and (fix := _fixing_step(failed, act, typed)):
                         return index, fix
                 elif nearby and not related and goals.does_the_same_job(wanted, step, error):
@@ -220,6 +223,8 @@ def explain(failed: Act, fix: Act, step: Step, between: Sequence[Act]) -> tuple[
     if failed.part is None:
         return "corrected", []
     part, again, trouble = wrapped(failed.part), wrapped(step), failed.error.trouble
+    if not _has_moved(failed, fix, step) and trouble != "path":
+        again = again._replace(directory=part.directory)  # A `cd` to where it already was.
     edits = [act for act in between if act.edits or _restores_code(act.steps, failed)]
     unseen = [*_after(failed, failed.part), *fix.steps[: fix.steps.index(step)]]
     edited = bool(edits) or (step.role != "write" and any(map(_writes, unseen)))
@@ -231,8 +236,10 @@ def explain(failed: Act, fix: Act, step: Step, between: Sequence[Act]) -> tuple[
     inline = [s for s in fix.steps[: fix.steps.index(step)] if s.goal not in before]
     # In a long run of checks, a line about access or the network is often beside the point.
     checked = part.family in ("test", "check") or bool(_TEST_COUNT.search(failed.event.output))
+    was_confined = trouble in ("access", "network") and _is_escalation(failed, fix)
     about_code = trouble == "code" or (
         edited
+        and not was_confined
         and (trouble == "other" or (checked and trouble in ("transient", "access", "network")))
     )
     if is_material(part, again, trouble, about_code=about_code) or _is_rewritten(part, again):
@@ -254,8 +261,8 @@ def explain(failed: Act, fix: Act, step: Step, between: Sequence[Act]) -> tuple[
         return "prepared", preparing[-3:]
     if edited:
         return "edited", edits
-    # An operand that the error was about has been left out.
-    if any(word in failed.error.line for word in set(part.operands) - set(again.operands)):
+    # With the code as it was, a change in the command is what mattered. Which tests ran is not.
+    if part.family != "test" and is_material(part, again, trouble, about_code=False):
         return "corrected", []
     return ("prepared", others[-1:]) if others else ("retried", [])
 
@@ -344,10 +351,11 @@ def _only_reports(step: Step) -> bool:
 
 
 def _prepares(some: Sequence[Step], failed: Act) -> bool:
+    ran_anyway = set(failed.steps)
     return any(
         step.role == "work"
         and not (failed.wanted and step.goal == failed.wanted.goal)
-        and not (step.filters or _only_reports(step) or step in failed.steps)
+        and not (step.filters or _only_reports(step) or step in ran_anyway)
         # Neither a new folder nor a build that only checks the code mends it.
         and not (
             failed.error.trouble == "code" and (step.family == "check" or step.goal == "mkdir")
