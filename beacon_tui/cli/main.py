@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from beacon_tui.cli import backup, connect, doctor, hook, serve, stats
+from beacon_tui.cli import backup, connect, doctor, hook, projects, serve, stats
 from beacon_tui.cli.common import (
     AsJson,
     Options,
@@ -49,6 +49,7 @@ memory.app.add_typer(stats.app)
 memory.app.add_typer(notes.app)
 app.add_typer(traces.app, name="traces")
 app.add_typer(memory.app, name="memory")
+app.add_typer(projects.app, name="projects")
 app.add_typer(serve.app, name="mcp")
 app.add_typer(backup.app)
 app.add_typer(connect.app)

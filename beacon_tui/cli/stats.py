@@ -28,13 +28,12 @@ def stats(
     as_json: AsJson = False,
 ) -> None:
     """Show what later sessions did with each lesson."""
-    from beacon_index.checkout.projects import scope
 
     workspace = caught_up(context)
     if lesson_id is not None:
         _of_lesson(workspace, lesson_id, as_json)
         return
-    projects = None if all_projects else scope(project, workspace.lessons.projects())
+    projects = None if all_projects else workspace.lessons.project_map.scope(project)
     lessons = workspace.lessons.select(["approved"], projects)
     _of_projects(workspace, lessons, as_json)
     if not lessons and not as_json:

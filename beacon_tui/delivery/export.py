@@ -19,7 +19,13 @@ from beacon_index.checkout import projects
 from beacon_index.lessons.outbox import NOTHING, Delivery
 from beacon_index.model import SECOND, UserError, one_line
 from beacon_tui import settings
-from beacon_tui.delivery.export_plans import NO_ROOM, ExportPlan, plan_files, scope_of
+from beacon_tui.delivery.export_plans import (
+    NO_ROOM,
+    ExportPlan,
+    plan_files,
+    remember_checkouts,
+    scope_of,
+)
 from beacon_tui.lessons.citations.staleness import stale_notes
 from beacon_tui.workspace import Workspace
 
@@ -139,6 +145,8 @@ class Exporter:
     def write_files(self, *, overwrite: str = "") -> list[ExportPlan]:
         """Bring every file up to date. `overwrite` names one whose edits may be lost."""
         with self._turn("files"):
+            with self._workspace.lessons.db.transaction():
+                remember_checkouts(self._workspace, self.files)
             plans = plan_files(self._workspace, self.files, overwrite=overwrite)
             for plan in plans:
                 self._write(plan)

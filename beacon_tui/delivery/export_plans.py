@@ -3,6 +3,7 @@
 import math
 import os
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -73,14 +74,29 @@ class ExportPlan:
 def scope_of(workspace: Workspace, destination: Recipient) -> Scope:
     if not destination.project:
         return Scope(() if destination.personal else None)
-    known = workspace.lessons.projects()
+    project_map = workspace.lessons.project_map
     if not isinstance(destination, LessonFile):
-        return Scope(projects.scope(destination.project, known), destination.personal)
+        return Scope(project_map.scope(destination.project), destination.personal)
     # Stricter than recall: a folder does not inherit from a project around it.
-    here = projects.project_at(destination.project)
-    recorded = [] if projects.is_checked_out(here.path) else known
-    ids = {here.id, here.path, *(project.id for project in recorded if project.path == here.path)}
-    return Scope(ids, personal=False)
+    return Scope(project_map.scope_at(destination.project, inherit=False), personal=False)
+
+
+def remember_checkouts(workspace: Workspace, files: Sequence[LessonFile]) -> None:
+    """A checkout with an id that we have never met, but with our file, is still that project's."""
+    project_map = workspace.lessons.project_map
+    for destination in files:
+        if not projects.is_checked_out(destination.project):
+            continue
+        if not project_map.knows(projects.locate(destination.project).id):
+            scope = scope_of(workspace, destination)
+            held = workspace.lessons.outbox.held_projects(destination.name)
+            plan = ExportPlan(destination, [], workspace.redactor)
+            with suppress(Unusable):
+                _read(workspace, plan)
+            if any(change.found for change in plan.changes):
+                for project_id in held.difference(scope.projects or ()):
+                    project_map.remember(destination.project, project_id)
+        project_map.remember(destination.project)
 
 
 def plan_files(

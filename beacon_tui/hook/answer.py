@@ -8,8 +8,9 @@ from itertools import islice
 from pathlib import Path
 
 from beacon_adapters.harnesses.hooks import Moment, UnanswerableError, read_moment, reply
-from beacon_index.checkout.projects import absolute, locate, scope_at
+from beacon_index.checkout.projects import absolute, locate
 from beacon_index.recall import Hit, LessonIndex, Occasion, RecallQuery, Strictness, claim
+from beacon_index.recall.project_map import ProjectMap
 from beacon_index.recall.quick import open_existing
 from beacon_tui.directories import data_directory
 from beacon_tui.hook.gate import Gate
@@ -32,7 +33,9 @@ def answer(
         raise UnanswerableError("no guard applies")
     with closing(open_existing(data_directory(home, data) / "lessons.db")) as connection:
         gate = Gate(connection, moment.directory)
-        hits = _hits(LessonIndex(connection), moment, gate)
+        project_map = ProjectMap(connection)
+        projects = project_map.scope_at(moment.directory)
+        hits = _hits(LessonIndex(connection), projects, moment, gate)
         passed = filter(None, (gate.outgoing(hit.lesson_id) for hit in hits))
         # Chosen before asking what the session has had, or each repeat would bring a worse match.
         chosen = list(islice(passed, _MOST_LESSONS[moment.trigger]))
@@ -49,11 +52,11 @@ def answer(
             new = [lesson for lesson in chosen if claim(connection, lesson.lesson_id, occasion, at)]
             if not new:
                 raise UnanswerableError("this session has had the lessons that apply")
+            project_map.remember(moment.directory, may_run_git=False)
             send(reply(moment, context(moment.trigger, new, others)))
 
 
-def _hits(lesson_index: LessonIndex, moment: Moment, gate: Gate) -> list[Hit]:
-    projects = scope_at(moment.directory, lesson_index.projects)
+def _hits(lesson_index: LessonIndex, projects: set[str], moment: Moment, gate: Gate) -> list[Hit]:
     if moment.trigger == "start":
         return lesson_index.always(projects)
     if moment.trigger == "task":

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 from beacon_adapters.sources.beacon.tokens import Report, counted
-from beacon_index.checkout.projects import is_checked_out, project_at
+from beacon_index.checkout.projects import is_checked_out
 from beacon_index.history import TraceWriter
 from beacon_index.model import Failure, Project, Trace
 from beacon_tui.analysis.failures.finding import EVENT_TYPES_READ, REACH, find_failures
@@ -12,6 +12,8 @@ from beacon_tui.ingest.batch import Batch, Changes, Task
 from beacon_tui.ingest.exclusions import exclusions_of
 from beacon_tui.ingest.forks import lineages
 from beacon_tui.ingest.merge import merge, order
+from beacon_tui.ingest.projects.grouping import Grouping
+from beacon_tui.ingest.projects.visits import own_project, record_visit, site_key
 from beacon_tui.workspace import Workspace
 
 
@@ -23,6 +25,11 @@ class HistoryChange:
         self._exclusions = exclusions_of(workspace)
         self._revision = self._history.next_revision()
         self._writers: dict[str, TraceWriter] = {}
+        self._workspace = workspace
+        self._visited: set[int] = set()
+        self._stale_sites: set[int] = set()
+        self.needs_joining = False
+        """Whether to work out again which sites are one project."""
 
     def writer(self, session: str) -> TraceWriter:
         writer = TraceWriter(self._history.db, session, self._revision)
@@ -49,17 +56,45 @@ class HistoryChange:
         self._history.stores.rewind_passed_over()
         self._history.exclusions = self._exclusions.digest
 
+    def visit_imported(self, traces: Sequence[tuple[int, str]]) -> None:
+        """Find the sites and clues of traces that were summarised without them."""
+        for row, trace_id in traces:
+            if trace := self._history.find_trace(trace_id):
+                record_visit(
+                    self._history, row, trace_id, trace.project, trace.cwd, trace.branch, 0
+                )
+                self._stale_sites.add(self._history.sites.site_of(row))
+        self.needs_joining = True
+
     def settle(self) -> None:
         for writer in list(self._writers.values()):
-            self._note_project(_facts(writer))
+            self._note_project(writer)
         parents = self._share_out_forks()
+        for writer in self._writers.values():
+            if not self._is_excluded(writer):
+                if writer.needs_regrouping:
+                    _merge_witnesses(writer)
+                self._visit(writer)
+        if self.needs_joining:
+            self._join_projects()
         for writer in self._writers.values():
             if self._is_excluded(writer):
                 writer.hide()
-                continue
-            if writer.needs_regrouping:
-                _merge_witnesses(writer)
-            self._summarise(writer, parents.get(writer.id, ""))
+            elif writer.row in self._visited:
+                self._summarise(writer, parents.get(writer.id, ""))
+
+    def _visit(self, writer: TraceWriter) -> None:
+        facts = _facts(writer)
+        where = self._own_project(writer), facts.get("cwd", ""), facts.get("branch", "")
+        self.needs_joining |= record_visit(
+            self._history, writer.row, writer.id, *where, since=writer.flush()
+        )
+        self._visited.add(writer.row)
+
+    def _join_projects(self) -> None:
+        for trace_id in Grouping(self._workspace).apply(self._revision, self._stale_sites):
+            if self._exclusions:
+                self.writer(trace_id)
 
     def _apply(self, session: str, changes: Changes, task: Task) -> None:
         removal = self._history.removal
@@ -91,6 +126,7 @@ class HistoryChange:
     def _gather(self, writer: TraceWriter) -> None:
         while writer.is_known and (children := writer.awaited_by()):
             for child in children:
+                self._history.sites.drop_visit(self.writer(child).row)
                 writer.adopt(self.writer(child))
                 del self._writers[child]
 
@@ -105,26 +141,29 @@ class HistoryChange:
                     parents[name] = parent
         return parents
 
-    def _note_project(self, facts: dict[str, str]) -> None:
+    def _note_project(self, writer: TraceWriter) -> None:
+        facts = _facts(writer)
         cwd = facts.get("cwd", "")
         if cwd and (facts.get("remote") or is_checked_out(cwd)):
-            project = self._project(facts)
+            project = self._own_project(writer)
             for directory in {cwd, project.path}:
                 for trace_id in self._history.note_project(directory, project):
                     self.writer(trace_id)
 
-    def _project(self, facts: dict[str, str]) -> Project:
-        cwd = facts.get("cwd", "")
-        project = project_at(cwd, facts.get("remote", ""))
-        if project.remote_url or is_checked_out(cwd):
-            return project
-        return self._history.project_in(cwd) or self._history.project_in(project.path) or project
+    def _own_project(self, writer: TraceWriter) -> Project:
+        facts = _facts(writer)
+        return own_project(
+            self._history, writer.row, writer.id, facts.get("cwd", ""), facts.get("remote", "")
+        )
 
     def _is_excluded(self, writer: TraceWriter) -> bool:
         if not self._exclusions:
             return False
         facts = _facts(writer)
-        return self._exclusions.covers(self._project(facts), facts.get("cwd", ""))
+        own = self._own_project(writer)
+        names = self._history.sites.names_of(writer.row, *site_key(own))
+        projects = (own, *(Project(id=name) for name in names))
+        return any(self._exclusions.covers(one, facts.get("cwd", "")) for one in projects)
 
     def _summarise(self, writer: TraceWriter, copied_from: str) -> None:
         summary = writer.summary()
@@ -137,10 +176,11 @@ class HistoryChange:
             found, unanalysed = [], type(error).__name__
         summary.replace_failures(start, found)
         facts = _facts(writer)
+        joined = {"id": self._history.sites.project_of(writer.row)}
         trace = Trace(
             id=writer.id,
             harness=writer.id.split(":")[1],
-            project=self._project(facts),
+            project=self._own_project(writer).model_copy(update=joined),
             parent_id=writer.awaits or facts.get("parent") or copied_from,
             name=facts.get("name", ""),
             cwd=facts.get("cwd", ""),

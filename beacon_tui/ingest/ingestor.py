@@ -15,6 +15,7 @@ from beacon_tui.ingest.batch import Batch, Task
 from beacon_tui.ingest.discovery import Discovery, Found
 from beacon_tui.ingest.exclusions import exclusions_of
 from beacon_tui.ingest.progress import Progress
+from beacon_tui.ingest.projects.grouping import update_projects, visit_imported
 from beacon_tui.ingest.retention import apply_retention
 from beacon_tui.workspace import Workspace
 
@@ -131,6 +132,7 @@ class Ingestor:
                     writer.needs_regrouping = True
                     writer.reconsider()
             yield Progress(0, 0)
+        visit_imported(self.workspace)
         if self._history.exclusions != self._exclusions.digest:
             with self._changing() as change:
                 change.apply_exclusions()
@@ -146,6 +148,7 @@ class Ingestor:
 
     def _index(self) -> None:
         """Lessons' evidence is updated in the same step, so it too resumes after a crash."""
+        update_projects(self.workspace)
         self.workspace.search.catch_up(self._join_evidence)
 
     def _join_evidence(self, since: int) -> None:

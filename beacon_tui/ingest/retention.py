@@ -63,5 +63,6 @@ def _remove(workspace: Workspace, trace_ids: Iterable[str], *, for_good: bool = 
 
     with changing(workspace) as change:
         kin = {name for one in doomed for name in history.removal.remove(one, for_good=for_good)}
+        change.needs_joining = for_good
         for trace_id in kin - doomed:
             change.writer(trace_id).needs_regrouping = True

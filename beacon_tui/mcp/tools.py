@@ -167,7 +167,7 @@ class Tools:
         return {"id": lesson.id, "state": lesson.state, "project": lesson.project.id}
 
     def _asker(self, named: str) -> Asker:
-        return Asker.of(named, self._store.projects(), self._start)
+        return Asker.of(named, self._store, self._start)
 
     def _sessions(self, named: str) -> tuple[str, Transcripts]:
         notice = self._background.notice() if self._background else ""

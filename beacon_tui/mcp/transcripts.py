@@ -30,9 +30,9 @@ class Transcripts:
         self._workspace, self._history = workspace, workspace.history
         traces = listed(self._history)
         known = list(dict.fromkeys(trace.project for trace in traces))
-        wanted = Asker.of(named, known, start).scope
+        wanted = Asker.of(named, workspace.lessons, start, known).scope
         if not workspace.settings.mcp.all_projects:
-            own = Asker.of(None, known, start).scope
+            own = Asker.of(None, workspace.lessons, start, known).scope
             self.is_barred, wanted = not wanted & own, own if wanted & own else set()
         else:
             self.is_barred, wanted = False, wanted if named else {p.id for p in known}

@@ -2,8 +2,12 @@ import subprocess
 
 import pytest
 
-from beacon_index.checkout.projects import normalise_remote, project_at, scope
+from beacon_index.checkout import folders
+from beacon_index.checkout.projects import normalise_remote, project_at
 from beacon_index.model import Project
+from beacon_index.recall.project_map import ProjectMap
+
+scope = ProjectMap(None).scope
 
 
 def git(folder, *arguments):
@@ -77,3 +81,11 @@ def test_lessons_from_before_a_remote_was_added_stay_in_scope(tmp_path):
     before = project_at(str(root))
     git(root, "remote", "add", "origin", "https://example.com/acme/shop")
     assert scope(str(root), [before]) == {before.id, "example.com/acme/shop"}
+
+
+@pytest.mark.parametrize("rule", folders.SPELLINGS + folders.WORKTREES, ids=lambda rule: rule.name)
+def test_each_rule_about_paths(rule):
+    path, rewritten = rule.example
+    assert folders.rewritten(path, (rule,)) == folders.folder_key(path) == rewritten
+    assert folders.folder_key(rewritten) == rewritten
+    assert folders.rewritten(rule.counterexample, (rule,)) == rule.counterexample

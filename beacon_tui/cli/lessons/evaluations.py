@@ -135,11 +135,11 @@ def list_evaluations(
     as_json: AsJson = False,
 ) -> None:
     """List evaluations, the newest first."""
-    from beacon_index.checkout.projects import scope
     from beacon_tui.lessons.assist.records import Records
 
-    stored = Records(open_workspace(context).places.data).all()
-    here = scope(project, {one.project for one in stored})
+    workspace = open_workspace(context)
+    stored = Records(workspace.places.data).all()
+    here = workspace.lessons.project_map.scope(project, {one.project for one in stored})
     matched = [x for x in stored if (all_projects or x.project.id in here) and x.mentions(query)]
     shown = paged(matched, page, bounded(limit, *_LIMITS))
     if as_json:

@@ -28,7 +28,6 @@ def inbox(
 ) -> None:
     """List what waits for review, best first."""
     from beacon_adapters.sources.beacon.names import harness_name
-    from beacon_index.checkout.projects import scope
     from beacon_tui.lessons.review.changes import VERBS
     from beacon_tui.lessons.review.queue import Filter, queue
     from beacon_tui.lessons.upkeep.proposer import Proposer
@@ -42,7 +41,9 @@ def inbox(
     wanted = Filter(
         first.date() if first else date.min,
         day.date() if day else date.max,
-        frozenset(scope(project, known) | namesakes if project else ()),
+        frozenset(
+            workspace.lessons.project_map.scope(project, known) | namesakes if project else ()
+        ),
         harness and harness_name(harness.lower()),
     )
     entries = [

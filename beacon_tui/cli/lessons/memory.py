@@ -148,7 +148,7 @@ def create(
     as_json: AsJson = False,
 ) -> None:
     """Propose a lesson. It waits in the inbox until a person approves it."""
-    from beacon_index.checkout.projects import absolute, project_at
+    from beacon_index.checkout.projects import absolute
     from beacon_index.model import Content, UserError
     from beacon_tui.lessons.citations.citing import objections
     from beacon_tui.lessons.retrieval.documents import candidate_document
@@ -159,7 +159,7 @@ def create(
     if not {"title", "body"} <= edits.keys():
         raise UserError("A candidate needs a title and a body; give --title and --body.")
     workspace = caught_up(context) if trace_id else open_workspace(context)
-    home, evidence = project_at(absolute(project)), []
+    home, evidence = workspace.lessons.project_map.project_at(absolute(project)), []
     if trace_id:
         trace = workspace.history.trace(trace_id)
         lines = workspace.history.lines(trace.id)
@@ -252,11 +252,10 @@ def _select(
     project: str | None,
     all_projects: bool,
 ) -> "list[Lesson]":
-    from beacon_index.checkout.projects import scope
     from beacon_tui.lessons.retrieval.recall import contains
 
     store = gathered(workspace, project).lessons
-    lessons = store.select(states, None if all_projects else scope(project, store.projects()))
+    lessons = store.select(states, None if all_projects else store.project_map.scope(project))
     return [x for x in lessons if kind in (None, x.content.kind) and contains(x, query)]
 
 

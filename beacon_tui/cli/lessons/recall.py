@@ -44,7 +44,7 @@ def recall_lessons(
         text = sys.stdin.buffer.read().decode("utf-8-sig", errors="replace")
     workspace = open_workspace(context)
     store = workspace.lessons
-    asker = Asker.of(project, store.projects())
+    asker = Asker.of(project, store)
     meanings = _meanings(workspace) if loose and workspace.settings.recall.semantic else None
     serving = Serving(workspace, asker)
     if loose:

@@ -74,11 +74,10 @@ def dump_lessons(
     all_projects: Annotated[bool, typer.Option("--all-projects", hidden=True)] = False,
 ) -> None:
     """Print every lesson as a line of JSON, with its state, evidence and revisions."""
-    from beacon_index.checkout.projects import scope
     from beacon_tui.lessons.exchange.dump import dump
 
     workspace = open_workspace(context)
-    projects = scope(project, workspace.lessons.projects()) if project else None
+    projects = workspace.lessons.project_map.scope(project) if project else None
     for document in list(dump(workspace, projects)):
         print(json.dumps(document))
 

@@ -24,7 +24,7 @@ class CitationReport(NamedTuple):
 
 def verify(workspace: Workspace | None, named: str | None) -> CitationReport:
     """The store's live lessons, if there is a store, and the checkout's shared files."""
-    asker = Asker.of(named, workspace.lessons.projects() if workspace else ())
+    asker = Asker.of(named, workspace.lessons if workspace else None)
     stored = workspace.lessons.select(["approved"], asker.scope) if workspace else []
     stored = [lesson for lesson in stored if not lesson.content.personal]
     directory = asker.worktree or asker.project.path

@@ -99,7 +99,8 @@ def _repositories(workspace: Workspace, stamps: Stamps, directory: str | None) -
             seen.add(root)
     # Trust in one checkout does not extend to the files of another.
     found = [(project_at(root), Path(root)) for root in sorted(filter(os.path.isdir, seen))]
-    for name, checkouts in grouped((one[0].id, one) for one in found).items():
+    current = workspace.lessons.project_map.current
+    for name, checkouts in grouped((current(one[0].id), one) for one in found).items():
         trusted = [one for one in checkouts if is_trusted(workspace, one[0])]
         roots = [root for _, root in trusted or checkouts]
         shared = _Repository(workspace, (trusted or checkouts)[0][0], roots, bool(trusted))
@@ -141,7 +142,7 @@ class _Repository(NamedTuple):
     def _held(self, offers: dict[str, Offer], present: set[str]) -> dict[str, Lesson]:
         """Our lesson for each file. A new file is matched by its text, which detects a rename."""
         store = self.workspace.lessons
-        ids = {self.project.id, self.project.path}
+        ids = store.project_map.scope_at(str(self.roots[0]), inherit=False)
         lessons = [x for x in store.select(STATES, ids) if x.project.id in ids and not x.replaces]
         held = {x.link.key: x for x in lessons if x.link and x.link.in_repository}
         fileless = {x.version: x for x in lessons if x.is_live and not x.content.personal}

@@ -9,7 +9,6 @@ from beacon_adapters.atomic import write_atomically
 from beacon_adapters.importers import repository
 from beacon_adapters.importers.fields import explained
 from beacon_index.checkout.git import checkout_around
-from beacon_index.checkout.projects import locate
 from beacon_index.lessons.stamps import Stamps
 from beacon_index.model import Event, Evidence, Lesson, UserError, clip, digest
 from beacon_index.model.lessons import Link, Offer
@@ -146,11 +145,14 @@ def _unchanged(path: Path, lesson: Lesson) -> bytes:
 
 def _roots(workspace: Workspace, lesson: Lesson, here: str = "") -> list[Path]:
     project, seen = lesson.project, sorted(Stamps(workspace.lessons.db).checkouts())
+    scope_at = workspace.lessons.project_map.scope_at
     known = filter(None, (here and str(checkout_of(here)), project.path, *seen))
     return [
         Path(root)
         for root in dict.fromkeys(known)
-        if Path(root).is_absolute() and Path(root).is_dir() and project.id in locate(root)[:2]
+        if Path(root).is_absolute()
+        and Path(root).is_dir()
+        and project.id in scope_at(root, inherit=False)
     ]
 
 

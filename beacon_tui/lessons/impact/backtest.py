@@ -64,9 +64,8 @@ class Backtester:
         """Raises `UserError` for a draft that is too long to approve."""
         content, project = self._review.cleaned(content), self.entry.project
         errors, covers, _ = self._grounds
-        matches = matching_failures(
-            self.workspace.history, content, errors, covers, {project.id, project.path}
-        )
+        ids = self.workspace.lessons.project_map.ids_of(project.id, project.path)
+        matches = matching_failures(self.workspace.history, content, errors, covers, ids)
         cases = sorted(
             self._judged(content, matches),
             key=lambda case: (RESULTS.index(case.result), -case.failure.timestamp),

@@ -103,7 +103,7 @@ class ImpactLedger:
     """Keep one for as long as lessons are asked about: it reads again only what has changed."""
 
     def __init__(self, workspace: Workspace) -> None:
-        self._history = workspace.history
+        self._history, self._lessons = workspace.history, workspace.lessons
         self.records = Records(workspace.lessons.db)
         self._lock = threading.Lock()
         self._revision = -1
@@ -113,7 +113,7 @@ class ImpactLedger:
     def worth(self, lesson: Lesson) -> Worth:
         if not lesson.approved_at:
             return Worth()
-        projects = {lesson.project.id, lesson.project.path}
+        projects = self._lessons.project_map.ids_of(lesson.project.id, lesson.project.path)
         matches = matching_failures(
             self._history, lesson.content, lesson.errors, lesson.covers, projects
         )

@@ -7,9 +7,11 @@ from contextlib import closing, contextmanager, suppress
 from typing import Literal, NamedTuple, Self
 
 from beacon_index.checkout.citations import Checker, Finding, record
-from beacon_index.checkout.projects import absolute, is_checked_out, locate, project_at, scope
+from beacon_index.checkout.projects import absolute, is_checked_out
+from beacon_index.lessons import LessonStore
 from beacon_index.model import Lesson, Project
 from beacon_index.recall import Occasion, RecallQuery, Strictness, claim
+from beacon_index.recall.project_map import ProjectMap
 from beacon_tui.lessons.retrieval.documents import Document, brief_document, present
 from beacon_tui.workspace import Workspace
 
@@ -30,17 +32,28 @@ class Asker(NamedTuple):
     """A directory of the checkout that the agent works in, if it is one of that project."""
 
     @classmethod
-    def of(cls, named: str | None, known: Iterable[Project], start: str = ".") -> Self:
-        """`named` is a directory, which may be relative to `start`, or a project's id or name."""
-        named, projects = (named or "").strip() or ".", list(known)
+    def of(
+        cls,
+        named: str | None,
+        store: LessonStore | None,
+        start: str = ".",
+        known: Iterable[Project] | None = None,
+    ) -> Self:
+        """`named` is a directory, which may be relative to `start`, or a project's id or name.
+
+        `known` are the projects to choose from, by default those with lessons.
+        """
+        project_map = store.project_map if store else ProjectMap(None)
+        projects = list((store.projects() if store else ()) if known is None else known)
+        named = (named or "").strip() or "."
         path = os.path.join(absolute(start), named)  # noqa: PTH118
         if named.startswith(".") or os.path.exists(path):  # noqa: PTH110
             named = path
-        ids = scope(named, projects)
+        ids = project_map.scope(named, projects)
         directory = absolute(named)
-        here = project_at(directory)
+        here = project_map.project_at(directory)
         filed = next((project for project in projects if project.id in ids), None)
-        at_work = absolute(start) if locate(absolute(start)).id in ids else ""
+        at_work = absolute(start) if project_map.locate(absolute(start)).id in ids else ""
         if here.id not in ids:
             return cls(filed or Project(id=named), ids, "", at_work)
         worktree = directory if os.path.isdir(directory) else at_work  # noqa: PTH112
@@ -137,6 +150,8 @@ def record_uses(
     with _briefly(workspace) as connection:
         for lesson in lessons:
             claim(connection, lesson.id, occasion, workspace.clock())
+        if lessons:
+            ProjectMap(connection).remember(asker.worktree, may_run_git=False)
 
 
 @contextmanager

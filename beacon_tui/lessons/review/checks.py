@@ -61,10 +61,11 @@ def near_duplicate(
 ) -> Lesson | None:
     """The live lesson that the draft most nearly repeats or contradicts, for the same agents."""
     store, draft = workspace.lessons, Profile.of_draft(content)
+    ids = store.project_map.ids_of(project.id)
     others = (
         Profile(other)
         for other in store.find_all(store.lesson_index.sharing(draft.text))
-        if content.personal or other.content.personal or other.project.id == project.id
+        if content.personal or other.content.personal or other.project.id in ids
         if other.id != own_id
     )
     best = max(filter(draft.has_same_topic, others), key=draft.overlap, default=None)

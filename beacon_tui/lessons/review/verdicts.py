@@ -245,7 +245,8 @@ class Review:
         """`new` is live and is not `old`, so no chain can loop or be left without a live end."""
         if old.id == new.id:
             raise UserError("A lesson cannot supersede itself; choose another.")
-        if not can_replace(new.content, new.project, old.content, old.project):
+        as_now = self._store.project_map.as_now
+        if not can_replace(new.content, as_now(new.project), old.content, as_now(old.project)):
             raise UserError(
                 f"“{new.content.title}” is for {new.scope} and would not reach the agents "
                 f"that get “{old.content.title}”; choose a lesson of the same project."

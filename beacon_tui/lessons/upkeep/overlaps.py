@@ -81,11 +81,12 @@ class Overlaps:
                 continue
             others = [other for other in copies[lesson.id] if other.id not in spoken_for]
             spoken_for |= {other.id for other in others}
+            own_ids = workspace.lessons.project_map.ids_of(lesson.project.id)
             elsewhere = {
                 failure.trace_id: (project, failure)
                 for key in profile.errors.keys() - personal
                 for project, failure in met.get(key, ())
-                if project.id != lesson.project.id and project.path != lesson.project.path
+                if project.id not in own_ids and project.path != lesson.project.path
             }
             if others:
                 projects = {other.project for other in others}

@@ -47,7 +47,9 @@ class Proposer:
         if not (live := self._ledger.records.live_marks()):
             return
         if self._overlaps is None or live != self._compared:
-            self._overlaps, self._compared = Overlaps(self._store.select(["approved"])), live
+            as_now, lessons = self._store.project_map.as_now, self._store.select(["approved"])
+            joined = [one.model_copy(update={"project": as_now(one.project)}) for one in lessons]
+            self._overlaps, self._compared = Overlaps(joined), live
         overlaps = self._overlaps
         usage = LessonUsage(self._workspace, self._ledger, overlaps.lessons)
         taken = {change.replaces for change in self._store.changes() if not change.upkeep}

@@ -95,7 +95,8 @@ class LessonUsage:
 
     def _active_days(self, lesson: Lesson, since: int) -> int:
         project = lesson.project
-        names = [None] if lesson.content.personal else [project.id, project.path or project.id]
+        current = self._workspace.lessons.project_map.current(project.id)
+        names = [None] if lesson.content.personal else [current, project.path or current]
         days = max((self._days.get(name, []) for name in names), key=len)
         return len(days) - bisect_right(days, day_of(since))
 

@@ -1,15 +1,16 @@
-"""Which project a directory belongs to. Reads git's files; never runs git.
+"""Which project a directory belongs to. Only `root_marks` runs git.
 
-A hook uses `locate` and `scope_at`, so the model is imported only where it is needed.
+A hook uses this, so the model is imported only where it is needed.
 """
 
 import os
 import re
-from collections.abc import Callable, Iterable
+import zlib
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from beacon_index.checkout.git import checkout_around
+from beacon_index.checkout.git import checkout_around, run_git
 
 if TYPE_CHECKING:
     from beacon_index.model import Project
@@ -18,11 +19,15 @@ _REMOTE = re.compile(r"(?:[a-z+]+://)?(?:[^@/]+@)?([^:/]+)(?::\d+(?=/))?[:/]+(.+
 _WORKTREE_FOLDER = re.compile(r"[/\\](?:\.claude[/\\]worktrees|\.worktrees)[/\\].*")
 
 _DRIVE = re.compile(r"[A-Za-z]:[/\\]")
+_NEVER_REWRITTEN = ("description", "info/exclude", "hooks", "refs/tags")
+"""Made with a repository. The later ones are for a repository that was made with no template."""
+ROOT_MARK = "root:"
 
 
 class _Repository(NamedTuple):
     root: str
     remote: str
+    git: Path
 
 
 class Location(NamedTuple):
@@ -59,29 +64,34 @@ def normalise_remote(url: str) -> str:
     return f"{parts[1]}/{parts[2]}" if parts else url
 
 
-def scope(named: str | None, known: Iterable["Project"]) -> set[str]:
-    """The ids under which lessons of the named project may be filed.
-
-    `named` is a directory (by default the current one), or a project's id, remote or name.
-    """
-    projects = list(known)
-    directory = absolute(named)
-    if named and not _is_directory_name(named, directory):
-        namesakes = {project.id for project in projects if project.name == named}
-        return {named, normalise_remote(named)} | (namesakes if len(namesakes) == 1 else set())
-    return scope_at(directory, lambda: [(project.id, project.path) for project in projects])
+def name_of(project_id: str) -> str:
+    return re.split(r"[/\\]", project_id.rstrip("/\\"))[-1] or project_id
 
 
-def scope_at(directory: str, known: Callable[[], list[tuple[str, str]]]) -> set[str]:
-    """`known` gives the id and path of each project, which matter only outside a repository."""
-    here = locate(directory)
-    ids = {here.id, here.path}
-    if _repository(directory) is None:
-        projects = known()
-        around = [path for _, path in projects if path and Path(here.path).is_relative_to(path)]
-        nearest = max(around, key=len, default=None)
-        ids |= {project_id for project_id, path in projects if path == nearest}
-    return ids
+def marks_of(directory: str) -> set[str]:
+    """What tells this checkout from any other, after a move too. Empty if it is no checkout."""
+    repository = _repository(directory)
+    if repository is None:
+        return set()
+    for name in _NEVER_REWRITTEN:
+        with suppress(OSError):
+            made = (repository.git / name).stat()
+            marks = {f"inode:{made.st_ino}:{made.st_mtime_ns}"}
+            # A move to another disk keeps the time, which alone is too coarse, and not the inode.
+            with suppress(OSError), (repository.git / "logs/HEAD").open("rb") as log:
+                marks.add(f"log:{zlib.crc32(log.readline(1000))}:{made.st_mtime_ns}")
+            return marks
+    return set()
+
+
+def root_marks(directory: str, seconds: float = 2) -> set[str]:
+    """The first commit, which all clones share. A shallow clone does not have it."""
+    repository = _repository(directory)
+    if repository is None or (repository.git / "shallow").exists():
+        return set()
+    first = ("rev-list", "--max-parents=0", "--first-parent", "HEAD")
+    answer = run_git(Path(repository.root), *first, seconds=seconds)
+    return {ROOT_MARK + commit for commit in answer.output.split() if answer.succeeded}
 
 
 def absolute(directory: str | None) -> str:
@@ -92,7 +102,7 @@ def absolute(directory: str | None) -> str:
     return str(path.resolve() if ".." in path.parts else path)
 
 
-def _is_directory_name(named: str, directory: str) -> bool:
+def is_directory_name(named: str, directory: str) -> bool:
     """An id reads like a relative path, and must not be taken for a subfolder of this project."""
     spelled_as_path = named.startswith(("/", "\\", ".", "~/")) or _DRIVE.match(named)
     return bool(spelled_as_path) or os.path.exists(directory)  # noqa: PTH110
@@ -112,7 +122,7 @@ def _repository(directory: str) -> _Repository | None:
         if (git / "commondir").is_file():
             git = (git / _read(git / "commondir")).resolve()
             root = git.parent if git.name == ".git" else git
-        return _Repository(str(root), _origin(_read(git / "config")))
+        return _Repository(str(root), _origin(_read(git / "config")), git)
     except (OSError, ValueError):
         return None
 

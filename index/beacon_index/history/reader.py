@@ -8,6 +8,7 @@ from beacon_index.history.blocks import BlockReader
 from beacon_index.history.removal import Removal
 from beacon_index.history.rows import LINE_COLUMNS, ORDER, USAGE_COLUMNS, usage_from
 from beacon_index.history.schema import MIGRATIONS
+from beacon_index.history.sites import SiteTable
 from beacon_index.history.stores import Stores
 from beacon_index.model import Event, Failure, Line, Project, Trace, UserError, combine
 from beacon_index.sqlite.database import Database
@@ -31,6 +32,7 @@ class History:
     def __init__(self, path: Path) -> None:
         self.db = Database(path, MIGRATIONS, precious=False)
         self.stores = Stores(self.db)
+        self.sites = SiteTable(self.db)
         self.removal = Removal(self.db)
 
     @property
@@ -74,10 +76,12 @@ class History:
         )
 
     def project_in(self, directory: str) -> Project | None:
-        """None unless just one project is known there: `/app` can be anybody's."""
+        """With no remote if several were known there: `/app` can be anybody's."""
         sql = "SELECT project FROM directories WHERE directory = ?"
-        known = self.db.run(sql, directory).fetchall()
-        return Project.model_validate_json(known[0][0]) if len(known) == 1 else None
+        known = [Project.model_validate_json(one) for (one,) in self.db.run(sql, directory)]
+        if len({project.path for project in known}) != 1:
+            return None
+        return known[0] if len(known) == 1 else Project(id=known[0].path, path=known[0].path)
 
     def project_paths(self) -> set[str]:
         sql = "SELECT DISTINCT json_extract(summary, '$.project.path') FROM traces"

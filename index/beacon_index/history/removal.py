@@ -1,6 +1,7 @@
 """Taking sessions out of the history, and their bytes out of its files."""
 
 from beacon_index.history.blocks import repack
+from beacon_index.history.sites import SiteTable
 from beacon_index.model import UserError, digest
 from beacon_index.sqlite.database import Database
 
@@ -23,6 +24,8 @@ class Removal:
         row = db.value("SELECT coalesce(owner, row) FROM traces WHERE id = ?", trace_id)
         kin = db.column(f"SELECT id FROM traces WHERE row IN ({_KIN})", row)
         if for_good:
+            # A session that only ages out still holds its project together.
+            SiteTable(db).drop_visit(row)
             for (session,) in db.run("SELECT id FROM traces WHERE ? IN (row, owner)", row):
                 self.never_import(session)
             db.run(

@@ -236,10 +236,14 @@ class TraceWriter:
         sql = f"SELECT {USAGE_SUMS} FROM events WHERE trace = ? AND turn = 0"
         return usage_from(self._db.run(sql, self.row).fetchone())
 
+    def flush(self) -> int:
+        """Make the events readable. Returns the place of the earliest that has changed."""
+        self._blocks.flush()
+        return self._changed_from
+
     def summary(self) -> Summary:
         """For when all the events have been written."""
-        self._blocks.flush()
-        return Summary(self._db, self.row, self._changed_from)
+        return Summary(self._db, self.row, self.flush())
 
     def reconsider(self) -> None:
         """Have the whole trace summarised again, and not only what has changed."""

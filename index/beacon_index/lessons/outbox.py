@@ -79,6 +79,13 @@ class Outbox:
         sql = "SELECT count(*) FROM deliveries WHERE destination = ? AND held AND revision"
         return int(self._db.value(sql, destination))
 
+    def held_projects(self, destination: str) -> set[str]:
+        """The projects of the live lessons that it has."""
+        sql = """SELECT project_id FROM deliveries JOIN lessons ON id = lesson_id
+            WHERE destination = ? AND held AND state = 'approved' AND NOT personal
+            AND deliveries.revision = lessons.revision"""
+        return {project_id for (project_id,) in self._db.run(sql, destination)}
+
     def notes(self, destination: str) -> list[str]:
         """The reason for each lesson that was left out of the destination."""
         sql = """SELECT note FROM deliveries JOIN lessons ON id = lesson_id

@@ -9,6 +9,7 @@ from beacon_index.lessons.outbox import Outbox
 from beacon_index.lessons.schema import MIGRATIONS
 from beacon_index.model import Content, Draft, Evidence, Lesson, Project, State, UserError
 from beacon_index.recall.lesson_index import IN_SCOPE, LessonIndex, as_json
+from beacon_index.recall.project_map import ProjectMap
 from beacon_index.sqlite.database import Database
 from beacon_index.text.characters import spaced
 from beacon_index.text.words import words
@@ -40,6 +41,10 @@ class LessonStore:
     @property
     def lesson_index(self) -> LessonIndex:
         return LessonIndex(self.db.connection)
+
+    @property
+    def project_map(self) -> ProjectMap:
+        return ProjectMap(self.db.connection)
 
     @property
     def revision(self) -> int:
@@ -94,7 +99,7 @@ class LessonStore:
             f"""SELECT id, title || char(10) || applicability || char(10) || body
             FROM lesson_text JOIN lessons ON row = lesson_text.rowid
             WHERE {IN_SCOPE} AND lesson_text MATCH ?2""",
-            as_json([project_id]),
+            as_json(self.project_map.ids_of(project_id)),
             query or '""',
         )
         with closing(rows):
@@ -150,7 +155,10 @@ class LessonStore:
             )
             if not undoable:
                 self.db.run("UPDATE decisions SET undoes = id WHERE id = ?", decision)
-            return [self._write(lesson, decision, at) for lesson in lessons]
+            written = [self._write(lesson, decision, at) for lesson in lessons]
+            for project in {lesson.project for lesson in lessons}:
+                self.project_map.remember_lesson(project.id, project.path)
+            return written
 
     def revisions(self, lesson_id: str) -> list[Revision]:
         rows = self.db.run(
@@ -205,6 +213,16 @@ class LessonStore:
             sql = "UPDATE revisions SET lesson = ? WHERE lesson_id = ? AND revision = ?"
             self.db.run(sql, document, lesson.id, lesson.revision)
             return lesson
+
+    def refile(self, lesson_id: str, project_id: str) -> None:
+        """In every revision, so that no undo takes it back to a project that it has left."""
+        with self.db.transaction():
+            change = "lesson = json_set(lesson, '$.project.id', ?1)"
+            sql = f"UPDATE lessons SET project_id = ?1, {change} WHERE id = ?2"
+            self.db.run(sql, project_id, lesson_id)
+            self.db.run(
+                f"UPDATE revisions SET {change} WHERE lesson_id = ?2", project_id, lesson_id
+            )
 
     def links(self, trace_id: str) -> dict[str, str | None]:
         return dict(

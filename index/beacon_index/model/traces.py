@@ -1,7 +1,6 @@
-import re
-
 from pydantic import BaseModel
 
+from beacon_index.checkout.projects import name_of
 from beacon_index.model.events import Usage
 from beacon_index.model.times import SECOND
 
@@ -14,7 +13,10 @@ def trace_id(harness: str, session_id: str) -> str:
 
 
 class Project(BaseModel, frozen=True):
-    """`id` is the normalised git remote, else the repository root, else the directory."""
+    """`id` is the normalised git remote, else the repository root, else the directory.
+
+    The sessions of one repository all carry one such id, and each its own path and remote.
+    """
 
     id: str
     path: str = ""
@@ -22,7 +24,7 @@ class Project(BaseModel, frozen=True):
 
     @property
     def name(self) -> str:
-        return re.split(r"[/\\]", (self.id or self.path).rstrip("/\\"))[-1] or self.id
+        return name_of(self.id or self.path)
 
 
 class Trace(BaseModel):

@@ -46,7 +46,7 @@ def test_a_failure_dated_just_after_the_hook_that_answered_it_was_not_forewarned
 
 def test_an_mcp_delivery_finds_its_session_by_the_result_of_the_call(till):
     def serve():
-        asker = Asker.of(str(till.root), [])
+        asker = Asker.of(str(till.root), None)
         record_uses(till.workspace, [till.lesson.memory_id], asker, "task", "claude-code")
 
     def call(tool, result):

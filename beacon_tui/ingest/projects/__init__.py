@@ -1,0 +1,1 @@
+"""Joins the sessions of one repository into one project."""
