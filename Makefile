@@ -33,6 +33,7 @@ docs: .venv/installed-dev
 	$(BIN)/python -m beacon_tui.ui.reference docs/keys.md
 	$(BIN)/python -m beacon_tui.cli.reference docs/reference.md
 	PROMISE_NEW_NAMES=1 $(BIN)/pytest -q tests/contract/test_names.py
+	RECORD_GREETING=1 $(BIN)/pytest -q tests/mcp/test_greeting.py -k recording
 
 $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.exit(0 if sys.version_info >= (3, 11) else "beacon-tui needs Python 3.11 or later: try make PYTHON=python3.12")'

@@ -1,5 +1,6 @@
 import gc
 import signal
+from contextlib import nullcontext
 from typing import Annotated, Literal
 
 import typer
@@ -28,17 +29,20 @@ def serve(
         raise typer.BadParameter("--port needs --transport http")
     # The SDK would go on waiting for stdin after Ctrl+C, and every write here is a transaction.
     signal.signal(signal.SIGINT, signal.SIG_DFL)
-    # Harnesses allow only seconds to start, and collecting garbage slows the SDK's import.
-    gc.disable()
-    workspace = open_workspace(context)
-    from beacon_tui.mcp.server import listen, over_http, server_with_scheduler
+    from beacon_tui.mcp.greeting import greeting
 
-    gc.freeze()
-    gc.enable()
-    if transport == "stdio":
-        with server_with_scheduler(workspace) as server:
-            server.run("stdio")
-        return
+    with greeting() if transport == "stdio" else nullcontext():
+        # Collecting garbage slows the SDK's import, which the first call of a tool waits for.
+        gc.disable()
+        workspace = open_workspace(context)
+        from beacon_tui.mcp.server import listen, over_http, server_with_scheduler
+
+        gc.freeze()
+        gc.enable()
+        if transport == "stdio":
+            with server_with_scheduler(workspace) as server:
+                server.run("stdio")
+            return
     with (
         listen(_PORT if port is None else port) as socket,
         server_with_scheduler(workspace) as server,

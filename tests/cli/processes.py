@@ -34,12 +34,12 @@ def started(*arguments):
             process.kill()
 
 
-def mcp_client(cwd):
+def mcp_client(cwd, **options):
     arguments = [*PROGRAM[1:], "mcp", "serve"]
     launch = StdioServerParameters(
         command=PROGRAM[0], args=arguments, env=dict(os.environ), cwd=cwd
     )
-    return Client(launch, read_timeout_seconds=PATIENCE)
+    return Client(launch, read_timeout_seconds=PATIENCE, **options)
 
 
 async def ask(client, tool, **arguments):

@@ -10,3 +10,9 @@ async def refusal(client, tool, **arguments):
     result = await client.call_tool(tool, arguments)
     assert result.is_error, result.content
     return result.content[0].text
+
+
+def hello(version="2025-06-18"):
+    client = {"name": "test", "version": "1"}
+    params = {"protocolVersion": version, "capabilities": {}, "clientInfo": client}
+    return {"jsonrpc": "2.0", "id": 1, "method": "initialize", "params": params}

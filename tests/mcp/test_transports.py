@@ -9,19 +9,8 @@ from beacon_index.model import UserError
 from beacon_tui.mcp.server import build_server, listen, over_http
 from tests.cli.processes import started
 from tests.lessons.samples import approved
-from tests.mcp.calls import titles
+from tests.mcp.calls import hello, titles
 from tests.records import CWD, append, claude, claude_file
-
-HELLO = {
-    "jsonrpc": "2.0",
-    "id": 1,
-    "method": "initialize",
-    "params": {
-        "protocolVersion": "2025-06-18",
-        "capabilities": {},
-        "clientInfo": {"name": "test", "version": "1"},
-    },
-}
 
 
 async def test_http_is_on_loopback_and_refuses_other_hosts_and_origins(workspace, review):
@@ -42,7 +31,9 @@ async def test_http_is_on_loopback_and_refuses_other_hosts_and_origins(workspace
                     ({"Origin": f"http://localhost:{port + 1}"}, 403),
                     ({"Origin": "null"}, 403),
                 ):
-                    assert (await http.post(url, json=HELLO, headers=headers)).status_code == status
+                    assert (
+                        await http.post(url, json=hello(), headers=headers)
+                    ).status_code == status
             async with Client(url) as client:
                 assert await titles(client) == ["Mine"]
         finally:
@@ -60,7 +51,7 @@ def test_over_stdio_it_reads_the_sessions_and_leaves_when_stdin_closes(home, mon
             print(json.dumps({"jsonrpc": "2.0"} | message), file=server.stdin, flush=True)
             return "id" in message and json.loads(server.stdout.readline())["result"]
 
-        send(HELLO)
+        send(hello())
         send({"method": "notifications/initialized"})
         found = {"notice": "not asked yet"}
         while "notice" in found:
