@@ -10,6 +10,7 @@ _HARNESS_VARIABLES = tuple(
     f"{name}_"
     for name in "BEACON CLAUDE CLINE CODEX COPILOT CURSOR GEMINI HERMES OPENCLAW PI XDG".split()
 )
+_OTHER_VARIABLES = ("NO_COLOR", "VISUAL", "EDITOR", "WORKSPACE_FOLDER_PATHS")
 
 
 def pytest_collection_finish():
@@ -24,7 +25,7 @@ def home(tmp_path, monkeypatch):
     home = tmp_path / "home"
     home.mkdir()
     for name in os.environ:
-        if name.startswith(_HARNESS_VARIABLES) or name in ("NO_COLOR", "VISUAL", "EDITOR"):
+        if name.startswith(_HARNESS_VARIABLES) or name in _OTHER_VARIABLES:
             monkeypatch.delenv(name)
     for name in ("HOME", "USERPROFILE", "BEACON_TUI_SOURCE_HOME"):
         monkeypatch.setenv(name, str(home))

@@ -11,11 +11,12 @@ from typing import TYPE_CHECKING, Any
 from mcp.server.mcpserver import MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
 from mcp.server.transport_security import TransportSecuritySettings
-from mcp.types import ToolAnnotations
+from mcp.types import InputRequiredResult, ToolAnnotations
 
 from beacon_index.model import UserError
 from beacon_index.sqlite.errors import StorageError
 from beacon_tui.mcp.background import Background, Model
+from beacon_tui.mcp.callers import RootsNeeded, starting_directory
 from beacon_tui.mcp.tools import Tools
 from beacon_tui.workspace import Workspace
 
@@ -36,7 +37,7 @@ _INSTRUCTIONS = (
 
 def build_server(workspace: Workspace, background: Background | None = None) -> MCPServer:
     model = Model(workspace.places.data) if workspace.settings.recall.semantic else None
-    tools = Tools(workspace, _project_directory(), background, model)
+    tools = Tools(workspace, background, model)
     server = MCPServer(
         "beacon-tui", version=version("beacon-tui"), instructions=_INSTRUCTIONS, log_level="WARNING"
     )
@@ -55,13 +56,8 @@ def build_server(workspace: Workspace, background: Background | None = None) -> 
 def server_with_scheduler(workspace: Workspace) -> Iterator[MCPServer]:
     # Otherwise worker processes could import modules from the agent's repository.
     os.environ["PYTHONSAFEPATH"] = "1"
-    with closing(Background(workspace.places, directory=_project_directory())) as background:
+    with closing(Background(workspace.places, directory=starting_directory())) as background:
         yield build_server(workspace, background)
-
-
-def _project_directory() -> str:
-    """Claude Code may start a server elsewhere than in the project."""
-    return os.environ.get("CLAUDE_PROJECT_DIR") or "."
 
 
 def listen(port: int) -> socket.socket:
@@ -84,13 +80,15 @@ def over_http(server: MCPServer, port: int) -> "uvicorn.Server":
     return uvicorn.Server(uvicorn.Config(app, log_level="warning", timeout_graceful_shutdown=1))
 
 
-def _with_readable_errors(tool: _Tool) -> _Tool:
+def _with_readable_errors(tool: _Tool) -> Callable[..., Awaitable[object]]:
     """The SDK hides the text of any error but its own."""
 
     @wraps(tool)
-    async def call(**arguments: Any) -> dict[str, Any]:
+    async def call(**arguments: Any) -> dict[str, Any] | InputRequiredResult:
         try:
             return await tool(**arguments)
+        except RootsNeeded as needed:
+            return needed.request
         except (UserError, StorageError) as error:
             raise ToolError(str(error)) from error
 

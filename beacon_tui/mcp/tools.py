@@ -9,7 +9,7 @@ from typing import Annotated, Any, Literal
 from mcp.server.mcpserver import Context
 from pydantic import BeforeValidator
 
-from beacon_index.model import Content, Lesson, UserError, one_line
+from beacon_index.model import Content, Lesson, Project, UserError, one_line
 from beacon_index.model.lessons import Kind
 from beacon_index.recall import RecallQuery
 from beacon_tui.lessons.retrieval import recall
@@ -23,6 +23,7 @@ from beacon_tui.lessons.retrieval.serving import CONTEXT_LIMIT, Asker, Serving, 
 from beacon_tui.lessons.review import proposals
 from beacon_tui.limits import bounded
 from beacon_tui.mcp.background import Background, Model
+from beacon_tui.mcp.callers import Caller, Callers
 from beacon_tui.mcp.transcripts import UNREVIEWED, Transcripts
 from beacon_tui.workspace import Workspace
 
@@ -35,22 +36,20 @@ Tags = Annotated[
 AnyKind = Annotated[Kind, BeforeValidator(lambda given: str(given or "gotcha").strip().lower())]
 
 _OTHER_PROJECT = (
-    "Only this project's sessions may be read; "
+    "Only the sessions of a project that the client has open may be read; "
     "the user can widen that with mcp.all_projects in beacon-tui's settings."
 )
 
 
 class Tools:
-    """`start` is the directory that the agent works in.
-
-    The tools are coroutines so that they share one thread, and so one database connection.
-    """
+    """They are coroutines so that they share one thread, and so one database connection."""
 
     def __init__(
-        self, workspace: Workspace, start: str, background: Background | None, model: Model | None
+        self, workspace: Workspace, background: Background | None, model: Model | None
     ) -> None:
         self._workspace, self._store = workspace, workspace.lessons
-        self._start, self._background, self._model = start, background, model
+        self._background, self._model = background, model
+        self._callers = Callers(workspace.places.home.path)
         self._askers: dict[str, Asker] = {}
         """Whom each lesson was last served to, since Beacon's `get_memory` takes only an id."""
 
@@ -65,13 +64,15 @@ class Tools:
         limit: Number = 5,
     ) -> dict[str, Any]:
         """Search approved lessons loosely. project is a directory (default: this one)."""
-        asker, text = self._asker(project_id or project), q or task
+        caller = await self._callers.of(context)
+        named, text = project_id or project, q or task
+        asker = self._asker(caller, named)
         meanings = self._model.meanings() if self._model and text.strip() else None
         found = recall.search(self._store, text, asker.scope, meanings=meanings)
         limit = bounded(limit, 5, 20)
         serving = Serving(self._workspace, asker)
-        hits = self._give(context, serving, _of_kind(found, kind), limit, _trigger(text))
-        notice = present(notice=self._model and text.strip() and self._model.notice)
+        hits = self._give(caller, serving, _of_kind(found, kind), limit, _trigger(text))
+        notice = _notice(caller, named, self._model.notice if self._model and text.strip() else "")
         return {"memories": hits, "returned": len(hits), "limit": limit, **notice}
 
     async def get_memory_context(
@@ -85,22 +86,28 @@ class Tools:
         limit: Number = CONTEXT_LIMIT,
     ) -> dict[str, Any]:
         """Get the approved lessons that apply, if any. Call with the task before you start it."""
-        serving, text = Serving(self._workspace, self._asker(project_id or project)), q or task
+        caller = await self._callers.of(context)
+        named, text = project_id or project, q or task
+        serving = Serving(self._workspace, self._asker(caller, named))
         found = serving.applying(text)
         limit = bounded(limit, CONTEXT_LIMIT, CONTEXT_LIMIT)
-        hits = self._give(context, serving, _of_kind(found, kind), limit, _trigger(text))
-        return {"context": hits, "returned": len(hits), "limit": limit}
+        hits = self._give(caller, serving, _of_kind(found, kind), limit, _trigger(text))
+        return {"context": hits, "returned": len(hits), "limit": limit, **_notice(caller, named)}
 
     async def get_memory(self, context: Context, id: str, project: Text = "") -> dict[str, Any]:
         """Get one approved lesson whole, with its evidence."""
+        caller = await self._callers.of(context)
         if lesson := self._store.find(id.strip()):
-            asker = (not project and self._askers.get(lesson.memory_id)) or self._asker(project)
-            serving = Serving(self._workspace, asker)
-            if whole := self._give(context, serving, [lesson], 1, "task", memory_document):
+            earlier = None if project else self._askers.get(lesson.memory_id)
+            serving = Serving(self._workspace, earlier or self._asker(caller, project))
+            if whole := self._give(caller, serving, [lesson], 1, "task", memory_document):
                 return whole[0]
             for held in serving.withheld:
                 raise UserError(f"{held['id']} is withheld: {held['reason']}; work without it.")
-        raise UserError(f"memory not found: {one_line(id)}; search_memory has the ids.")
+        doubt = "" if project else caller.doubt
+        raise UserError(
+            f"memory not found: {one_line(id)}; search_memory has the ids. {doubt}".strip()
+        )
 
     async def find_fix(
         self, context: Context, error: str, project: Text = "", limit: Number = 3
@@ -108,30 +115,38 @@ class Tools:
         """Pass a failed command's output. Gives approved lessons, then unreviewed past fixes."""
         if not error.strip():
             raise UserError("error is empty; pass the failed command's output.")
-        serving = Serving(self._workspace, self._asker(project))
+        caller = await self._callers.of(context)
+        serving = Serving(self._workspace, self._asker(caller, project))
         limit = bounded(limit, 3, CONTEXT_LIMIT)
-        lessons = self._give(context, serving, serving.about_error(error), limit, "failure")
-        notice, sessions = self._sessions(project)
+        lessons = self._give(caller, serving, serving.about_error(error), limit, "failure")
+        notice, sessions = self._sessions(caller, project)
         return {
             "lessons": lessons,
             "fixes": (fixes := sessions.fixes(error, limit)),
             **present(warning=fixes and f"fixes: {UNREVIEWED['warning']}"),
-            **present(notice=_OTHER_PROJECT if sessions.is_barred else notice),
+            **_notice(caller, project, _OTHER_PROJECT if sessions.is_barred else notice),
         }
 
     async def search_traces(
-        self, q: Text = "", project: Text = "", limit: Number = 5
+        self, context: Context, q: Text = "", project: Text = "", limit: Number = 5
     ) -> dict[str, Any]:
         """Search this project's past agent sessions (unreviewed transcript).
         q takes words, "phrases", file:, type:, is:failed and since:7d; empty lists the latest."""
-        notice, sessions = self._sessions(project)
+        caller = await self._callers.of(context)
+        notice, sessions = self._sessions(caller, project)
         if sessions.is_barred:
             raise UserError(_OTHER_PROJECT)
         found = sessions.search(q, bounded(limit, 5, 20))
-        return {**UNREVIEWED, "traces": found, "returned": len(found), **present(notice=notice)}
+        return {
+            **UNREVIEWED,
+            "traces": found,
+            "returned": len(found),
+            **_notice(caller, project, notice),
+        }
 
     async def get_trace(
         self,
+        context: Context,
         trace_id: str,
         event_id: Text = "",
         offset: Number = 0,
@@ -140,14 +155,16 @@ class Tools:
     ) -> dict[str, Any]:
         """Read a page of a past session (unreviewed transcript), near event_id or from offset.
         Continue at next_offset. A smaller limit shows more of each event."""
-        notice, sessions = self._sessions(project)
+        caller = await self._callers.of(context)
+        notice, sessions = self._sessions(caller, project)
         if sessions.is_barred:
             raise UserError(_OTHER_PROJECT)
         page = sessions.page(trace_id.strip(), event_id.strip(), offset, bounded(limit, 20, 100))
-        return {**UNREVIEWED, **page, **present(notice=notice)}
+        return {**UNREVIEWED, **page, **_notice(caller, project, notice)}
 
     async def propose_lesson(
         self,
+        context: Context,
         title: str,
         body: str,
         applicability: Text = "",
@@ -160,22 +177,34 @@ class Tools:
         content = Content(
             title=title, body=body, applicability=applicability, kind=kind, tags=list(tags)
         )
-        asker = self._asker(project)
-        if not (asker.directory or asker.project.path):
-            raise UserError(f"project not found: {one_line(project)}; give its directory.")
-        lesson = proposals.propose(self._workspace, content, asker.project)
+        caller = await self._callers.of(context)
+        lesson = proposals.propose(self._workspace, content, self._project(caller, project))
         return {"id": lesson.id, "state": lesson.state, "project": lesson.project.id}
 
-    def _asker(self, named: str) -> Asker:
-        return Asker.of(named, self._store, self._start)
+    def _asker(self, caller: Caller, named: str) -> Asker:
+        return Asker.of(named, self._store, caller.directory)
 
-    def _sessions(self, named: str) -> tuple[str, Transcripts]:
+    def _project(self, caller: Caller, named: str) -> Project:
+        """Where a proposal is filed: never by a guess, and never under the home directory."""
+        if caller.doubt and not named.strip():
+            raise UserError(f"Nothing was proposed. {caller.doubt}")
+        asker = self._asker(caller, named)
+        if not (asker.directory or asker.project.path):
+            raise UserError(f"project not found: {one_line(named)}; give its directory.")
+        # A folder that is no checkout would inherit any project that the home directory has.
+        own = [self._store.project_map.project_at(asker.directory)] if asker.directory else []
+        for project in (asker.project, *own):
+            if not (project.path and self._callers.is_no_project(project.path)):
+                return project
+        raise UserError("The home directory is no project; pass project, the project's directory.")
+
+    def _sessions(self, caller: Caller, named: str) -> tuple[str, Transcripts]:
         notice = self._background.notice() if self._background else ""
-        return notice, Transcripts(self._workspace, self._start, named)
+        return notice, Transcripts(self._workspace, caller.folders, named)
 
     def _give(
         self,
-        context: Context,
+        caller: Caller,
         serving: Serving,
         lessons: list[Lesson],
         limit: int,
@@ -185,10 +214,12 @@ class Tools:
         documents, asker = serving.give(lessons, limit, shape), serving.asker
         ids = [document["id"] for document in documents]
         self._askers |= dict.fromkeys(ids, asker)
-        client = context.session.client_params
-        harness = one_line(client.client_info.name, 60) if client else ""
-        record_uses(self._workspace, ids, asker, trigger, harness)
+        record_uses(self._workspace, ids, asker, trigger, caller.client)
         return documents
+
+
+def _notice(caller: Caller, named: str, other: str = "") -> Document:
+    return present(notice=f"{'' if named.strip() else caller.doubt} {other}".strip())
 
 
 def _of_kind(lessons: list[Lesson], kind: str) -> list[Lesson]:

@@ -2,6 +2,7 @@
 
 import json
 from bisect import bisect_left
+from collections.abc import Sequence
 
 from beacon_index.model import Event, Failure, UserError, clip, one_line, rfc3339, strip_escapes
 from beacon_index.search.catalogue import listed
@@ -24,16 +25,17 @@ _MOST_STEPS = 4
 
 
 class Transcripts:
-    """The sessions that one call may read."""
+    """The sessions that one call may read. `folders` are those that the client has open."""
 
-    def __init__(self, workspace: Workspace, start: str, named: str) -> None:
+    def __init__(self, workspace: Workspace, folders: Sequence[str], named: str) -> None:
         self._workspace, self._history = workspace, workspace.history
         traces = listed(self._history)
         known = list(dict.fromkeys(trace.project for trace in traces))
-        wanted = Asker.of(named, workspace.lessons, start, known).scope
+        wanted = Asker.of(named, workspace.lessons, folders[0], known).scope
         if not workspace.settings.mcp.all_projects:
-            own = Asker.of(None, workspace.lessons, start, known).scope
-            self.is_barred, wanted = not wanted & own, own if wanted & own else set()
+            scopes = (Asker.of(None, workspace.lessons, one, known).scope for one in folders)
+            own = next((scope for scope in scopes if scope & wanted), set())
+            self.is_barred, wanted = not own, own
         else:
             self.is_barred, wanted = False, wanted if named else {p.id for p in known}
         self._ids = dict.fromkeys(trace.id for trace in traces if trace.project.id in wanted)

@@ -1,3 +1,5 @@
+from mcp.types import ListRootsResult, Root
+
 from tests.cli.processes import ask
 
 
@@ -10,6 +12,13 @@ async def refusal(client, tool, **arguments):
     result = await client.call_tool(tool, arguments)
     assert result.is_error, result.content
     return result.content[0].text
+
+
+def rooted(folders):
+    async def roots(_):
+        return ListRootsResult(roots=[Root(uri=folder.as_uri()) for folder in folders])
+
+    return roots
 
 
 def hello(version="2025-06-18"):

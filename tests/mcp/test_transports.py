@@ -5,16 +5,18 @@ import httpx2
 import pytest
 from mcp import Client
 
+from beacon_index.checkout.projects import project_at
 from beacon_index.model import UserError
 from beacon_tui.mcp.server import build_server, listen, over_http
 from tests.cli.processes import started
 from tests.lessons.samples import approved
-from tests.mcp.calls import hello, titles
+from tests.mcp.calls import hello, rooted, titles
 from tests.records import CWD, append, claude, claude_file
 
 
-async def test_http_is_on_loopback_and_refuses_other_hosts_and_origins(workspace, review):
+async def test_http_is_on_loopback_and_refuses_other_hosts_and_origins(tmp_path, workspace, review):
     approved(review, "Mine", personal=True)
+    approved(review, "Till", project_at(str(tmp_path / "till")))
     with listen(0) as socket:
         host, port = socket.getsockname()
         assert host == "127.0.0.1"
@@ -36,6 +38,10 @@ async def test_http_is_on_loopback_and_refuses_other_hosts_and_origins(workspace
                     ).status_code == status
             async with Client(url) as client:
                 assert await titles(client) == ["Mine"]
+            for mode in ("legacy", "auto"):
+                roots = rooted([tmp_path / "till"])
+                async with Client(url, mode=mode, list_roots_callback=roots) as client:
+                    assert await titles(client) == ["Mine", "Till"]
         finally:
             server.should_exit = True
             await serving
