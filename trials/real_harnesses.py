@@ -1,8 +1,9 @@
 #!/usr/bin/env python3
-"""Does a lesson approved from a Claude Code session reach real harnesses, after only `connect`?
+"""Do lessons reach real harnesses, and do guards stop their calls, after only `connect`?
 
 Runs each harness against record-harness's scripted model, in its throw-away root, and looks for
-the lesson in the model requests. Needs root, and the Python version of /usr/bin/python3.
+each lesson in the model requests. Needs root, and the Python version of /usr/bin/python3. Hermes
+is expected in the folder `hermes` beside node_modules, as `pip install --target` leaves it.
 """
 
 import argparse
@@ -11,20 +12,49 @@ import shutil
 import subprocess
 import sys
 import tempfile
+from collections import defaultdict
 from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
 PROGRAM = ".local/bin/beacon-tui"
-LESSON = "Set SHOP_ENV=test before running the shop's tests"
-FAILING = {"shell": "python3 -m unittest discover -s tests"}
-ASKING = {"mcp": "get_memory_context", "args": {"task": "run the shop's tests with unittest"}}
+PROMPT = "Regenerate the invoice PDF templates with weasyprint."
+LEARNED = "Set SHOP_ENV=test before running the shop's tests"
+GUARDED = {"shell": "cat -A docs/usage.md && echo once >> /out/ran"}
+GUARDED_OUTPUT = "# Shop$"
+WRITTEN = {
+    "start": ("Write prices in cents", "Floats drift.", "--tag", "always"),
+    "prompt": (
+        "Regenerate invoice PDF templates with weasyprint 60",
+        "Newer weasyprint breaks the invoice PDF templates.",
+    ),
+    "mcp": ("Rotate the warehouse ledger with logrotate", "The warehouse ledger grows daily."),
+    "guard": ("Show line ends with od", "BSD cat has no such flag.", "--guard", "cat -A"),
+    "pipe": (
+        "Install the till package first",
+        "Without it: `ModuleNotFoundError: No module named 'tillroll'`.",
+    ),
+}
+"""For each way in, a lesson's title, body and options. That for a failure is learned instead."""
+STEPS = {
+    # First, so that the server has had the least time to start.
+    "mcp": {"mcp": "get_memory_context", "args": {"task": "rotate the warehouse ledger"}},
+    "guard": GUARDED,
+    "repeat": GUARDED,
+    "failure": {"shell": "python3 -m unittest discover -s tests"},
+    "pipe": {"shell": "python3 -c 'import tillroll' 2>&1 | tail -5"},
+}
+DELEGATING = {"agent": "Count the files.", "why": "Count files", "steps": [{"say": "Six."}]}
+WAYS = ("start", "prompt", *STEPS)
 TRIALS = {
-    "claude:mcp": ASKING,
-    "claude:hook": FAILING,
-    "codex:mcp": ASKING,
-    "opencode:mcp": ASKING,
-    "gemini:mcp": ASKING,
-    "gemini:hook": FAILING,
+    "claude": (*WAYS, "sub-agent"),
+    "codex": WAYS,
+    "codex-classic": WAYS,
+    "gemini": WAYS,
+    "opencode": (*WAYS, "sub-agent"),
+    "copilot": WAYS,
+    "hermes": WAYS,
+    "openclaw": WAYS,
+    "cline": ("start", "mcp", "failure", "pipe"),
 }
 
 
@@ -54,35 +84,64 @@ class Bench:
         return done.stdout
 
     def play(self, driver, harness, prompt, steps):
-        """Whether the lesson is in each model request of the session, and the harness's version."""
+        """The text of each model request, by thread, and the harness's version."""
         story = {**self._story, "turns": [{"prompt": prompt, "steps": steps}]}
         (self.home / "story.json").write_text(json.dumps(story))
-        self.run("python3", driver, harness, "--story", "/home/dev/story.json")
-        out = self.work / "out" / harness
-        requests = map(json.loads, (out / "requests.jsonl").read_text().splitlines())
-        seen = [LESSON in json.dumps(r["body"]) for r in requests if r["thread"] == "main"]
-        return seen, json.loads((out / "truth.json").read_text())["version"]
+        self.run("python3", driver, harness, "--story", "/home/dev/story.json", "--timeout", "300")
+        out, threads = self.work / "out" / harness, defaultdict(list)
+        for request in map(json.loads, (out / "requests.jsonl").read_text().splitlines()):
+            threads[request["thread"]].append(json.dumps(request["body"]))
+        return threads, json.loads((out / "truth.json").read_text())["version"]
 
-    def learn(self):
+    def teach(self):
+        known = self.run(PROGRAM, "memory", "list", "--all-projects", "--json")
+        if LEARNED not in known:
+            self._learn()
+        candidates = ("env", "-C", "shop", f"../{PROGRAM}", "memory", "candidates")
+        for title, body, *options in WRITTEN.values():
+            if title not in known:
+                words = ("create", "--title", title, "--body", body, *options, "--json")
+                self.run(*candidates, "approve", json.loads(self.run(*candidates, *words))["id"])
+
+    def _learn(self):
         turn = self._story["turns"][0]
         steps = [step for step in turn["steps"] if "mcp" not in step]
         self.play("/opt/record/record.py", "claude", turn["prompt"], steps)
         items = json.loads(self.run(PROGRAM, "inbox", "--all", "--json"))["items"]
         item = next(item for item in items if "SHOP_ENV" in json.dumps(item["draft"]))
         # A title of its own, so that finding it cannot be an echo of the story.
-        self.run(PROGRAM, "memory", "candidates", "approve", item["id"], "--title", LESSON)
+        approve = ("memory", "candidates", "approve", item["id"], "--title", LEARNED)
+        self.run(PROGRAM, *approve)
 
-    def attempt(self, trial):
-        steps = [{"shell": "git status"}, TRIALS[trial], {"say": "Done."}]
+    def attempt(self, harness):
+        ways = TRIALS[harness]
+        steps = [*STEPS.values(), *[DELEGATING] * ("sub-agent" in ways), {"say": "Done."}]
         try:
-            seen, version = self.play("connected.py", trial.split(":")[0], "Carry on.", steps)
+            threads, version = self.play("connected.py", harness, PROMPT, steps)
         except RuntimeError as error:
-            print(f"{trial}\tFAILED\t{error}", flush=True)
+            print(f"{harness}\tFAILED\t{error}", flush=True)
             return False
-        # Only the step can have brought it: it is in the request after that, and none before.
-        arrived = seen[-1] and not any(seen[:-1])
-        print(f"{trial}\t{'ok' if arrived else 'FAILED'}\t{version}\t{seen}", flush=True)
-        return arrived
+        passed = self._passed(harness, threads, len(steps))
+        verdicts = (f"{way} {'ok' if passed[way] else 'FAILED'}" for way in ways)
+        print(harness, version, *verdicts, sep="\t", flush=True)
+        return all(passed[way] for way in ways)
+
+    def _passed(self, harness, threads, steps):
+        """Only its own step can have brought a text: it is in the next request, and none before."""
+        requests = threads["main"]
+        texts = {way: title for way, (title, *_) in WRITTEN.items()}
+        texts |= {"failure": LEARNED, "repeat": GUARDED_OUTPUT}
+        lookups = len(requests) - steps  # Claude Code looks an MCP tool up before it calls it.
+        due = {way: number + lookups for number, way in enumerate(STEPS, 1)}
+        due |= {"start": int(harness == "cline"), "prompt": 0}
+        passed = {
+            way: due[way] == next((n for n, sent in enumerate(requests) if text in sent), None)
+            for way, text in texts.items()
+        }
+        ran = self.work / "out/ran"
+        passed["repeat"] &= ran.exists() and ran.read_text() == "once\n"
+        passed["sub-agent"] = any(texts["start"] in sent for sent in threads["subagent"])
+        return passed
 
 
 def main():
@@ -90,16 +149,15 @@ def main():
     parser.add_argument("record", type=Path, help="the folder of record-harness")
     parser.add_argument("npm", type=Path, help="the folder whose node_modules has the harnesses")
     parser.add_argument("node", type=Path, help="the folder that holds bin/node")
-    parser.add_argument("--work", type=Path, help="keep everything here, and reuse its lesson")
+    parser.add_argument("--work", type=Path, help="keep everything here, and reuse its lessons")
     parser.add_argument("--only", nargs="+", choices=TRIALS, default=list(TRIALS))
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         options.work = options.work or Path(scratch)
         bench = Bench(options)
         install(bench.home)
-        if LESSON not in bench.run(PROGRAM, "memory", "list", "--all-projects", "--json"):
-            bench.learn()
-        results = [bench.attempt(trial) for trial in options.only]
+        bench.teach()
+        results = [bench.attempt(harness) for harness in options.only]
     return not all(results)
 
 

@@ -23,8 +23,8 @@ Names = Annotated[
     list[str] | None,
     typer.Argument(
         metavar="[HARNESS]...",
-        help="claude_code, codex_cli, cursor, vscode, gemini_cli, opencode, cline, copilot_cli "
-        "or windsurf. Without one, all that are installed.",
+        help="claude_code, codex_cli, cursor, vscode, gemini_cli, opencode, cline, copilot_cli, "
+        "windsurf, hermes or openclaw. Without one, all that are installed.",
     ),
 ]
 
@@ -84,6 +84,8 @@ def _show(plan: "ConnectPlan") -> None:
         typer.secho(visible(f"{change.action.title()} {change.path}: {change.purpose}"), bold=True)
         print_diff(change.diff, names=False)
         typer.echo()
+    for effect in plan.side_effects:
+        print_block(effect, indent="")
 
 
 def _document(plan: "ConnectPlan") -> dict[str, Any]:
@@ -100,5 +102,5 @@ def _document(plan: "ConnectPlan") -> dict[str, Any]:
             for change in plan.changes
         ],
         "refused": [{"path": str(c.path), "reason": c.error} for c in plan.files if c.error],
-        "notes": plan.notes,
+        "notes": [*plan.side_effects, *plan.notes],
     }

@@ -12,7 +12,7 @@ def hook(
     context: typer.Context,
     harness: Annotated[
         str,
-        typer.Argument(metavar="HARNESS", help="claude_code, codex_cli, gemini_cli or cursor."),
+        typer.Argument(metavar="HARNESS", help="As `connect` wrote it, such as claude_code."),
     ],
 ) -> None:
     """Give an agent the lessons that apply; run by its harness.

@@ -160,6 +160,7 @@ class Workstation(App[str]):
         self.state.changed.subscribe(self, self._switch_to_new_items)
         if self._position_file:
             self.state.changed.subscribe(self, self._offer.consider)
+            self._offer.check_guards()
         view = "traces" if self.state.workspace.places.opened else self._last.view
         if view != self.DEFAULT_MODE and view in self.MODES:
             self.call_later(self.action_view, view)

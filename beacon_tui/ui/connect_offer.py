@@ -13,7 +13,10 @@ _OFFER_SECONDS = 10
 
 
 class ConnectOffer:
-    """A notice after the first approval, if there are agents here and none is connected."""
+    """A notice after the first approval, if there are agents here and none is connected.
+
+    Those who connected before there were guards get one at the start instead.
+    """
 
     def __init__(self, app: "Workstation") -> None:
         self._app, self._state = app, app.state
@@ -21,6 +24,26 @@ class ConnectOffer:
         self._is_made = self._marker.exists()
         self._verdicts = 0
         self._until = 0.0
+
+    def check_guards(self) -> None:
+        places = self._state.workspace.places
+        marker = places.data / "guards-offered"
+        if marker.exists() or not (places.data / "connections.json").exists():
+            return
+
+        def lacking() -> list[str]:
+            from beacon_tui.delivery.connect.checks import connections
+
+            return [agent.label for agent in connections(places) if agent.lacks_guards]
+
+        def tell(labels: list[str]) -> None:
+            with suppress(OSError):
+                marker.touch()
+            if labels:
+                advice = f"They cannot stop a call in {', '.join(labels)} yet. {self._advice}"
+                toast(self._app, advice, "Connect again for guards", seconds=_OFFER_SECONDS)
+
+        self._state.reads.start(self._app, "guards-offer", lacking, tell)
 
     def consider(self, _: None) -> None:
         if self._is_made and monotonic() > self._until:
@@ -51,6 +74,10 @@ class ConnectOffer:
                 self._show()
 
     def _show(self) -> None:
+        seconds = self._until - monotonic()
+        toast(self._app, self._advice, "No agent gets your lessons yet", seconds=seconds)
+
+    @property
+    def _advice(self) -> str:
         key = key_name(self._app.own_keys, "connect", type(self._app))
-        advice, seconds = f"{key} shows what connecting would change.", self._until - monotonic()
-        toast(self._app, advice, "No agent gets your lessons yet", seconds=seconds)
+        return f"{key} shows what connecting would change."

@@ -3,6 +3,7 @@ import json
 import os
 import subprocess
 import sys
+from subprocess import PIPE
 
 import pytest
 
@@ -66,10 +67,25 @@ def test_a_reader_that_has_gone_changes_neither_the_status_nor_the_record(lesson
     reading, writing = os.pipe()
     os.close(reading)
     command = [*HOOK, "claude_code"]
-    done = subprocess.run(command, input=FAILURE, stdout=writing, stderr=subprocess.PIPE)
+    done = subprocess.run(command, input=FAILURE, stdout=writing, stderr=PIPE)
     os.close(writing)
     assert (done.returncode, done.stderr) == (0, b"")
     assert lesson.memory_id in hook()[0]
+
+
+def test_a_whole_payload_is_answered_though_stdin_stays_open(lesson):
+    with subprocess.Popen([*HOOK, "claude_code"], stdin=PIPE, stdout=PIPE, bufsize=0) as process:
+        process.stdin.write(FAILURE)
+        assert process.wait(60) == 0
+        assert lesson.memory_id in told(json.loads(process.stdout.read()))
+
+
+def test_half_a_payload_gets_silence_at_the_deadline(lesson):
+    hurried = "import beacon_tui.hook as h; h.DEADLINE_SECONDS = 0.3; h.run('cursor', None, None)"
+    pipes = {"stdin": PIPE, "stdout": PIPE, "stderr": PIPE, "bufsize": 0}
+    with subprocess.Popen([sys.executable, "-c", hurried], **pipes) as process:
+        process.stdin.write(b'{"tool_input": {}')
+        assert (process.wait(60), process.stdout.read(), process.stderr.read()) == (0, b"", b"")
 
 
 def test_bad_input_gets_silence(lesson, hook):

@@ -1,21 +1,34 @@
 """Where each harness keeps its MCP servers, hooks and skills."""
 
+import json
 import os
 import shutil
 import sys
+from contextlib import suppress
 from importlib.resources import files
 from pathlib import Path
 from typing import NamedTuple
 
-from beacon_adapters.harnesses.registrations import (
-    Hooks,
-    JsonServer,
-    Registration,
+from beacon_adapters.harnesses.registrations.base import NAME, Registration
+from beacon_adapters.harnesses.registrations.files import (
+    HermesSwitch,
+    Manifest,
+    OpenClawSwitch,
+    Plugin,
+    Script,
     Skill,
-    TomlServer,
 )
+from beacon_adapters.harnesses.registrations.hooks import Hooks, TomlHooks
+from beacon_adapters.harnesses.registrations.servers import JsonServer, TomlServer, YamlServer
 from beacon_adapters.sources.cline.sessions import data_folder
 from beacon_adapters.sources.kit.source import Home
+from beacon_adapters.textfiles import BOM, Unusable, read_text
+
+_TYPED = JsonServer(extras={"type": "stdio"})
+_CLAUDE_EVENTS = dict.fromkeys(
+    ("SessionStart", "SubagentStart", "UserPromptSubmit", "PreToolUse", "PostToolUse"), ""
+)
+_ORIGIN = "Written by `beacon-tui connect`, and removed by `beacon-tui disconnect`."
 
 
 class Part(NamedTuple):
@@ -23,6 +36,8 @@ class Part(NamedTuple):
     path: Path
     elsewhere: tuple[Path, ...] = ()
     """Other files that the harness would take it from."""
+    is_shared: bool = False
+    """Whether other harnesses read it too, so that it alone does not show this one is connected."""
 
     @property
     def paths(self) -> tuple[Path, ...]:
@@ -38,6 +53,9 @@ class Harness(NamedTuple):
     parts: list[Part]
     after_hooks: str = ""
     """What the user has to do when the hooks are new."""
+    unused: tuple[Part, ...] = ()
+    """Where an earlier `connect` may have put something. Only `disconnect` looks there."""
+    has_guards: bool = True
 
     def is_installed(self, home: Home) -> bool:
         search = (home.environment or {}).get("PATH", "")
@@ -50,102 +68,162 @@ def _either(registration: Registration, *paths: Path) -> Part:
     return Part(registration, best, tuple(path for path in paths if path != best))
 
 
+def _packaged(*names: str) -> str:
+    return "".join(files(__package__).joinpath(name).read_text("utf-8") for name in names)
+
+
 def harnesses(home: Home) -> list[Harness]:
-    skill = Skill(files(__package__).joinpath("skill.md").read_text("utf-8"))
-    skill_file = "skills/beacon-tui-lessons/SKILL.md"
-    shared_skill = Part(skill, home.path / ".agents" / skill_file)
-    plain, typed = JsonServer(), JsonServer(extras={"type": "stdio"})
+    skill, skill_file = Skill(_packaged("skill.md")), "skills/beacon-tui-lessons/SKILL.md"
+    shared_skill = Part(skill, home.path / ".agents" / skill_file, is_shared=True)
 
-    claude = home.folder("CLAUDE_CONFIG_DIR", ".claude")
-    claude_state = home.folder("CLAUDE_CONFIG_DIR", "") / ".claude.json"
-    codex = home.folder("CODEX_HOME", ".codex")
-    copilot = home.folder("COPILOT_HOME", ".copilot")
-    cursor = home.path / ".cursor"
-    gemini = home.folder("GEMINI_CLI_HOME", "") / ".gemini"
-    config = home.folder("XDG_CONFIG_HOME", ".config")
-    opencode = config / "opencode"
-    windsurf = [home.path / ".codeium/windsurf", config / "devin"]
-    vscode = [folder / "Code/User" for folder in home.app_folders()]
-    vscode.insert(0, vscode.pop({"darwin": 1, "win32": 2}.get(sys.platform, 0)))
-    cline = data_folder(home)
-    cline_file = home.folder("CLINE_MCP_SETTINGS_PATH", f"{cline}/settings/cline_mcp_settings.json")
+    def with_skill(harness: Harness, own_folder: bool = False) -> Harness:
+        part = Part(skill, harness.signs[0] / skill_file) if own_folder else shared_skill
+        return harness._replace(parts=[*harness.parts, part])
 
-    start = {"SessionStart": ""}
-    prompt = {**start, "UserPromptSubmit": ""}
-    claude_hooks = Hooks("claude_code", {**prompt, "PostToolUseFailure": "Bash"})
-    codex_hooks = Hooks("codex_cli", {**prompt, "PostToolUse": "Bash"})
-    gemini_events = {**start, "BeforeAgent": "", "AfterTool": "run_shell_command"}
-    gemini_hooks = Hooks("gemini_cli", gemini_events, timeout=5000)
-    cursor_events = {"sessionStart": "", "postToolUse": "Shell", "postToolUseFailure": "Shell"}
-    cursor_hooks = Hooks("cursor", cursor_events, flat=True)
-    opencode_server = JsonServer("mcp", {"type": "local", "enabled": True}, one_list=True)
-    copilot_server = JsonServer(extras={"type": "local", "tools": ["*"]})
-    vscode_server = JsonServer("servers", {"type": "stdio"})
-
-    def harness(name: str, label: str, program: str, signs: list[Path], *parts: Part) -> Harness:
-        own_skill = Part(skill, claude / skill_file) if name == "claude_code" else shared_skill
-        return Harness(name, label, program, signs, [*parts, own_skill])
-
+    sharing = (_codex, _cursor, _vscode, _gemini, _opencode, _cline, _copilot, _windsurf)
     return [
-        harness(
-            "claude_code",
-            "Claude Code",
-            "claude",
-            [claude, claude_state],
-            Part(typed, claude_state),
-            Part(claude_hooks, claude / "settings.json"),
-        ),
-        harness(
-            "codex_cli",
-            "Codex",
-            "codex",
-            [codex],
-            Part(TomlServer(), codex / "config.toml"),
-            Part(codex_hooks, codex / "hooks.json"),
-        )._replace(after_hooks="Codex skips new or changed hooks until you trust them in /hooks."),
-        harness(
-            "cursor",
-            "Cursor",
-            "cursor-agent",
-            [cursor],
-            Part(typed, cursor / "mcp.json"),
-            Part(cursor_hooks, cursor / "hooks.json"),
-        ),
-        harness(
-            "vscode",
-            "VS Code",
-            "code",
-            vscode,
-            _either(vscode_server, *(folder / "mcp.json" for folder in vscode)),
-        ),
-        harness(
-            "gemini_cli",
-            "Gemini CLI",
-            "gemini",
-            [gemini],
-            Part(plain, gemini / "settings.json"),
-            Part(gemini_hooks, gemini / "settings.json"),
-        ),
-        harness(
-            "opencode",
-            "OpenCode",
-            "opencode",
-            [opencode, home.folder("XDG_DATA_HOME", ".local/share") / "opencode"],
-            _either(opencode_server, opencode / "opencode.json", opencode / "opencode.jsonc"),
-        ),
-        harness("cline", "Cline", "cline", [cline], Part(plain, cline_file)),
-        harness(
-            "copilot_cli",
-            "Copilot CLI",
-            "copilot",
-            [copilot],
-            Part(copilot_server, copilot / "mcp-config.json"),
-        ),
-        harness(
-            "windsurf",
-            "Windsurf",
-            "windsurf",
-            windsurf,
-            _either(plain, *(folder / "mcp_config.json" for folder in windsurf)),
-        ),
+        with_skill(_claude_code(home), own_folder=True),
+        *(with_skill(describe(home)) for describe in sharing),
+        with_skill(_hermes(home), own_folder=True),
+        with_skill(_openclaw(home)),
     ]
+
+
+def _claude_code(home: Home) -> Harness:
+    folder = home.folder("CLAUDE_CONFIG_DIR", ".claude")
+    state = home.folder("CLAUDE_CONFIG_DIR", "") / ".claude.json"
+    events = {**_CLAUDE_EVENTS, "PostToolUse": "Bash|PowerShell", "PostToolUseFailure": ""}
+    parts = [Part(_TYPED, state), Part(Hooks("claude_code", events), folder / "settings.json")]
+    return Harness("claude_code", "Claude Code", "claude", [folder, state], parts)
+
+
+def _codex(home: Home) -> Harness:
+    folder = home.folder("CODEX_HOME", ".codex")
+    config, hooks_file = folder / "config.toml", folder / "hooks.json"
+    in_json = Hooks("codex_cli", _CLAUDE_EVENTS, trusts_by_position=True)
+    in_toml = TomlHooks("codex_cli", _CLAUDE_EVENTS, trusts_by_position=True)
+    used, unused = Part(in_json, hooks_file), Part(in_toml, config)
+    # Codex warns if both files have hooks. Ours stay where they are, since moving loses the trust.
+    with suppress(OSError, ValueError, RecursionError, Unusable):  # `connect` reports a bad file.
+        toml_text, json_text = (
+            (read_text(p) or "").removeprefix(BOM) for p in (config, hooks_file)
+        )
+        if in_toml.has_any(toml_text) and not any(in_json.found(json_text)):
+            used, unused = unused, used
+    trust = "Codex skips new or changed hooks until you trust them in /hooks."
+    parts = [Part(TomlServer(), config), used]
+    return Harness("codex_cli", "Codex", "codex", [folder], parts, trust, (unused,))
+
+
+def _cursor(home: Home) -> Harness:
+    folder = home.path / ".cursor"
+    events = dict.fromkeys(("sessionStart", "beforeSubmitPrompt", "preToolUse"), "")
+    events |= {"postToolUse": "Shell", "postToolUseFailure": ""}
+    hooks = Hooks("cursor", events, flat=True, extras={})
+    parts = [Part(_TYPED, folder / "mcp.json"), Part(hooks, folder / "hooks.json")]
+    return Harness("cursor", "Cursor", "cursor-agent", [folder], parts)
+
+
+def _vscode(home: Home) -> Harness:
+    folders = [folder / "Code/User" for folder in home.app_folders()]
+    folders.insert(0, folders.pop({"darwin": 1, "win32": 2}.get(sys.platform, 0)))
+    server = JsonServer(("servers",), {"type": "stdio"})
+    parts = [
+        _either(server, *(folder / "mcp.json" for folder in folders)),
+        _copilot_hooks(home.path / ".copilot"),
+    ]
+    return Harness("vscode", "VS Code", "code", folders, parts)
+
+
+def _copilot(home: Home) -> Harness:
+    folder = home.folder("COPILOT_HOME", ".copilot")
+    signs = [folder]
+    with suppress(OSError):
+        if [path.name for path in folder.iterdir()] == ["hooks"]:
+            signs = []  # Connecting VS Code makes this much.
+    server = JsonServer(extras={"type": "local", "tools": ["*"]})
+    parts = [Part(server, folder / "mcp-config.json"), _copilot_hooks(folder)]
+    return Harness("copilot_cli", "Copilot CLI", "copilot", signs, parts)
+
+
+def _copilot_hooks(folder: Path) -> Part:
+    before = ("sessionStart", "subagentStart", "userPromptSubmitted", "preToolUse")
+    events = dict.fromkeys(before, "") | {
+        "postToolUse": "bash|powershell",
+        "postToolUseFailure": "",
+    }
+    hooks = Hooks("copilot_cli", events, flat=True, fails_closed=True)
+    return Part(hooks, folder / f"hooks/{NAME}.json", is_shared=True)
+
+
+def _gemini(home: Home) -> Harness:
+    folder = home.folder("GEMINI_CLI_HOME", "") / ".gemini"
+    events = dict.fromkeys(("SessionStart", "BeforeAgent", "BeforeTool"), "")
+    # After an error from any other tool, Gemini CLI drops what a hook adds.
+    events["AfterTool"] = "run_shell_command"
+    hooks = Hooks("gemini_cli", events, timeout=5000, fails_closed=True)
+    parts = [Part(JsonServer(), folder / "settings.json"), Part(hooks, folder / "settings.json")]
+    return Harness("gemini_cli", "Gemini CLI", "gemini", [folder], parts)
+
+
+def _opencode(home: Home) -> Harness:
+    folder = home.folder("XDG_CONFIG_HOME", ".config") / "opencode"
+    signs = [folder, home.folder("XDG_DATA_HOME", ".local/share") / "opencode"]
+    server = JsonServer(("mcp",), {"type": "local", "enabled": True}, one_list=True)
+    plugin = Plugin(_packaged("plugins/ask.js", "plugins/opencode.js"), "opencode")
+    parts = [
+        _either(server, folder / "opencode.json", folder / "opencode.jsonc"),
+        Part(plugin, folder / f"plugins/{NAME}.js"),
+    ]
+    return Harness("opencode", "OpenCode", "opencode", signs, parts)
+
+
+def _cline(home: Home) -> Harness:
+    data, hooks = data_folder(home), home.folder("CLINE_DIR", ".cline") / "hooks"
+    servers = home.folder("CLINE_MCP_SETTINGS_PATH", f"{data}/settings/cline_mcp_settings.json")
+    script = Script(f"#!/bin/sh\n# {_ORIGIN}\n", "cline")
+    # Cline runs every file named for the event. A rare suffix leaves the usual names to the user.
+    scripts = [Part(script, hooks / f"{event}.bash") for event in ("PreToolUse", "PostToolUse")]
+    parts = [Part(JsonServer(), servers), *scripts]
+    return Harness("cline", "Cline", "cline", [data], parts, has_guards=False)
+
+
+def _windsurf(home: Home) -> Harness:
+    folders = [home.path / ".codeium/windsurf", home.folder("XDG_CONFIG_HOME", ".config") / "devin"]
+    server = _either(JsonServer(), *(folder / "mcp_config.json" for folder in folders))
+    return Harness("windsurf", "Windsurf", "windsurf", folders, [server], has_guards=False)
+
+
+def _hermes(home: Home) -> Harness:
+    """A plug-in, since Hermes's shell hooks cannot add to the result of a call that failed."""
+    folder = home.folder("HERMES_HOME", ".hermes")
+    config, plugin = folder / "config.yaml", folder / "plugins" / NAME
+    parts = [
+        Part(Plugin(_packaged("plugins/hermes.py"), "hermes"), plugin / "__init__.py"),
+        Part(Manifest(f"name: {NAME}\ndescription: {_ORIGIN}\n"), plugin / "plugin.yaml"),
+        Part(YamlServer(), config),
+        Part(HermesSwitch(), config),
+    ]
+    return Harness("hermes", "Hermes", "hermes", [folder], parts)
+
+
+def _openclaw(home: Home) -> Harness:
+    folder = home.folder("OPENCLAW_STATE_DIR", ".openclaw")
+    config = home.folder("OPENCLAW_CONFIG_PATH", f"{folder}/openclaw.json")
+    plugin = folder / "extensions" / NAME
+    code = Plugin(_packaged("plugins/ask.js", "plugins/openclaw.js"), "openclaw_gateway")
+    manifest = {
+        "id": NAME,
+        "description": _ORIGIN,
+        "activation": {"onStartup": True},
+        "contracts": {"agentToolResultMiddleware": ["openclaw"]},
+        "configSchema": {"type": "object"},
+    }
+    parts = [
+        Part(code, plugin / "index.mjs"),
+        Part(Manifest(json.dumps(manifest, indent=2) + "\n"), plugin / "openclaw.plugin.json"),
+        Part(JsonServer(("mcp", "servers"), json5=True), config),
+        Part(OpenClawSwitch(), config),
+    ]
+    restart = "OpenClaw loads the plug-in when its gateway next starts."
+    return Harness("openclaw_gateway", "OpenClaw", "openclaw", [folder], parts, restart)

@@ -2,14 +2,17 @@
 
 import json
 import re
+from contextlib import suppress
 from typing import Any, Literal, NamedTuple
 
-from beacon_adapters.harnesses.injected import without_injected
+from beacon_adapters.harnesses.injected import OPENING, without_injected
 
 Trigger = Literal["start", "task", "call", "failure"]
 Outcome = Literal["failed", "ok", "unknown"]
 _Payload = dict[str, Any]
 
+_WITH_OUR_PLUGIN = ("opencode", "hermes", "openclaw_gateway")
+"""These run a plug-in of ours, which sends what Claude Code would and takes a plainer reply."""
 _CLAUDE_EVENTS: dict[str, Trigger] = {
     "SessionStart": "start",
     "SubagentStart": "start",
@@ -33,8 +36,41 @@ _TRIGGERS: dict[str, dict[str, Trigger]] = {
         "postToolUseFailure": "failure",
         "postToolUse": "failure",
     },
+    "copilot_cli": {
+        "sessionStart": "start",
+        "subagentStart": "start",
+        "userPromptSubmitted": "task",
+        "preToolUse": "call",
+        "postToolUse": "failure",
+        "postToolUseFailure": "failure",
+    },
+    "vscode": _CLAUDE_EVENTS,
+    # Cline ends the task if a hook refuses a call, and does not wait for its start or prompt
+    # hooks. So it has no guards, and its first call stands in for the start.
+    "cline": {"tool_call": "start", "tool_result": "failure"},
+    **dict.fromkeys(_WITH_OUR_PLUGIN, _CLAUDE_EVENTS),
 }
-_SHELL_TOOLS = ("Bash", "PowerShell", "run_shell_command", "Shell")
+_SHELL_TOOLS = {
+    "claude_code": ("Bash", "PowerShell"),
+    "codex_cli": ("Bash",),
+    "gemini_cli": ("run_shell_command",),
+    "cursor": ("Shell",),
+    "copilot_cli": ("bash", "powershell"),
+    "vscode": ("run_in_terminal",),
+    "cline": ("run_commands",),
+    "opencode": ("bash", "shell"),
+    "hermes": ("terminal",),
+    "openclaw_gateway": ("exec", "bash"),
+}
+_COPILOT_EVENTS = {
+    "toolResult": "postToolUse",
+    "error": "postToolUseFailure",
+    "toolName": "preToolUse",
+    "agentName": "subagentStart",
+    "prompt": "userPromptSubmitted",
+    "source": "sessionStart",
+}
+"""Copilot CLI does not name the event. The first of these keys in the payload tells it."""
 
 
 class Moment(NamedTuple):
@@ -69,8 +105,9 @@ def read_moment(harness: str, payload: object) -> Moment:
         raise UnanswerableError(f"the harness must be one of {', '.join(_TRIGGERS)}")
     if not isinstance(payload, dict):
         raise UnanswerableError("the payload is not a JSON object")
-    if harness != "cursor" and "cursor_version" in payload:
-        raise UnanswerableError("Cursor is running another harness's hook, and has its own")
+    harness = _sender(harness, payload)
+    if translate := _TRANSLATIONS.get(harness):
+        payload = translate(payload)
     event = _text(payload, "hook_event_name")
     if (trigger := _TRIGGERS[harness].get(event)) is None:
         raise UnanswerableError(f"{harness} is given no lessons at {event!r}")
@@ -87,28 +124,114 @@ def read_moment(harness: str, payload: object) -> Moment:
 
 def reply(moment: Moment, context: str, notice: str = "") -> str:
     """Gives the model `context`, and shows the user `notice` where the harness can."""
+    if moment.harness in _WITH_OUR_PLUGIN:
+        return _encoded({"context": context}, notice=notice)
     if moment.harness == "cursor":
         return json.dumps({"additional_context": context})
+    if moment.harness == "cline":
+        return json.dumps({"contextModification": context})
+    if moment.harness == "copilot_cli":
+        return json.dumps({"additionalContext": context})
     specific = {"hookEventName": moment.event, "additionalContext": context}
     return _encoded({"hookSpecificOutput": specific}, systemMessage=notice)
 
 
 def denial(moment: Moment, reason: str, notice: str = "") -> str:
     """Stops the call and gives the model `reason`. Nothing here rewrites or allows a call."""
+    if moment.harness in _WITH_OUR_PLUGIN:
+        return _encoded({"denial": reason}, notice=notice)
     if moment.harness == "cursor":
         return _encoded({"permission": "deny", "agent_message": reason}, user_message=notice)
     if moment.harness == "gemini_cli":
         return _encoded({"decision": "deny", "reason": reason}, systemMessage=notice)
-    specific = {
-        "hookEventName": moment.event,
-        "permissionDecision": "deny",
-        "permissionDecisionReason": reason,
-    }
+    decision = {"permissionDecision": "deny", "permissionDecisionReason": reason}
+    if moment.harness == "copilot_cli":
+        return json.dumps(decision)
+    specific = {"hookEventName": moment.event, **decision}
     return _encoded({"hookSpecificOutput": specific}, systemMessage=notice)
 
 
 def _encoded(fields: _Payload, **optional: str) -> str:
     return json.dumps(fields | {key: value for key, value in optional.items() if value})
+
+
+def _sender(harness: str, payload: _Payload) -> str:
+    """Editors also run other harnesses' hooks. Only one may answer, or a stop would count twice."""
+    if harness != "cursor" and "cursor_version" in payload:
+        raise UnanswerableError("Cursor is running another harness's hook, and has its own")
+    is_vscode = "hookEventName" in payload or (
+        "timestamp" in payload and "copilot-chat" in _text(payload, "transcript_path").lower()
+    )
+    if harness == "claude_code" and is_vscode:
+        raise UnanswerableError("VS Code is running another harness's hook, and has its own")
+    # VS Code and Copilot CLI share one file of hooks, and only VS Code names the event.
+    if harness == "copilot_cli" and (is_vscode or "hook_event_name" in payload):
+        return "vscode"
+    return harness
+
+
+def _from_vscode(payload: _Payload) -> _Payload:
+    """Its documentation spells two keys both ways."""
+    spelled = {"hook_event_name": "hookEventName", "session_id": "sessionId"}
+    return {key: payload.get(other) for key, other in spelled.items()} | payload
+
+
+def _from_copilot(payload: _Payload) -> _Payload:
+    event = next((event for key, event in _COPILOT_EVENTS.items() if key in payload), "")
+    arguments = payload.get("toolArgs")
+    if isinstance(arguments, str):
+        with suppress(ValueError, RecursionError):
+            arguments = json.loads(arguments)
+    output = _text(payload.get("toolResult"), "textResultForLlm")
+    response: _Payload = {"output": output}
+    before, _, last_line = output.rstrip().rpartition("\n")
+    if last_line.startswith("<") and (code := re.search(r"exit code (-?\d{1,10})>$", last_line)):
+        response = {"output": before, "exit_code": int(code[1])}
+    # A sub-agent has no id here, so the time of its start tells it from others of its kind.
+    agent = _text(payload, "agentName")
+    return payload | {
+        "hook_event_name": event,
+        "session_id": payload.get("sessionId"),
+        "agent_id": agent and f"{agent} {payload.get('timestamp')}",
+        "tool_name": payload.get("toolName"),
+        "tool_input": arguments,
+        "tool_response": response,
+    }
+
+
+def _from_cline(payload: _Payload) -> _Payload:
+    event = _text(payload, "hookName")
+    if event == "tool_call" and payload.get("iteration") != 1:
+        raise UnanswerableError("Cline has no guards, and this is not the first call of a turn")
+    call = payload.get("tool_result")
+    call = call if isinstance(call, dict) else {}
+    tool, arguments, error = _text(call, "name"), call.get("input"), _text(call, "error")
+    # One call runs several commands or reads several files, each with a result of its own.
+    results = call.get("output")
+    results = results if isinstance(results, list) else [results]
+    results = [one for one in results if isinstance(one, dict)]
+    result = next((one for one in results if one.get("success") is False), None)
+    if result:
+        error = f"{_text(result, 'result')}\n{_text(result, 'error')}"
+    result = result or (results[-1] if results else {})
+    if tool in _SHELL_TOOLS["cline"]:
+        arguments = {"command": _text(result, "query")}
+    root = _text(payload.get("sessionContext"), "rootSessionId")
+    return {
+        "hook_event_name": event,
+        "session_id": root or payload.get("taskId"),
+        "agent_id": payload.get("parent_agent_id") and payload.get("agent_id"),
+        "workspace_roots": payload.get("workspaceRoots"),
+        "tool_name": tool,
+        "tool_input": arguments,
+        "tool_use_id": call.get("id"),
+        "error": error,
+        "tool_response": {"output": _text(result, "result"), "exit_code": 0},
+    }
+
+
+_TRANSLATIONS = {"vscode": _from_vscode, "copilot_cli": _from_copilot, "cline": _from_cline}
+"""Each puts a payload in Claude Code's words."""
 
 
 def _typed(prompt: str) -> str:
@@ -126,7 +249,7 @@ def _with_call(moment: Moment, payload: _Payload) -> Moment:
     given = payload.get("tool_input")
     arguments = given if isinstance(given, dict) else {}
     moment = moment._replace(arguments=arguments, call_id=_text(payload, "tool_use_id"))
-    if tool in _SHELL_TOOLS:
+    if tool in _SHELL_TOOLS[moment.harness]:
         return moment._replace(command=_text(arguments, "command"))
     return moment._replace(tool=tool)
 
@@ -155,6 +278,8 @@ def _directory(payload: _Payload) -> str:
 
 def _result(payload: _Payload) -> tuple[str, Outcome]:
     if error := _text(payload, "error") or _text(payload, "error_message"):
+        if OPENING in error and not without_injected(error).rpartition(":")[2].strip():
+            raise UnanswerableError("a guard stopped the call")
         return re.sub(r"\AExit code \d+\s*", "", error), "failed"
     response = payload.get("tool_response")
     if encoded := _text(payload, "tool_output"):

@@ -8,7 +8,9 @@ from typing import Any, NamedTuple
 Address = tuple[str | int, ...]
 
 # What is never closed is passed over whole, and left for the standard parser to refuse.
-_STRING = r'"(?:[^"\\\n]++|\\.)*+"?'
+_STRING = r""""(?:[^"\\\n]++|\\.)*+"?|'(?:[^'\\\n]++|\\.)*+'?"""
+_TOKEN = re.compile(rf"{_STRING}|[\[\]{{}}]|[^\s,:\[\]{{}}]+")
+_JSON5_ONLY = re.compile(rf"{_STRING}|(?<![\w$])[\w$]++(?=\s*:)")
 _COMMENT = re.compile(rf"({_STRING}|/\*(?!.*?\*/).*)|//[^\r\n]*|/\*.*?\*/", re.DOTALL)
 _LAST_COMMA = re.compile(rf"({_STRING}|[\[{{]\s*,)|,(?=\s*[\]}}])")
 _BETWEEN = re.compile(r"[\s,:]*")
@@ -30,14 +32,27 @@ def _blanked(pattern: re.Pattern[str], text: str) -> str:
     return pattern.sub(lambda found: found[1] or re.sub(r"[^\r\n]", " ", found[0]), text)
 
 
+def _quoted(token: str) -> str:
+    """JSON's spelling of a string or a bare key of JSON5."""
+    if token[0] == "'":
+        swapped = {'"': '\\"', "\\'": "'"}
+        inside = re.sub(r'\\.|"', lambda found: swapped.get(found[0], found[0]), token[1:-1])
+        return f'"{inside}"'
+    return token if token[0] == '"' else f'"{token}"'
+
+
 def newline_of(text: str) -> str:
     return "\r\n" if "\r\n" in text else "\n"
 
 
 class Document:
-    """Raises `ValueError` for a text that is not JSON, comments and trailing commas apart."""
+    """Raises `ValueError` for a text that is not JSON, comments and trailing commas apart.
 
-    def __init__(self, text: str) -> None:
+    With `json5`, it also takes bare keys and single quotes.
+    """
+
+    def __init__(self, text: str, *, json5: bool = False) -> None:
+        self._json5 = json5
         try:
             self._take(text)
         except RecursionError:
@@ -51,7 +66,23 @@ class Document:
         # Blanking keeps every offset, so the standard parser can say where each value is.
         self._bare = _blanked(_COMMENT, text)
         self._strict = _blanked(_LAST_COMMA, self._bare)
-        self._value = json.loads(self._strict)
+        self._value = self._decoded(self._strict)
+
+    def _decoded(self, strict: str) -> Any:
+        if self._json5:
+            strict = _JSON5_ONLY.sub(lambda found: _quoted(found[0]), strict)
+        return json.loads(strict)
+
+    def _end(self, at: int) -> int:
+        """Where the key or value that starts here ends."""
+        if not self._json5:
+            return _DECODER.raw_decode(self._strict, at)[1]
+        depth = 0
+        for token in _TOKEN.finditer(self._strict, at):
+            depth += (token[0] in ("[", "{")) - (token[0] in ("]", "}"))
+            if not depth:
+                return token.end()
+        return len(self._strict)
 
     def get(self, address: Address) -> Any:
         """None if there is nothing at the address."""
@@ -132,9 +163,9 @@ class Document:
         while at < parent.end - 1:
             key, value = len(items), at
             if self._strict[parent.value] == "{":
-                key, value = _DECODER.raw_decode(self._strict, at)
-                value = self._next(value)
-            items.append(_Item(key, at, value, _DECODER.raw_decode(self._strict, value)[1]))
+                value = self._end(at)
+                key, value = json.loads(_quoted(self._strict[at:value])), self._next(value)
+            items.append(_Item(key, at, value, self._end(value)))
             at = self._next(items[-1].end)
         return items
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from pydantic import BaseModel
 
 from beacon_adapters.harnesses.catalogue import Harness, Part, harnesses
-from beacon_adapters.harnesses.registrations import Command, Foreign
+from beacon_adapters.harnesses.registrations.base import HOOKS, Command, Foreign
 from beacon_adapters.textfiles import BOM, read_text
 from beacon_index.model import UserError
 from beacon_tui.delivery.connect.files import explained
@@ -20,6 +20,8 @@ class Connection(BaseModel):
     connected: bool = False
     present: list[str] = []
     problems: list[str] = []
+    lacks_guards: bool = False
+    """Connected, but without the hook that stops a call, as the first release left it."""
 
     @property
     def summary(self) -> str:
@@ -47,15 +49,19 @@ def check(harness: Harness, places: Places) -> Connection:
             connection.problems.append(str(error))
             continue
         if None in found:
-            faults.append(f"lacks {'some of ' * any(found)}the {what} in {part.path}")
-        else:
+            for_guards = what == HOOKS and harness.has_guards
+            connection.lacks_guards |= for_guards
+            lacking = f"lacks {'some of ' * any(found)}the {what} in {part.path}"
+            faults.append(lacking + ", which guards need" * for_guards)
+        if what not in connection.present and (None not in found or any(found)):
             connection.present.append(what)
         for words in filter(None, found):
-            connection.connected = True
+            connection.connected |= not part.is_shared
             if not (os.path.isfile(words[0]) and os.access(words[0], os.X_OK)):  # noqa: PTH113
                 faults.append(f"runs {words[0]}, which is missing or not executable")
             if (data := data_of(words)) != places.data:
                 faults.append(f"takes its lessons from {data}, not from {places.data}")
+    connection.lacks_guards &= connection.connected
     if connection.connected:
         connection.problems += [
             f"{harness.label} {fault}; run `beacon-tui connect {harness.name}`."

@@ -8,7 +8,7 @@ from pydantic import BaseModel
 
 from beacon_adapters import textfiles
 from beacon_adapters.atomic import write_atomically
-from beacon_adapters.harnesses.registrations import Receipt
+from beacon_adapters.harnesses.registrations.base import Receipt
 from beacon_index.model import UserError
 
 

@@ -4,7 +4,7 @@ import sys
 from itertools import pairwise
 from pathlib import Path
 
-from beacon_adapters.harnesses.registrations import NAME, Command
+from beacon_adapters.harnesses.registrations.base import NAME, Command
 from beacon_tui.directories import data_directory, settings_file
 from beacon_tui.workspace import Places
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from beacon_adapters.atomic import write_atomically
 from beacon_adapters.harnesses.catalogue import Harness, harnesses
-from beacon_adapters.harnesses.registrations import Foreign, Hooks, Receipt, Registration, Skill
+from beacon_adapters.harnesses.registrations.base import HOOKS, Foreign, Receipt, Registration
 from beacon_adapters.textfiles import BOM, read_text, real, unified_diff
 from beacon_index.model import UserError
 from beacon_tui.delivery.connect.checks import check
@@ -28,6 +28,7 @@ class ConfigChange:
     after: str | None = None
     error: str = ""
     left_alone: str = ""
+    side_effects: list[str] = field(default_factory=list)
     written: bool = False
 
     @property
@@ -40,7 +41,7 @@ class ConfigChange:
 
     @property
     def purpose(self) -> str:
-        what = " and ".join(registration.what for registration in self.registrations)
+        what = " and ".join(dict.fromkeys(one.what for one in self.registrations))
         return f"{what} for {', '.join(harness.label for harness in self.harnesses)}"
 
     @property
@@ -68,11 +69,11 @@ class ConnectPlan:
             for harness in staying
             if check(harness, places).connected
             for part in harness.parts
-            if isinstance(part.registration, Skill)
+            if part.is_shared
         }
         by_file: dict[Path, ConfigChange] = {}
         for harness in self.harnesses:
-            for part in harness.parts:
+            for part in [*harness.parts, *(harness.unused if undo else ())]:
                 for path in part.paths if undo else [part.path]:
                     change = by_file.setdefault(real(path), ConfigChange(path))
                     if harness not in change.harnesses:
@@ -101,9 +102,14 @@ class ConnectPlan:
             harness.after_hooks
             for change in self.changes
             for harness in change.harnesses
-            if not self.undo and any(isinstance(one, Hooks) for one in change.registrations)
+            if not self.undo and any(one.what == HOOKS for one in change.registrations)
         ]
         return list(filter(None, [*(change.left_alone for change in self.files), *to_do]))
+
+    @property
+    def side_effects(self) -> list[str]:
+        """What the user should know before agreeing."""
+        return [effect for change in self.changes for effect in change.side_effects]
 
     @property
     def why_idle(self) -> str:
@@ -168,6 +174,11 @@ class ConnectPlan:
             except Foreign as foreign:
                 change.left_alone = f"{change.path} {foreign}, and that is left as it is."
         if text != original:
+            change.side_effects = [
+                effect
+                for registration in change.registrations
+                for effect in registration.side_effects(original, text)
+            ]
             is_gone = not text and (receipt.created or earlier is None)
             mark = BOM * (before or "").startswith(BOM)
             change.after = None if is_gone else mark + (text or receipt.blank or "")

@@ -18,6 +18,7 @@ from beacon_tui.workspace import Places
 from tests.cli.conftest import Cli, Terminal
 
 ALL = "claude_code codex_cli cursor vscode gemini_cli opencode cline copilot_cli windsurf".split()
+ALL += ["hermes", "openclaw_gateway"]
 GEMINI, CODEX = ".gemini/settings.json", ".codex/config.toml"
 OWN_HOOK = {"matcher": "Edit", "hooks": [{"type": "command", "command": "fmt 'unclosed"}]}
 
@@ -217,4 +218,4 @@ def test_doctor_notices_what_a_second_connect_repairs(home, places, tmp_path, mo
     assert [len(other["problems"]) for other in others] == [2, 2]
     run(places)
     assert [c.problems for c in connections(places)] == [[], [], []]
-    assert (home / ".codex/hooks.json").read_text().count("hook codex_cli") == 3
+    assert (home / ".codex/hooks.json").read_text().count("hook codex_cli") == 5

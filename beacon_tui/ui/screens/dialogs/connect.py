@@ -53,9 +53,10 @@ class ConnectScreen(TextDialog[None]):
             "Connect agents", f"{self.key('connect-agree')} make these changes · ↓ more" * pending
         )
         short = partial(draw.with_tilde, home=self.state.workspace.places.home.path)
+        notes = [*plan.side_effects, *plan.notes]
         rows: list[RenderableType] = [draw.plain(headline, "bold")]
         rows += [draw.hanging(Text("✗", "failed"), short(error)) for error in plan.errors]
-        rows += [draw.hanging(Text("!", "warning"), short(note)) for note in plan.notes]
+        rows += [draw.hanging(Text("!", "warning"), short(note)) for note in notes]
         rows.append(BLANK)
         for change in plan.changes:
             mark = Text("✓", "ok") if change.written else Text(change.action.ljust(6), "accent")
