@@ -87,16 +87,16 @@ def remember_checkouts(workspace: Workspace, files: Sequence[LessonFile]) -> Non
     for destination in files:
         if not projects.is_checked_out(destination.project):
             continue
+        held: set[str] = set()
         if not project_map.knows(projects.locate(destination.project).id):
-            scope = scope_of(workspace, destination)
-            held = workspace.lessons.outbox.held_projects(destination.name)
             plan = ExportPlan(destination, [], workspace.redactor)
             with suppress(Unusable):
                 _read(workspace, plan)
             if any(change.found for change in plan.changes):
-                for project_id in held.difference(scope.projects or ()):
-                    project_map.remember(destination.project, project_id)
-        project_map.remember(destination.project)
+                held = workspace.lessons.outbox.held_projects(destination.name)
+        project_map.remember(
+            destination.project, *held - project_map.scope_at(destination.project, inherit=False)
+        )
 
 
 def plan_files(

@@ -57,7 +57,7 @@ class HistoryChange:
         self._history.exclusions = self._exclusions.digest
 
     def visit_imported(self, traces: Sequence[tuple[int, str]]) -> None:
-        """Find the sites and clues of traces that were summarised without them."""
+        """Find the sites and clues of traces that an earlier version imported."""
         for row, trace_id in traces:
             if trace := self._history.find_trace(trace_id):
                 record_visit(

@@ -96,7 +96,7 @@ def regroup(workspace: Workspace) -> None:
     lessons = workspace.lessons
     with lessons.db.transaction():
         for project in lessons.projects():
-            lessons.project_map.remember_lesson(project.id, project.path)
+            lessons.project_map.remember(project.path)
     if not Grouping(workspace).is_applied:
         from beacon_tui.ingest.commit import changing
 

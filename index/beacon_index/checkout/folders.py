@@ -1,6 +1,7 @@
 """What a folder's path tells by itself, on whichever machine it is. A hook imports this."""
 
 import re
+from functools import lru_cache
 from typing import NamedTuple
 
 
@@ -89,6 +90,7 @@ WORKTREES = (
 _HOME = r"(?i)(?:[a-z]:)?/(?:home|users)/[^/]+|/root(?![^/])"
 
 
+@lru_cache(4096)
 def spelled(path: str) -> str:
     """The same for every way of writing one path."""
     path = rewritten(path.replace("\\", "/"), SPELLINGS)
@@ -97,6 +99,7 @@ def spelled(path: str) -> str:
     return path.lower() if path[1:2] == ":" or path.startswith(("/Users/", "//")) else path
 
 
+@lru_cache(4096)
 def folder_key(path: str) -> str:
     """Also the same for all the worktrees of one repository that a tool has laid out."""
     path = spelled(path)

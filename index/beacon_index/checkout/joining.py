@@ -241,17 +241,19 @@ def _commits_needed(one: Site, other: Site) -> float:
         return 2 if has_remotes else 1
     if has_remotes and _owner(one.remote) != _owner(other.remote):
         return float("inf")
-    return 2 if _are_siblings(one, other) else 3
+    return 2 if _are_near(one, other) else 3
 
 
 def _files_needed(one: Site, other: Site) -> float:
     if names := one.names & other.names:
         return 3 if all(map(is_common, names)) or (one.remote and other.remote) else 2
-    return 3 if _are_siblings(one, other) else float("inf")
+    return 3 if _are_near(one, other) else float("inf")
 
 
-def _are_siblings(one: Site, other: Site) -> bool:
-    """As `shop` and `shop-fix` are, or `shop-2` and `shop-3`."""
+def _are_near(one: Site, other: Site) -> bool:
+    """By name: `shop` and `shop-fix`, `shop-2` and `shop-3`, or `shop` and someone's `shop/web`."""
+    if _owner(one.folder) in other.names or _owner(other.folder) in one.names:
+        return True
     first, second = (re.split(r"[\W_\d]", folders.last_name(s.folder))[0] for s in (one, other))
     return len(first) > 2 and first.lower() == second.lower()
 
@@ -288,17 +290,15 @@ def _best_id(group: list[Site], ids: set[str], targets: set[str]) -> str:
     A remote that only git's output gave comes last, since a transcript can say anything.
     """
 
+    prefixes = tuple(site.folder + end for site in group if site.folder for end in "/-")
+
     def rank(name: str) -> tuple[object, ...]:
         users = [site for site in group if name in site.ids and site.has_sessions]
         since = min((site.ids[name] for site in users), default=0)
         is_here, is_path = any(site.marks for site in users), folders.is_path(name)
         # Neither a worktree nor a subfolder has the repository's name.
-        is_side = is_path and any(
-            folders.folder_key(name) != folders.spelled(name)
-            or folders.spelled(name).startswith((f"{site.folder}/", f"{site.folder}-"))
-            for site in group
-            if site.folder
-        )
+        path = folders.spelled(name)
+        is_side = is_path and (folders.folder_key(name) != path or path.startswith(prefixes))
         age = (-len(users) * (not is_here), -since) if is_here or not is_path else (0, since)
         return name not in targets, not users, is_path, not is_here, is_side, age, name
 

@@ -94,7 +94,7 @@ class SiteTable:
         rows = self._db.run(
             """SELECT type = 'file', title, id FROM events WHERE trace = ? AND place >= ?
             AND (type = 'file' AND outcome != 'failed'
-                OR type = 'command' AND outcome != 'running' AND instr(title, 'git'))
+                OR type = 'command' AND (instr(title, 'git ') OR instr(title, 'git.exe ')))
             AND outcome != 'running'""",
             trace,
             since,

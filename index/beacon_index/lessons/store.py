@@ -156,8 +156,8 @@ class LessonStore:
             if not undoable:
                 self.db.run("UPDATE decisions SET undoes = id WHERE id = ?", decision)
             written = [self._write(lesson, decision, at) for lesson in lessons]
-            for project in {lesson.project for lesson in lessons}:
-                self.project_map.remember_lesson(project.id, project.path)
+            for path in {lesson.project.path for lesson in lessons}:
+                self.project_map.remember(path)
             return written
 
     def revisions(self, lesson_id: str) -> list[Revision]:

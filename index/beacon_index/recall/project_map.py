@@ -6,10 +6,11 @@ A hook imports this, and may find a `lessons.db` that does not have these tables
 import sqlite3
 from collections.abc import Iterable
 from functools import cached_property
+from itertools import product
 from typing import TYPE_CHECKING
 
 from beacon_index.checkout import folders, projects
-from beacon_index.checkout.projects import ROOT_MARK, Location
+from beacon_index.checkout.projects import Location
 from beacon_index.recall.lesson_index import LessonIndex, as_json
 from beacon_index.recall.quick import has_table
 
@@ -94,48 +95,45 @@ class ProjectMap:
                 return own | ids
         return own
 
-    def remember(self, directory: str, project_id: str = "", *, may_run_git: bool = True) -> None:
+    def remember(self, directory: str, *project_ids: str, may_run_git: bool = True) -> None:
         """Note whose checkout this is, so as to know it after a move or with another remote."""
         if not (self._has_tables and (marks := projects.marks_of(directory))):
             return
         here = projects.locate(directory)
-        site = (folders.folder_key(here.path), project_id or here.id)
-        sql = "SELECT mark FROM project_folders WHERE folder = ? AND id = ?"
-        noted = self._column(sql, *site)
-        if may_run_git and not (marks <= noted and any(m.startswith(ROOT_MARK) for m in noted)):
-            marks |= projects.root_marks(here.path)
-        for mark in marks - noted:
-            self._rows("INSERT OR IGNORE INTO project_folders VALUES (?, ?, ?)", *site, mark)
-
-    def remember_lesson(self, project_id: str, path: str) -> None:
-        """For a lesson's project, whose remote may have changed before its checkout was noted."""
-        if not projects.is_checked_out(path):
+        folder = folders.folder_key(here.path)
+        noted = self._marks_at(folder).get(here.id, set())
+        if marks <= noted and not project_ids:
             return
-        here = projects.locate(path)
-        if project_id in self.ids_of(here.id, here.path):
-            self.remember(path)
-        elif not self._marks_at(folders.folder_key(here.path)) and project_id in self.scope_at(
-            path
-        ):
-            self.remember(path, project_id)
+        # Its remote may have changed before the checkout was first noted.
+        filed = self._with_lessons
+        earlier = self._earlier_at(here, filed, self._by_marks(here)) & {one for one, _ in filed}
+        marks |= projects.root_marks(here.path) if may_run_git else set()
+        for row in product([folder], {here.id, *project_ids, *earlier}, marks):
+            self._rows("INSERT OR IGNORE INTO project_folders VALUES (?, ?, ?)", *row)
 
     def _of_checkout(self, here: Location, known: _Known) -> set[str]:
         if here.id in self._splits:
             return self.ids_of(here.id)
-        marks, folder = projects.marks_of(here.path), folders.folder_key(here.path)
+        ids = self._by_marks(here)
+        return ids | self._earlier_at(here, known, ids) | {here.path}
+
+    def _by_marks(self, here: Location) -> set[str]:
         sql = f"SELECT id FROM project_folders WHERE mark {_LISTED}"
-        ids = self.ids_of(here.id, *self._column(sql, as_json(marks)) - self._splits)
-        # What else was filed at this path is this repository's, unless another stood here then.
-        earlier = {one for one, path in known if path == here.path} | self._seen_at(folder)
-        if here.remote_url and folders.is_anybodys(folder):
-            earlier = set()
+        marked = self._column(sql, as_json(projects.marks_of(here.path)))
+        return self.ids_of(here.id, *marked - self._splits)
+
+    def _earlier_at(self, here: Location, known: _Known, found: set[str]) -> set[str]:
+        """The other ids that a checkout's path has had, unless another repository stood there."""
+        folder, ids = folders.folder_key(here.path), set[str]()
         noted = self._marks_at(folder)
-        for project_id in (earlier | {here.path} | noted.keys()) - ids - self._splits:
-            family = self.ids_of(project_id)
+        candidates = {here.path, *noted}
+        if not (here.remote_url and folders.is_anybodys(folder)):
+            candidates |= {one for one, path in known if path == here.path} | self._seen_at(folder)
+        for family in map(self.ids_of, candidates - found - self._splits):
             theirs = {mark for one in family for mark in noted.get(one, ())}
             if not theirs or theirs & projects.root_marks(here.path, seconds=0.25):
                 ids |= family
-        return ids | {here.path}
+        return ids
 
     def _filed_or_seen(self, folder: str, filed: dict[str, set[str]]) -> set[str]:
         """A path that several projects have had gives only what was filed under that path."""

@@ -105,7 +105,7 @@ def test_export_keeps_its_file(
     for command in ("sync", "export", "export"):
         assert cli(command).status == 0
         assert (root / "AGENTS.md").read_text() == written
-    assert TITLE in written and is_served(root)
+    assert TITLE in written and is_served(move(root))
 
 
 def test_export_leaves_the_file_of_a_checkout_that_has_moved(cli, root, teach):

@@ -32,6 +32,10 @@ ONE = {
     ],
     "a path that ends as the remote": [codex("/w", "acme/api"), claude(f"{LEE}/acme/api")],
     "a subfolder": [claude(f"{KIM}/shop/web/src"), claude(f"{KIM}/shop")],
+    "a subfolder of another clone": [
+        claude(f"{KIM}/shop", files=FILES),
+        claude(f"{LEE}/shop/web", changed(*FILES)),
+    ],
     "spellings of a drive": [claude("D:\\Shop"), claude("/d/shop"), claude("/mnt/d/shop/src")],
     "worktrees of tools": [
         claude(f"{KIM}/shop"),
