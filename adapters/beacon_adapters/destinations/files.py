@@ -12,6 +12,7 @@ from pydantic import Field, field_validator, model_validator
 from beacon_adapters.destinations import wording
 from beacon_adapters.destinations.base import Recipient
 from beacon_adapters.destinations.layouts import Block, Entries, Layout
+from beacon_adapters.harnesses.folders import hermes_folder, openclaw_workspace
 from beacon_adapters.sources.kit.source import Home
 from beacon_adapters.textfiles import Unusable, real
 from beacon_index.model import Content
@@ -194,24 +195,23 @@ KINDS = {
     "openclaw_memory": Kind(
         "OpenClaw memory",
         "openclaw",
-        personal=_at_home(
-            "OPENCLAW_STATE_DIR", ".openclaw", File("workspace/memory/beacon-tui.md")
-        ),
+        personal=Variant((File("memory/beacon-tui.md"),), lambda home, _: openclaw_workspace(home)),
         max_chars=200_000,  # It is searched, not loaded.
     ),
     "hermes_memory": Kind(
         "Hermes memory",
         "hermes",
-        personal=_at_home(
-            "HERMES_HOME",
-            ".hermes",
-            File(
-                "memories/MEMORY.md",
-                (Limit(2200, "characters"),),
-                layout=Entries("§", "[beacon-tui] "),
-                entry=wording.passage,
-                lock="MEMORY.md.lock",
+        personal=Variant(
+            (
+                File(
+                    "memories/MEMORY.md",
+                    (Limit(2200, "characters"),),
+                    layout=Entries("§", "[beacon-tui] "),
+                    entry=wording.passage,
+                    lock="MEMORY.md.lock",
+                ),
             ),
+            lambda home, _: hermes_folder(home),
         ),
         max_chars=1100,  # In a full file, Hermes could save nothing of its own.
     ),

@@ -9,9 +9,9 @@ import yaml
 
 from beacon_adapters.destinations.files import KINDS
 from beacon_adapters.destinations.layouts import Block
+from beacon_adapters.harnesses.folders import hermes_folders, openclaw_workspace
 from beacon_adapters.importers.fields import decoded, explained, lowered, words
 from beacon_adapters.importers.passages import Passage, content_of, passages
-from beacon_adapters.sources.hermes import Hermes
 from beacon_adapters.sources.kit.source import Home
 from beacon_adapters.textfiles import Unusable
 from beacon_index.model import Content
@@ -127,7 +127,7 @@ def _codex_notes(_: Path, text: str) -> Iterator[Note]:
 
 def _openclaw_files(home: Home) -> list[Path]:
     """The dated files are a diary, from which OpenClaw itself picks what goes in MEMORY.md."""
-    folder = home.folder("OPENCLAW_STATE_DIR", ".openclaw") / "workspace"
+    folder = openclaw_workspace(home)
     topics = (path for path in folder.glob("memory/*.md") if not _DIARY.match(path.name))
     return [folder / "MEMORY.md", *_not_ours("openclaw_memory", topics)]
 
@@ -138,7 +138,7 @@ def _openclaw_notes(_: Path, text: str) -> Iterator[Note]:
 
 
 def _hermes_files(home: Home) -> list[Path]:
-    folders = Hermes().roots(home)
+    folders = hermes_folders(home)
     return [folder / "memories" / name for folder in folders for name in ("MEMORY.md", "USER.md")]
 
 

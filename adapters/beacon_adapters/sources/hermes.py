@@ -7,11 +7,11 @@ import json
 import re
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import suppress
 from itertools import chain
 from pathlib import Path
 from typing import Any
 
+from beacon_adapters.harnesses.folders import hermes_folders
 from beacon_adapters.sources.kit.calls import describe_call, mcp_named
 from beacon_adapters.sources.kit.database import RECENT, DatabaseSource, Tables, retitle
 from beacon_adapters.sources.kit.fields import (
@@ -48,14 +48,7 @@ class Hermes(DatabaseSource):
     recursive = False
 
     def roots(self, home: Home) -> list[Path]:
-        own = home.folder("HERMES_HOME", ".hermes")
-        # Inside a profile, the variable names that profile's folder.
-        own = own.parent.parent if own.parent.name == "profiles" else own
-        roots = [own, home.folder("LOCALAPPDATA", "AppData/Local") / "hermes"]
-        for root in roots[:]:
-            with suppress(OSError):
-                roots += sorted(path for path in (root / "profiles").iterdir() if path.is_dir())
-        return roots
+        return hermes_folders(home)
 
     def claims(self, tables: Tables) -> bool:
         has_sessions = {"id", "source", "started_at"} <= tables.columns("sessions")

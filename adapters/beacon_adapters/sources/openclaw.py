@@ -8,10 +8,11 @@ from typing import ClassVar
 
 import zstandard
 
+from beacon_adapters.harnesses.folders import openclaw_folders
 from beacon_adapters.harnesses.prompts import typed_part
 from beacon_adapters.sources.kit.database import DatabaseSource, Tables
 from beacon_adapters.sources.kit.fields import Json, integer, mapping, parse_json, prose, text
-from beacon_adapters.sources.kit.files import RECORD_LIMIT
+from beacon_adapters.sources.kit.files import RECORD_LIMIT, folders_in, settings_text
 from beacon_adapters.sources.kit.jsonl import JsonlSource, Record
 from beacon_adapters.sources.kit.sink import Sink, exit_outcome, remember
 from beacon_adapters.sources.kit.source import Home, Store
@@ -46,6 +47,8 @@ _ENDED = re.compile(
     r"^System\b.*?\] Exec (?:completed|failed) \(([\w-]+), code (-?\d{1,10})\)", re.MULTILINE
 )
 _NOTICE_NAME_LENGTH = 8
+# The settings are JSON5, where a key may have either kind of quotes, or none.
+_AGENT_DIR = re.compile(r"""\bagentDir["']?\s*:\s*["']([^"'\n]+)""")
 
 
 class OpenClawReader(PiReader):
@@ -141,12 +144,16 @@ def _exec_result(message: Json) -> tuple[Outcome, Json]:
 
 def _agent_folders(home: Home, name: str) -> list[Path]:
     """An agent's folder also holds credentials and other programs' sessions: stay out of those."""
-    agents = home.folder("OPENCLAW_STATE_DIR", ".openclaw") / "agents"
-    try:
-        found = {agent for agent in agents.iterdir() if agent.is_dir()}
-    except OSError:
-        found = set()
-    return [agent / name for agent in sorted(found | {agents / "main"})]
+    agents = (state / "agents" for state in openclaw_folders(home))
+    return [one / name for each in agents for one in sorted({*folders_in(each), each / "main"})]
+
+
+def _moved_agent_folders(home: Home) -> list[Path]:
+    settings = [state / "openclaw.json" for state in openclaw_folders(home)]
+    if named := home.variable("OPENCLAW_CONFIG_PATH"):
+        settings.append(home.expand(named))
+    written = (found for path in settings for found in _AGENT_DIR.findall(settings_text(path)))
+    return [folder for one in written for folder in home.configured(one)]
 
 
 class OpenClawFiles(JsonlSource):
@@ -177,7 +184,7 @@ class OpenClawDatabase(DatabaseSource):
     recursive = False
 
     def roots(self, home: Home) -> list[Path]:
-        return _agent_folders(home, "agent")
+        return list(dict.fromkeys(_agent_folders(home, "agent") + _moved_agent_folders(home)))
 
     def claims(self, tables: Tables) -> bool:
         needed = {"session_id", "seq", "event_json", "created_at"}

@@ -39,8 +39,8 @@ _UNFINISHED = re.compile(r"The user chose to proceed while|Command is still runn
 
 
 def data_folder(home: Home) -> Path:
-    named = (home.environment or {}).get("CLINE_DATA_DIR")
-    return Path(named).expanduser() if named else home.folder("CLINE_DIR", ".cline") / "data"
+    named = home.variable("CLINE_DATA_DIR")
+    return home.expand(named) if named else home.folder("CLINE_DIR", ".cline") / "data"
 
 
 class ClineSessions(DocumentSource):
@@ -50,8 +50,8 @@ class ClineSessions(DocumentSource):
     forks_by_copying = True
 
     def roots(self, home: Home) -> list[Path]:
-        named = (home.environment or {}).get("CLINE_SESSION_DATA_DIR")
-        return [Path(named).expanduser() if named else data_folder(home) / "sessions"]
+        named = home.variable("CLINE_SESSION_DATA_DIR")
+        return [home.expand(named) if named else data_folder(home) / "sessions"]
 
     def files(self, path: Path) -> list[Path]:
         return [path, _manifest(path)]

@@ -1,9 +1,12 @@
-"""Opening a store's file, which may be compressed."""
+"""Finding a store's files, and opening one, which may be compressed."""
 
 import gzip
 import io
+import os
 import re
 import zlib
+from collections.abc import Sequence
+from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import BinaryIO, cast
 
@@ -44,3 +47,21 @@ def with_archives(log: Path) -> list[Path]:
     archive = re.compile(re.escape(log.name) + r"\.([1-9][0-9]*)(?:\.gz|\.zst)?")
     found = sorted(((int(m[1]), m[0]) for m in map(archive.fullmatch, names) if m), reverse=True)
     return [*(log.with_name(name) for _, name in found), log]
+
+
+def folders_in(parent: Path, patterns: Sequence[str] = ("*",)) -> list[Path]:
+    """Sorted; empty if `parent` cannot be listed."""
+    try:
+        names = os.listdir(parent)  # noqa: PTH208 - strings are faster to make than paths
+    except (OSError, ValueError):
+        return []
+    named = (parent / name for name in names if any(fnmatchcase(name, p) for p in patterns))
+    return sorted(filter(os.path.isdir, named))
+
+
+def settings_text(path: Path) -> str:
+    """A harness's own settings file; empty if it is missing or unreadable."""
+    try:
+        return path.read_text("utf-8-sig", errors="replace")
+    except (OSError, ValueError):
+        return ""

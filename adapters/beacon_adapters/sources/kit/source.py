@@ -19,10 +19,30 @@ class Home:
     environment: Mapping[str, str] | None = None
     logs: tuple[Path, ...] = ()
 
+    def variable(self, name: str) -> str:
+        return (self.environment or {}).get(name, "").strip()
+
+    def expand(self, written: str) -> Path:
+        """A path from a variable or a harness's settings, where `~` is this home."""
+        if written == "~" or written.startswith(("~/", "~\\")):
+            return self.path / written[2:]
+        # Path.expanduser raises for a user that this machine does not have.
+        return Path(os.path.expanduser(written))  # noqa: PTH111
+
+    def configured(self, written: str) -> list[Path]:
+        """The folder that a harness's settings name, if it is one that we may read.
+
+        A relative one depends on where the harness started, and another machine's must be in
+        its home.
+        """
+        path = Path(os.path.normpath(self.expand(written)))
+        is_ours = self.environment is not None or path.is_relative_to(self.path)
+        return [path] if path.is_absolute() and is_ours and os.path.isdir(path) else []  # noqa: PTH112
+
     def folder(self, variable: str, default: str) -> Path:
         """The folder that a harness's variable names, else its default under this home."""
-        named = (self.environment or {}).get(variable)
-        return Path(named).expanduser() if named else self.path / default
+        named = self.variable(variable)
+        return self.expand(named) if named else self.path / default
 
     def app_folders(self) -> list[Path]:
         """Where editors keep their data, on each system: a synced home may be from any."""

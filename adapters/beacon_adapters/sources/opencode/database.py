@@ -1,5 +1,6 @@
 """`opencode.db`. An upgrade to 2.x can leave a session in both sets of tables."""
 
+import os
 from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
@@ -8,7 +9,7 @@ from typing import Any
 from beacon_adapters.sources.kit.database import RECENT, DatabaseSource, Tables, retitle
 from beacon_adapters.sources.kit.fields import Json, dig, embedded, text
 from beacon_adapters.sources.kit.sink import Sink
-from beacon_adapters.sources.kit.source import Home
+from beacon_adapters.sources.kit.source import Home, Store
 from beacon_adapters.sources.opencode import messages
 from beacon_adapters.sources.opencode.messages import HARNESS, Header, Message
 from beacon_index.model import parse_time
@@ -24,7 +25,12 @@ class OpenCodeDatabase(DatabaseSource):
     recursive = False
 
     def roots(self, home: Home) -> list[Path]:
-        return [messages.data_folder(home)]
+        moved = (path.parent for path in _named_database(home))
+        return list(dict.fromkeys([messages.data_folder(home), *moved]))
+
+    def stores(self, home: Home) -> list[Store]:
+        named = map(self.store_at, filter(os.path.isfile, _named_database(home)))
+        return list(dict.fromkeys([*super().stores(home), *named]))
 
     def claims(self, tables: Tables) -> bool:
         has_sessions = any({"id", "directory"} <= tables.columns(name) for name in _SESSIONS)
@@ -122,3 +128,8 @@ def _author(tables: Tables, copy: Message, fork: str) -> str:
     sql = """SELECT s.id FROM session s JOIN message m ON m.session_id = s.id
         WHERE m.time_created = ?1 AND s.time_created <= ?1 AND s.id != ?2 ORDER BY s.id"""
     return text(tables.row(sql, copy.created // 1000, fork), "id")
+
+
+def _named_database(home: Home) -> list[Path]:
+    named = home.variable("OPENCODE_DB")
+    return [] if named in ("", ":memory:") else [messages.data_folder(home) / named]

@@ -2,7 +2,8 @@
 
 from pathlib import Path
 
-from beacon_adapters.sources.kit.fields import Json
+from beacon_adapters.sources.kit.document import load_side
+from beacon_adapters.sources.kit.fields import Json, text
 from beacon_adapters.sources.kit.jsonl import JsonlSource
 from beacon_adapters.sources.kit.source import Home
 from beacon_adapters.sources.pi.ownership import is_header, is_openclaws
@@ -22,7 +23,13 @@ class Pi(JsonlSource):
         return super().recognises(path) and not is_openclaws(path)
 
     def roots(self, home: Home) -> list[Path]:
-        return [home.folder("PI_CODING_AGENT_DIR", ".pi/agent") / "sessions"]
+        """Sessions from before their folder was moved stay in the usual one."""
+        own = home.folder("PI_CODING_AGENT_DIR", ".pi/agent")
+        roots = [own / "sessions"]
+        roots += home.configured(text(load_side(own / "settings.json"), "sessionDir"))
+        if named := home.variable("PI_CODING_AGENT_SESSION_DIR"):
+            roots.append(home.expand(named))
+        return list(dict.fromkeys(roots))
 
 
 SOURCES = (Pi,)
