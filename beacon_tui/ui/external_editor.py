@@ -2,12 +2,9 @@
 
 import os
 import re
-import shlex
-import subprocess
-import tempfile
-from pathlib import Path
 
 from beacon_index.model import KINDS, Content, UserError
+from beacon_tui.ui.external_programs import run_on_text
 
 _HEADER = re.compile(r"(?i)\s*(title|kind|when|tags)\s*:(.*)")
 
@@ -17,18 +14,11 @@ def edit(content: Content) -> tuple[Content, str]:
     command = os.environ.get("VISUAL") or os.environ.get("EDITOR")
     if not command:
         raise UserError("Neither $VISUAL nor $EDITOR is set; set one and start again.")
-    with tempfile.TemporaryDirectory(prefix="beacon-tui-") as folder:
-        path = Path(folder, "lesson.md")
-        path.write_text(as_text(content), "utf-8")
-        try:
-            subprocess.run([*shlex.split(command, posix=os.name == "posix"), path], check=True)
-            return from_text(path.read_text("utf-8-sig"), content)
-        except UnicodeDecodeError as error:
-            raise UserError("The file was not saved as UTF-8; the draft is as it was.") from error
-        except FileNotFoundError as error:
-            raise UserError(f"`{command}` was not found; the draft is as it was.") from error
-        except (OSError, ValueError, subprocess.CalledProcessError) as error:
-            raise UserError(f"`{command}` failed; the draft is as it was.") from error
+    saved = run_on_text(command, "lesson.md", as_text(content), "the draft is as it was")
+    try:
+        return from_text(saved.decode("utf-8-sig"), content)
+    except UnicodeDecodeError as error:
+        raise UserError("The file was not saved as UTF-8; the draft is as it was.") from error
 
 
 def as_text(content: Content) -> str:

@@ -1,4 +1,4 @@
-"""Hands the terminal to another program, and defused text to the clipboard or a pager."""
+"""Other programs: the terminal is handed to them, and text to the clipboard or a pager."""
 
 import os
 import shlex
@@ -36,21 +36,26 @@ def copy(app: App[Any], text: str) -> None:
         threading.Thread(target=_copy_locally, args=(text,), daemon=True).start()
 
 
-def page(app: App[Any], text: str) -> None:
-    command = os.environ.get("PAGER", "").strip() or ("less" if os.name == "posix" else "more.com")
+def run_on_text(command: str, name: str, text: str, advice: str, **variables: str) -> bytes:
+    """Run the user's command on a private file that holds the text, and return what it leaves."""
     with tempfile.TemporaryDirectory(prefix="beacon-tui-") as folder:
-        path = Path(folder, "event.txt")
-        path.write_text(f"{visible(text)}\n", "utf-8", "replace")
-        # With -F in $LESS, a short text would flash past.
-        environment = {**os.environ, "LESS": f"{os.environ.get('LESS', '')} -+F"}
+        path = Path(folder, name)
+        path.write_text(text, "utf-8", "replace")
         try:
             words = shlex.split(command, posix=os.name == "posix")
-            with suspended(app):
-                subprocess.run([*words, path], check=True, env=environment)
+            subprocess.run([*words, path], check=True, env={**os.environ, **variables})
+            return path.read_bytes()
         except (OSError, ValueError, subprocess.CalledProcessError) as error:
             trouble = "was not found" if isinstance(error, FileNotFoundError) else "failed"
-            advice = "set $PAGER, or press enter to read it here"
             raise UserError(f"`{command}` {trouble}; {advice}.") from error
+
+
+def page(app: App[Any], text: str) -> None:
+    command = os.environ.get("PAGER", "").strip() or ("less" if os.name == "posix" else "more.com")
+    less = f"{os.environ.get('LESS', '')} -+F"  # With -F, a short text would flash past.
+    advice = "set $PAGER, or press enter to read it here"
+    with suspended(app):
+        run_on_text(command, "event.txt", f"{visible(text)}\n", advice, LESS=less)
 
 
 def _copy_locally(text: str) -> None:

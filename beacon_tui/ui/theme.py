@@ -23,13 +23,9 @@ _WITHOUT_COLOUR = {
 
 
 def install(colours: Colours) -> Theme:
-    """Let drawing code find a theme by its name."""
+    """The theme in Textual's form. From now on, `styles` knows it by its name."""
     THEMES[colours.name] = colours
     styles.cache_clear()
-    return textual_theme(colours)
-
-
-def textual_theme(colours: Colours) -> Theme:
     screen, roles = colours.screen, colours.roles
     variables = {
         **roles,

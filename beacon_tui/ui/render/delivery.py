@@ -10,7 +10,6 @@ from beacon_tui.delivery.export import ExportReport, LessonStatus
 from beacon_tui.delivery.export_plans import ExportPlan
 from beacon_tui.ui.render import lessons
 from beacon_tui.ui.render import text as draw
-from beacon_tui.ui.render.events import BLANK
 
 _MARKS = {
     "delivered": ("✓", "ok"),
@@ -43,9 +42,9 @@ def destination(report: ExportReport, home: Path) -> RenderableType:
             "Someone has edited our part, or it was written from another data directory. "
             "Move the edit out, or overwrite it so:"
         )
-        parts += [BLANK, Text(edited, "warning")]
+        parts += [draw.BLANK, Text(edited, "warning")]
     elif report.trouble:
-        parts += [BLANK, draw.with_tilde(report.trouble, home, "failed")]
+        parts += [draw.BLANK, draw.with_tilde(report.trouble, home, "failed")]
     if plan and plan.warning:
         parts.append(draw.with_tilde(plan.warning, home, "warning"))
     for one in report.lessons:
@@ -57,7 +56,7 @@ def destination(report: ExportReport, home: Path) -> RenderableType:
                 f"“{one.delivery.lesson.content.title}” is stale: {one.stale}", home, "warning"
             )
             parts.append(draw.hanging(Text("!", "warning"), said))
-    return Group(*parts, BLANK, *diff(plan))
+    return Group(*parts, draw.BLANK, *diff(plan))
 
 
 def standing(one: LessonStatus) -> RenderableType:
@@ -68,7 +67,9 @@ def standing(one: LessonStatus) -> RenderableType:
         parts.append(Text(f"attempt {delivery.attempts} failed; the next is at {due}", "muted"))
     if one.stale:
         parts.append(draw.flat(f"Stale: {one.stale}", "warning"))
-    return Group(*parts, BLANK, lessons.lesson(delivery.lesson.content, delivery.lesson.project.id))
+    return Group(
+        *parts, draw.BLANK, lessons.lesson(delivery.lesson.content, delivery.lesson.project.id)
+    )
 
 
 def diff(plan: ExportPlan | None) -> Iterator[RenderableType]:

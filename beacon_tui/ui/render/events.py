@@ -11,10 +11,8 @@ from rich.rule import Rule
 from rich.text import Text
 
 from beacon_index.model import Event, Evidence, Failure, Usage, one_line
-from beacon_index.text.visible import visible
 from beacon_tui.analysis.failures.errors import read_error
 from beacon_tui.analysis.failures.outputs import shows_failure
-from beacon_tui.analysis.words import changed_words
 from beacon_tui.ui.render import text as draw
 
 GLYPHS = {
@@ -40,7 +38,6 @@ _PRINTS_FILE = re.compile(r"(?:cat|head|tail|sed -n \S+) +([\w./-]+\.\w+)")
 _MOST_EVIDENCE = 30
 _MOST_MATCHES = 2
 SELECTED = "▶"
-BLANK = Text()
 
 
 def event_in_full(event: Event, lines: int | None, root: str = "") -> RenderableType:
@@ -59,7 +56,10 @@ def pair(failure: Failure, failed: Event, fix: Event) -> RenderableType:
     ]
     said = [_error(failure.error_lines), *(draw.plain(note, "muted") for note in notes if note)]
     return Group(
-        _marked(failed, before), _marked(fix, after), BLANK, Padding(Group(*said), (0, 0, 0, 2))
+        _marked(failed, before),
+        _marked(fix, after),
+        draw.BLANK,
+        Padding(Group(*said), (0, 0, 0, 2)),
     )
 
 
@@ -89,11 +89,11 @@ def _pair_in(events: Sequence[Event]) -> list[Event]:
 def evidence(shown: Sequence[Evidence], selected: Event | None = None) -> RenderableType:
     parts: list[RenderableType] = []
     for first, *others in alike(shown):
-        parts += [_session(first), BLANK, *_story(first, selected), BLANK]
+        parts += [_session(first), draw.BLANK, *_story(first, selected), draw.BLANK]
         if (rest := len(first.events) - _MOST_EVIDENCE) > 0:
             parts.append(Text(f"… and {rest:,} more events", "muted"))
         if others:
-            parts += [section("the same in"), *map(_session, others), BLANK]
+            parts += [draw.section("the same in"), *map(_session, others), draw.BLANK]
         parts.append(Rule(style="line"))
     return Group(*parts[:-1]) if parts else Text("No session is cited.", "muted")
 
@@ -103,9 +103,9 @@ def raw(records: Sequence[tuple[Path, object | None]], lines: int | None) -> Ren
     for path, record in records:
         parts.append(draw.flat(str(path), "muted"))
         if record is None:
-            parts += [Text("This record is no longer in its file."), BLANK]
+            parts += [Text("This record is no longer in its file."), draw.BLANK]
         else:
-            parts += [_json(record, lines), BLANK]
+            parts += [_json(record, lines), draw.BLANK]
     return Group(*parts)
 
 
@@ -116,14 +116,8 @@ def matches(text: str, found: re.Pattern[str]) -> list[RenderableType]:
     while len(excerpts) < _MOST_MATCHES and (hit := found.search(text, end)):
         start = max(text.rfind("\n", 0, hit.start()) + 1, hit.start() - 30)
         end = text.find("\n", hit.end()) % (len(text) + 1)
-        line = Text.assemble(("• ", "accent"), draw.flat(text[start : min(end, start + 300)]))
-        line.no_wrap, line.overflow = True, "ellipsis"
-        excerpts.append(line)
+        excerpts.append(draw.row(("• ", "accent"), draw.flat(text[start : min(end, start + 300)])))
     return [*excerpts, Rule(style="line")] if excerpts else []
-
-
-def section(title: str) -> Rule:
-    return Rule(draw.flat(title, "muted"), style="line", align="left")
 
 
 def _body(event: Event, lines: int | None, root: str) -> Iterator[RenderableType]:
@@ -147,7 +141,7 @@ def _body(event: Event, lines: int | None, root: str) -> Iterator[RenderableType
     if event.arguments:
         yield _json(event.arguments, lines)
     if event.output.strip() and not (event.diff and event.outcome == "ok"):
-        yield section("output" if event.command else "result")
+        yield draw.section("output" if event.command else "result")
         yield output(event, lines)
 
 
@@ -165,7 +159,7 @@ def _footnotes(event: Event) -> Iterator[RenderableType]:
     if event.agent:
         notes.append(f"By sub-agent {event.agent}")
     if notes:
-        yield BLANK
+        yield draw.BLANK
         yield draw.plain("\n".join(notes), "muted")
 
 
@@ -199,12 +193,8 @@ def _tokens(usage: Usage) -> Text:
 
 
 def _compared(failed: str, fix: str) -> tuple[Text, Text]:
-    sources = [visible(draw.abridged(command, 8)).expandtabs(4) for command in (failed, fix)]
-    before, after = (draw.code(source, "bash") for source in sources)
-    removed, added = changed_words(*sources)
-    for text, spans, style in ((before, removed, "word.removed"), (after, added, "word.added")):
-        for span in spans:
-            text.stylize(style, span.start, span.stop)
+    before, after = (draw.code(draw.abridged(command, 8), "bash") for command in (failed, fix))
+    draw.mark_changes(before, after, "word.removed", "word.added")
     return before, after
 
 
@@ -220,9 +210,9 @@ def _story(one: Evidence, selected: Event | None) -> Iterator[RenderableType]:
         commands[both[0].id], commands[both[1].id] = _compared(both[0].command, both[1].command)
     for index, event in enumerate(events):
         if index:
-            yield BLANK
+            yield draw.BLANK
         if both and index == len(both):
-            yield section("on the way")
+            yield draw.section("on the way")
         drawn = _command_told(event, commands[event.id]) if event.command else _other_told(event)
         if selected:
             drawn = draw.hanging(Text(SELECTED if event is selected else " ", "accent"), drawn)
@@ -257,5 +247,4 @@ def _error(lines: Sequence[str]) -> Text:
 
 def _session(cited: Evidence) -> Text:
     source = draw.flat(draw.harness(cited.trace_id.split(":")[1]), "agent")
-    summary = draw.flat(cited.summary, "muted")
-    return Text.assemble(source, " ", summary, no_wrap=True, overflow="ellipsis")
+    return draw.row(source, " ", draw.flat(cited.summary, "muted"))

@@ -35,8 +35,7 @@ def around_match(event: Event, matcher: Matcher, root: str) -> RenderableType:
     shown = "\n".join(text[start : start + _MOST_SHOWN].split("\n")[:_LINES_SHOWN])
     parts = [marked(draw.plain(shown), matcher)]
     if start:
-        title = draw.flat(draw.relative(event.line().title, root), "bold")
-        title.no_wrap, title.overflow = True, "ellipsis"
+        title = draw.row(draw.flat(draw.relative(event.line().title, root), "bold"))
         parts = [title, Text("…", "muted"), *parts]
     if start + len(shown) < len(text):
         parts.append(Text("… open the event for the rest", "muted"))

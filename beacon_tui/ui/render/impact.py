@@ -12,7 +12,6 @@ from beacon_tui.lessons.impact import worth_report as report
 from beacon_tui.lessons.impact.story import StoryLine, Told
 from beacon_tui.lessons.impact.worth import Worth
 from beacon_tui.ui.render import text as draw
-from beacon_tui.ui.render.events import BLANK
 
 _OUTCOMES = {
     "avoided": ("✓", "ok"),
@@ -50,7 +49,9 @@ def project(name: str, lessons: Sequence[report.Measured], now: int) -> Renderab
     more = f"{len(seen) - _MOST_NAMED:,} more are listed by `beacon-tui memory stats`."
     rest = [Text(more, "muted")] if seen[_MOST_NAMED:] else []
     total = Worth.total(worth for _, worth in lessons)
-    return Group(heading, *_counts(total, now), BLANK, *named, *rest, *[BLANK] * bool(named))
+    return Group(
+        heading, *_counts(total, now), draw.BLANK, *named, *rest, *[draw.BLANK] * bool(named)
+    )
 
 
 def staleness(checks: Sequence[Check]) -> Iterator[RenderableType]:

@@ -8,9 +8,7 @@ from rich.text import Text
 
 from beacon_index.lessons import Revision
 from beacon_index.model import Content
-from beacon_tui.analysis.words import changed_words
 from beacon_tui.ui.render import text as draw
-from beacon_tui.ui.render.events import BLANK
 
 PAST_TENSE = {
     "create": "drafted",
@@ -34,11 +32,11 @@ def lesson(
         draw.flat(content.title, "heading") if content.title else Text("(no title yet)", "muted")
     )
     about = draw.flat(" · ".join(filter(None, [*facts, tags])), "muted")
-    when = [draw.markdown(content.applicability), BLANK] if content.applicability else []
+    when = [draw.markdown(content.applicability), draw.BLANK] if content.applicability else []
     advice = [draw.markdown(content.body), *notes]
     if advice_first:
-        return Group(title, *advice, BLANK, *when, about)
-    return Group(title, about, BLANK, *when, *advice)
+        return Group(title, *advice, draw.BLANK, *when, about)
+    return Group(title, about, draw.BLANK, *when, *advice)
 
 
 def citations(content: Content) -> list[RenderableType]:
@@ -52,7 +50,7 @@ def as_served(document: dict[str, object]) -> RenderableType:
     for key, value in document.items():
         shown = ", ".join(value) if isinstance(value, list) else str(value)
         parts += [Text(key, "muted"), draw.plain(shown)]
-    return Group(*parts, BLANK, Text(f"{len(written.encode()):,} bytes as JSON", "muted"))
+    return Group(*parts, draw.BLANK, Text(f"{len(written.encode()):,} bytes as JSON", "muted"))
 
 
 def difference(old: Content, new: Content) -> RenderableType:
@@ -62,10 +60,7 @@ def difference(old: Content, new: Content) -> RenderableType:
         if was == now:
             continue
         before, after = draw.plain(was), draw.plain(now)
-        removed, added = changed_words(before.plain, after.plain)
-        for text, spans, style in ((before, removed, "removed"), (after, added, "added")):
-            for span in spans:
-                text.stylize(style, span.start, span.stop)
+        draw.mark_changes(before, after, "removed", "added")
         parts += [
             Text(name, "muted"),
             draw.hanging(Text("-", "failed"), before),

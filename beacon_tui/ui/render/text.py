@@ -13,6 +13,7 @@ from pygments.token import Token, is_token_subtype
 from pygments.util import ClassNotFound
 from rich.console import Console, ConsoleOptions, Group, RenderableType, RenderResult
 from rich.markdown import CodeBlock, Heading, Markdown
+from rich.rule import Rule
 from rich.table import Table
 from rich.text import Text
 from unidiff.errors import UnidiffParseError
@@ -21,7 +22,9 @@ from unidiff.patch import PatchSet
 from beacon_index.model.times import local as local
 from beacon_index.text.visible import visible
 from beacon_tui.analysis.shell.writes import relative as relative
+from beacon_tui.analysis.words import changed_words
 
+BLANK = Text()
 # Some lexers are slow on long input, so longer text is drawn without colour.
 _MOST_HIGHLIGHTED = 20_000
 _TOKEN_STYLES = (
@@ -44,6 +47,7 @@ _PARSER = MarkdownIt("commonmark", {"html": False, "breaks": True}).enable(
     ["strikethrough", "table"]
 )
 _DIFF_STYLES = {"+": "ok", "-": "failed", "@": "muted"}
+_DIFF_SIGNS = {"+": ("+", "ok", "added"), "-": ("-", "failed", "removed")}
 _SHORT_NAMES = {"claude_code": "claude", "openclaw_gateway": "openclaw"}
 
 
@@ -62,9 +66,26 @@ def with_tilde(thing: object, home: PurePath, style: str = "") -> Text:
 
 def spread(left: Text, right: Text, width: int) -> Text:
     """One row with `right` at its end. `left` is cut to make room."""
-    row = left.copy()
-    row.truncate(max(width - right.cell_len - bool(right), 1), overflow="ellipsis", pad=True)
-    return Text.assemble(row, " " if right else "", right)
+    cut = left.copy()
+    cut.truncate(max(width - right.cell_len - bool(right), 1), overflow="ellipsis", pad=True)
+    return Text.assemble(cut, " " if right else "", right)
+
+
+def row(*parts: str | Text | tuple[str, str]) -> Text:
+    """Never wrapped: what does not fit gives way to an ellipsis."""
+    return Text.assemble(*parts, no_wrap=True, overflow="ellipsis")
+
+
+def mark_changes(before: Text, after: Text, removed: str, added: str) -> None:
+    """Give these two styles to the words that differ."""
+    changes = changed_words(before.plain, after.plain)
+    for text, spans, style in zip((before, after), changes, (removed, added), strict=True):
+        for span in spans:
+            text.stylize(style, span.start, span.stop)
+
+
+def section(title: str) -> Rule:
+    return Rule(flat(title, "muted"), style="line", align="left")
 
 
 def hanging(marker: Text, body: RenderableType) -> Table:
@@ -93,13 +114,10 @@ def code(source: str, language: str) -> Text:
     if len(source) > _MOST_HIGHLIGHTED:
         return Text(source)
     text = Text()
-    for token, value in _lexer(
-        language if "." not in language else _file_kind(language)
-    ).get_tokens(source):
-        text.append(
-            value,
-            next((name for kind, name in _TOKEN_STYLES if is_token_subtype(token, kind)), None),
-        )
+    lexer = _lexer(f"file{PurePath(language).suffix or '.txt'}" if "." in language else language)
+    for token, value in lexer.get_tokens(source):
+        styles = (name for kind, name in _TOKEN_STYLES if is_token_subtype(token, kind))
+        text.append(value, next(styles, None))
     # The lexer adds a newline, without which some of its rules do not match.
     return text[: len(source)]
 
@@ -153,18 +171,10 @@ def _diff_rows(patch: PatchSet, lines: int | None, root: str) -> Iterator[Render
                     yield Text("… the diff goes on …", "muted")
                     return
                 body = code(line.value.rstrip("\r\n")[:2000], file.target_file)
-                sign, ink, back = (" ", "", "")
-                if line.is_added or line.is_removed:
-                    sign, ink, back = (
-                        ("+", "ok", "added") if line.is_added else ("-", "failed", "removed")
-                    )
+                sign, ink, back = _DIFF_SIGNS.get(line.line_type, (" ", "", ""))
                 yield Text.assemble(
                     (f"{sign} ", ink), body, style=back, justify="left", overflow="fold"
                 )
-
-
-def _file_kind(path: str) -> str:
-    return f"file{PurePath(path).suffix or '.txt'}"
 
 
 @lru_cache(maxsize=128)

@@ -5,7 +5,7 @@ from textual.containers import Vertical
 from beacon_index.model.text import amount, counted, duration
 from beacon_tui.lessons.impact.backtest import Backtest, Case, Result
 from beacon_tui.ui.render import text as draw
-from beacon_tui.ui.widgets.pane import Detail
+from beacon_tui.ui.widgets.pane import Note
 from beacon_tui.ui.widgets.rows import Rows
 
 _KINDS: dict[Result, tuple[str, str, str]] = {
@@ -29,8 +29,7 @@ class BacktestPane(Vertical):
             id="cases",
             heading=lambda case: _KINDS[case.result][2],
         )
-        self._summary = Detail(id="summary")
-        self._summary.can_focus = False
+        self._summary = Note(id="summary")
 
     def compose(self) -> ComposeResult:
         yield self._summary
@@ -59,8 +58,7 @@ def _summed_up(backtest: Backtest) -> Text:
     )
     if not (unrelated or missed or backtest.having("matched")):
         faults = Text("Agents can still find it by their task, or by searching.", "muted")
-    summary = Text("\n", no_wrap=True, overflow="ellipsis")
-    return summary.join([_matched(backtest), faults])
+    return draw.row(_matched(backtest), "\n", faults)
 
 
 def _matched(backtest: Backtest) -> Text:

@@ -1,6 +1,8 @@
 import json
 
 from rich.console import Group, RenderableType
+from textual import on
+from textual.events import Focus, MouseScrollDown
 from textual.geometry import Size
 
 from beacon_index.model import Event
@@ -8,32 +10,33 @@ from beacon_index.model.text import duration
 from beacon_tui.ingest.inspect import raw_records
 from beacon_tui.ui.event_text import whole_text
 from beacon_tui.ui.render import events
+from beacon_tui.ui.render import text as draw
+from beacon_tui.ui.screens.base import AppWidget
 from beacon_tui.ui.widgets.pane import Detail
 from beacon_tui.ui.widgets.timeline import Timeline
-from beacon_tui.workspace import Workspace
 
 _LINES = 120
 
 
-class Inspector(Detail):
+class Inspector(Detail, AppWidget):
     """The event under the timeline's cursor."""
 
-    def __init__(self) -> None:
+    def __init__(self, timeline: Timeline) -> None:
         super().__init__(id="inspector")
         self.shows_raw = False
-        self._followed: tuple[Workspace, Timeline] | None = None
-        self._is_read = False
+        self._timeline = timeline
+        self._draws_all = False
 
-    def follow(self, workspace: Workspace, timeline: Timeline) -> None:
-        """Until the user turns to this pane, only what fits is drawn, so the cursor stays quick."""
-        self._followed = (workspace, timeline)
+    def follow(self) -> None:
+        """Until this pane is focused or scrolled, only what fits is drawn, for speed."""
+        timeline, workspace = self._timeline, self.state.workspace
         line = timeline.current
         subject = (line and line.id, self.shows_raw)
-        self._is_read = self.has_focus or (self._is_read and subject == self._subject)
+        self._draws_all = self.has_focus or (self._draws_all and subject == self._subject)
         self.found = timeline.search.pattern if timeline.search else None
         # A long part keeps its head and tail, so twice the height fills the pane with the head.
-        lines = _LINES if self._is_read else min(max(self.size.height, 2) * 2, _LINES)
-        title, body = self.describe(workspace, timeline, lines) or ("", "")
+        lines = _LINES if self._draws_all else min(max(self.size.height, 2) * 2, _LINES)
+        title, body = self.describe(lines) or ("", "")
         if self.found and timeline.loaded and line:
             event = workspace.history.event(timeline.loaded.trace.id, line.id)
             body = Group(*events.matches(whole_text(event) if event else "", self.found), body)
@@ -42,7 +45,7 @@ class Inspector(Detail):
         self.label(f"Inspector · {title}" if title else "Inspector", "enter: all of it" * is_long)
 
     def redraw(self) -> None:
-        if self._is_read or not self.size.width:
+        if self._draws_all or not self.size.width:
             super().redraw()
             return
         height = self.size.height
@@ -52,30 +55,24 @@ class Inspector(Detail):
         self.refresh()
 
     def on_resize(self) -> None:  # type: ignore[override]
-        if self._followed:
-            self.follow(*self._followed)
+        self.follow()
 
-    def on_focus(self) -> None:
-        self._draw_the_rest()
-
-    def on_mouse_scroll_down(self) -> None:
-        self._draw_the_rest()
-
+    @on(Focus)
+    @on(MouseScrollDown)
     def _draw_the_rest(self) -> None:
-        if self._followed and not self._is_read:
-            self._is_read = True
-            self.follow(*self._followed)
+        if not self._draws_all:
+            self._draws_all = True
+            self.follow()
 
-    def as_text(self, workspace: Workspace, event: Event) -> str:
+    def as_text(self, event: Event) -> str:
         if not self.shows_raw:
             return whole_text(event)
-        records = (record for _, record in raw_records(workspace, event))
+        records = (record for _, record in raw_records(self.state.workspace, event))
         return "\n".join(json.dumps(record, indent=2, ensure_ascii=False) for record in records)
 
-    def describe(
-        self, workspace: Workspace, timeline: Timeline, lines: int | None
-    ) -> tuple[str, RenderableType] | None:
+    def describe(self, lines: int | None) -> tuple[str, RenderableType] | None:
         """A title and a body, with each long part cut to `lines` unless that is None."""
+        timeline, workspace = self._timeline, self.state.workspace
         if not (timeline.loaded and timeline.current):
             return None
         history, trace = workspace.history, timeline.loaded.trace
@@ -93,9 +90,7 @@ class Inspector(Detail):
         if failure.is_the_users:
             after = history.events(trace.id, filter(None, [failure.fix_event_id, *failure.steps]))
             next_steps = [events.event_in_full(one, 12, trace.cwd) for one in after]
-            heading = (
-                Group(events.BLANK, events.section("what the agent did next")) if after else ""
-            )
+            heading = Group(draw.BLANK, draw.section("what the agent did next")) if after else ""
             return f"{title} · {failure.kind}", Group(body, heading, *next_steps)
         verdict = events.VERDICTS[failure.verdict]
         how = "likely failed" if failure.kind == "hidden" else "failed"
@@ -104,10 +99,10 @@ class Inspector(Detail):
             doubt = f" · {how}" * (failure.kind == "hidden")
             return f"{title}{doubt} · {verdict}", body
         failed, fix = (timeline.number_of(one.id) or "?" for one in both)
-        rest = Group(events.BLANK, events.section(title), body)
+        rest = Group(draw.BLANK, draw.section(title), body)
         if lines is not None:
             rest = Group(
-                events.BLANK, events.section(f"output of {title}"), events.output(event, lines)
+                draw.BLANK, draw.section(f"output of {title}"), events.output(event, lines)
             )
         return f"#{failed} {how}, {verdict} #{fix}", Group(events.pair(failure, *both), rest)
 

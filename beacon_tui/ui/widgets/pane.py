@@ -1,8 +1,9 @@
 import re
+from collections.abc import Sequence
 from itertools import islice
 
 from rich.cells import cell_len, chop_cells
-from rich.console import RenderableType
+from rich.console import Group, RenderableType
 from rich.segment import Segment
 from rich.style import Style
 from rich.text import Text
@@ -14,6 +15,7 @@ from textual.strip import Strip
 
 from beacon_index.text.visible import visible
 from beacon_tui.ui.keys import bind
+from beacon_tui.ui.render.text import row
 from beacon_tui.ui.theme import styles
 
 
@@ -126,6 +128,24 @@ class Detail(Pane):
             Strip(Segment.apply_style(piece, post_style=match if n % 2 else None))
             for n, piece in enumerate(pieces)
         )
+
+
+class Note(Detail, can_focus=False):
+    """A few lines with no border, as tall as their text."""
+
+    def redraw(self) -> None:
+        height = self.virtual_size.height
+        super().redraw()
+        if self.virtual_size.height != height:
+            self.refresh(layout=True)
+
+
+class Alerts(Note):
+    """A line for each thing worth a look. With none, it takes no room."""
+
+    def tell(self, alerts: Sequence[Text]) -> None:
+        self.set_class(bool(alerts), "-any")
+        self.show(Group(*map(row, alerts)))
 
 
 class LongText(Detail):

@@ -56,13 +56,14 @@ class Rows(Pane, Generic[T]):
         self.items: Sequence[T] = []
         self.index = 0
         self.moved = False
+        self.marked: set[str] = set()
         self.row_height = 1
         self.placeholder = ""
         self._key, self._draw, self._heading = key, draw, heading
         self._indexes: dict[str, int] = {}
         self._headings: dict[int, str] = {}
         """Each heading, by the index of the item beneath it."""
-        self._headed: list[int] = []
+        self._heading_indexes: list[int] = []
         self._cache: LRUCache[tuple[int, bool, bool], list[Strip]] = LRUCache(512)
 
     @property
@@ -87,8 +88,14 @@ class Rows(Pane, Generic[T]):
             self.moved = True
             self._place(index)
             if centre:
-                self.call_after_refresh(self._lead_up_to_cursor)
+                self.call_after_refresh(self._scroll_cursor_near_top)
         return index is not None
+
+    def toggle_mark(self) -> None:
+        if self.current is not None:
+            self.marked ^= {self._key(self.current)}
+            self.redraw()
+            self.action_move(1)
 
     def set_row_height(self, lines: int) -> None:
         if lines != self.row_height:
@@ -155,9 +162,8 @@ class Rows(Pane, Generic[T]):
                 self._draw(self.items[index], self.text_width - 1, self.row_height)
             ):
                 marker = Text(">" if is_current and not y else " ", "accent")
-                row = Text.assemble(marker, line)
+                row = Text.assemble(marker, line, no_wrap=True)
                 row.truncate(self.text_width, overflow="ellipsis")
-                row.no_wrap = True
                 strips += self.strips(row, back)[:1]
             self._cache[key] = strips
         return self._cache[key]
@@ -167,15 +173,15 @@ class Rows(Pane, Generic[T]):
         for index, heading in enumerate(map(self._heading, self.items) if self._heading else ()):
             if heading != last:
                 self._headings[index] = last = heading
-        self._headed = list(self._headings)
+        self._heading_indexes = list(self._headings)
         self.virtual_size = Size(0, self._top(len(self.items)))
         self.redraw()
 
     def _top(self, index: int) -> int:
-        return index * self.row_height + bisect_right(self._headed, index)
+        return index * self.row_height + bisect_right(self._heading_indexes, index)
 
     def _at(self, y: int) -> tuple[int, int]:
-        """The item at this line, and which of its own lines that is. Its heading's is -1."""
+        """The index of the item at line `y`, and the line within it: -1 for its heading."""
         index = bisect_right(range(len(self.items)), y - self.row_height, key=self._top)
         return index, y - self._top(index)
 
@@ -195,7 +201,7 @@ class Rows(Pane, Generic[T]):
                 top, height = top - 1, height + 1
             self.scroll_to_region(Region(0, top, 1, height), animate=False, immediate=True)
 
-    def _lead_up_to_cursor(self) -> None:
+    def _scroll_cursor_near_top(self) -> None:
         """Put the cursor near the top, since what follows a jump's target matters most."""
         if self.items:
             self.scroll_to(y=self._top(self.index) - self.size.height // 4, animate=False)

@@ -8,6 +8,7 @@ from textual.strip import Strip
 from beacon_index.model.text import amount
 from beacon_tui.sessions.replay import Replay
 from beacon_tui.ui.render.live import stopwatch
+from beacon_tui.ui.render.text import row
 from beacon_tui.ui.widgets.pane import Pane
 
 
@@ -40,8 +41,7 @@ class Scrubber(Pane, can_focus=False):
         if self._replay is None:
             return self.strips(Text("" if y else "Loading…", "muted"))[0]
         line = _totals(self._replay, self.text_width) if y else _bar(self._replay, self.text_width)
-        line.no_wrap, line.overflow = True, "ellipsis"
-        return self.strips(line)[0]
+        return self.strips(row(line))[0]
 
     def _drag(self, event: MouseEvent) -> None:
         x = event.get_content_offset_capture(self).x

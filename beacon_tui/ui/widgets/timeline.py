@@ -1,6 +1,5 @@
 from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
-from typing import overload
 
 from rich.text import Text
 
@@ -23,7 +22,7 @@ _GAP = 2
 
 
 class _Shown(Sequence[Line]):
-    """The events that have a row, without a copy of them."""
+    """The events that have a row, without a copy of them. It cannot be sliced."""
 
     def __init__(self, outline: Outline) -> None:
         self._lines, self._rows = outline.catalogue.lines, outline.rows
@@ -31,13 +30,7 @@ class _Shown(Sequence[Line]):
     def __len__(self) -> int:
         return len(self._rows)
 
-    @overload
-    def __getitem__(self, row: int) -> Line: ...
-    @overload
-    def __getitem__(self, row: slice) -> list[Line]: ...
-    def __getitem__(self, row: int | slice) -> Line | list[Line]:
-        if isinstance(row, slice):
-            return [self._lines[at] for at in self._rows[row]]
+    def __getitem__(self, row: int) -> Line:  # type: ignore[override]
         return self._lines[self._rows[row]]
 
 
@@ -51,10 +44,9 @@ class Timeline(Rows[Line]):
         self.arrangement = Arrangement()
         """What the user has asked for. The level and the filter carry over to the next trace."""
         self.numbers: dict[str, int] = {}
-        self.marked: set[str] = set()
         self.bookmarks: set[str] = set()
         self.search: TextSearch | None = None
-        self._lit = range(0)
+        self._current_pair = range(0)
 
     @property
     def position(self) -> int:
@@ -163,9 +155,9 @@ class Timeline(Rows[Line]):
         failure = self.failure_of(self.current.id) if self.current else None
         start = self.outline.catalogue.position(failure.event_id) if failure else None
         end = self.outline.catalogue.position(failure.fix_event_id) if failure else None
-        lit = range(0) if start is None or end is None else range(start, end + 1)
-        if lit != self._lit:
-            self._lit = lit
+        pair = range(0) if start is None or end is None else range(start, end + 1)
+        if pair != self._current_pair:
+            self._current_pair = pair
             self.redraw()
 
     def _show(self, outline: Outline, *, keep: bool = True) -> None:
@@ -218,7 +210,7 @@ class Timeline(Rows[Line]):
             title.highlight_regex(self.search.pattern, "match")
         digits = len(str(self.loaded.trace.events if self.loaded else 0))
         left = Text.assemble(
-            (parts.margin(catalogue, at), "accent" if at in self._lit else "muted"),
+            (parts.margin(catalogue, at), "accent" if at in self._current_pair else "muted"),
             self._flag(line, at),
             (f"{self.number_of(line.id):>{digits}} ", "muted"),
             (f"{draw.clock(line.timestamp, seconds=True)} " if width >= 70 else "", "muted"),

@@ -10,7 +10,6 @@ from beacon_index.model.text import counted
 from beacon_tui.delivery.connect.plan import ConnectPlan
 from beacon_tui.ui.keys import bind
 from beacon_tui.ui.render import text as draw
-from beacon_tui.ui.render.events import BLANK
 from beacon_tui.ui.screens.base import TextDialog
 
 
@@ -57,11 +56,11 @@ class ConnectScreen(TextDialog[None]):
         rows: list[RenderableType] = [draw.plain(headline, "bold")]
         rows += [draw.hanging(Text("✗", "failed"), short(error)) for error in plan.errors]
         rows += [draw.hanging(Text("!", "warning"), short(note)) for note in notes]
-        rows.append(BLANK)
+        rows.append(draw.BLANK)
         for change in plan.changes:
             mark = Text("✓", "ok") if change.written else Text(change.action.ljust(6), "accent")
             about = Text.assemble(short(change.path), "  ", (change.purpose, "muted"))
             rows.append(draw.hanging(mark, about))
         for change in plan.changes if pending else ():
-            rows += [BLANK, short(change.path, style="heading"), *draw.diff_lines(change.diff)]
+            rows += [draw.BLANK, short(change.path, style="heading"), *draw.diff_lines(change.diff)]
         self.pane.show(Group(*rows), pending)

@@ -35,7 +35,7 @@ class Finder(Dialog[T]):
     def compose(self) -> ComposeResult:
         yield self.field
         yield from self.below_field()
-        yield Container(self.rows, self.preview, id="split")
+        yield Container(self.rows, self.preview, classes="split")
         yield footer()
 
     def below_field(self) -> ComposeResult:

@@ -8,7 +8,7 @@ from textual.events import Resize
 from textual.screen import Screen
 
 from beacon_tui.ui.keys import described_keys
-from beacon_tui.ui.render.events import BLANK, section
+from beacon_tui.ui.render import text as draw
 from beacon_tui.ui.screens.base import TextDialog
 
 _TWO_COLUMNS_FROM = 140
@@ -35,7 +35,7 @@ class HelpScreen(TextDialog[None]):
         if "tab" not in about.active_bindings or not about.active_bindings["tab"].binding.id:
             moving = groups.setdefault("Moving", _key_table())
             moving.add_row(Text("tab", "accent"), Text("next pane"))
-        parts = {name: [BLANK, section(name), table] for name, table in groups.items()}
+        parts = {name: [draw.BLANK, draw.section(name), table] for name, table in groups.items()}
         remapping = Text("To change a key, give its id under [keys] in the settings.", "muted")
         self._purpose = Text(getattr(about, "PURPOSE", ""))
         self._halves = (
@@ -43,7 +43,7 @@ class HelpScreen(TextDialog[None]):
             Group(
                 *parts.get("Moving", ()),
                 *parts.get("Everywhere", ()),
-                *(BLANK, section("Signs"), Text(_LEGEND, "muted"), BLANK, remapping),
+                *(draw.BLANK, draw.section("Signs"), Text(_LEGEND, "muted"), draw.BLANK, remapping),
             ),
         )
 

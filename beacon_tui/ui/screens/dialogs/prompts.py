@@ -1,6 +1,7 @@
 """The small dialogs: one line of text, and one long text."""
 
 import re
+from typing import TypeVar
 
 from rich.console import RenderableType
 from textual.app import ComposeResult
@@ -15,25 +16,37 @@ from beacon_tui.ui.keys import bind
 from beacon_tui.ui.screens.base import Dialog, TextDialog
 from beacon_tui.ui.widgets.pane import LongText
 
+T = TypeVar("T")
 _MOST_STYLED = 20_000
 _MOST_STYLED_LINES = 600
 
 
-class ReasonScreen(Dialog[str]):
-    """Returns the reason, which may be empty, or None if the user cancels."""
+class FieldDialog(Dialog[T]):
+    """A dialog that is one line of text to fill in."""
 
     AUTO_FOCUS = "Input"
+
+    def __init__(self, title: str, field: Input) -> None:
+        super().__init__()
+        self.field = field.add_class("field")
+        field.border_title = Content(visible(title))
+
+    def compose(self) -> ComposeResult:
+        yield self.field
+
+    def hint(self, keys: str) -> None:
+        self.field.border_subtitle = Content(f"{keys} · {self.key('close')} cancel")
+
+
+class ReasonScreen(FieldDialog[str]):
+    """Returns the reason, which may be empty, or None if the user cancels."""
+
     PURPOSE = "A reason is optional. It is kept with the verdict, in the lesson's history."
 
     def __init__(self, verb: str, title: str) -> None:
-        super().__init__()
-        self._verb, self._title = verb, title
-
-    def compose(self) -> ComposeResult:
-        field = Input(placeholder="Reason (optional)", classes="field", max_length=500)
-        field.border_title = Content(visible(f"{self._verb.title()} “{one_line(self._title, 56)}”"))
-        field.border_subtitle = f"enter {self._verb} · {self.key('close')} cancel"
-        yield field
+        field = Input(placeholder="Reason (optional)", max_length=500)
+        super().__init__(f"{verb.title()} “{one_line(title, 56)}”", field)
+        self.hint(f"enter {verb}")
 
     def on_input_submitted(self, submitted: Input.Submitted) -> None:
         self.dismiss(submitted.value)

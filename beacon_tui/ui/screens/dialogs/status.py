@@ -9,7 +9,6 @@ from beacon_index.model import SECOND
 from beacon_tui.ingest.doctor import DoctorReport, examine
 from beacon_tui.ui.keys import bind
 from beacon_tui.ui.render import text as draw
-from beacon_tui.ui.render.events import BLANK, section
 from beacon_tui.ui.screens.base import TextDialog
 from beacon_tui.ui.screens.lessons.delivery import OPEN_DESTINATIONS, DestinationsScreen
 
@@ -55,7 +54,13 @@ class StatusScreen(TextDialog[None]):
         destinations = f"{self.key('destinations')} destinations" * bool(self.state.exports)
         self.label("Doctor", retry, destinations)
         self.pane.show(
-            Group(section("Export"), *self._exports(), BLANK, section("Sources"), *self._sources())
+            Group(
+                draw.section("Export"),
+                *self._exports(),
+                draw.BLANK,
+                draw.section("Sources"),
+                *self._sources(),
+            )
         )
 
     def _sources(self) -> Iterator[RenderableType]:
@@ -78,7 +83,7 @@ class StatusScreen(TextDialog[None]):
             mark = (
                 ("!", "warning") if troubles else ("✓", "ok") if source.stores else ("·", "muted")
             )
-            yield BLANK
+            yield draw.BLANK
             yield Text.assemble(mark, " ", draw.flat(source.label, "bold"), f"  {source.summary}")
             for place in (place for place in source.places if place.found or not source.stores):
                 yield draw.hanging(Text(" "), short(place, style="muted"))

@@ -16,7 +16,6 @@ from beacon_tui.lessons.review.queue import Entry
 from beacon_tui.ui.keys import bind
 from beacon_tui.ui.render import lessons
 from beacon_tui.ui.render import text as draw
-from beacon_tui.ui.render.events import BLANK, section
 from beacon_tui.ui.screens.inbox.consent import ConsentScreen
 
 _ASKS_FIRST = " Nothing is sent until you agree to the endpoint, the text and the cost."
@@ -71,7 +70,10 @@ class FindLessonsScreen(ConsentScreen[None]):
         parts += [draw.flat(why, "warning") for why in dropped]
         for lesson, suggestion in found:
             state = lesson.state if lesson.state == "candidate" else f"already {lesson.state}"
-            parts += [section(state.upper()), lessons.lesson(lesson.content, lesson.project.name)]
+            parts += [
+                draw.section(state.upper()),
+                lessons.lesson(lesson.content, lesson.project.name),
+            ]
             parts += _grounds(suggestion)
         self.say(*parts)
         self.state.reload()
@@ -125,7 +127,7 @@ def _scores(evaluation: Evaluation) -> RenderableType:
 
 
 def _grounds(suggestion: drafting.Suggestion) -> Iterator[RenderableType]:
-    yield BLANK
+    yield draw.BLANK
     if suggestion.caution:
         yield draw.flat(suggestion.caution, "warning")
     for cited in suggestion.cited:

@@ -10,7 +10,6 @@ from beacon_index.model import UserError
 from beacon_tui.lessons.assist.consent import Disclosure
 from beacon_tui.ui.keys import bind
 from beacon_tui.ui.render import text as draw
-from beacon_tui.ui.render.events import BLANK, section
 from beacon_tui.ui.screens.base import TextDialog
 
 T = TypeVar("T")
@@ -72,12 +71,12 @@ class ConsentScreen(TextDialog[T]):
             remarks = [*remarks, draw.flat(str(error), "warning")]
         self.say(
             *remarks,
-            *[BLANK] * bool(remarks),
+            *[draw.BLANK] * bool(remarks),
             *(
                 draw.hanging(Text(f"{name:8}", "muted"), draw.flat(value))
                 for name, value in disclosure.facts
             ),
-            section("THE TEXT"),
+            draw.section("THE TEXT"),
             draw.plain(disclosure.text),
             keys=f"{self.key('send')} send · " * bool(self._offered) + "↑↓ read",
             close="cancel",

@@ -23,7 +23,7 @@ from beacon_tui.lessons.review.verdicts import ChangedElsewhere
 from beacon_tui.ui import external_editor
 from beacon_tui.ui.external_programs import suspended
 from beacon_tui.ui.keys import bind
-from beacon_tui.ui.render import events, lessons
+from beacon_tui.ui.render import lessons
 from beacon_tui.ui.render import text as draw
 from beacon_tui.ui.screens.base import Dialog, footer
 from beacon_tui.ui.screens.inbox.assist import ImproveScreen
@@ -286,9 +286,9 @@ class EditorScreen(Dialog[None], inherit_bindings=False):
         self.remove_class("-previewing")
         self._pane.present(
             self._evidence,
-            events.section("- saved elsewhere  + yours"),
+            draw.section("- saved elsewhere  + yours"),
             lessons.difference(theirs.content, draft.content),
-            events.section("evidence"),
+            draw.section("evidence"),
         )
         again = f"{self.key('approve')} again replaces that edit."
         self.tell(f"This lesson was edited elsewhere. {again}", trouble=True)

@@ -59,15 +59,14 @@ class InboxScreen(View):
         self._queue: Rows[Entry] = Rows(
             lambda entry: entry.id, self._draw_entry, id="queue", heading=_heading
         )
-        self._returning: str | None = None
+        self._title_to_select: str | None = None
         self._has_imported = False
-        self._marked: set[str] = set()
         self._filters: list[filters.Choice] = []
-        self._backtests = DraftBacktests(self._show_doubt)
+        self._backtests = DraftBacktests(self, self._show_doubt)
 
     def panes(self) -> ComposeResult:
         yield Detail(id="notice")
-        with Container(id="review"):
+        with Container(id="review", classes="split"):
             yield self._queue
             yield Horizontal(Detail(id="evidence"), Detail(id="draft"))
 
@@ -84,13 +83,17 @@ class InboxScreen(View):
     def reload(self) -> None:
         queue, was_empty = self._queue, not self._queue.items
         shown = list(filter(filters.combined(self._filters).admits, self.state.overview.queue))
-        self._marked &= {entry.id for entry in shown}
+        queue.marked &= {entry.id for entry in shown}
         # Until the user moves, the cursor stays on the best item that the import has found.
         queue.fill(shown, keep=queue.moved or self._has_imported)
         self._has_imported |= self.state.overview.role != "importing"
         for entry in shown:
-            if entry.lesson and entry.lesson.content.title == self._returning and not entry.later:
-                self._returning = None
+            if (
+                entry.lesson
+                and entry.lesson.content.title == self._title_to_select
+                and not entry.later
+            ):
+                self._title_to_select = None
                 queue.select(entry.id)
         self.set_class(bool(shown), "-reviewing")
         if not shown:
@@ -100,7 +103,7 @@ class InboxScreen(View):
             self.set_focus(queue)
 
     def undone(self, title: str) -> None:
-        self._returning = title
+        self._title_to_select = title
 
     def action_approve(self) -> None:
         entries = self._chosen()
@@ -153,17 +156,14 @@ class InboxScreen(View):
         told = " ".join([report.summary(), *report.problems[:1]])
         self.tell(told, title="Agents' notes", trouble=bool(report.problems))
         if report.news:
-            self._returning = report.news[-1].content.title
+            self._title_to_select = report.news[-1].content.title
             self.state.reload()
 
     def action_later(self) -> None:
         self._judge(self._chosen(), self.state.review.postpone, "Put off until tomorrow")
 
     def action_mark(self) -> None:
-        if entry := self._queue.current:
-            self._marked ^= {entry.id}
-            self._queue.redraw()
-            self._queue.action_move(1)
+        self._queue.toggle_mark()
 
     def action_everything(self) -> None:
         self.state.shows_everything = not self.state.shows_everything
@@ -180,8 +180,8 @@ class InboxScreen(View):
         self.app.push_screen(filters.FilterScreen(entries, self._filters, now), apply)
 
     def action_clear(self) -> None:
-        if self._marked:
-            self._marked.clear()
+        if self._queue.marked:
+            self._queue.marked.clear()
         else:
             self._filters = []
         self.reload()
@@ -202,7 +202,7 @@ class InboxScreen(View):
         key, other_view = self.key, "fewer" if everything else "more"
         keys = f"{key('filter')} filter · {key('all')} {other_view}"
         place = "later" if entry.later else f"{queue.index + 1} of {waiting}"
-        state = f"{len(self._marked)} marked" if self._marked else keys
+        state = f"{len(queue.marked)} marked" if queue.marked else keys
         queue.label(" · ".join(filter(None, view)), f"{state} · {place}")
         evidence, draft = self.query_one("#evidence", Detail), self.query_one("#draft", Detail)
         evidence.label(f"Evidence · {entry.item.seen}" if entry.item else "Evidence")
@@ -215,7 +215,7 @@ class InboxScreen(View):
             return
         evidence.show(events.evidence(evidence_for(workspace.history, entry)), entry.id)
         if self.state.overview.role != "importing":
-            self._backtests.start(self, entry, after_a_pause=queue.moved)
+            self._backtests.start(entry, after_a_pause=queue.moved)
         self._show_draft(entry)
 
     def _show_doubt(self, entry_id: str) -> None:
@@ -234,8 +234,8 @@ class InboxScreen(View):
         if other := near_duplicate(workspace, entry.content, entry.project):
             note = draw.flat(other.content.title, "warning")
             heading = f"similar lesson · {key('supersede')} supersedes"
-            parts += [events.BLANK, events.section(heading), note]
-        parts += [events.BLANK, events.section("why it is here"), draw.flat(entry.reason, "muted")]
+            parts += [draw.BLANK, draw.section(heading), note]
+        parts += [draw.BLANK, draw.section("why it is here"), draw.flat(entry.reason, "muted")]
         hint = f"! {doubt}" if doubt and is_small else ""
         draft.label("Draft · edited" if entry.edited else "Draft", hint)
         draft.show(Group(*parts), entry.id)
@@ -249,7 +249,8 @@ class InboxScreen(View):
 
     def _chosen(self) -> list[Entry]:
         """The marked entries, or else the one under the cursor."""
-        marked = [self._with_saved_draft(e) for e in self._queue.items if e.id in self._marked]
+        queue = self._queue
+        marked = [self._with_saved_draft(e) for e in queue.items if e.id in queue.marked]
         return marked or list(filter(None, [self._latest()]))
 
     def _with_saved_draft(self, entry: Entry) -> Entry:
@@ -268,7 +269,7 @@ class InboxScreen(View):
                         raise UserError(
                             f"{error}{' None was taken.' * bool(entries[1:])}"
                         ) from error
-            self._marked.clear()
+            self._queue.marked.clear()
             self.tell_done(done, _named(entries))
             self.state.decided(*entries)
 
@@ -278,7 +279,7 @@ class InboxScreen(View):
         title = draw.flat(entry.content.title or "(no title yet)", "muted" if quiet else "")
         if entry.upkeep:
             title = Text.assemble((f"{VERBS[entry.upkeep.kind]} ", "accent"), title)
-        if entry.id in self._marked:
+        if entry.id in self._queue.marked:
             title = Text.assemble(("* ", "heading"), title)
         count = len(item.occurrences) if item else 0
         is_written = entry.edited or not (count or entry.upkeep)

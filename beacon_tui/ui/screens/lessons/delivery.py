@@ -21,7 +21,6 @@ from beacon_tui.delivery.export import ExportReport, LessonStatus
 from beacon_tui.ui.keys import bind
 from beacon_tui.ui.render import delivery
 from beacon_tui.ui.render import text as draw
-from beacon_tui.ui.render.events import BLANK
 from beacon_tui.ui.screens.base import Dialog, TextDialog, footer
 from beacon_tui.ui.screens.dialogs.finder import Finder
 from beacon_tui.ui.widgets.pane import Detail
@@ -77,7 +76,7 @@ class DestinationsScreen(Dialog[None]):
         )
 
     def compose(self) -> ComposeResult:
-        yield Container(self._rows, Detail(id="standing"), id="split")
+        yield Container(self._rows, Detail(id="standing"), classes="split")
         yield footer()
 
     def on_mount(self) -> None:
@@ -120,7 +119,7 @@ class DestinationsScreen(Dialog[None]):
                 )
             else:
                 told = plan.error or "Our part is taken out, and the rest stays as it is."
-            body = Group(draw.plain(told), BLANK, *delivery.diff(plan))
+            body = Group(draw.plain(told), draw.BLANK, *delivery.diff(plan))
             self.app.push_screen(RemoveDestinationScreen(name, body), answered)
 
     def action_retry(self) -> None:

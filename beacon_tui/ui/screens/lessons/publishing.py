@@ -13,7 +13,6 @@ from beacon_tui.delivery.skills import Skills
 from beacon_tui.lessons.exchange import sharing
 from beacon_tui.ui.keys import bind
 from beacon_tui.ui.render import text as draw
-from beacon_tui.ui.render.events import BLANK
 from beacon_tui.ui.screens.base import TextDialog, View
 
 
@@ -24,7 +23,9 @@ class FilePreviewScreen(TextDialog[bool]):
     def __init__(self, verb: str, effect: str, text: str) -> None:
         super().__init__()
         self._verb = verb
-        self._body: RenderableType = Group(draw.plain(effect, "accent"), BLANK, draw.plain(text))
+        self._body: RenderableType = Group(
+            draw.plain(effect, "accent"), draw.BLANK, draw.plain(text)
+        )
 
     def on_mount(self) -> None:
         self.label(self._verb.capitalize(), f"{self.key('go-ahead')} {self._verb}", close="cancel")

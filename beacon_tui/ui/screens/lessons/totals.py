@@ -23,18 +23,15 @@ class TotalsScreen(TextDialog[None]):
     def __init__(self, ledger: ImpactLedger, lessons: Sequence[Lesson]) -> None:
         super().__init__()
         self._ledger, self._lessons = ledger, [lesson for lesson in lessons if lesson.is_live]
-        self._workspace, self._is_wanted = self.state.workspace, True
+        self._workspace = self.state.workspace
 
     def on_mount(self) -> None:
         self.label("Since approval, by project")
         self.pane.show(Text(f"Counting for {counted(len(self._lessons), 'lesson')}…", "muted"))
         self.load("totals", self._count, self.pane.show)
 
-    def on_unmount(self) -> None:
-        self._is_wanted = False
-
     def _count(self) -> RenderableType:
-        wanted = takewhile(lambda _: self._is_wanted, self._lessons)
+        wanted = takewhile(lambda _: self.is_running, self._lessons)
         lessons = filter(None, (self._workspace.lessons.find(lesson.id) for lesson in wanted))
         groups = by_project((lesson, self._ledger.worth(lesson)) for lesson in lessons)
         now = self._workspace.clock()

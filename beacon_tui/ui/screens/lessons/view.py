@@ -76,7 +76,7 @@ class LessonsScreen(View):
         self._told: Told | None = None
 
     def panes(self) -> ComposeResult:
-        with Container(id="panes"):
+        with Container(classes="split"):
             yield Vertical(self._filter, self._rows, id="list")
             with Vertical(id="details"):
                 yield Horizontal(Detail(id="lesson"), Detail(id="background"), id="text")
@@ -235,7 +235,7 @@ class LessonsScreen(View):
             f"Lesson · {lesson.state}" + " · shared" * lesson.is_shared, hint * lesson.is_live
         )
         text = lessons.lesson(lesson.content, lesson.project.id)
-        pane.show(Group(*notes, text, events.BLANK, *facts), lesson.id)
+        pane.show(Group(*notes, text, draw.BLANK, *facts), lesson.id)
         if self._shows_history:
             shown = lessons.history(workspace.lessons.revisions(lesson.id), workspace.clock())
         else:

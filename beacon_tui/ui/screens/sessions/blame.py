@@ -14,7 +14,7 @@ from beacon_tui.sessions import blame as blaming
 from beacon_tui.sessions.checkout import completed, parse_target
 from beacon_tui.ui.keys import bind
 from beacon_tui.ui.render import text as draw
-from beacon_tui.ui.render.events import event_in_full, section
+from beacon_tui.ui.render.events import event_in_full
 from beacon_tui.ui.screens.dialogs.finder import Finder
 from beacon_tui.ui.widgets.rows import Rows
 
@@ -214,5 +214,5 @@ def _story(
     }
     for title, text in told.items():
         if text:
-            yield from (section(title), draw.markdown(draw.abridged(text, 16)))
-    yield from (section("Event"), event_in_full(event, 200, trace.cwd))
+            yield from (draw.section(title), draw.markdown(draw.abridged(text, 16)))
+    yield from (draw.section("Event"), event_in_full(event, 200, trace.cwd))

@@ -17,7 +17,7 @@ from beacon_tui.ui.keys import bind
 from beacon_tui.ui.render import events
 from beacon_tui.ui.render import text as draw
 from beacon_tui.ui.screens.base import AppWidget, footer
-from beacon_tui.ui.widgets.pane import Detail
+from beacon_tui.ui.widgets.pane import Detail, Note
 from beacon_tui.ui.widgets.rows import Rows
 
 _NAMES = list(LENSES)
@@ -44,14 +44,6 @@ class _Loaded(NamedTuple):
     lenses: dict[str, tuple[Lens, list[_Item]]]
 
 
-class _Summary(Detail, can_focus=False):
-    """As tall as its text."""
-
-    def redraw(self) -> None:
-        super().redraw()
-        self.refresh(layout=True)
-
-
 class LensScreen(Screen[None], AppWidget):
     PURPOSE = (
         "What this session changed, cost, risked, was allowed and called. "
@@ -74,7 +66,7 @@ class LensScreen(Screen[None], AppWidget):
         self._left_at: dict[str, str] = {}
         self._stepped = ("", 0)
         """A row's key, and which of its events is shown. 0 is the row as a whole."""
-        self._summary = _Summary(id="lens-summary")
+        self._summary = Note(id="lens-summary")
         self._detail = Detail(id="lens-detail")
         self._rows: Rows[_Item] = Rows(
             lambda item: item.key,
@@ -85,7 +77,7 @@ class LensScreen(Screen[None], AppWidget):
 
     def compose(self) -> ComposeResult:
         yield self._summary
-        yield Container(self._rows, self._detail, id="lens-panes")
+        yield Container(self._rows, self._detail, classes="split")
         yield footer()
 
     def on_mount(self) -> None:
@@ -186,7 +178,7 @@ class LensScreen(Screen[None], AppWidget):
             parts.append(draw.diff(row.diff, _DIFF_LINES, root))
             title = "Net diff" if row.values["composed"] else "Diffs"
         else:
-            parts += [events.BLANK] if parts else []
+            parts += [draw.BLANK] if parts else []
             title = f"#{number} at {draw.clock(event.timestamp, seconds=True)}"
             if "tokens" in row.values:
                 what = "Its largest request" if event.usage else "It began with"

@@ -11,7 +11,7 @@ from beacon_tui.ui.render import live
 from beacon_tui.ui.render import text as draw
 from beacon_tui.ui.screens.sessions.stream import StreamScreen
 from beacon_tui.ui.screens.sessions.traces import TracesScreen
-from beacon_tui.ui.widgets.alerts import Alerts
+from beacon_tui.ui.widgets.pane import Alerts
 from beacon_tui.ui.widgets.rows import Rows
 
 
@@ -32,7 +32,7 @@ class LiveScreen(TracesScreen):
         super().__init__()
         self._watch = Watch(self.state.workspace)
         self._timeline.starts_at_end = True
-        self._alerts = Alerts()
+        self._alerts = Alerts(id="alerts")
         self._sessions: dict[str, LiveSession] = {}
         self._states: dict[str, Text] = {}
 
@@ -99,7 +99,7 @@ class LiveScreen(TracesScreen):
     def _alert(self) -> None:
         trace = self._traces.current
         session = self._sessions.get(trace.id) if trace else None
-        self._alerts.show(live.alerts(session) if session else [])
+        self._alerts.tell(live.alerts(session) if session else [])
 
     def _day(self, trace: Trace) -> str:
         return ""

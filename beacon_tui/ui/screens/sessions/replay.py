@@ -1,4 +1,5 @@
 from bisect import bisect_left
+from functools import partial
 from typing import NamedTuple
 
 from rich.console import Group, RenderableType
@@ -18,7 +19,6 @@ from beacon_tui.sessions.replay import Replay
 from beacon_tui.ui.keys import bind
 from beacon_tui.ui.outline.loading import Loaded, load
 from beacon_tui.ui.render import text as draw
-from beacon_tui.ui.render.events import BLANK
 from beacon_tui.ui.screens.base import AppWidget, footer
 from beacon_tui.ui.screens.dialogs.prompts import ReaderScreen
 from beacon_tui.ui.widgets.inspector import Inspector
@@ -80,7 +80,7 @@ class ReplayScreen(Screen[None], AppWidget):
         super().__init__()
         self._trace_id, self._event_id = trace_id, event_id
         self._scrubber, self._timeline = Scrubber(), _ReplayTimeline()
-        self._inspector, self._files = Inspector(), Detail(id="files")
+        self._inspector, self._files = Inspector(self._timeline), Detail(id="files")
         self._replay: Replay | None = None
         self._failures: dict[str, list[Failure]] = {}
         self._file_events: _FileEvents | None = None
@@ -96,12 +96,7 @@ class ReplayScreen(Screen[None], AppWidget):
     def on_mount(self) -> None:
         self._files.label("Files so far")
         self._files.show(Text("Reading the edits…", "muted"))
-        self.load(
-            "replay",
-            lambda: _prepared(self.state.workspace, self._trace_id),
-            self._begin,
-            exclusive=True,
-        )
+        self.load("replay", partial(_prepared, self.state.workspace, self._trace_id), self._begin)
 
     def on_screen_suspend(self) -> None:
         if self._replay and self._replay.is_playing:
@@ -144,7 +139,7 @@ class ReplayScreen(Screen[None], AppWidget):
     def action_whole(self) -> None:
         if self._files.has_focus:
             self.app.push_screen(ReaderScreen("Files so far", _drawn(self._changes, whole=True)))
-        elif shown := self._inspector.describe(self.state.workspace, self._timeline, None):
+        elif shown := self._inspector.describe(None):
             self.app.push_screen(ReaderScreen(*shown))
 
     def on_scrubber_dragged(self, dragged: Scrubber.Dragged) -> None:
@@ -152,7 +147,7 @@ class ReplayScreen(Screen[None], AppWidget):
 
     @on(Rows.Highlighted)
     def _inspect(self) -> None:
-        self._inspector.follow(self.state.workspace, self._timeline)
+        self._inspector.follow()
 
     def _jumped(self, found: bool, what: str) -> None:
         if found:
@@ -172,9 +167,7 @@ class ReplayScreen(Screen[None], AppWidget):
         self._replay = replay
         replay.seek_event(self._event_id)
         self._show()
-        self.load(
-            "replay edits", lambda: _file_events(workspace.history, loaded), self._keep_file_events
-        )
+        self.load("edits", partial(_file_events, workspace.history, loaded), self._keep_file_events)
 
     def _show(self) -> None:
         replay, timeline, loaded = self._replay, self._timeline, self._loaded
@@ -262,7 +255,7 @@ def _drawn(changes: list[FileChange], *, whole: bool) -> RenderableType:
     diffs = [change.diff for change in changes if change.diff]
     shown = diffs if whole else diffs[:_DIFFS_SHOWN]
     for diff in shown:
-        parts += [BLANK, draw.diff(diff, None if whole else _DIFF_LINES)]
+        parts += [draw.BLANK, draw.diff(diff, None if whole else _DIFF_LINES)]
     if len(listed) < len(changes) or len(shown) < len(diffs):
-        parts += [BLANK, Text("… enter in this pane shows every file …", "muted")]
+        parts += [draw.BLANK, Text("… enter in this pane shows every file …", "muted")]
     return Group(*parts)

@@ -15,7 +15,7 @@ from beacon_tui.ui.render import text as draw
 from beacon_tui.ui.render.hits import around_match, marked
 from beacon_tui.ui.render.lines import kind_of
 from beacon_tui.ui.screens.dialogs.finder import Finder
-from beacon_tui.ui.widgets.pane import Detail
+from beacon_tui.ui.widgets.pane import Note
 from beacon_tui.ui.widgets.rows import Rows
 
 _SPARE_HITS = 4
@@ -48,10 +48,6 @@ class _QueryField(Input):
         event.text = draw.flat(event.text).plain
 
 
-class _Hint(Detail, can_focus=False):
-    pass
-
-
 class SearchScreen(Finder[None]):
     PURPOSE = (
         f"Searches every session as you type. {_INVITATION}\n\n{_GRAMMAR}\n"
@@ -74,7 +70,7 @@ class SearchScreen(Finder[None]):
         rows = Rows(lambda found: found.key, self._draw_hit, id="hits")
         field = _QueryField(placeholder="Search everything", select_on_focus=False)
         super().__init__("Search", rows, field)
-        self._hint = _Hint(id="hint")
+        self._hint = Note(id="hint")
         self._shown = _Answer()
         self._open_when_shown = False
 
@@ -90,20 +86,13 @@ class SearchScreen(Finder[None]):
     def on_resize(self) -> None:
         self.call_after_refresh(self._read_more)
 
-    # Both actions queue behind any letters that the field has not handled yet.
     def action_choose(self) -> None:
-        self.field.call_later(self._open)
-
-    def action_complete(self) -> None:
-        self.field.call_later(self._complete)
-
-    def _open(self) -> None:
         self._open_when_shown = self.field.value != self._shown.query
         if self.is_active and not self._open_when_shown and (found := self.rows.current):
             self.dismiss()
             self.app.call_later(self.workstation.open_event, found.trace.id, found.event.id)
 
-    def _complete(self) -> None:
+    def action_complete(self) -> None:
         # Asked afresh, since the key may come before the answer to the last letter.
         if self.field.has_focus and (offered := self.state.search.completions(self.field.value)):
             self.field.value = offered[0].query
@@ -185,8 +174,7 @@ class SearchScreen(Finder[None]):
                 self.field.post_message(SuggestionReady(answer.query, visible(first.query)))
         elif answer.page.remarks:
             hint = draw.flat(f"! {' '.join(answer.page.remarks)}", "warning")
-        hint.no_wrap, hint.overflow = True, "ellipsis"
-        self._hint.show(hint)
+        self._hint.show(draw.row(hint))
 
     def _draw_hit(self, found: Found, width: int, _: int) -> list[Text]:
         trace, event, now = found.trace, found.event, self.state.workspace.clock()

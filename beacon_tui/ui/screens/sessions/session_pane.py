@@ -89,11 +89,11 @@ class SessionPane(Container, AppWidget):
         """A bookmark has been set or removed."""
 
     def __init__(self, sessions: Widget) -> None:
-        super().__init__(id="panes")
+        super().__init__(classes="split")
         self.timeline = SessionTimeline()
         self.find_field = _FindField(self.timeline)
         """For the screen to place, since a zoom hides all that is in this pane."""
-        self._sessions, self._inspector = sessions, Inspector()
+        self._sessions, self._inspector = sessions, Inspector(self.timeline)
 
     def compose(self) -> ComposeResult:
         yield self._sessions
@@ -177,12 +177,8 @@ class SessionPane(Container, AppWidget):
         self.find_field.focus()
 
     def action_mark(self) -> None:
-        timeline = self.timeline
-        if line := timeline.current:
-            timeline.marked ^= {line.id}
-            timeline.focus()
-            timeline.redraw()
-            timeline.action_move(1)
+        self.timeline.focus()
+        self.timeline.toggle_mark()
 
     def action_draft(self) -> None:
         timeline = self.timeline
@@ -256,11 +252,11 @@ class SessionPane(Container, AppWidget):
                 external_programs.page(self.app, event_text.whole_text(event))
 
     def action_read(self) -> None:
-        workspace, timeline = self.state.workspace, self.timeline
+        timeline = self.timeline
         if event := self._event_here():
-            text = self._inspector.as_text(workspace, event)
+            text = self._inspector.as_text(event)
             lines = 1 if ReaderScreen.is_huge(text) else None
-            if shown := self._inspector.describe(workspace, timeline, lines):
+            if shown := self._inspector.describe(lines):
                 found = timeline.search.pattern if timeline.search else None
                 self.app.push_screen(ReaderScreen(*shown, text, found))
 
@@ -288,7 +284,7 @@ class SessionPane(Container, AppWidget):
 
     @on(Rows.Highlighted, "#timeline")
     def _inspect(self) -> None:
-        self._inspector.follow(self.state.workspace, self.timeline)
+        self._inspector.follow()
         self.timeline.relabel()
 
 

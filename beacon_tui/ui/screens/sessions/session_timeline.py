@@ -48,9 +48,8 @@ class SessionTimeline(Timeline, AppWidget):
                 self.load("timeline", self._reading(trace.id), self._take)
         elif trace.events > GLIMPSE:
             end = trace.is_live(self.state.workspace.clock())
-            self.load(
-                "timeline", partial(glimpse, history, trace.id, around=around, end=end), self._take
-            )
+            read = partial(glimpse, history, trace.id, around=around, end=end)
+            self.load("timeline", read, self._take)
         else:
             self.load("timeline", self._reading(trace.id), self._take)
 
@@ -176,12 +175,8 @@ class SessionTimeline(Timeline, AppWidget):
         search, loaded = self.search, self.loaded
         if search and search.pending and loaded:
             batch, history = search.pending[0], self.state.workspace.history
-            self.load(
-                "find",
-                partial(search.search, history, loaded.trace.id, batch),
-                partial(self._found, search, batch),
-                exclusive=True,
-            )
+            read = partial(search.search, history, loaded.trace.id, batch)
+            self.load("find", read, partial(self._found, search, batch), exclusive=True)
 
     def _found(self, search: TextSearch, batch: range, hits: list[int]) -> None:
         if search is not self.search or not search.pending or search.pending[0] != batch:

@@ -6,24 +6,20 @@ from pathlib import Path
 
 from rich.console import Group, RenderableType
 from rich.text import Text
-from textual.app import ComposeResult
-from textual.content import Content
 from textual.widgets import Input
 
 from beacon_adapters.harnesses.resume import LAUNCHERS
 from beacon_index.checkout.projects import absolute
 from beacon_index.model import Trace, UserError, one_line
-from beacon_index.text.visible import visible
 from beacon_tui.sessions import export, resume
 from beacon_tui.ui.external_programs import suspended
 from beacon_tui.ui.keys import bind
 from beacon_tui.ui.render import text as draw
-from beacon_tui.ui.render.events import section
-from beacon_tui.ui.screens.base import Dialog, TextDialog
+from beacon_tui.ui.screens.base import TextDialog
+from beacon_tui.ui.screens.dialogs.prompts import FieldDialog
 
 
-class ExportScreen(Dialog[None]):
-    AUTO_FOCUS = "Input"
+class ExportScreen(FieldDialog[None]):
     PURPOSE = (
         "Writes this session alone, redacted. The file's ending chooses the format: "
         ".html is one page, .md is Markdown, and .jsonl is read back by `beacon-tui open`."
@@ -33,41 +29,31 @@ class ExportScreen(Dialog[None]):
     ]
 
     def __init__(self, trace: Trace) -> None:
-        super().__init__()
+        field = Input(f"{export.suggested_name(trace)}.html", select_on_focus=False)
+        super().__init__(f"Export “{one_line(trace.title, 50)}” to", field)
         self._trace = trace
-        self._field = Input(
-            f"{export.suggested_name(trace)}.html", classes="field", select_on_focus=False
-        )
         self._may_replace = False
 
     @property
     def _format(self) -> str:
-        return export.choose_format(None, Path(self._field.value.strip()))
-
-    def compose(self) -> ComposeResult:
-        title = f"Export “{one_line(self._trace.title, 50)}” to"
-        self._field.border_title = Content(visible(title))
-        yield self._field
+        return export.choose_format(None, Path(self.field.value.strip()))
 
     def on_input_changed(self) -> None:
         self._may_replace = False
-        self._hint(f"enter save as {self._format} · {self.key('export-format')} format")
-
-    def _hint(self, keys: str) -> None:
-        self._field.border_subtitle = Content(f"{keys} · {self.key('close')} cancel")
+        self.hint(f"enter save as {self._format} · {self.key('export-format')} format")
 
     def action_next_format(self) -> None:
         forms = list(export.SUFFIXES)
         following = forms[(forms.index(self._format) + 1) % len(forms)]
-        stem = self._field.value.strip().removesuffix(export.SUFFIXES[self._format])
-        self._field.value = stem + export.SUFFIXES[following]
-        self._field.action_end()
+        stem = self.field.value.strip().removesuffix(export.SUFFIXES[self._format])
+        self.field.value = stem + export.SUFFIXES[following]
+        self.field.action_end()
 
     def on_input_submitted(self) -> None:
-        name, form, workspace = self._field.value.strip(), self._format, self.state.workspace
+        name, form, workspace = self.field.value.strip(), self._format, self.state.workspace
         if os.path.isfile(absolute(name)) and not self._may_replace:  # noqa: PTH113
             self._may_replace = True
-            self._hint("that file exists: enter replace it")
+            self.hint("that file exists: enter replace it")
             return
         save = partial(export.save, workspace, self._trace.id, form, Path(name))
         self.load("export", save, self._saved, refused=partial(self.tell, trouble=True))
@@ -137,5 +123,5 @@ class ResumeScreen(TextDialog[None]):
         except UserError as error:
             parts.append(draw.flat(str(error), "warning"))
         if plan.brief:
-            parts += [draw.flat(plan.reason), section("BRIEF"), draw.plain(plan.brief)]
+            parts += [draw.flat(plan.reason), draw.section("BRIEF"), draw.plain(plan.brief)]
         self.pane.show(Group(*parts), plan.harness)

@@ -15,8 +15,7 @@ from beacon_tui.ui.render.lines import kind_of
 from beacon_tui.ui.screens.base import View
 from beacon_tui.ui.screens.sessions.replay import ReplayScreen
 from beacon_tui.ui.screens.sessions.session_pane import draft_lesson
-from beacon_tui.ui.widgets.alerts import Alerts
-from beacon_tui.ui.widgets.pane import Detail
+from beacon_tui.ui.widgets.pane import Alerts, Detail
 from beacon_tui.ui.widgets.rows import Rows
 
 _BOOKKEEPING = ("token_usage", "session", "other")
@@ -50,7 +49,7 @@ class StreamScreen(View):
         self._watch = watch
         self._rows: Rows[StreamRow] = Rows(_key, self._draw_row, id="stream")
         self._rows.placeholder = "No session has been active in the last half hour."
-        self._alerts = Alerts()
+        self._alerts = Alerts(id="alerts")
         self._detail = Detail(id="event")
         self._sources: dict[str, Text] = {}
         self._source_width = self._unseen = 0
@@ -92,7 +91,7 @@ class StreamScreen(View):
             for session in sessions
             for alert in live.alerts(session)
         ]
-        self._alerts.show(alerts[:_MOST_ALERTS])
+        self._alerts.tell(alerts[:_MOST_ALERTS])
 
     @on(Rows.Highlighted)
     def _inspect(self) -> None:
@@ -110,7 +109,7 @@ class StreamScreen(View):
         body = events.event_in_full(event, _LINES, trace.cwd) if event else Text()
         fix = history.event(trace.id, failure.fix_event_id or "") if failure else None
         if failure and event and fix:
-            return Group(events.pair(failure, event, fix), events.BLANK, body)
+            return Group(events.pair(failure, event, fix), draw.BLANK, body)
         return body
 
     def _draw_row(self, row: StreamRow, width: int, _: int) -> list[Text]:

@@ -26,7 +26,7 @@ class TypeFilterScreen(Dialog[frozenset[str]]):
     def __init__(self, codes: bytes, chosen: Collection[str]) -> None:
         super().__init__()
         self._counts = {kind: sum(map(codes.count, its)) for kind, its in KINDS.items()}
-        self._chosen, self._marked = chosen, set[str]()
+        self._chosen = chosen
         self._rows: Rows[str] = Rows(str, self._draw, id="types")
 
     def compose(self) -> ComposeResult:
@@ -39,17 +39,16 @@ class TypeFilterScreen(Dialog[frozenset[str]]):
         self._rows.fill(kinds)
 
     def action_mark(self) -> None:
-        self._marked ^= {self._rows.current or _ALL} - {_ALL}
-        self._rows.redraw()
-        self._rows.action_move(1)
+        self._rows.toggle_mark()
+        self._rows.marked.discard(_ALL)
 
     @on(Rows.DoubleClicked)
     def action_choose(self) -> None:
-        self.dismiss(frozenset(self._marked or {self._rows.current or _ALL}) - {_ALL})
+        self.dismiss(frozenset(self._rows.marked or {self._rows.current or _ALL}) - {_ALL})
 
     def _draw(self, kind: str, width: int, _: int) -> list[Text]:
         name = Text.assemble(
-            ("* " if kind in self._marked else "  ", "heading"),
+            ("* " if kind in self._rows.marked else "  ", "heading"),
             (kind, "accent" if kind in self._chosen else ""),
         )
         count = f"{self._counts[kind]:,}" if kind in KINDS else ""
