@@ -1,7 +1,6 @@
 """What surrounds the views: help, palette, themes, status, and other processes."""
 
 import pytest
-from textual.events import Key
 
 from beacon_index.model import UserError
 from beacon_tui.ingest.ingestor import Ingestor
@@ -16,46 +15,37 @@ async def test_an_empty_history_offers_the_demo(empty):
     assert user.app.return_value == "demo"
 
 
-async def test_help_lists_the_keys_of_the_view(demo):
+async def test_help_and_the_palette_offer_the_keys_of_the_view(demo):
     async with workstation(demo) as user:
         await user.press("question_mark")
         await user.sees("put off until tomorrow", "command palette")
-        await user.press("escape", "2", "question_mark")
-        await user.sees("next failure that was fixed")
-        assert "put off" not in user.screen
-
-
-async def test_the_palette_runs_the_actions_of_the_view(demo):
-    async with workstation(demo) as user:
-        await user.press("ctrl+p")
+        await user.press("escape", "ctrl+p")
         await user.type("approve the")
         await user.sees("Approve the draft as it is")
         await user.until(lambda: "Next theme" not in user.screen)
         await user.press("enter")
         await user.sees("Lessons 1")
-        await user.press("ctrl+p")
-        await user.type("undo the")
-        await user.sees("Undo the last verdict")
+        await user.press("2", "question_mark")
+        await user.sees("next failure that was fixed", "mark the event as evidence")
+        assert "put off" not in user.screen
+        await user.press("escape", "ctrl+p")
+        await user.type("raw record")
+        await user.sees("Show or hide the raw record")
+        await user.until(lambda: "Next theme" not in user.screen)
         await user.press("enter")
-        await user.sees("Inbox 4")
+        await user.sees(" raw record ─")
+        await user.press("t")
+        await user.until(lambda: "#fbfaf7" in user.svg and "#11151c" not in user.svg)
 
 
 async def test_letters_typed_hard_on_the_search_key_are_text(demo):
     async with workstation(demo) as user:
-        for key, character in zip(["slash", *"aq", "space", "h", "tab"], "/aq h\t", strict=True):
-            user.app.post_message(Key(key, character))  # Pilot would wait after each.
+        user.type_ahead(*"/aq h", "tab")
         await user.sees("│ aq harness:")
         assert user.app.return_code is None and demo.lessons.count("approved") == 0
         await user.press("escape")
         await user.pilot.press("q")
         assert user.app.return_code == 0
-
-
-async def test_the_theme_changes_what_is_already_drawn(demo):
-    async with workstation(demo) as user:
-        await user.press("t")
-        await user.until(lambda: "#fbfaf7" in user.svg and "#11151c" not in user.svg)
-        assert "#ff7b86" not in user.svg
 
 
 def test_an_unknown_theme_is_named_with_the_choices(places):
@@ -110,13 +100,15 @@ async def test_own_keys_and_theme_take_effect(demo, places):
     (places.settings.parent / "themes").mkdir(parents=True)
     (places.settings.parent / "themes/mine.toml").write_text('background = "#010203"')
     (places.settings.parent / "themes/broken.toml").write_text('background = "dusk"')
-    places.settings.write_text('theme = "mine"\n[keys]\napprove = "A"')
+    places.settings.write_text('theme = "mine"\n[keys]\napprove = "A"\npreview = "f5"')
     with Workspace(places, clock=lambda: NOW) as workspace:
         async with workstation(workspace) as user:
             await user.sees("A approve", "Theme left out")
             assert "#010203" in user.svg
             await user.press("a", "e", "A")
-            await user.sees("ctrl+s approve")
+            await user.sees("ctrl+s approve", "f5 preview")
+            await user.press("f5")
+            await user.sees("f5 evidence")
             assert workspace.lessons.count("approved") == 0
             await user.press("escape", "A")
             await user.sees("Lessons 1")

@@ -1,3 +1,5 @@
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -14,6 +16,18 @@ def test_the_key_reference_is_current():
     assert written == reference(), "run `make docs`"
     for binding in (binding for node in nodes() for binding in declared(node) if binding.id):
         assert binding.description and f"| `{binding.id}` |" in written
+
+
+def test_every_screen_is_imported_before_the_keys_are_checked():
+    """In a process of its own, since the other tests import screens."""
+    program = (
+        "from beacon_tui.ui import app, keymap; print(*(n.__module__ for n in keymap.nodes()))"
+    )
+    found = subprocess.check_output([sys.executable, "-c", program], text=True).split()
+    root = Path(__file__).parents[2]
+    for path in root.glob("beacon_tui/ui/**/*.py"):
+        if "BINDINGS = " in path.read_text("utf-8"):
+            assert ".".join(path.relative_to(root).with_suffix("").parts) in found
 
 
 def test_keys_are_read_as_people_write_them():
@@ -43,6 +57,8 @@ def test_a_letter_does_not_replace_a_key_that_works_while_typing():
         ({"approve": "z"}, "also the key of `later`"),
         ({"later": "q"}, "also the key of `quit`"),
         ({"later": "j"}, "also the key of `down`"),
+        ({"bookmark": "j"}, "also the key of `down`"),
+        ({"bookmark": "p"}, "also the key of `replay`"),
         ({"later": "f9", "approve": "f9"}, "also the key of"),
         ({"later": "tab"}, "the next pane"),
         ({"later": "ctrl+m"}, "as enter"),

@@ -37,23 +37,23 @@ async def test_stepping_shows_only_what_has_happened_and_the_state_so_far(home, 
         await user.sees("paused", "1 of 8", "No file has been changed yet")
         assert "make test" not in user.screen
 
-        await user.pilot.press("right_square_bracket")
+        await user.press("right_square_bracket")
         await user.sees(
             "3 of 8", "TILL_ENV is not set", "elapsed 0:02", "tokens 500", "context 400"
         )
         assert "TILL_ENV=test" not in user.screen
-        await user.pilot.press("right", "right")
+        await user.press("right", "right")
         await user.sees("TILL_ENV=test make test", "modified price.py +1 -1", "rate = 2")
 
-        await user.pilot.press("right_curly_bracket")
+        await user.press("right_curly_bracket")
         await user.sees("6 of 8", "turn 2", "elapsed 10:00")
-        await user.pilot.press("G")
+        await user.press("G")
         await user.sees("ended", "context 700")
-        await user.pilot.press("tab", "enter")
+        await user.press("tab", "enter")
         await user.sees("rate = 1", "rate = 3")
         assert "rate = 2" not in user.screen
 
-        await user.pilot.press("escape", "left_square_bracket")
+        await user.press("escape", "left_square_bracket")
         await user.sees("3 of 8", "No file has been changed yet", "tokens 500")
         assert "TILL_ENV=test" not in user.screen
 
@@ -62,11 +62,11 @@ async def test_it_plays_through_a_long_pause_and_scrubs(home, workspace):
     write_session(home)
     async with workstation(workspace, NARROW) as user:
         await user.press("2", "p")
-        await user.pilot.press("plus", "plus", "plus", "space")
+        await user.press("plus", "plus", "plus", "space")
         await user.sees("ended · 16× · 8 of 8", "It is three now.")
 
         await user.pilot.click("#scrubber", offset=(2, 1))
         await user.sees("paused", "1 of 8")
-        await user.pilot.press("pagedown")
+        await user.press("pagedown")
         await user.sees("3 of 8")
         assert "Make it three" not in user.screen

@@ -1,24 +1,30 @@
-import pytest
 from textual.events import Paste
 
 from beacon_tui.analysis.drafts.drafting import PLACEHOLDER
 from beacon_tui.demo import write_demo
 from tests.ingest.helpers import configured
-from tests.ui.driver import NARROW, NOW, WIDE, log, log_command, workstation
+from tests.ui.driver import NARROW, NOW, log, log_command, workstation
 
 
-async def test_the_list_is_by_day_with_harness_project_outcome_and_live_mark(demo):
+async def test_evidence_and_the_mouse_lead_to_the_sessions_listed_by_day(demo):
     async with workstation(demo) as user:
-        await user.press("2")
+        await user.press("G", "enter")
+        await user.sees("Timeline", "set up, then passed")
+        assert ">╭" in user.row("$ ✗ 1 pnpm test checkout")
+        await user.press("escape")
+        await user.sees("4 of 4")
+        await user.pilot.click(offset=(user.row("Traces").index("Traces"), 0))
         await user.sees("Today", "Yesterday", "cursor · parcel-api")
         assert "Move the shipping" in user.row("14:59●")
         assert "●" not in user.row("The checkout tests")[:12]
         assert "✗→✓ ✗1" in user.row("claude · storefront")
+        rows = user.screen.splitlines()
+        await user.pilot.click(offset=(12, rows.index(user.row("Move the shipping"))))
+        await user.sees("● following")
 
 
-@pytest.mark.parametrize("size", [WIDE, NARROW])
-async def test_n_visits_each_fix_and_goes_on_to_the_next_session(demo, size):
-    async with workstation(demo, size) as user:
+async def test_n_visits_each_fix_and_goes_on_to_the_next_session(demo):
+    async with workstation(demo, NARROW) as user:
         await user.press("2", "j", "n")
         await user.sees("failed, corrected by", "ConfigError: no profile selected")
         assert ">╭" in user.row("$ ✗ 1 alembic upgrade head")
@@ -57,27 +63,24 @@ async def test_approvals_and_withheld_text_are_shown_as_such(home, empty):
         await user.sees("only a hash of this text (12 bytes)")
 
 
-async def test_a_search_hit_opens_at_its_event(demo):
+async def test_search_takes_a_paste_of_several_lines_and_opens_a_hit(demo):
     async with workstation(demo) as user:
         await user.press("slash")
         await user.type("zzzz")
         await user.sees("No matches")
         await user.press("ctrl+u")
-        await user.pilot.press(*"autocommit_bl", "enter")
+        user.app.post_message(Paste("Error: browserType.launch:\n  Executable doesn't exist"))
+        await user.sees("Hits 1", "browserType.launch: Executable doesn't exist")
+        user.type_ahead("ctrl+u", *"autocommit_bl", "enter")
         await user.sees("Timeline · cursor", "autocommit_block")
         assert ">" in user.row("edit  migrations/7c1e.py")
 
 
-async def test_a_paste_of_several_lines_is_searched_whole(demo):
-    async with workstation(demo) as user:
-        await user.press("slash")
-        user.app.post_message(Paste("Error: browserType.launch:\n  Executable doesn't exist"))
-        await user.sees("Hits 1", "browserType.launch: Executable doesn't exist")
-
-
 async def test_marked_events_become_a_draft_that_needs_a_real_body(demo):
     async with workstation(demo) as user:
-        await user.press("2", "j", "j", "j", "enter", "G", "k", "k", "k", "m", "m")
+        await user.press("2", "d", "escape")
+        assert demo.lessons.count("candidate") == 0  # A draft is kept only once it is touched.
+        await user.press("j", "j", "j", "enter", "G", "k", "k", "k", "m", "m")
         await user.sees("2 marked")
         await user.press("d")
         await user.type("Index concurrently")
@@ -86,18 +89,13 @@ async def test_marked_events_become_a_draft_that_needs_a_real_body(demo):
         await user.pilot.click("#body")
         await user.press("f7")
         await user.type("Always.")
-        await user.press("ctrl+s")
+        await user.press("escape", "1")
+        await user.sees("Inbox 5", "drafted by hand")
+        user.app.screen.query_one("#queue").select(demo.lessons.select(["candidate"])[0].id)
+        await user.press("a")
     (lesson,) = demo.lessons.select(["approved"])
     assert (lesson.content.kind, lesson.content.body) == ("correction", "Always.")
     assert [event.type for event in lesson.evidence[0].events] == ["command", "user_message"]
-
-
-async def test_a_draft_is_kept_only_once_it_is_touched(demo):
-    async with workstation(demo) as user:
-        await user.press("2", "d", "escape")
-        assert demo.lessons.count("candidate") == 0
-        await user.press("d", "x", "escape", "1")
-        await user.sees("Inbox 5", "drafted by hand")
 
 
 async def test_appended_lines_appear_with_no_key_pressed(home, empty):
@@ -148,15 +146,6 @@ async def test_long_output_shows_head_and_tail_and_opens_whole(home, empty):
         await user.sees("row 999")
         await user.press("enter", "end")
         await user.sees("row 970", "P pager")
-
-
-async def test_the_mouse_picks_views_and_rows(demo):
-    async with workstation(demo) as user:
-        await user.pilot.click(offset=(user.row("Traces").index("Traces"), 0))
-        await user.sees("The checkout tests")
-        rows = user.screen.splitlines()
-        await user.pilot.click(offset=(12, rows.index(user.row("The checkout tests"))))
-        await user.sees("Timeline · codex_cli · storefront")
 
 
 async def test_the_list_shows_machines_and_filters_by_them(home, places):

@@ -2,41 +2,37 @@
 
 from beacon_tui.lessons.review.queue import queue
 from beacon_tui.lessons.review.verdicts import Review
-from tests.ui.driver import NARROW, TOP_ITEM, log_command, workstation
+from tests.ui.driver import TOP_ITEM, log_command, workstation
 
 
 async def test_filters_combine_and_escape_clears_them(demo):
     async with workstation(demo) as user:
-        await user.press("f", *"storef", "enter")
+        user.type_ahead("f", *"storef", "enter")
         await user.sees("Inbox 2 · storefront")
-        await user.press("f", *"today", "enter")
+        user.type_ahead("f", *"today", "enter")
         await user.sees("Inbox 1 · storefront · Today", "pnpm codegen")
-        await user.press("f", *"cursor", "enter")
+        user.type_ahead("f", *"cursor", "enter")
         await user.sees("Nothing matches the filter")
         await user.press("escape")
         await user.sees("1 of 4")
 
 
-async def test_marked_items_take_one_verdict_and_one_undo_and_are_summed_up(demo):
-    async with workstation(demo, NARROW, notifications=False) as user:
-        await user.press("m", "m", "m", "a", "u")
+async def test_marked_items_take_one_verdict_or_none_and_one_undo_and_are_summed_up(demo):
+    async with workstation(demo) as user:
+        await user.press("full_stop", "m", "G", "m", "a")
+        await user.sees("placeholder", "None was taken", "When pytest fails")
+        assert demo.lessons.count("approved") == demo.lessons.count("candidate") == 0
+        await user.press("escape", "full_stop", "g", "m", "m", "m", "a", "u")
         await user.sees("1 Inbox 4")
         await user.press("g", "m", "m", "m", "a", "r", "enter")
         await user.sees("Inbox clear", "This review: 3 approved, 1 rejected", f"✓ {TOP_ITEM}")
 
 
-async def test_marked_items_stay_if_one_of_them_cannot_be_approved(demo):
-    async with workstation(demo) as user:
-        await user.press("full_stop", "m", "G", "m", "a")
-        await user.sees("placeholder", "None was taken", "When pytest fails")
-    assert demo.lessons.count("approved") == demo.lessons.count("candidate") == 0
-
-
 async def test_the_editor_remarks_quotes_and_previews(demo):
     async with workstation(demo) as user:
-        await user.press("e", "ctrl+u", *"Fix it")
+        user.type_ahead("e", "ctrl+u", *"Fix it")
         await user.sees("The title is vague")
-        await user.press("tab", "ctrl+e", "ctrl+u", *"TOKEN=hunter22 /home/me/x")
+        user.type_ahead("tab", "ctrl+e", "ctrl+u", *"TOKEN=hunter22 /home/me/x")
         await user.sees("No trigger", "A secret", "A local path: /home/me/x")
         await user.press("shift+tab", "shift+tab", "down", "ctrl+t")
         await user.sees("alembic upgrade head` worked.")
