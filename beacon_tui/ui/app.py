@@ -70,19 +70,19 @@ class Workstation(App[str]):
     }
     DEFAULT_MODE = "inbox"
     BINDINGS = [
-        bind("inbox", "1", "view('inbox')", "inbox"),
-        bind("traces", "2", "view('traces')", "traces"),
-        bind("live", "3", "view('live')", "live sessions"),
-        bind("lessons", "4", "view('lessons')", "lessons"),
-        bind("search", "/", "search", "search all sessions"),
-        bind("undo", "u", "undo", "undo the last verdict"),
-        bind("status", "!", "status", "doctor: sources and exports"),
-        bind("connect", "C", "connect", "connect agents"),
-        bind("theme", "t", "next_theme", "next theme"),
-        bind("demo", "d,D", "demo", "try the demo"),
-        bind("help", "?,f1", "help", "help", footer=True),
-        bind("quit", "q", "leave", "quit"),
-        bind("palette", "ctrl+p", "command_palette", "command palette", priority=True),
+        bind("inbox", "1", "inbox", "view('inbox')"),
+        bind("traces", "2", "traces", "view('traces')"),
+        bind("live", "3", "live sessions", "view('live')"),
+        bind("lessons", "4", "lessons", "view('lessons')"),
+        bind("search", "/", "search all sessions"),
+        bind("undo", "u", "undo the last verdict"),
+        bind("status", "!", "doctor: sources and exports"),
+        bind("connect", "C", "connect agents"),
+        bind("theme", "t", "next theme", "next_theme"),
+        bind("demo", "d,D", "try the demo"),
+        bind("help", "?,f1", "help", footer=True),
+        bind("quit", "q", "quit", "leave"),
+        bind("palette", "ctrl+p", "command palette", "command_palette", priority=True),
     ]
 
     def __init__(

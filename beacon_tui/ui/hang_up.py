@@ -10,19 +10,19 @@ import sys
 import threading
 from collections.abc import Callable
 
-_ASKED_SECONDS = 3
-_UNWOUND_SECONDS = 6
+_RAISE_AFTER_SECONDS = 3
+_FORCE_AFTER_SECONDS = 6
 
 
 def on_hang_up(leave: Callable[[], object]) -> None:
-    """Ask the app to leave; then unwind, which removes temporary histories; then just stop."""
+    """Ask the app to exit. If it hangs, raise SystemExit so that cleanup runs; then force it."""
 
     def hung_up(*_: object) -> None:
         if not os.isatty(2):
             os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
         signal.signal(signal.SIGALRM, lambda *_: sys.exit(1))
-        signal.alarm(_ASKED_SECONDS)
-        last_resort = threading.Timer(_UNWOUND_SECONDS, os._exit, [1])
+        signal.alarm(_RAISE_AFTER_SECONDS)
+        last_resort = threading.Timer(_FORCE_AFTER_SECONDS, os._exit, [1])
         last_resort.daemon = True
         last_resort.start()
         leave()

@@ -12,16 +12,17 @@ from textual.screen import Screen
 def bind(
     id: str,
     keys: str,
-    action: str,
     does: str,
+    action: str = "",
     *,
     footer: bool | str = False,
     priority: bool = False,
 ) -> Binding:
-    """A key that the settings can change by its `id`. `footer` may give a shorter label.
+    """A key that the settings can change by its `id`, which is also its action unless one is given.
 
-    A `priority` key works while the user is typing.
+    `footer` shows it there, perhaps under a shorter label. A `priority` key works while typing.
     """
+    action = action or id.replace("-", "_")
     label, tooltip = (footer, does) if isinstance(footer, str) else (does, "")
     in_full = keys if priority and keys.startswith("ctrl+") else None
     return Binding(keys, action, label, bool(footer), in_full, priority, tooltip, id)

@@ -1,4 +1,4 @@
-"""What every view shows, and the workers that keep it current."""
+"""What every view shows, kept current from the scheduler's news."""
 
 import asyncio
 import gc

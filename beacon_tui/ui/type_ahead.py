@@ -68,7 +68,7 @@ class TypeAhead:
 
 
 async def _caught_up(field: Widget) -> None:
-    """Until the field has taken in the letters sent to it, and its screen has heard of them."""
+    """Wait until the field has handled the letters sent to it, and its ancestors the changes."""
     with suppress(TimeoutError):
         async with asyncio.timeout(_PATIENCE_SECONDS):
             for node in (field, *field.ancestors_with_self):

@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 
 from beacon_index.model import UserError
+from beacon_tui.ui.app import Workstation
 from beacon_tui.ui.keymap import checked, declared, keymap_for, nodes
 from beacon_tui.ui.reference import reference
 from beacon_tui.ui.screens.inbox.editor import EditorScreen
@@ -16,6 +17,13 @@ def test_the_key_reference_is_current():
     assert written == reference(), "run `make docs`"
     for binding in (binding for node in nodes() for binding in declared(node) if binding.id):
         assert binding.description and f"| `{binding.id}` |" in written
+
+
+def test_every_binding_has_its_action():
+    for node in nodes():
+        for binding in declared(node):
+            target, _, action = binding.action.partition("(")[0].rpartition(".")
+            assert hasattr(Workstation if target else node, f"action_{action}"), (node, binding)
 
 
 def test_every_screen_is_imported_before_the_keys_are_checked():

@@ -124,7 +124,7 @@ async def test_markup_and_escapes_stay_text_on_every_screen(home, empty):
     log_command(home, "s[/id]", f"A=[/1] make go {nasty}", after=2)
     async with workstation(empty, (200, 40)) as user:
         for keys in (
-            [],
+            ["1"],
             ["e"],
             ["escape", "r"],
             ["escape", "a", "4"],

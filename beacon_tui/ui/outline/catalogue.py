@@ -1,4 +1,4 @@
-"""What each event of a trace is, in a form that can be searched without a loop."""
+"""The kind of each event in a trace, as one byte each, so that `bytes.find` can search them."""
 
 import re
 from bisect import bisect_left
@@ -8,7 +8,7 @@ from typing import NamedTuple
 from beacon_index.model import SECOND, Failure, Line
 
 LONG_PAUSE = 120 * SECOND
-# One byte stands for each event.
+# QUIET is bookkeeping, such as token counts, which has no row unless the user asks.
 PROMPT, EDIT, QUIET = b"p", b"e", b"q"
 KINDS = {
     "prompts": PROMPT,
@@ -23,7 +23,7 @@ KINDS = {
     "errors": b"x",
     "session": b"s",
 }
-"""A capital is a call that only looked at something, and worked."""
+"""The codes of each kind. A capital marks a successful call that only read something."""
 
 _CODES = {
     "user_message": "p",
@@ -37,10 +37,10 @@ _CODES = {
     "error": "x",
 }
 _WORTH_A_ROW = ("session.compacted", "session.interrupted", "session.rewound", "subagent.task")
-_LOOKS = r"(?:cat|head|tail|nl|ls|rg|grep|wc|pwd|tree|sed -n|git (?:status|diff|log|show))"
+_READERS = r"(?:cat|head|tail|nl|ls|rg|grep|wc|pwd|tree|sed -n|git (?:status|diff|log|show))"
 _ARGUMENTS = r"""(?: (?:[^;&|<>`$'"]|'[^']*'|"[^"`$]*")*+)?"""
-_LOOKING = {
-    "c": re.compile(rf"(?:(?:cd|{_LOOKS}){_ARGUMENTS}(?:&&|[|;]) *)*{_LOOKS}{_ARGUMENTS}"),
+_READ_ONLY = {
+    "c": re.compile(rf"(?:(?:cd|{_READERS}){_ARGUMENTS}(?:&&|[|;]) *)*{_READERS}{_ARGUMENTS}"),
     "o": re.compile(r"(?i)(?:grep|glob|ls|find|read|search_files|list_dir(?:ectory)?)(?: .*)?"),
     "f": re.compile(".*"),
 }
@@ -57,7 +57,7 @@ class Catalogue(NamedTuple):
     pauses: list[int] = []
     failures: Sequence[Failure] = ()
     failure_of: dict[str, Failure] = {}
-    troubles: list[int] = []
+    failure_positions: list[int] = []
     pair_starts: list[int] = []
     pair_ends: list[int] = []
 
@@ -82,7 +82,7 @@ class Catalogue(NamedTuple):
         return self.lines[position].timestamp - since if since else 0
 
     def with_lines(self, lines: Sequence[Line], unchanged: int) -> "Catalogue":
-        """The first `unchanged` lines are as they were. Failures are to be given afresh."""
+        """The first `unchanged` lines are as they were. Call `with_failures` afterwards."""
         fresh = range(unchanged, len(lines))
         numbers = self.numbers.copy() if unchanged else {}
         for line in self.lines[unchanged:] if unchanged else ():
@@ -103,7 +103,7 @@ class Catalogue(NamedTuple):
         return self._replace(
             failures=failures,
             failure_of=dict(reversed(fixes)) | {f.event_id: f for f in listed},
-            troubles=sorted(at[f.event_id] - 1 for f in listed if f.verdict != "harmless"),
+            failure_positions=sorted(at[f.event_id] - 1 for f in listed if f.verdict != "harmless"),
             pair_starts=sorted(start - 1 for start, _ in pairs),
             pair_ends=sorted(end - 1 for _, end in pairs),
         )
@@ -127,5 +127,5 @@ def _code(line: Line) -> str:
         code = "f" if line.label == "read" else "e"
     else:
         code = _CODES.get(line.type) or ("s" if went_wrong or line.action in _WORTH_A_ROW else "q")
-    looked = code in _LOOKING and not went_wrong and _LOOKING[code].fullmatch(line.title)
-    return code.upper() if looked else code
+    only_read = code in _READ_ONLY and not went_wrong and _READ_ONLY[code].fullmatch(line.title)
+    return code.upper() if only_read else code

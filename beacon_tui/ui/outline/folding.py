@@ -15,7 +15,7 @@ _RUN_OF_READS = re.compile(rb"[FCO](?:[tq]*[FCO]){2,}")
 
 
 class Level(IntEnum):
-    """A kind of group. As a setting, that kind is folded, and those before it."""
+    """A kind of group. Folding to a level folds that kind and all the smaller ones."""
 
     NOTHING = 0
     READS = 1
@@ -28,12 +28,14 @@ Group = tuple[Level, str]
 
 
 class Arrangement(NamedTuple):
+    """How the user has folded and filtered the timeline."""
+
     level: Level = Level.NOTHING
     kinds: frozenset[str] = frozenset()
     """The only ones of `KINDS` to show, if any."""
     everything: bool = False
     toggled: frozenset[Group] = frozenset()
-    """Open although the level folds them, or the reverse."""
+    """Groups that the user has opened or folded one by one, against the level."""
     pinned: frozenset[str] = frozenset()
     """Events to show whatever their kind."""
 
@@ -91,7 +93,7 @@ class Outline(NamedTuple):
         return new._replace(rows=self.rows[:kept] + rows, folds=self.folds[:kept] + folds)
 
     def arranged(self, wanted: Arrangement) -> "Outline":
-        """A change of exceptions lays out only their turns again."""
+        """If only `toggled` or `pinned` changes, only the turns concerned are laid out again."""
         was, catalogue = self.arrangement, self.catalogue
         if wanted.without_exceptions() == was.without_exceptions():
             ids = {head for _, head in wanted.toggled ^ was.toggled} | wanted.pinned ^ was.pinned
@@ -140,7 +142,9 @@ class Outline(NamedTuple):
 
     def _shown(self, span: range) -> list[int]:
         kinds, everything = self.arrangement.kinds, self.arrangement.everything
-        wanted = self.catalogue.codes[span.start : span.stop].translate(_sieve(kinds, everything))
+        wanted = self.catalogue.codes[span.start : span.stop].translate(
+            _filter_table(kinds, everything)
+        )
         shown = list(compress(span, wanted))
         positions = map(self.catalogue.position, self.arrangement.pinned)
         pinned = [at for at in positions if at is not None and at in span]
@@ -162,7 +166,7 @@ class Outline(NamedTuple):
 
 
 @lru_cache(maxsize=16)
-def _sieve(kinds: frozenset[str], everything: bool) -> bytes:
+def _filter_table(kinds: frozenset[str], everything: bool) -> bytes:
     """A table that translates the codes of wanted events to 1, and the rest to 0."""
     wanted = b"".join(KINDS[kind] for kind in kinds or KINDS) + QUIET * (everything and not kinds)
     return bytes(code in wanted for code in range(256))

@@ -16,7 +16,7 @@ class Loaded(NamedTuple):
     failures: list[Failure]
     revision: int
     outline: Outline = Outline()
-    """Laid out in advance, so that the timeline need not."""
+    """Laid out on the reading thread, to keep that work off the main one."""
     skipped: int | None = None
     """In a glimpse, how many events come before `lines`."""
 

@@ -63,8 +63,8 @@ def pair(failure: Failure, failed: Event, fix: Event) -> RenderableType:
     )
 
 
-def alike(shown: Sequence[Evidence]) -> list[list[Evidence]]:
-    """Occurrences with the very same commands are told once, under all their sessions."""
+def grouped(shown: Sequence[Evidence]) -> list[list[Evidence]]:
+    """Group the occurrences that ran the very same commands, so that each is shown once."""
     groups: dict[tuple[str, ...], list[Evidence]] = {}
     for one in shown:
         acts = (event for event in one.events if not event.type.startswith("agent_"))
@@ -72,7 +72,7 @@ def alike(shown: Sequence[Evidence]) -> list[list[Evidence]]:
     return list(groups.values())
 
 
-def told(one: Evidence) -> list[Event]:
+def in_review_order(one: Evidence) -> list[Event]:
     """A failure and its fix come first, since they are what a reviewer has to judge."""
     events = one.events[:_MOST_EVIDENCE]
     both = _pair_in(events)
@@ -88,8 +88,8 @@ def _pair_in(events: Sequence[Event]) -> list[Event]:
 
 def evidence(shown: Sequence[Evidence], selected: Event | None = None) -> RenderableType:
     parts: list[RenderableType] = []
-    for first, *others in alike(shown):
-        parts += [_session(first), draw.BLANK, *_story(first, selected), draw.BLANK]
+    for first, *others in grouped(shown):
+        parts += [_session(first), draw.BLANK, *_occurrence(first, selected), draw.BLANK]
         if (rest := len(first.events) - _MOST_EVIDENCE) > 0:
             parts.append(Text(f"… and {rest:,} more events", "muted"))
         if others:
@@ -203,8 +203,8 @@ def _marked(event: Event, body: RenderableType) -> RenderableType:
     return draw.hanging(Text(*(LIKELY_FAILED if doubtful else GLYPHS[event.outcome])), body)
 
 
-def _story(one: Evidence, selected: Event | None) -> Iterator[RenderableType]:
-    events, both = told(one), _pair_in(one.events[:_MOST_EVIDENCE])
+def _occurrence(one: Evidence, selected: Event | None) -> Iterator[RenderableType]:
+    events, both = in_review_order(one), _pair_in(one.events[:_MOST_EVIDENCE])
     commands = {e.id: draw.code(draw.abridged(e.command, 8), "bash") for e in events if e.command}
     if both:
         commands[both[0].id], commands[both[1].id] = _compared(both[0].command, both[1].command)
@@ -213,7 +213,9 @@ def _story(one: Evidence, selected: Event | None) -> Iterator[RenderableType]:
             yield draw.BLANK
         if both and index == len(both):
             yield draw.section("on the way")
-        drawn = _command_told(event, commands[event.id]) if event.command else _other_told(event)
+        drawn = (
+            _command_summary(event, commands[event.id]) if event.command else _event_summary(event)
+        )
         if selected:
             drawn = draw.hanging(Text(SELECTED if event is selected else " ", "accent"), drawn)
         yield drawn
@@ -223,7 +225,7 @@ def _has_failed(event: Event) -> bool:
     return event.outcome == "failed" or bool(shows_failure(event.command, event.output))
 
 
-def _command_told(event: Event, command: Text) -> RenderableType:
+def _command_summary(event: Event, command: Text) -> RenderableType:
     if _has_failed(event):
         said = _error(read_error(event.output).lines[:2])
     else:
@@ -232,7 +234,7 @@ def _command_told(event: Event, command: Text) -> RenderableType:
     return Group(_marked(event, command), *([Padding(said, (0, 0, 0, 2))] if said else []))
 
 
-def _other_told(event: Event) -> RenderableType:
+def _event_summary(event: Event) -> RenderableType:
     if event.type == "user_message":
         return draw.hanging(Text("»", "user"), event_in_full(event, 12))
     if event.type.startswith("agent_"):

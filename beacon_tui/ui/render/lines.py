@@ -50,8 +50,8 @@ def margin(catalogue: Catalogue, position: int) -> str:
 
 def folded(catalogue: Catalogue, position: int, fold: Fold) -> Text:
     """What a fold holds. It never hides that something failed."""
-    lines, troubles = catalogue.lines, catalogue.troubles
-    inside = troubles[bisect_left(troubles, position) : bisect_right(troubles, fold.last)]
+    lines, failures = catalogue.lines, catalogue.failure_positions
+    inside = failures[bisect_left(failures, position) : bisect_right(failures, fold.last)]
     is_turn = fold.kind == Level.TURNS
     failed = sum(is_turn or lines[at].agent == lines[position].agent for at in inside)
     edits = catalogue.codes.count(EDIT, position, fold.last + 1) * is_turn

@@ -74,7 +74,7 @@ class AppWidget(Widget):
 
 class Dialog(ModalScreen[T], AppWidget):
     BINDINGS = [
-        bind("close", "escape", "dismiss", "close", footer=True),
+        bind("close", "escape", "close", "dismiss", footer=True),
         Binding("f1", "app.help", "help", show=False),
     ]
 
@@ -103,7 +103,7 @@ class View(Screen[None], AppWidget):
     PURPOSE: ClassVar[str]
     """What help says of the screen."""
     ALLOW_IN_MAXIMIZED_VIEW = "StatusBar, Footer, #find"
-    BINDINGS = [bind("zoom", "Z", "zoom", "zoom the focused pane, or back")]
+    BINDINGS = [bind("zoom", "Z", "zoom the focused pane, or back")]
 
     def compose(self) -> ComposeResult:
         yield StatusBar(self.state, self.NAME)

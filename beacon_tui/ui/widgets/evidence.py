@@ -12,8 +12,8 @@ class EvidencePane(Detail):
     """Evidence in which one event is selected, to be quoted."""
 
     BINDINGS = [
-        bind("down", "down,j", "select(1)", "select the next event"),
-        bind("up", "up,k", "select(-1)", "select the previous event"),
+        bind("down", "down,j", "select the next event", "select(1)"),
+        bind("up", "up,k", "select the previous event", "select(-1)"),
     ]
 
     def __init__(self) -> None:
@@ -29,9 +29,8 @@ class EvidencePane(Detail):
 
     def present(self, evidence: Sequence[Evidence], *above: RenderableType) -> None:
         self._evidence, self._above = evidence, above
-        self._events = [
-            event for first, *_ in events.alike(evidence) for event in events.told(first)
-        ]
+        firsts = (group[0] for group in events.grouped(evidence))
+        self._events = [event for one in firsts for event in events.in_review_order(one)]
         self._draw()
 
     def action_select(self, step: int) -> None:

@@ -68,10 +68,10 @@ class Detail(Pane):
     """Shows one renderable, wrapped to the pane's width."""
 
     BINDINGS = [
-        bind("down", "j", "scroll_down", "scroll down"),
-        bind("up", "k", "scroll_up", "scroll up"),
-        bind("first", "g", "scroll_home", "first"),
-        bind("last", "G", "scroll_end", "last"),
+        bind("down", "j", "scroll down", "scroll_down"),
+        bind("up", "k", "scroll up", "scroll_up"),
+        bind("first", "g", "first", "scroll_home"),
+        bind("last", "G", "last", "scroll_end"),
     ]
 
     def __init__(self, *, id: str) -> None:

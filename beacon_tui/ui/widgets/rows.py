@@ -21,12 +21,12 @@ class Rows(Pane, Generic[T]):
     """A list of any length. The cursor stays on its item, by key, when the items change."""
 
     BINDINGS = [
-        bind("down", "down,j", "move(1)", "down"),
-        bind("up", "up,k", "move(-1)", "up"),
-        bind("page-down", "pagedown", "page(1)", "page down"),
-        bind("page-up", "pageup", "page(-1)", "page up"),
-        bind("first", "home,g", "first", "first"),
-        bind("last", "end,G", "last", "last"),
+        bind("down", "down,j", "down", "move(1)"),
+        bind("up", "up,k", "up", "move(-1)"),
+        bind("page-down", "pagedown", "page down", "page(1)"),
+        bind("page-up", "pageup", "page up", "page(-1)"),
+        bind("first", "home,g", "first"),
+        bind("last", "end,G", "last"),
     ]
 
     @dataclass

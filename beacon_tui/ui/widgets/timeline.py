@@ -139,7 +139,7 @@ class Timeline(Rows[Line]):
         if landmark == "bookmark":
             return sorted(at for at in map(catalogue.position, self.bookmarks) if at is not None)
         return {
-            "failure": catalogue.troubles,
+            "failure": catalogue.failure_positions,
             "fix": catalogue.pair_starts,
             "long pause": catalogue.pauses,
             "hit": self.search.hits if self.search else [],

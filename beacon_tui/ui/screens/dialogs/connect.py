@@ -19,7 +19,7 @@ class ConnectScreen(TextDialog[None]):
         "written until you agree, and `beacon-tui disconnect` takes it all back."
     )
     BINDINGS = [
-        bind("connect-agree", "y", "agree", "make these changes", footer=True),
+        bind("connect-agree", "y", "make these changes", "agree", footer=True),
         Binding("n,q", "dismiss", "close", show=False),
     ]
 

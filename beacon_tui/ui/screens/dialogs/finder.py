@@ -20,10 +20,10 @@ class Finder(Dialog[T]):
 
     AUTO_FOCUS = "Input"
     BINDINGS = [
-        bind("down", "down", "move(1)", "down", priority=True),
-        bind("up", "up", "move(-1)", "up", priority=True),
-        bind("page-down", "pagedown", "move(8)", "page down", priority=True),
-        bind("page-up", "pageup", "move(-8)", "page up", priority=True),
+        bind("down", "down", "down", "move(1)", priority=True),
+        bind("up", "up", "up", "move(-1)", priority=True),
+        bind("page-down", "pagedown", "page down", "move(8)", priority=True),
+        bind("page-up", "pageup", "page up", "move(-8)", priority=True),
     ]
 
     def __init__(self, title: str, rows: Rows[Any], field: Input) -> None:

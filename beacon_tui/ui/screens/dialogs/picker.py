@@ -63,12 +63,12 @@ class PickerScreen(Finder[Pick]):
         "and say which of the two agents should get from now on."
     )
     BINDINGS = [
-        bind("replace", "enter", "choose", "replace the picked lesson", footer=True, priority=True),
+        bind("replace", "enter", "replace the picked lesson", "choose", footer=True, priority=True),
         bind(
             "keep",
             "ctrl+k",
-            "choose(True)",
             "keep the picked one instead",
+            "choose(True)",
             footer=True,
             priority=True,
         ),

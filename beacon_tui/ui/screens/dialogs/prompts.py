@@ -56,7 +56,7 @@ class ReaderScreen(TextDialog[None]):
     PURPOSE = "One event, whole."
     BINDINGS = [
         Binding("enter,q", "dismiss", "close", show=False),
-        bind("pager", "P", "pager", "open the event in $PAGER"),
+        bind("pager", "P", "open the event in $PAGER"),
     ]
 
     def __init__(

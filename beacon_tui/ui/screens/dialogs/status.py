@@ -22,7 +22,7 @@ _ROLES = {
 class StatusScreen(TextDialog[None]):
     PURPOSE = "What each source found and skipped, and which lessons have yet to be exported."
     BINDINGS = [
-        bind("retry", "R", "retry", "retry exports now", footer=True),
+        bind("retry", "R", "retry exports now", footer=True),
         OPEN_DESTINATIONS,
         Binding("exclamation_mark,q", "dismiss", "close", show=False),
     ]
@@ -35,12 +35,7 @@ class StatusScreen(TextDialog[None]):
         self._examine()
 
     def _examine(self) -> None:
-        def show(report: DoctorReport) -> None:
-            self._report = report
-            if self.is_active:
-                self._show()
-
-        self.load("doctor", lambda: examine(self.state.workspace), show)
+        self.load("doctor", partial(examine, self.state.workspace), self._show)
 
     def action_destinations(self) -> None:
         self.app.push_screen(DestinationsScreen())
@@ -48,27 +43,20 @@ class StatusScreen(TextDialog[None]):
     def action_retry(self) -> None:
         self.state.retry_exports()
 
-    def _show(self) -> None:
+    def _show(self, report: DoctorReport | None = None) -> None:
+        self._report = report or self._report
         failing = any(destination.failing for destination in self.state.exports)
         retry = f"{self.key('retry')} retry now" * failing
         destinations = f"{self.key('destinations')} destinations" * bool(self.state.exports)
         self.label("Doctor", retry, destinations)
-        self.pane.show(
-            Group(
-                draw.section("Export"),
-                *self._exports(),
-                draw.BLANK,
-                draw.section("Sources"),
-                *self._sources(),
-            )
-        )
+        exports = Group(draw.section("Export"), *self._exports(), draw.BLANK)
+        self.pane.show(Group(exports, draw.section("Sources"), *self._sources()))
 
     def _sources(self) -> Iterator[RenderableType]:
         state = self.state
         if state.ingest_error:
-            yield draw.plain(
-                f"Reading stopped, and will be tried again: {state.ingest_error}", "failed"
-            )
+            stopped = f"Reading stopped, and will be tried again: {state.ingest_error}"
+            yield draw.plain(stopped, "failed")
         else:
             yield Text(_ROLES[state.status.role])
         if self._report is None:

@@ -83,7 +83,7 @@ class ImproveScreen(ConsentScreen[Content]):
     """Returns the content that the user accepted, or None. It stores nothing."""
 
     PURPOSE = "Asks your model for a better draft, and shows the difference." + _ASKS_FIRST
-    BINDINGS = [bind("accept", "a", "accept", "accept the difference", footer=True)]
+    BINDINGS = [bind("accept", "a", "accept the difference", footer=True)]
 
     def __init__(self, entry: Entry, evidence: Sequence[Evidence], content: Content) -> None:
         super().__init__(f"Improve “{one_line(content.title, 50) or 'the draft'}”")

@@ -18,7 +18,7 @@ T = TypeVar("T")
 class ConsentScreen(TextDialog[T]):
     """Closing it abandons a request that is under way."""
 
-    BINDINGS = [bind("send", "y", "send", "agree, and send the text", footer=True)]
+    BINDINGS = [bind("send", "y", "agree, and send the text", footer=True)]
 
     def __init__(self, title: str) -> None:
         super().__init__()

@@ -44,44 +44,32 @@ class EditorScreen(Dialog[None], inherit_bindings=False):
     )
     AUTO_FOCUS = "#title"
     BINDINGS = [
-        bind("approve", "ctrl+s", "approve", "approve", footer=True, priority=True),
-        bind("close", "escape", "close", "keep as a draft", footer="keep"),
-        bind("editor", "ctrl+o", "external", "$EDITOR", footer=True, priority=True),
+        bind("approve", "ctrl+s", "approve", footer=True, priority=True),
+        bind("close", "escape", "keep as a draft", footer="keep"),
+        bind("editor", "ctrl+o", "$EDITOR", "external", footer=True, priority=True),
         bind(
             "quote",
             "ctrl+t",
-            "quote",
             "quote the selected evidence into the body",
             footer="quote",
             priority=True,
         ),
         bind(
-            "preview",
-            "ctrl+l",
-            "preview",
-            "show what an agent will receive",
-            footer="preview",
-            priority=True,
+            "preview", "ctrl+l", "show what an agent will receive", footer="preview", priority=True
         ),
         bind(
             "supersede",
             "ctrl+n",
-            "approve(True)",
             "approve, superseding the similar lesson",
+            "approve(True)",
             priority=True,
         ),
-        bind(
-            "backtest",
-            "ctrl+f",
-            "backtest",
-            "go to the backtest's failures, or back",
-            priority=True,
-        ),
-        bind("open", "enter", "open", "open the failure in the timeline"),
-        bind("improve", "f2", "improve", "improve this draft, with a model", priority=True),
+        bind("backtest", "ctrl+f", "go to the backtest's failures, or back", priority=True),
+        bind("open", "enter", "open the failure in the timeline"),
+        bind("improve", "f2", "improve this draft, with a model", priority=True),
         Binding("tab", "app.focus_next", "next field", show=False),
         Binding("shift+tab", "app.focus_previous", "previous field", show=False),
-        bind("swap", "ctrl+r", "swap", "swap with the stored text"),
+        bind("swap", "ctrl+r", "swap with the stored text"),
         Binding("f1", "app.help", "help", show=False),
     ]
 
@@ -278,7 +266,7 @@ class EditorScreen(Dialog[None], inherit_bindings=False):
         self._form.remark(notes)
 
     def _show_conflict(self, conflict: ChangedElsewhere) -> None:
-        """Show the other editor's version. Approving again then replaces it knowingly."""
+        """Show the version saved elsewhere. Approving again then replaces it."""
         theirs = conflict.lesson
         draft = Draft(content=self._form.content, revision=theirs.revision)
         self._entry = replace(self._entry, draft=draft, lesson=theirs)

@@ -65,7 +65,7 @@ def combined(chosen: Sequence[Choice]) -> Filter:
 
 class FilterScreen(Finder[Choice]):
     PURPOSE = "Narrow the inbox by day, project and harness. One of each can apply at once."
-    BINDINGS = [bind("open", "enter", "choose", "apply", footer=True, priority=True)]
+    BINDINGS = [bind("open", "enter", "apply", "choose", footer=True, priority=True)]
 
     def __init__(self, entries: Sequence[Entry], chosen: Sequence[Choice], now: int) -> None:
         rows: Rows[Choice] = Rows(lambda c: f"{c.facet} {c.label}", self._draw_choice, id="choices")

@@ -40,18 +40,18 @@ class InboxScreen(View):
     )
     AUTO_FOCUS = "#queue"
     BINDINGS = [
-        bind("approve", "a", "approve", "approve the draft as it is", footer="approve"),
-        bind("edit", "e", "edit", "edit the draft beside its evidence", footer="edit"),
-        bind("reject", "r", "reject", "reject, with a reason if you like", footer="reject"),
-        bind("supersede", "s", "supersede", "supersede a similar lesson", footer="supersede"),
-        bind("later", "z", "later", "put off until tomorrow", footer="later"),
-        bind("undo", "u", "app.undo", "undo the last verdict", footer="undo"),
-        bind("open", "enter", "open", "open in the timeline", footer="timeline"),
-        bind("mark", "m,space", "mark", "mark, for a, r or z to take several"),
-        bind("filter", "f", "filter", "filter by day, project or harness"),
-        bind("all", ".", "everything", "also ordinary test failures, typos and running sessions"),
-        bind("import-notes", "i", "import_notes", "import the notes that agents keep"),
-        bind("back", "escape", "clear", "clear the marks, then the filter"),
+        bind("approve", "a", "approve the draft as it is", footer="approve"),
+        bind("edit", "e", "edit the draft beside its evidence", footer="edit"),
+        bind("reject", "r", "reject, with a reason if you like", footer="reject"),
+        bind("supersede", "s", "supersede a similar lesson", footer="supersede"),
+        bind("later", "z", "put off until tomorrow", footer="later"),
+        bind("undo", "u", "undo the last verdict", "app.undo", footer="undo"),
+        bind("open", "enter", "open in the timeline", footer="timeline"),
+        bind("mark", "m,space", "mark, for a, r or z to take several"),
+        bind("filter", "f", "filter by day, project or harness"),
+        bind("all", ".", "also ordinary test failures, typos and running sessions", "everything"),
+        bind("import-notes", "i", "import the notes that agents keep"),
+        bind("back", "escape", "clear the marks, then the filter", "clear"),
     ]
 
     def __init__(self) -> None:

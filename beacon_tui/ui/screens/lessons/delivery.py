@@ -27,11 +27,7 @@ from beacon_tui.ui.widgets.pane import Detail
 from beacon_tui.ui.widgets.rows import Rows
 
 OPEN_DESTINATIONS = bind(
-    "destinations",
-    "E",
-    "destinations",
-    "export: each lesson's state at each destination",
-    footer="export",
+    "destinations", "E", "export: each lesson's state at each destination", footer="export"
 )
 
 
@@ -61,11 +57,11 @@ class DestinationsScreen(Dialog[None]):
         "there. Edits, retirements and undos follow by themselves."
     )
     BINDINGS = [
-        bind("add-destination", "a", "add", "add a file to export to", footer="add"),
-        bind("drop-destination", "x", "remove", "remove this destination", footer="remove"),
-        bind("retry", "R", "retry", "retry exports now", footer="retry"),
-        bind("overwrite", "o", "overwrite", "overwrite an edited file", footer="overwrite"),
-        bind("help", "?", "app.help", "help", footer=True),
+        bind("add-destination", "a", "add a file to export to", "add", footer="add"),
+        bind("drop-destination", "x", "remove this destination", "remove", footer="remove"),
+        bind("retry", "R", "retry exports now", footer="retry"),
+        bind("overwrite", "o", "overwrite an edited file", footer="overwrite"),
+        bind("help", "?", "help", "app.help", footer=True),
         Binding("q", "dismiss", "close", show=False),
     ]
 
@@ -104,10 +100,8 @@ class DestinationsScreen(Dialog[None]):
 
         def answered(keep: bool | None) -> None:
             if keep is not None:
-                self._do(
-                    lambda: asyncio.run(exporter.remove(name, overwrite=True, keep=keep)),
-                    f"Removed {name}.",
-                )
+                removal = exporter.remove(name, overwrite=True, keep=keep)
+                self._do(lambda: asyncio.run(removal), f"Removed {name}.")
 
         with self.refusals():
             plan = exporter.removal(name)
@@ -181,7 +175,7 @@ class AddDestinationScreen(Finder[LessonFile]):
         "A project's file gets that project's lessons, and a personal file your personal ones. "
         "Nothing is written until you accept the preview."
     )
-    BINDINGS = [bind("turn-on", "enter", "choose", "turn this file on", footer=True, priority=True)]
+    BINDINGS = [bind("turn-on", "enter", "turn this file on", "choose", footer=True, priority=True)]
 
     def __init__(self) -> None:
         rows: Rows[Offer] = Rows(str, _draw_offer, id="offers")
@@ -241,12 +235,12 @@ class RemoveDestinationScreen(TextDialog[bool]):
 
     PURPOSE = "The destination is turned off, and taken out of the settings."
     BINDINGS = [
-        bind("withdraw", "enter", "dismiss(False)", "remove it and its lessons", footer=True),
+        bind("withdraw", "enter", "remove it and its lessons", "dismiss(False)", footer=True),
         bind(
             "leave-lessons",
             "K",
-            "dismiss(True)",
             "remove it, leaving its lessons there",
+            "dismiss(True)",
             footer=True,
         ),
     ]

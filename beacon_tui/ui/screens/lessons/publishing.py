@@ -18,7 +18,7 @@ from beacon_tui.ui.screens.base import TextDialog, View
 
 class FilePreviewScreen(TextDialog[bool]):
     PURPOSE = "The file that would be written or deleted. Nothing changes until you agree."
-    BINDINGS = [bind("go-ahead", "enter", "dismiss(True)", "go ahead", footer=True)]
+    BINDINGS = [bind("go-ahead", "enter", "go ahead", "dismiss(True)", footer=True)]
 
     def __init__(self, verb: str, effect: str, text: str) -> None:
         super().__init__()

@@ -39,21 +39,19 @@ class LessonsScreen(View):
     )
     AUTO_FOCUS = "#lessons"
     BINDINGS = [
-        bind("edit", "e", "edit", "edit, as a new revision", footer="edit"),
-        bind("reject", "r", "retire", "retire: stop serving it", footer="retire"),
-        bind("supersede", "s", "supersede", "supersede a similar lesson"),
-        bind("history", "h", "history", "show its history or its evidence"),
-        bind("story", "w", "story", "go to its story, or back", footer="story"),
-        bind("totals", "T", "totals", "totals for each project"),
-        bind("share-lesson", "S", "share", "share it through the repository, or unshare"),
-        bind("skill", "I", "skill", "install it as a skill, or remove that"),
+        bind("edit", "e", "edit, as a new revision", footer="edit"),
+        bind("reject", "r", "retire: stop serving it", "retire", footer="retire"),
+        bind("supersede", "s", "supersede a similar lesson"),
+        bind("history", "h", "show its history or its evidence"),
+        bind("story", "w", "go to its story, or back", footer="story"),
+        bind("totals", "T", "totals for each project"),
+        bind("share-lesson", "S", "share it through the repository, or unshare", "share"),
+        bind("skill", "I", "install it as a skill, or remove that"),
         OPEN_DESTINATIONS,
-        bind("search", "/", "filter", "search the lessons", footer="search"),
-        bind("undo", "u", "app.undo", "undo the last verdict", footer="undo"),
-        bind(
-            "open", "enter", "open", "open the evidence, or a session of the story", footer="open"
-        ),
-        bind("back", "escape", "clear", "leave the story, or clear the search"),
+        bind("search", "/", "search the lessons", "filter", footer="search"),
+        bind("undo", "u", "undo the last verdict", "app.undo", footer="undo"),
+        bind("open", "enter", "open the evidence, or a session of the story", footer="open"),
+        bind("back", "escape", "leave the story, or clear the search", "clear"),
     ]
 
     def __init__(self) -> None:

@@ -53,11 +53,11 @@ class BlameScreen(Finder[None]):
         f"● high, ◐ medium or ○ low confidence. {_INVITATION}"
     )
     BINDINGS = [
-        bind("open", "enter", "choose", "open at the event", footer=True, priority=True),
-        bind("blame-next", "tab", "edit(1)", "next edit", footer=True, priority=True),
-        bind("blame-previous", "shift+tab", "edit(-1)", "previous edit", priority=True),
-        bind("blame-read-on", "shift+down", "read(3)", "scroll the story", footer=True),
-        bind("blame-read-back", "shift+up", "read(-3)", "scroll the story back"),
+        bind("open", "enter", "open at the event", "choose", footer=True, priority=True),
+        bind("blame-next", "tab", "next edit", "edit(1)", footer=True, priority=True),
+        bind("blame-previous", "shift+tab", "previous edit", "edit(-1)", priority=True),
+        bind("blame-read-on", "shift+down", "scroll the story", "read(3)", footer=True),
+        bind("blame-read-back", "shift+up", "scroll the story back", "read(-3)"),
     ]
 
     def __init__(self, target: str = "") -> None:

@@ -52,11 +52,11 @@ class LensScreen(Screen[None], AppWidget):
     AUTO_FOCUS = "#lens-rows"
     BINDINGS = [
         Binding("l,right", "lens(1)", "next lens", key_display="l", priority=True, id="lenses"),
-        bind("lens-back", "L,left", "lens(-1)", "previous lens", priority=True),
-        bind("open", "enter", "open", "open in the timeline", footer="timeline"),
-        bind("next", "n", "step(1)", "the row's next event", footer="next event"),
-        bind("previous", "N", "step(-1)", "the row's previous event"),
-        bind("back", "escape", "dismiss", "back", footer=True),
+        bind("lens-back", "L,left", "previous lens", "lens(-1)", priority=True),
+        bind("open", "enter", "open in the timeline", footer="timeline"),
+        bind("next", "n", "the row's next event", "step(1)", footer="next event"),
+        bind("previous", "N", "the row's previous event", "step(-1)"),
+        bind("back", "escape", "back", "dismiss", footer=True),
     ]
 
     def __init__(self, trace_id: str, lens: str = "files") -> None:

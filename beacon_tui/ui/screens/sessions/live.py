@@ -24,8 +24,8 @@ class LiveScreen(TracesScreen):
     )
     EMPTY = "No session has been active in the last half hour. New ones appear here at once."
     BINDINGS = [
-        bind("stream", "S", "merge", "all sessions in one stream", footer="stream"),
-        bind("auto", "A", "follow_active", "follow whichever session is active"),
+        bind("stream", "S", "all sessions in one stream", "merge", footer="stream"),
+        bind("auto", "A", "follow whichever session is active", "follow_active"),
     ]
 
     def __init__(self) -> None:
@@ -45,7 +45,7 @@ class LiveScreen(TracesScreen):
 
     def reload(self) -> None:
         if not isinstance(self.app.screen, StreamScreen):
-            # Few sessions are recent, and a trip to a thread would delay the line by a frame.
+            # Read here: few sessions are recent, and a thread would show a new event a frame later.
             self._list(self.listed())
             self.load("live sessions", self._watch.sessions, self._watched)
 
@@ -63,7 +63,7 @@ class LiveScreen(TracesScreen):
         self.tell("Following whichever session is active.")
 
     def _list(self, traces: list[Trace]) -> None:
-        """Most commits leave the list looking the same, and painting it would delay the line."""
+        """Most commits leave the list as it looks, and repainting it would delay the new event."""
         rows = self._traces
         stays = rows.index == 0 or rows.moved or self._timeline.moved
         is_plain = traces and not (self._timeline.target or self._machine)

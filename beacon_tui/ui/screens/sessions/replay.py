@@ -59,21 +59,21 @@ class ReplayScreen(Screen[None], AppWidget):
     )
     AUTO_FOCUS = "#timeline"
     BINDINGS = [
-        bind("play", "p,space", "play", "play or pause", footer="play"),
-        bind("next-event", "right,down,j", "step(1)", "next event", footer="step"),
-        bind("previous-event", "left,up,k", "step(-1)", "previous event"),
-        bind("next-prompt", "}", "turn(1)", "next prompt", footer="turn"),
-        bind("previous-prompt", "{", "turn(-1)", "previous prompt"),
-        bind("next-failure", "]", "failure(1)", "next failure", footer="failure"),
-        bind("previous-failure", "[", "failure(-1)", "previous failure"),
-        bind("faster", "plus,equals_sign", "speed(1)", "faster", footer=True),
-        bind("slower", "minus", "speed(-1)", "slower"),
-        bind("scrub", "pagedown,shift+right", "scrub(1)", "scrub forwards"),
-        bind("back-scrub", "pageup,shift+left", "scrub(-1)", "scrub back"),
-        bind("first", "home,g", "share(0)", "first"),
-        bind("last", "end,G", "share(1)", "last"),
-        bind("open", "enter", "whole", "the whole event, or every diff"),
-        bind("back", "escape", "dismiss", "back", footer=True),
+        bind("play", "p,space", "play or pause", footer="play"),
+        bind("next-event", "right,down,j", "next event", "step(1)", footer="step"),
+        bind("previous-event", "left,up,k", "previous event", "step(-1)"),
+        bind("next-prompt", "}", "next prompt", "jump('prompts', 1)", footer="turn"),
+        bind("previous-prompt", "{", "previous prompt", "jump('prompts', -1)"),
+        bind("next-failure", "]", "next failure", "jump('failures', 1)", footer="failure"),
+        bind("previous-failure", "[", "previous failure", "jump('failures', -1)"),
+        bind("faster", "plus,equals_sign", "faster", "speed(1)", footer=True),
+        bind("slower", "minus", "slower", "speed(-1)"),
+        bind("scrub", "pagedown,shift+right", "scrub forwards", "scrub(1)"),
+        bind("back-scrub", "pageup,shift+left", "scrub back", "scrub(-1)"),
+        bind("first", "home,g", "first", "share(0)"),
+        bind("last", "end,G", "last", "share(1)"),
+        bind("open", "enter", "the whole event, or every diff", "whole"),
+        bind("back", "escape", "back", "dismiss", footer=True),
     ]
 
     def __init__(self, trace_id: str, event_id: str = "") -> None:
@@ -113,13 +113,12 @@ class ReplayScreen(Screen[None], AppWidget):
             replay.seek(replay.position + events)
             self._show()
 
-    def action_turn(self, direction: int) -> None:
+    def action_jump(self, to: str, direction: int) -> None:
         if replay := self._replay:
-            self._jumped(replay.jump(replay.turns, direction), "prompts")
-
-    def action_failure(self, direction: int) -> None:
-        if replay := self._replay:
-            self._jumped(replay.jump(replay.failures, direction), "failures")
+            if replay.jump(replay.turns if to == "prompts" else replay.failures, direction):
+                self._show()
+            else:
+                self.tell(f"No more {to} that way.")
 
     def action_speed(self, steps: int) -> None:
         if replay := self._replay:
@@ -149,12 +148,6 @@ class ReplayScreen(Screen[None], AppWidget):
     def _inspect(self) -> None:
         self._inspector.follow()
 
-    def _jumped(self, found: bool, what: str) -> None:
-        if found:
-            self._show()
-        else:
-            self.tell(f"No more {what} that way.")
-
     def _begin(self, prepared: tuple[Loaded, Replay]) -> None:
         loaded, replay = prepared
         self._loaded = loaded
@@ -180,11 +173,7 @@ class ReplayScreen(Screen[None], AppWidget):
         skipped = self._numbers[first.id] - 1
         lines = loaded.lines[skipped : self._numbers[last.id]]
         near = {id(f): f for line in lines for f in self._failures.get(line.id, ())}
-        failures = [
-            replay.known(failure)
-            for failure in near.values()
-            if replay.has_reached(failure.event_id)
-        ]
+        failures = [replay.known(f) for f in near.values() if replay.has_reached(f.event_id)]
         timeline.open(loaded._replace(lines=lines, failures=failures, skipped=skipped))
         timeline.follow()
         timeline.label(f"Timeline · {draw.harness(loaded.trace.harness)}")

@@ -55,11 +55,10 @@ class SearchScreen(Finder[None]):
         "Filters without words list the newest first."
     )
     BINDINGS = [
-        bind("open", "enter", "choose", "open at the event", footer=True, priority=True),
+        bind("open", "enter", "open at the event", "choose", footer=True, priority=True),
         bind(
             "complete",
             "tab",
-            "complete",
             "complete the filter, or go to the next pane",
             footer="complete",
             priority=True,

@@ -22,13 +22,8 @@ from beacon_tui.ui.screens.sessions.type_filter import TypeFilterScreen
 from beacon_tui.ui.widgets.inspector import Inspector
 from beacon_tui.ui.widgets.rows import Rows
 
-_LANDMARK_KEYS = {
-    "failure": "][",
-    "prompt": "}{",
-    "edit": ")(",
-    "long pause": "><",
-    "bookmark": "'\"",
-}
+_JUMPS = {"failure": "][", "prompt": "}{", "edit": ")(", "long pause": "><", "bookmark": "'\""}
+"""What the timeline can jump to, with the keys for the next and the previous one."""
 
 
 class _FindField(Input):
@@ -55,34 +50,34 @@ class SessionPane(Container, AppWidget):
     """
 
     BINDINGS = [
-        bind("draft", "d", "draft", "draft a lesson from this or the marked", footer="draft"),
-        bind("mark", "m,space", "mark", "mark the event as evidence"),
-        bind("link", "x", "link", "link a failure to its fix: once on each"),
-        bind("unlink", "X", "unlink", "unlink a failure; again to pair it by rule"),
-        bind("raw", "w", "raw", "show or hide the raw record"),
-        bind("follow", "f", "follow", "go to the end and follow it"),
-        bind("copy", "y", "copy", "copy the command, path or text"),
-        bind("copy-output", "Y", "copy_result", "copy the output or diff"),
-        bind("copy-reference", "#", "copy_reference", "copy a reference to the event"),
-        bind("pager", "P", "pager", "open the event in $PAGER"),
+        bind("draft", "d", "draft a lesson from this or the marked", footer="draft"),
+        bind("mark", "m,space", "mark the event as evidence"),
+        bind("link", "x", "link a failure to its fix: once on each"),
+        bind("unlink", "X", "unlink a failure; again to pair it by rule"),
+        bind("raw", "w", "show or hide the raw record"),
+        bind("follow", "f", "go to the end and follow it"),
+        bind("copy", "y", "copy the command, path or text"),
+        bind("copy-output", "Y", "copy the output or diff"),
+        bind("copy-reference", "#", "copy a reference to the event"),
+        bind("pager", "P", "open the event in $PAGER"),
         *(
-            bind(f"{way}-{mark.split()[-1]}", key, f"jump('{mark}', {step})", f"{way} {mark}")
-            for mark, keys in _LANDMARK_KEYS.items()
+            bind(f"{way}-{mark.split()[-1]}", key, f"{way} {mark}", f"jump('{mark}', {step})")
+            for mark, keys in _JUMPS.items()
             for key, step, way in zip(keys, (1, -1), ("next", "previous"), strict=True)
         ),
-        bind("find", "ctrl+f", "find", "find text in this session", footer="find"),
-        bind("fold", "o", "fold", "fold or open the group under the cursor"),
+        bind("find", "ctrl+f", "find text in this session", footer="find"),
+        bind("fold", "o", "fold or open the group under the cursor"),
         bind(
             "fold-more",
             "minus",
-            "level(1)",
             "fold more: reads, then sub-agents, then turns",
+            "level(1)",
             footer="fold",
         ),
-        bind("fold-less", "plus,equals_sign", "level(-1)", "fold less"),
-        bind("types", "T", "types", "show only some types of event"),
-        bind("all", ".", "everything", "show or hide tokens and bookkeeping"),
-        bind("bookmark", "b", "bookmark", "set or remove a bookmark"),
+        bind("fold-less", "plus,equals_sign", "fold less", "level(-1)"),
+        bind("types", "T", "show only some types of event"),
+        bind("all", ".", "show or hide tokens and bookkeeping", "everything"),
+        bind("bookmark", "b", "set or remove a bookmark"),
     ]
 
     class Bookmarked(Message):
@@ -147,13 +142,11 @@ class SessionPane(Container, AppWidget):
                 self.tell("There is nothing to fold here.")
 
     def action_level(self, step: int) -> None:
-        now = self.timeline.wanted_arrangement
-        level = Level(min(max(now.level + step, Level.NOTHING), Level.TURNS))
-        self.timeline.arrange_later(now._replace(level=level))
+        level = self.timeline.wanted_arrangement.level + step
+        self.timeline.arrange_later(level=Level(min(max(level, Level.NOTHING), Level.TURNS)))
 
     def action_everything(self) -> None:
-        now = self.timeline.wanted_arrangement
-        self.timeline.arrange_later(now._replace(everything=not now.everything))
+        self.timeline.arrange_later(everything=not self.timeline.wanted_arrangement.everything)
 
     def action_types(self) -> None:
         if not self.timeline.once_whole(self.action_types):
@@ -162,7 +155,7 @@ class SessionPane(Container, AppWidget):
 
     def _filter(self, kinds: frozenset[str] | None) -> None:
         if kinds is not None:
-            self.timeline.arrange_later(self.timeline.wanted_arrangement._replace(kinds=kinds))
+            self.timeline.arrange_later(kinds=kinds)
 
     def action_bookmark(self) -> None:
         if self.place is None:
@@ -215,8 +208,7 @@ class SessionPane(Container, AppWidget):
         failure = self.timeline.failure_of(line.id) if line else None
         if failure and failure.kind in ("command", "hidden"):
             return failure
-        key = self.key("next-failure")
-        self.tell(f"Move to a failed command first; {key} finds the next.")
+        self.tell(f"Move to a failed command first; {self.key('next-failure')} finds the next.")
         return None
 
     def _relinked(self, message: str) -> None:
@@ -236,7 +228,7 @@ class SessionPane(Container, AppWidget):
         if event := self._event_here():
             self._copy(*event_text.subject(event))
 
-    def action_copy_result(self) -> None:
+    def action_copy_output(self) -> None:
         if event := self._event_here():
             self._copy(*event_text.result(event))
 

@@ -1,5 +1,6 @@
 from collections.abc import Callable
 from functools import partial
+from typing import Any
 
 from beacon_index.model import Trace
 from beacon_index.model.text import amount, duration
@@ -10,7 +11,6 @@ from beacon_tui.ui.screens.base import AppWidget
 from beacon_tui.ui.widgets.timeline import Timeline
 
 _FOLDED = {
-    Level.NOTHING: "",
     Level.READS: "reads folded",
     Level.AGENTS: "reads, sub-agents folded",
     Level.TURNS: "turns folded",
@@ -28,6 +28,7 @@ class SessionTimeline(Timeline, AppWidget):
         """The failure whose fix the user is choosing."""
         self.starts_at_end = False
         self.returns_to = ""
+        """What Esc uncovers, if the timeline is on top of another screen."""
         self._chosen = ""
         self._deferred: list[Callable[[], None]] = []
         self._unseen = 0
@@ -64,8 +65,9 @@ class SessionTimeline(Timeline, AppWidget):
     def wanted_arrangement(self) -> Arrangement:
         return self._asked or self.arrangement
 
-    def arrange_later(self, wanted: Arrangement) -> None:
-        self._asked = wanted.without_exceptions()
+    def arrange_later(self, **changes: Any) -> None:
+        """Change these fields of the arrangement, once the rows have been laid out for it."""
+        self._asked = self.wanted_arrangement._replace(**changes).without_exceptions()
         lay_out = partial(self.outline.arranged, self._asked)
         self.load("folds", lay_out, self._arranged, exclusive=True)
 
@@ -98,7 +100,7 @@ class SessionTimeline(Timeline, AppWidget):
         remarks = {
             self._hit_count(): self.search,
             f"only {', '.join(sorted(kinds))}": kinds,
-            _FOLDED[self.arrangement.level]: self.arrangement.level,
+            _FOLDED.get(self.arrangement.level, ""): self.arrangement.level,
             f"loading {trace.events:,} events…": not self.loaded.is_whole,
             f"move to the fix and press {key('link')}; {key('back')} cancels": self.linking,
             f"{len(self.marked)} marked": self.marked,

@@ -25,7 +25,7 @@ class ExportScreen(FieldDialog[None]):
         ".html is one page, .md is Markdown, and .jsonl is read back by `beacon-tui open`."
     )
     BINDINGS = [
-        bind("export-format", "tab", "next_format", "next format", footer=True, priority=True)
+        bind("export-format", "tab", "next format", "next_format", footer=True, priority=True)
     ]
 
     def __init__(self, trace: Trace) -> None:
@@ -70,8 +70,8 @@ class ResumeScreen(TextDialog[None]):
         "The workstation comes back when the harness ends."
     )
     BINDINGS = [
-        bind("resume-run", "enter", "run", "run the command", footer=True),
-        bind("resume-harness", "tab", "harness(1)", "another harness", footer=True, priority=True),
+        bind("resume-run", "enter", "run the command", "run", footer=True),
+        bind("resume-harness", "tab", "another harness", "harness(1)", footer=True, priority=True),
     ]
 
     def __init__(self, trace: Trace) -> None:

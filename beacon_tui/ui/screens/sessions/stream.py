@@ -36,12 +36,12 @@ class StreamScreen(View):
     PURPOSE = "The latest events of every recent session, in the order that they happened."
     AUTO_FOCUS = "#stream"
     BINDINGS = [
-        bind("open", "enter", "open", "open the event in its session", footer="open"),
-        bind("draft", "d", "draft", "draft a lesson from this event", footer="draft"),
-        bind("replay", "p", "replay", "replay the session from here", footer="replay"),
-        bind("follow", "f", "follow", "go to the end and follow it", footer="follow"),
-        bind("stream", "S", "dismiss", "back to one session", footer="one session"),
-        bind("back", "escape", "dismiss", "back"),
+        bind("open", "enter", "open the event in its session", footer="open"),
+        bind("draft", "d", "draft a lesson from this event", footer="draft"),
+        bind("replay", "p", "replay the session from here", footer="replay"),
+        bind("follow", "f", "go to the end and follow it", footer="follow"),
+        bind("stream", "S", "back to one session", "dismiss", footer="one session"),
+        bind("back", "escape", "back", "dismiss"),
     ]
 
     def __init__(self, watch: Watch) -> None:

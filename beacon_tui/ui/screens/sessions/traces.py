@@ -41,22 +41,22 @@ class TracesScreen(View):
     EMPTY = "No sessions yet."
     AUTO_FOCUS = "#traces"
     BINDINGS = [
-        bind("next", "n", "next_fix(1)", "next failure that was fixed", footer="next fix"),
-        bind("previous", "N", "next_fix(-1)", "previous failure that was fixed"),
-        bind("next-hit", "n", "next_hit(1)", "next hit", footer=True),
-        bind("previous-hit", "N", "next_hit(-1)", "previous hit"),
-        bind("replay", "p", "replay", "replay the session from here", footer="replay"),
-        bind("lenses", "l", "open('lenses')", "files, tokens, risks and more", footer="lenses"),
-        bind("export", "E", "open('export')", "export the session to a file"),
-        bind("resume", "R", "open('resume')", "resume the session in a harness"),
-        bind("blame", "B", "blame", "blame: which sessions wrote a file"),
-        bind("evaluate", "V", "open('evaluate')", "score the session with an evaluator"),
-        bind("find-lessons", "F", "open('find_lessons')", "find lessons, with a model"),
-        bind("search", "/", "app.search", "search all sessions"),
-        bind("reviewed", "v", "reviewed", "mark the session as reviewed, or not"),
-        bind("machine", "M", "machine", "show one machine's sessions", footer="machine"),
-        bind("open", "enter", "deeper", "open the session, then the whole event"),
-        bind("back", "escape", "back", "clear the find, marks or filter; step back"),
+        bind("next", "n", "next failure that was fixed", "next_fix(1)", footer="next fix"),
+        bind("previous", "N", "previous failure that was fixed", "next_fix(-1)"),
+        bind("next-hit", "n", "next hit", "next_hit(1)", footer=True),
+        bind("previous-hit", "N", "previous hit", "next_hit(-1)"),
+        bind("replay", "p", "replay the session from here", footer="replay"),
+        bind("lenses", "l", "files, tokens, risks and more", "open('lenses')", footer="lenses"),
+        bind("export", "E", "export the session to a file", "open('export')"),
+        bind("resume", "R", "resume the session in a harness", "open('resume')"),
+        bind("blame", "B", "blame: which sessions wrote a file"),
+        bind("evaluate", "V", "score the session with an evaluator", "open('evaluate')"),
+        bind("find-lessons", "F", "find lessons, with a model", "open('find_lessons')"),
+        bind("search", "/", "search all sessions", "app.search"),
+        bind("reviewed", "v", "mark the session as reviewed, or not"),
+        bind("machine", "M", "show one machine's sessions", footer="machine"),
+        bind("open", "enter", "open the session, then the whole event", "go_deeper"),
+        bind("back", "escape", "clear the find, marks or filter; step back"),
     ]
 
     def __init__(self) -> None:
@@ -66,7 +66,7 @@ class TracesScreen(View):
         )
         self.session = SessionPane(self._traces)
         self._timeline = self.session.timeline
-        self._origin = self.NAME
+        self._came_from = self.NAME
         self._machine = ""
         self._reviewed: dict[str, int] = {}
         self._bookmarked: set[str] = set()
@@ -91,7 +91,7 @@ class TracesScreen(View):
         history = self.state.workspace.history
         event = history.event(trace_id, event_id)
         self._timeline.target = (history.trace(trace_id).id, event.id if event else "")
-        self._origin = origin or self._origin
+        self._came_from = origin or self._came_from
         if origin:
             self._machine = ""
         self._timeline.focus()
@@ -158,7 +158,7 @@ class TracesScreen(View):
                 self._traces.redraw()
 
     @on(Rows.DoubleClicked)
-    def action_deeper(self) -> None:
+    def action_go_deeper(self) -> None:
         if self._traces.has_focus:
             self._timeline.focus()
         elif self._timeline.is_on_fold:
@@ -169,8 +169,8 @@ class TracesScreen(View):
     async def action_back(self) -> None:
         if self.session.step_back():
             return
-        if self._origin != self.NAME:
-            origin, self._origin = self._origin, self.NAME
+        if self._came_from != self.NAME:
+            origin, self._came_from = self._came_from, self.NAME
             await self.app.switch_mode(origin)
         else:
             self._traces.focus()

@@ -19,8 +19,8 @@ class TypeFilterScreen(Dialog[frozenset[str]]):
     AUTO_FOCUS = "Rows"
     PURPOSE = "Show only some types of event: the marked ones, or else the one under the cursor."
     BINDINGS = [
-        bind("open", "enter", "choose", "apply", footer=True),
-        bind("mark", "m,space", "mark", "mark, to show several types", footer=True),
+        bind("open", "enter", "apply", "choose", footer=True),
+        bind("mark", "m,space", "mark, to show several types", footer=True),
     ]
 
     def __init__(self, codes: bytes, chosen: Collection[str]) -> None:
