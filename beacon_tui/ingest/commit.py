@@ -28,6 +28,7 @@ class HistoryChange:
         self._workspace = workspace
         self._visited: set[int] = set()
         self._stale_sites: set[int] = set()
+        self._may_wait = False
         self.needs_joining = False
         """Whether to work out again which sites are one project."""
 
@@ -35,7 +36,9 @@ class HistoryChange:
         writer = TraceWriter(self._history.db, session, self._revision)
         return self._writers.setdefault(writer.id, writer)
 
-    def add(self, batches: Sequence[tuple[Task, Batch]]) -> None:
+    def add(self, batches: Sequence[tuple[Task, Batch]], *, has_more: bool = False) -> None:
+        """With `has_more`, new sessions may wait for `update_projects` to be joined."""
+        self._may_wait = has_more and not (self._exclusions or self._workspace.places.scratch)
         for task, batch in batches:
             for session, changes in batch.sessions.items():
                 self._apply(session, changes, task)
@@ -70,12 +73,15 @@ class HistoryChange:
         for writer in list(self._writers.values()):
             self._note_project(writer)
         parents = self._share_out_forks()
+        newest = self._history.sites.newest_visit
         for writer in self._writers.values():
             if not self._is_excluded(writer):
                 if writer.needs_regrouping:
                     _merge_witnesses(writer)
                 self._visit(writer)
-        if self.needs_joining:
+        # A new session is what tells `update_projects` of the work, after a crash too.
+        is_put_off = self._may_wait and self._history.sites.newest_visit > newest
+        if self.needs_joining and not is_put_off:
             self._join_projects()
         for writer in self._writers.values():
             if self._is_excluded(writer):

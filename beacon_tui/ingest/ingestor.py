@@ -142,13 +142,13 @@ class Ingestor:
         if backlog:
             yield Progress(0, total)
             yield from self._read(backlog, total)
+        update_projects(self.workspace)
         self._index()
         if apply_retention(self.workspace):
             self._index()
 
     def _index(self) -> None:
         """Lessons' evidence is updated in the same step, so it too resumes after a crash."""
-        update_projects(self.workspace)
         self.workspace.search.catch_up(self._join_evidence)
 
     def _join_evidence(self, since: int) -> None:
@@ -191,7 +191,7 @@ class Ingestor:
                     with self._changing() as change:
                         if self.history_was_replaced:
                             raise _Replaced
-                        change.add(ready)
+                        change.add(ready, has_more=bool(waiting or readers.is_busy))
                     ready.clear()
                     yield Progress(done, total)
                     if index_due():

@@ -97,16 +97,21 @@ def regroup(workspace: Workspace) -> None:
     with lessons.db.transaction():
         for project in lessons.projects():
             lessons.project_map.remember(project.path)
-    if not Grouping(workspace).is_applied:
+    if not _publish_if_applied(workspace):
         from beacon_tui.ingest.commit import changing
 
         with changing(workspace) as change:
             change.needs_joining = True
-    with lessons.db.transaction(), workspace.history.db.snapshot():
+        _publish_if_applied(workspace)
+
+
+def _publish_if_applied(workspace: Workspace) -> bool:
+    with workspace.lessons.db.transaction(), workspace.history.db.snapshot():
         grouping = Grouping(workspace)
-        grouping.publish()
         if grouping.is_applied:
-            Stamps(lessons.db).save(_STAMP, _stamp(workspace))
+            grouping.publish()
+            Stamps(workspace.lessons.db).save(_STAMP, _stamp(workspace))
+        return grouping.is_applied
 
 
 def _stamp(workspace: Workspace) -> Stamp:

@@ -119,7 +119,10 @@ class _Groups:
     def join_on_evidence(self, shared: Mapping[tuple[Site, Site], Shared]) -> None:
         """The surest evidence comes first, since it decides what weaker evidence may join."""
         self._join_identical()
-        pairs = sorted(shared, key=lambda p: ([-n for n in shared[p]], sorted(map(_order, p))))
+        index = {site: number for number, site in enumerate(self._sites)}
+        pairs = sorted(
+            shared, key=lambda p: (shared[p], sorted(map(index.__getitem__, p))), reverse=True
+        )
         self._join_alike({p: shared[p] for p in pairs if p[0].remote and p[1].remote})
         for here in self._at.values():
             for one, other in combinations([site for site in here if site.remote], 2):
@@ -174,10 +177,18 @@ class _Groups:
 
     def _join_alike(self, shared: Mapping[tuple[Site, Site], Shared]) -> None:
         for (one, other), (commits, _) in shared.items():
-            if commits >= _commits_needed(one, other):
+            if (
+                commits
+                and self.of(one) is not self.of(other)
+                and commits >= _commits_needed(one, other)
+            ):
                 self._unite_unless_unrelated(one, other)
         for (one, other), (_, files) in shared.items():
-            if files >= _files_needed(one, other):
+            if (
+                files > 1
+                and self.of(one) is not self.of(other)
+                and files >= _files_needed(one, other)
+            ):
                 self._unite_on_a_hint(one, other)
 
     def _join_by_path(self) -> None:

@@ -34,10 +34,13 @@ class SiteTable:
         self._db = db
 
     @property
+    def newest_visit(self) -> int:
+        return int(self._db.value("SELECT max(trace) FROM visits") or 0)
+
+    @property
     def state(self) -> object:
         """Differs after a new session, and after any change to a site's project."""
-        latest = self._db.value("SELECT max(trace) FROM visits")
-        return latest, self._db.run("SELECT * FROM sites").fetchall()
+        return self.newest_visit, self._db.run("SELECT * FROM sites").fetchall()
 
     def row_of(self, folder: str, remote: str) -> int:
         sql = "SELECT row FROM sites WHERE folder = ? AND remote = ?"
@@ -138,7 +141,9 @@ class SiteTable:
         return dict(self._db.run("SELECT row, project FROM sites"))
 
     def project_of(self, trace: int) -> str:
-        sql = "SELECT project FROM visits JOIN sites ON site = row WHERE trace = ?"
+        """Its own, until its site has been joined."""
+        sql = """SELECT coalesce(nullif(project, ''), own_id)
+            FROM visits JOIN sites ON site = row WHERE trace = ?"""
         return str(self._db.value(sql, trace) or "")
 
     def names_of(self, trace: int, folder: str, remote: str) -> set[str]:
