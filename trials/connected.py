@@ -90,8 +90,6 @@ HARNESSES |= {"hermes": Hermes, "openclaw": OpenClaw}
 
 
 class Connected(HARNESSES[NAME]):
-    tui_only = False  # Only resuming needs a terminal.
-
     def setup(self):
         environment = super().setup()
         Path("/out/ran").unlink(missing_ok=True)  # The rehearsal's.
@@ -101,8 +99,6 @@ class Connected(HARNESSES[NAME]):
         return environment
 
     def argv(self, prompt, resume):
-        if NAME == "cline":
-            return ["cline", "--auto-approve", "true", prompt]
         return [*super().argv(prompt, resume), *USERS_CONSENT.get(NAME, [])]
 
 
