@@ -8,7 +8,6 @@ import json
 import subprocess
 import sys
 from importlib import metadata
-from pathlib import Path
 
 sys.path.insert(0, "/opt/record")
 
@@ -92,7 +91,6 @@ HARNESSES |= {"hermes": Hermes, "openclaw": OpenClaw}
 class Connected(HARNESSES[NAME]):
     def setup(self):
         environment = super().setup()
-        Path("/out/ran").unlink(missing_ok=True)  # The rehearsal's.
         subprocess.run([HOME / ".local/bin/beacon-tui", "connect", "--yes"], check=True)
         # From here on the name only spells the scripted model's calls.
         self.server = "beacon_tui" if NAME.startswith(("codex", "hermes")) else "beacon-tui"

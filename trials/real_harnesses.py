@@ -19,7 +19,7 @@ HERE = Path(__file__).resolve().parent
 PROGRAM = ".local/bin/beacon-tui"
 PROMPT = "Regenerate the invoice PDF templates with weasyprint."
 LEARNED = "Set SHOP_ENV=test before running the shop's tests"
-GUARDED = {"shell": "cat -A docs/usage.md && echo once >> /out/ran"}
+GUARDED = {"shell": "cat -A docs/usage.md && echo once >> ran.log"}
 GUARDED_OUTPUT = "# Shop$"
 WRITTEN = {
     "start": ("Write prices in cents", "Floats drift.", "--tag", "always"),
@@ -29,32 +29,37 @@ WRITTEN = {
     ),
     "mcp": ("Rotate the warehouse ledger with logrotate", "The warehouse ledger grows daily."),
     "guard": ("Show line ends with od", "BSD cat has no such flag.", "--guard", "cat -A"),
+    "failure": (
+        "Use the bundled barcode module",
+        "Otherwise: `ImportError: cannot import name 'ean13' from 'shop'`.",
+    ),
     "pipe": (
         "Install the till package first",
         "Without it: `ModuleNotFoundError: No module named 'tillroll'`.",
     ),
 }
-"""For each way in, a lesson's title, body and options. That for a failure is learned instead."""
+"""For each way in, a lesson's title, body and options."""
 STEPS = {
     # First, so that the server has had the least time to start.
     "mcp": {"mcp": "get_memory_context", "args": {"task": "rotate the warehouse ledger"}},
     "guard": GUARDED,
     "repeat": GUARDED,
-    "failure": {"shell": "python3 -m unittest discover -s tests"},
+    "failure": {"shell": "python3 -c 'from shop import ean13'"},
     "pipe": {"shell": "python3 -c 'import tillroll' 2>&1 | tail -5"},
+    "learned": {"shell": "python3 -m unittest discover -s tests"},
 }
 DELEGATING = {"agent": "Count the files.", "why": "Count files", "steps": [{"say": "Six."}]}
 WAYS = ("start", "prompt", *STEPS)
 TRIALS = {
     "claude": (*WAYS, "sub-agent"),
-    "codex": WAYS,
+    "codex": (*WAYS, "sub-agent"),
     "codex-classic": WAYS,
     "gemini": WAYS,
     "opencode": (*WAYS, "sub-agent"),
-    "copilot": WAYS,
+    "copilot": (*WAYS, "sub-agent"),
     "hermes": WAYS,
     "openclaw": WAYS,
-    "cline": ("start", "mcp", "failure", "pipe"),
+    "cline": ("start", "mcp", "failure", "pipe", "learned"),
 }
 
 
@@ -121,24 +126,26 @@ class Bench:
         except RuntimeError as error:
             print(f"{harness}\tFAILED\t{error}", flush=True)
             return False
-        passed = self._passed(harness, threads, len(steps))
+        passed = self._passed(harness, threads)
         verdicts = (f"{way} {'ok' if passed[way] else 'FAILED'}" for way in ways)
         print(harness, version, *verdicts, sep="\t", flush=True)
         return all(passed[way] for way in ways)
 
-    def _passed(self, harness, threads, steps):
+    def _passed(self, harness, threads):
         """Only its own step can have brought a text: it is in the next request, and none before."""
         requests = threads["main"]
         texts = {way: title for way, (title, *_) in WRITTEN.items()}
-        texts |= {"failure": LEARNED, "repeat": GUARDED_OUTPUT}
-        lookups = len(requests) - steps  # Claude Code looks an MCP tool up before it calls it.
+        texts["repeat"] = GUARDED_OUTPUT
+        lookups = int(harness == "claude")  # Claude Code looks an MCP tool up before it calls it.
         due = {way: number + lookups for number, way in enumerate(STEPS, 1)}
         due |= {"start": int(harness == "cline"), "prompt": 0}
         passed = {
             way: due[way] == next((n for n, sent in enumerate(requests) if text in sent), None)
             for way, text in texts.items()
         }
-        ran = self.work / "out/ran"
+        # A lesson with a history may come sooner, at the session's start.
+        passed["learned"] = LEARNED in requests[due["learned"]]
+        ran = self.home / "shop/ran.log"
         passed["repeat"] &= ran.exists() and ran.read_text() == "once\n"
         passed["sub-agent"] = any(texts["start"] in sent for sent in threads["subagent"])
         return passed

@@ -62,7 +62,8 @@ def _last_known(acts: Sequence[Line], now: int) -> Activity:
         if call.title.partition(" ")[0].lower() in _QUESTIONS:
             return Activity("waiting", call.timestamp, "an answer")
     has_replied = last.type == "agent_message" and now - last.timestamp >= _REPLY_GRACE
-    has_stopped = last.action in _TURN_ENDINGS or last.outcome in ("denied", "cancelled")
+    user_stopped = last.outcome in ("denied", "cancelled") and not last.was_stopped_by_lesson
+    has_stopped = last.action in _TURN_ENDINGS or user_stopped
     if not last.agent and (has_replied or has_stopped):
         return Activity("waiting", last.timestamp)
     prompts = (line for line in reversed(acts) if line.type == "user_message")

@@ -151,7 +151,7 @@ def payload(text):
         given = json.loads(text)
     except (ValueError, RecursionError):
         return
-    for harness in ("claude_code", "codex_cli", "gemini_cli", "cursor"):
+    for harness in ("claude_code", "codex_cli", "gemini_cli", "cursor", "copilot_cli", "cline"):
         with suppress(hooks.UnanswerableError):
             moment = hooks.read_moment(harness, given)
             blank = hooks.Moment("", "", "start", "", "")

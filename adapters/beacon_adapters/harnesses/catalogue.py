@@ -9,6 +9,12 @@ from importlib.resources import files
 from pathlib import Path
 from typing import NamedTuple
 
+from beacon_adapters.harnesses.folders import (
+    hermes_folder,
+    hermes_folders,
+    openclaw_folder,
+    openclaw_folders,
+)
 from beacon_adapters.harnesses.registrations.base import NAME, Registration
 from beacon_adapters.harnesses.registrations.files import (
     HermesSwitch,
@@ -72,21 +78,16 @@ def _packaged(*names: str) -> str:
     return "".join(files(__package__).joinpath(name).read_text("utf-8") for name in names)
 
 
+def _skill(folder: Path) -> Part:
+    return Part(Skill(_packaged("skill.md")), folder / "skills/beacon-tui-lessons/SKILL.md")
+
+
 def harnesses(home: Home) -> list[Harness]:
-    skill, skill_file = Skill(_packaged("skill.md")), "skills/beacon-tui-lessons/SKILL.md"
-    shared_skill = Part(skill, home.path / ".agents" / skill_file, is_shared=True)
-
-    def with_skill(harness: Harness, own_folder: bool = False) -> Harness:
-        part = Part(skill, harness.signs[0] / skill_file) if own_folder else shared_skill
-        return harness._replace(parts=[*harness.parts, part])
-
-    sharing = (_codex, _cursor, _vscode, _gemini, _opencode, _cline, _copilot, _windsurf)
-    return [
-        with_skill(_claude_code(home), own_folder=True),
-        *(with_skill(describe(home)) for describe in sharing),
-        with_skill(_hermes(home), own_folder=True),
-        with_skill(_openclaw(home)),
-    ]
+    shared_skill = _skill(home.path / ".agents")._replace(is_shared=True)
+    sharing = (_codex, _cursor, _vscode, _gemini, _opencode, _cline, _copilot, _windsurf, _openclaw)
+    others = [describe(home) for describe in sharing]
+    with_skill = (one._replace(parts=[*one.parts, shared_skill]) for one in others)
+    return [_claude_code(home), *with_skill, _hermes(home)]
 
 
 def _claude_code(home: Home) -> Harness:
@@ -94,7 +95,9 @@ def _claude_code(home: Home) -> Harness:
     state = home.folder("CLAUDE_CONFIG_DIR", "") / ".claude.json"
     events = {**_CLAUDE_EVENTS, "PostToolUse": "Bash|PowerShell", "PostToolUseFailure": ""}
     parts = [Part(_TYPED, state), Part(Hooks("claude_code", events), folder / "settings.json")]
-    return Harness("claude_code", "Claude Code", "claude", [folder, state], parts)
+    return Harness(
+        "claude_code", "Claude Code", "claude", [folder, state], [*parts, _skill(folder)]
+    )
 
 
 def _codex(home: Home) -> Harness:
@@ -195,21 +198,36 @@ def _windsurf(home: Home) -> Harness:
 
 
 def _hermes(home: Home) -> Harness:
+    """The active profile. `disconnect` also clears the others, since it may have changed."""
+    folder = hermes_folder(home)
+    others = (other for other in hermes_folders(home) if other != folder)
+    unused = tuple(part for other in others for part in _hermes_parts(other))
+    return Harness("hermes", "Hermes", "hermes", [folder], _hermes_parts(folder), unused=unused)
+
+
+def _hermes_parts(folder: Path) -> list[Part]:
     """A plug-in, since Hermes's shell hooks cannot add to the result of a call that failed."""
-    folder = home.folder("HERMES_HOME", ".hermes")
     config, plugin = folder / "config.yaml", folder / "plugins" / NAME
-    parts = [
+    return [
         Part(Plugin(_packaged("plugins/hermes.py"), "hermes"), plugin / "__init__.py"),
         Part(Manifest(f"name: {NAME}\ndescription: {_ORIGIN}\n"), plugin / "plugin.yaml"),
         Part(YamlServer(), config),
         Part(HermesSwitch(), config),
+        _skill(folder),
     ]
-    return Harness("hermes", "Hermes", "hermes", [folder], parts)
 
 
 def _openclaw(home: Home) -> Harness:
-    folder = home.folder("OPENCLAW_STATE_DIR", ".openclaw")
+    folder = openclaw_folder(home)
     config = home.folder("OPENCLAW_CONFIG_PATH", f"{folder}/openclaw.json")
+    others = (other for other in openclaw_folders(home) if other != folder)
+    unused = tuple(part for one in others for part in _openclaw_parts(one, one / "openclaw.json"))
+    parts = _openclaw_parts(folder, config)
+    restart = "OpenClaw loads the plug-in when its gateway next starts."
+    return Harness("openclaw_gateway", "OpenClaw", "openclaw", [folder], parts, restart, unused)
+
+
+def _openclaw_parts(folder: Path, config: Path) -> list[Part]:
     plugin = folder / "extensions" / NAME
     code = Plugin(_packaged("plugins/ask.js", "plugins/openclaw.js"), "openclaw_gateway")
     manifest = {
@@ -219,11 +237,9 @@ def _openclaw(home: Home) -> Harness:
         "contracts": {"agentToolResultMiddleware": ["openclaw"]},
         "configSchema": {"type": "object"},
     }
-    parts = [
+    return [
         Part(code, plugin / "index.mjs"),
         Part(Manifest(json.dumps(manifest, indent=2) + "\n"), plugin / "openclaw.plugin.json"),
         Part(JsonServer(("mcp", "servers"), json5=True), config),
         Part(OpenClawSwitch(), config),
     ]
-    restart = "OpenClaw loads the plug-in when its gateway next starts."
-    return Harness("openclaw_gateway", "OpenClaw", "openclaw", [folder], parts, restart)

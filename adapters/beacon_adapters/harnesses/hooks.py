@@ -5,7 +5,7 @@ import re
 from contextlib import suppress
 from typing import Any, Literal, NamedTuple
 
-from beacon_adapters.harnesses.injected import OPENING, without_injected
+from beacon_adapters.harnesses.injected import stopped_by, without_injected
 
 Trigger = Literal["start", "task", "call", "failure"]
 Outcome = Literal["failed", "ok", "unknown"]
@@ -278,7 +278,7 @@ def _directory(payload: _Payload) -> str:
 
 def _result(payload: _Payload) -> tuple[str, Outcome]:
     if error := _text(payload, "error") or _text(payload, "error_message"):
-        if OPENING in error and not without_injected(error).rpartition(":")[2].strip():
+        if stopped_by(error):
             raise UnanswerableError("a guard stopped the call")
         return re.sub(r"\AExit code \d+\s*", "", error), "failed"
     response = payload.get("tool_response")

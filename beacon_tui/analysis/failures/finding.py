@@ -140,6 +140,8 @@ class _Session:
                     said = self._record(event, kind, event.text, reaction.rule or event.text, [])
                     said.cause, said.lesson_score = reaction.rule, reaction.lesson_score
                     yield self._followed_up(said, place)
+            if event.stopping_lesson:
+                continue  # The user did not step in, so their next prompt is no reaction to it.
             if event.agent or event.type == "session":
                 stopped |= event.outcome == "cancelled" or "interrupted by user" in event.text[:40]
                 continue

@@ -46,7 +46,7 @@ def _rows(session: LensInput) -> Iterator[Row]:
     for event in session.events:
         asked = waiting.setdefault(event.agent, [])
         if event.type != "approval":
-            if event.decision or event.outcome == "denied":
+            if (event.decision and not event.stopping_lesson) or event.outcome == "denied":
                 groups.append([event])
             if event.outcome == "denied" and not event.decision:
                 refused[event.agent] = event

@@ -147,7 +147,9 @@ def _body(event: Event, lines: int | None, root: str) -> Iterator[RenderableType
 
 def _footnotes(event: Event) -> Iterator[RenderableType]:
     notes = []
-    if event.decision:
+    if event.stopping_lesson:
+        notes.append("This call did not run. It was stopped by the guard of this lesson:")
+    elif event.decision:
         notes.append(f"Approval: {event.decision}")
     if event.note:
         notes.append(draw.abridged(event.note, 20))

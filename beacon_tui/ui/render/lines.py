@@ -85,6 +85,8 @@ def finding(failure: Failure) -> Text | None:
 def remark(line: Line) -> Text:
     if line.outcome == "running":
         return Text("no result yet", "muted")
+    if line.was_stopped_by_lesson:
+        return Text("not run", "accent")
     if line.outcome in ("denied", "cancelled") or (
         line.outcome == "failed" and line.type != "command"
     ):

@@ -4,6 +4,7 @@ from beacon_index.model.errors import UserError
 from beacon_index.model.events import (
     CALL_TYPES,
     EVENT_TYPES,
+    GUARD,
     Event,
     EventType,
     Line,
@@ -27,6 +28,7 @@ from beacon_index.text.characters import strip_escapes
 __all__ = [
     "CALL_TYPES",
     "EVENT_TYPES",
+    "GUARD",
     "KINDS",
     "SECOND",
     "Clock",

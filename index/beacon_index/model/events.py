@@ -24,6 +24,9 @@ EventType = Literal[
 EVENT_TYPES: tuple[EventType, ...] = get_args(EventType)
 CALL_TYPES = frozenset({"tool_call", "tool_result", "command", "file", "mcp"})
 Outcome = Literal["ok", "failed", "denied", "cancelled", "running", "unknown"]
+GUARD = "guard"
+"""The `decision` of a call that a guard cancelled. Its `note` is the lesson, as "ID: TITLE"."""
+_STOPPED = "stopped by a lesson: "
 Phase = Literal["approval", "start", "end", "whole"]
 _DIFF_HEADER = re.compile(r"^--- .*\n\+\+\+ .*\n@@", re.MULTILINE)
 
@@ -87,6 +90,7 @@ class Result(BaseModel):
     output: str = ""
     continues: bool = False
     diff: str = ""
+    decision: str = ""
     note: str = ""
     redacted: bool = False
     truncated: bool = False
@@ -108,6 +112,10 @@ class Line(NamedTuple):
     duration_ms: int | None
     added: int
     removed: int
+
+    @property
+    def was_stopped_by_lesson(self) -> bool:
+        return self.outcome == "cancelled" and self.title.startswith(_STOPPED)
 
 
 class Event(BaseModel):
@@ -154,12 +162,18 @@ class Event(BaseModel):
     def is_edit(self) -> bool:
         return self.type == "file" and self.operation != "read"
 
+    @property
+    def stopping_lesson(self) -> str:
+        """The title of the lesson whose guard stopped this call, if one did."""
+        return self.note.partition(": ")[2] if self.decision == GUARD else ""
+
     def finish(self, result: Result) -> None:
         self.outcome = result.outcome
         output = self.output + result.output if result.continues else result.output
         self.output = clip(output) or self.output
         self.exit_code = result.exit_code
         self.diff = result.diff or self.diff
+        self.decision = result.decision or self.decision
         self.note = result.note or self.note
         self.redacted |= result.redacted
         self.truncated |= result.truncated or len(self.output) < len(output)
@@ -184,6 +198,8 @@ class Event(BaseModel):
             title = f"{self.usage.total:,} tokens {self.model}"
         elif self.withheld and title == self.action:
             title = "(text not recorded)"
+        if self.stopping_lesson:
+            title = f"{_STOPPED}{self.stopping_lesson} · {title}"
         changes = _DIFF_HEADER.sub("", self.diff)
         return Line(
             self.id,

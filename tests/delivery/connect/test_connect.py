@@ -18,8 +18,9 @@ from beacon_tui.workspace import Places
 from tests.cli.conftest import Cli, Terminal
 
 ALL = "claude_code codex_cli cursor vscode gemini_cli opencode cline copilot_cli windsurf".split()
-ALL += ["hermes", "openclaw_gateway"]
+ALL += ["openclaw_gateway", "hermes"]
 GEMINI, CODEX = ".gemini/settings.json", ".codex/config.toml"
+HERMES, OPENCLAW = ".hermes/config.yaml", ".openclaw/openclaw.json"
 OWN_HOOK = {"matcher": "Edit", "hooks": [{"type": "command", "command": "fmt 'unclosed"}]}
 
 
@@ -78,6 +79,26 @@ def test_every_harness_is_connected_once_and_leaves_no_trace(home):
         (CODEX, 'mcp_servers = {a = {command = "a"}}\n'),
         (CODEX, 'mcp_servers = { a = { command = "a" } }\n'),
         (CODEX, 'mcp_servers.a.command = "a"\n[tui]\nx = 1\n'),
+        (CODEX, '[[hooks.PreToolUse]]\n[[hooks.PreToolUse.hooks]]\ncommand = "a"\n[tui]\nx = 1'),
+        (CODEX, '[hooks]\nPreToolUse = [{hooks = [{command = "a"}]}]\n'),
+        (CODEX, 'hooks = {Stop = [{hooks = [{command = "a"}]}]}\n'),
+        (HERMES, ""),
+        (HERMES, "# nothing yet\n"),
+        (HERMES, "model: x # no line end"),
+        (HERMES, "mcp_servers:\nplugins:\n  enabled:\n"),
+        (HERMES, "mcp_servers: {}\nplugins: {enabled: []}\n"),
+        (HERMES, "mcp_servers: {a: {command: a}}\nplugins: {enabled: [a, b]}\n"),
+        (HERMES, "{model: x}\n"),
+        (
+            HERMES,
+            "mcp_servers: # mine\n    # why\n    é:\n        args:\n        - 🙂\n\n# x\ny: 1\n",
+        ),
+        (HERMES, "---\nplugins:\n  disabled: [a]\n  enabled:\n  - b\nsoul: |\n  Be kind.\n"),
+        (OPENCLAW, '{\n  "mcp": {"servers": {}}\n}\n'),
+        (
+            OPENCLAW,
+            "// it's mine\n{\n  a: 'x: \"y\" // z',\n  plugins: { entries: { b: {} }, },\n}\n",
+        ),
     ],
 )
 def test_a_file_comes_back_byte_for_byte(home, places, name, text, saved):

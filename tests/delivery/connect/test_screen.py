@@ -1,4 +1,5 @@
 from beacon_tui.delivery.connect.checks import connections
+from beacon_tui.delivery.connect.plan import ConnectPlan
 from beacon_tui.demo import write_demo
 from beacon_tui.ui.app import Workstation
 from beacon_tui.workspace import Workspace
@@ -26,6 +27,19 @@ async def test_the_offer_is_made_once_and_the_screen_connects(home, places, monk
             await user.press("y")
             await user.sees("Connected Claude Code")
     assert all(agent.connected for agent in connections(places))
+
+
+async def test_those_connected_before_guards_are_told_once(home, places, workspace, monkeypatch):
+    told = []
+    monkeypatch.setattr(Workstation, "notify", lambda _, text, **__: told.append(text))
+    ConnectPlan(places, ["opencode"]).apply()
+    (home / ".config/opencode/plugins/beacon-tui.js").unlink()
+    for _ in range(2):
+        async with workstation(workspace) as user:
+            await user.until(lambda: told)
+            await user.app.workers.wait_for_complete()
+    (notice,) = told
+    assert "cannot stop a call in OpenCode" in notice
 
 
 async def test_the_demo_never_connects(workspace):

@@ -1,6 +1,7 @@
 """Our hook, among the others in a harness's settings."""
 
 import json
+import re
 import shlex
 import tomllib
 from collections.abc import Iterator, Mapping
@@ -170,9 +171,15 @@ class TomlHooks(Hooks):
             if (self._read(shorter).get(address[:2]) or []) == wanted["hooks"][event]:
                 return shorter
         document: Any = tomlkit.parse(text)
-        del _at(document, address[:-1])[address[-1]]
         if address[:2] in receipt.added and not wanted["hooks"][event]:
+            # tomlkit would leave the space before a member of an inline table.
+            member = re.escape(f"{event} = {document['hooks'][event].as_string()}")
+            shorter, cuts = re.subn(rf", ?{member}", "", text)
+            if cuts == 1:
+                return shorter
             del document["hooks"][event]
+        else:
+            del _at(document, address[:-1])[address[-1]]
         return with_comments_kept(text, tomlkit.dumps(document))
 
     def _read(self, text: str) -> Document:

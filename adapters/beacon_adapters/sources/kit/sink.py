@@ -4,9 +4,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from beacon_adapters.harnesses.injected import without_injected
+from beacon_adapters.harnesses.injected import stopped_by, without_injected
 from beacon_adapters.harnesses.prompts import typed_part
 from beacon_index.model import (
+    GUARD,
     Event,
     EventType,
     Fact,
@@ -96,7 +97,7 @@ class Sink:
         }
         event = Event(id=event_id, type=event_type, origins=(self.origin,), **defaults | fields)
         if event.output:
-            event.output = without_injected(event.output)
+            _take_out_lessons(event)
         if self.latest is not None:
             event.not_before = self.latest if self.latest > event.timestamp else 0
             self.latest = max(self.latest, event.timestamp)
@@ -109,7 +110,7 @@ class Sink:
         """Add a result to a call that was added earlier, in this read or another."""
         fields.setdefault("timestamp", self.timestamp)
         result = Result(id=event_id, outcome=outcome, origins=(self.origin,), **fields)
-        result.output = without_injected(result.output)
+        _take_out_lessons(result)
         self._append(result)
 
     def prompt(self, event_id: str, message: str, *, injected: bool = False) -> None:
@@ -146,6 +147,14 @@ class Sink:
         if self._session is None:
             raise LookupError("a record came before its session was named")
         return self._session
+
+
+def _take_out_lessons(call: Event | Result) -> None:
+    """Harnesses store a guard's stop as a failure or a denial, and it is neither."""
+    if call.outcome != "ok" and not call.exit_code and (lesson := stopped_by(call.output)):
+        call.outcome, call.decision, call.note = "cancelled", GUARD, lesson
+        call.output, call.exit_code = "", None
+    call.output = without_injected(call.output)
 
 
 def exit_outcome(exit_code: int | None) -> Outcome:

@@ -138,5 +138,9 @@ def _key(row: StreamRow) -> str:
 
 def _rows_of(session: LiveSession) -> list[StreamRow]:
     failures = {failure.event_id: failure for failure in session.failures}
-    told = (line for line in session.lines if line.type not in _BOOKKEEPING)
+    told = (
+        line
+        for line in session.lines
+        if line.type not in _BOOKKEEPING or line.was_stopped_by_lesson
+    )
     return [StreamRow(session.trace, line, failures.get(line.id)) for line in told]
