@@ -23,8 +23,9 @@ def disclose(
 
 def preview(disclosure: "Disclosure", as_json: bool) -> None:
     if as_json:
-        [body], url = disclosure.bodies, disclosure.service.url
-        print_json({"dry_run": True, "endpoint": url, "cost": disclosure.cost, "request": body})
+        bodies, url = disclosure.bodies, disclosure.service.url
+        sent = {"requests": bodies} if bodies[1:] else {"request": bodies[0]}
+        print_json({"dry_run": True, "endpoint": url, "cost": disclosure.cost, **sent})
     else:
         disclose(disclosure)
 

@@ -30,9 +30,13 @@ def run(harness: str, home: "Path | str | None", data: "Path | str | None") -> N
 
     def work() -> None:
         try:
+            from beacon_adapters.harnesses.injected import DRAFTING_VARIABLE
             from beacon_tui.hook.answer import answer
 
-            answer(harness, _read_payload(), home, data, send)
+            payload = _read_payload()
+            if os.environ.get(DRAFTING_VARIABLE):
+                raise ValueError("we started this session ourselves, to word a draft")
+            answer(harness, payload, home, data, send)
         except Exception as reason:
             _explain(reason)
         finally:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
+from beacon_adapters.harnesses.injected import DRAFTING_SESSION
 from beacon_adapters.sources.beacon.tokens import Report, counted
 from beacon_index.checkout.projects import is_checked_out
 from beacon_index.history import TraceWriter
@@ -103,6 +104,8 @@ class HistoryChange:
                 self.writer(trace_id)
 
     def _apply(self, session: str, changes: Changes, task: Task) -> None:
+        if DRAFTING_SESSION in session:
+            return
         removal = self._history.removal
         if removal.is_forgotten(session) or removal.is_forgotten(changes.owner):
             removal.never_import(session)

@@ -7,6 +7,7 @@ from beacon_index.model import Content, Evidence, UserError
 from beacon_tui.analysis.drafts.drafting import PLACEHOLDER
 from beacon_tui.redaction import Redactor
 
+FIELDS = {"title", "kind", "applicability", "body", "tags"}
 BODY_LIMIT = 20_000
 MOST_CITATIONS = 20
 _LINE_LIMIT = 500
@@ -41,6 +42,15 @@ def cleaned(content: Content, redactor: Redactor) -> Content:
         "citations": content.citations and [_without_secrets(one, redactor) for one in cited],
     }
     return content.model_copy(update=tidy)
+
+
+def reworded(content: Content, words: Content) -> Content:
+    """`content` in a model's words. When, where and to whom it is given stay as they were."""
+    changed = content.model_copy(update=words.model_dump(include=FIELDS))
+    if changed.always_applies != content.always_applies:
+        changed.kind = content.kind
+        changed.applicability, changed.tags = content.applicability, content.tags
+    return changed
 
 
 def redacted(content: Content, redactor: Redactor) -> Content:

@@ -12,6 +12,10 @@ CLOSING = "[end of beacon-tui lessons]"
 NOT_RUN = "This call has not run."
 """How the reason for a guard's stop begins, inside the marks."""
 _LONGEST_PREAMBLE = 600
+DRAFTING_VARIABLE = "BEACON_TUI_DRAFTING"
+"""Set for a harness that we run to word a draft. Our hook is then silent."""
+DRAFTING_SESSION = "beac0d7a-f700-4"
+"""How the id of such a session starts. It is never read into the history."""
 
 
 def marked(text: str) -> str:

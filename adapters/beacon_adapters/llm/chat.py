@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 from pydantic import BaseModel, Field, ValidationError
 
 from beacon_adapters.http import Key, UnusableError, first_set
-from beacon_adapters.llm.service import Service
+from beacon_adapters.llm.service import Report, Service
 from beacon_adapters.llm.settings import Models
 from beacon_index.model import one_line
 
@@ -96,7 +96,10 @@ class Chat:
             {"model": settings.model, **body, **(form if settings.structured else {})}
         )
 
-    def read_text(self, reply: dict[str, Any]) -> str:
+    async def ask(self, body: str, report: Report) -> str:
+        return self._read_text(await self.service.post(body, report))
+
+    def _read_text(self, reply: dict[str, Any]) -> str:
         try:
             if self.settings.provider == "anthropic":
                 message = _Reply.model_validate(reply)

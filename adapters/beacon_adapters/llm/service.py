@@ -1,6 +1,7 @@
 """A JSON request to a model's service. The key is sent in a header, and redacted elsewhere."""
 
 import json
+import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
@@ -30,6 +31,21 @@ class Service:
     @property
     def is_local(self) -> bool:
         return http.is_local(self.url)
+
+    @property
+    def facts(self) -> list[tuple[str, str]]:
+        is_plain = self.url.lower().startswith("http:")
+        road = " (this machine)" if self.is_local else " (not encrypted)" * is_plain
+        missing = f"none: {self.key.source} is not set" if self.needs_key else "none"
+        return [
+            ("Endpoint", self.url + road),
+            ("Model", self.model),
+            ("Key", f"from {self.key.source}" if self.key.value else missing),
+        ]
+
+    def readable(self, body: str) -> str:
+        """The body as it is sent, except that a string's line breaks break the line."""
+        return re.sub(r"\\.", lambda escape: "\n" if escape[0] == r"\n" else escape[0], body)
 
     def check(self) -> None:
         """Raise before anything is sent, if the service is bound to refuse the key."""

@@ -1,10 +1,12 @@
-"""The `[models]` section: which chat model drafts lessons. Without a `model` there is none."""
+"""The `[models]` section: which chat model, or which installed harness, drafts lessons."""
 
 from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, model_validator
 
 from beacon_adapters.http import checked_address, checked_variable
+
+_ANY_WRITER = {"harness", "max_input_bytes", "timeout_seconds"}
 
 
 def _lower(value: object) -> object:
@@ -14,6 +16,8 @@ def _lower(value: object) -> object:
 class Models(BaseModel, extra="forbid", str_strip_whitespace=True):
     provider: Annotated[Literal["openai", "anthropic"], BeforeValidator(_lower)] = "openai"
     model: str = ""
+    harness: Annotated[Literal["", "claude", "gemini", "opencode"], BeforeValidator(_lower)] = ""
+    """Improves drafts in place of the `model`."""
     endpoint: Annotated[str, AfterValidator(checked_address)] = ""
     key_variable: Annotated[str, AfterValidator(checked_variable)] = ""
     structured: bool = True
@@ -24,6 +28,6 @@ class Models(BaseModel, extra="forbid", str_strip_whitespace=True):
 
     @model_validator(mode="after")
     def _names_a_model(self) -> Self:
-        if self.model_fields_set and not self.model:
+        if self.model_fields_set - _ANY_WRITER and not self.model:
             raise ValueError("give it a `model`")
         return self

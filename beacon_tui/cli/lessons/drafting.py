@@ -1,4 +1,4 @@
-"""The commands that ask a chat model for lessons, or for a better draft."""
+"""The commands that ask a model for lessons, or for a better draft."""
 
 from typing import Annotated, Any
 
@@ -18,7 +18,6 @@ from beacon_tui.cli.common import (
     warn_of,
 )
 from beacon_tui.cli.consent import agree, preview
-from beacon_tui.cli.lessons.memory import Id
 
 app = typer.Typer()
 
@@ -40,10 +39,11 @@ def find(
     workspace = caught_up(context)
     trace = workspace.history.trace(trace_id)
     question = drafting.ask_to_find(workspace, trace)
+    disclosure = drafting.disclosure_of(workspace, [question])
     if dry_run:
-        preview(question.disclosure, as_json)
+        preview(disclosure, as_json)
         return
-    agree(question.disclosure, yes)
+    agree(disclosure, yes)
     found, dropped = asyncio.run(drafting.find(workspace, question, trace, warn))
     warn_of(dropped + [f"{x.content.title}: {said.caution}" for x, said in found if said.caution])
     if as_json:
@@ -57,44 +57,58 @@ def find(
 @app.command(cls=BeaconCommand)
 def improve(
     context: typer.Context,
-    candidate_id: Id,
+    candidate_ids: Annotated[list[str], typer.Argument(metavar="ID...")],
+    harness: Annotated[
+        str,
+        typer.Option("--with", metavar="PROGRAM", help="Ask claude, gemini or opencode."),
+    ] = "",
     accept: Annotated[bool, typer.Option("--accept", help="Keep the reply as the draft.")] = False,
     dry_run: DryRun = False,
     yes: Yes = False,
     as_json: AsJson = False,
 ) -> None:
-    """Ask the chat model to improve a draft, and show the difference. It approves nothing."""
+    """Ask a model to improve drafts, and show the difference. It approves nothing."""
     import asyncio
 
-    from beacon_tui.lessons.assist import drafting
+    from beacon_tui.lessons.assist.drafting import writers
+    from beacon_tui.lessons.assist.improving import Improving
     from beacon_tui.lessons.retrieval.documents import content_document
-    from beacon_tui.lessons.review.queue import evidence_for
+    from beacon_tui.lessons.review.rewording import keep
     from beacon_tui.lessons.review.verdicts import Review
 
     workspace = caught_up(context)
-    review = Review(workspace)
-    entry = review.find(candidate_id)
-    evidence = evidence_for(workspace.history, entry)
-    question = drafting.ask_to_improve(workspace, entry.content, evidence, entry.project)
+    entries = {entry.id: entry for entry in map(Review(workspace).find, candidate_ids)}
+    improving = Improving(workspace, list(entries.values()), writers(workspace, harness)[0])
+    warn_of(improving.left_out)
     if dry_run:
-        preview(question.disclosure, as_json)
+        preview(improving.disclosure, as_json)
         return
-    agree(question.disclosure, yes)
-    better = asyncio.run(drafting.improve(workspace, question, entry.content, warn))
-    before, after = content_document(entry.content), content_document(better.content)
-    warn_of([better.caution] * bool(better.caution))
-    if not as_json:
-        _print_difference(before, after)
-        accept = accept or agrees("Keep it as the draft?")
-        warn("Kept as the draft, to be approved." if accept else "The draft is as it was.")
-    if accept:
-        review.save_draft(entry, better.content)
-    if as_json:
+    agree(improving.disclosure, yes)
+    improved, problems = asyncio.run(improving.run(warn))
+    documents = []
+    for entry, better in improved:
+        before, after = content_document(entry.content), content_document(better.content)
+        warn_of([better.caution] * bool(better.caution))
+        if not as_json:
+            print(f"{entry.id}\n" * (len(entries) > 1), end="")
+            print_difference(before, after)
+        is_wanted = accept or (not as_json and agrees("Keep it as the draft?"))
+        refusal = keep(workspace, entry, better.content) if is_wanted else ""
+        problems += [refusal] * bool(refusal)
+        is_kept = is_wanted and not refusal
+        if not as_json:
+            warn("Kept as the draft, to be approved." if is_kept else "The draft is as it was.")
         cited = [excerpt.id for excerpt in better.cited]
-        print_json({"before": before, "after": after, "event_ids": cited, "accepted": accept})
+        told = {"before": before, "after": after, "event_ids": cited, "accepted": is_kept}
+        documents.append({"id": entry.id, **told})
+    if as_json:
+        print_json({"improved": documents} if candidate_ids[1:] else documents[0])
+    warn_of(problems)
+    if problems or improving.left_out:
+        raise typer.Exit(1)
 
 
-def _print_difference(before: dict[str, Any], after: dict[str, Any]) -> None:
+def print_difference(before: dict[str, Any], after: dict[str, Any]) -> None:
     for name in before | after:
         if before.get(name) != after.get(name):
             print(name)

@@ -1,4 +1,5 @@
 import os
+import shutil
 
 import pytest
 
@@ -12,6 +13,16 @@ from tests.lessons.assist.server import KEY, Server
 def no_real_keys(monkeypatch):
     for name in [name for name in os.environ if name.endswith("_API_KEY")]:
         monkeypatch.delenv(name)
+
+
+@pytest.fixture(autouse=True)
+def programs(tmp_path, monkeypatch):
+    """The only folder on PATH, so that no test can start a real harness and spend money."""
+    folder = tmp_path / "bin"
+    folder.mkdir()
+    (folder / "git").symlink_to(shutil.which("git"))
+    monkeypatch.setenv("PATH", str(folder))
+    return folder
 
 
 @pytest.fixture

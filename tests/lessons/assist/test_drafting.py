@@ -62,7 +62,8 @@ def test_an_improvement_is_kept_only_when_accepted(cli, sample, server, configur
 async def test_a_reply_that_is_no_use_says_why(workspace, server):
     workspace.settings.models = Models(model="m1", endpoint=server.url, structured=False)
     evidence = Evidence(trace_id=TRACE, events=[Event(id="e", type="command", command="make")])
-    question = drafting.ask_to_improve(workspace, Content(), [evidence], Project(id="p"))
+    [chat] = drafting.writers(workspace)
+    question = drafting.ask_to_improve(workspace, Content(), [evidence], Project(id="p"), chat)
     assert "response_format" not in question.body
     for reply, said in [
         (completion(lesson(99)), "cites event 99"),

@@ -1,5 +1,4 @@
-from beacon_tui.lessons.review.queue import evidence_for, queue
-from beacon_tui.ui.screens.inbox.assist import ImproveScreen
+from beacon_tui.lessons.review.queue import queue
 from beacon_tui.workspace import Workspace
 from tests.lessons.assist.server import HANG, KEY, completion, error, lesson, scores
 from tests.ui.driver import NARROW, workstation
@@ -27,12 +26,9 @@ async def test_each_dialog_asks_first_and_can_be_left(places, sample, server, co
             await user.press("F", "y")
             await user.sees("1 candidate in the inbox", "cites #1")
 
-            entry, accepted = queue(workspace)[0], []
-            content = entry.content.model_copy(update={"personal": True})
-            screen = ImproveScreen(entry, evidence_for(workspace.history, entry), content)
-            await user.app.push_screen(screen, accepted.append)
+            await user.press("escape", "1", "e", "f2")
             await user.sees("y send")
             await user.press("a", "y")
-            await user.sees("- Choose a profile", "+ New", "a accept")
+            await user.sees("+ New", "a accept")
             await user.press("a")
-            assert [(one.title, one.personal) for one in accepted] == [("New", True)]
+            await user.until(lambda: "New" in [one.content.title for one in queue(workspace)])

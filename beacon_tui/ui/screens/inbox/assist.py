@@ -1,4 +1,4 @@
-"""The dialogs that score a session, find its lessons, and improve a draft."""
+"""The dialogs that score a session, find its lessons, and improve drafts."""
 
 import os
 from collections.abc import Iterator, Sequence
@@ -7,10 +7,11 @@ from rich.console import Group, RenderableType
 from rich.text import Text
 
 from beacon_adapters.llm.evaluator import choose
-from beacon_index.model import Content, Evidence, Trace, UserError, one_line
+from beacon_index.model import Trace, UserError, one_line
 from beacon_index.model.text import counted
 from beacon_tui.lessons.assist import drafting, evaluate
 from beacon_tui.lessons.assist.consent import Disclosure
+from beacon_tui.lessons.assist.improving import Improvement, Improving
 from beacon_tui.lessons.assist.records import Evaluation
 from beacon_tui.lessons.review.queue import Entry
 from beacon_tui.ui.keys import bind
@@ -59,7 +60,7 @@ class FindLessonsScreen(ConsentScreen[None]):
 
     def prepare(self) -> tuple[Disclosure, list[RenderableType]]:
         self._question = drafting.ask_to_find(self.state.workspace, self._trace)
-        return self._question.disclosure, []
+        return drafting.disclosure_of(self.state.workspace, [self._question]), []
 
     async def send(self) -> None:
         workspace = self.state.workspace
@@ -79,41 +80,57 @@ class FindLessonsScreen(ConsentScreen[None]):
         self.state.reload()
 
 
-class ImproveScreen(ConsentScreen[Content]):
-    """Returns the content that the user accepted, or None. It stores nothing."""
+class ImproveScreen(ConsentScreen[list[Improvement]]):
+    """Returns the improvements if the user accepts them. It stores nothing."""
 
-    PURPOSE = "Asks your model for a better draft, and shows the difference." + _ASKS_FIRST
-    BINDINGS = [bind("accept", "a", "accept the difference", footer=True)]
+    PURPOSE = (
+        "Asks your model, or an installed agent with no tools, for better words, and shows the "
+        "difference." + _ASKS_FIRST
+    )
+    BINDINGS = [
+        bind("accept", "a", "accept the difference", footer=True),
+        bind("other-model", "o", "ask another model or agent"),
+    ]
 
-    def __init__(self, entry: Entry, evidence: Sequence[Evidence], content: Content) -> None:
-        super().__init__(f"Improve “{one_line(content.title, 50) or 'the draft'}”")
-        self._project, self._evidence, self._content = entry.project, evidence, content
-        self._better: Content | None = None
+    def __init__(self, entries: Sequence[Entry]) -> None:
+        title = f"“{one_line(entries[0].content.title, 50) or 'the draft'}”"
+        super().__init__(f"Improve {counted(len(entries), 'draft') if entries[1:] else title}")
+        self._entries = entries
+        self._writers: list[drafting.Writer] = []
+        self._improved: list[Improvement] = []
 
     def prepare(self) -> tuple[Disclosure, list[RenderableType]]:
-        self._question = drafting.ask_to_improve(
-            self.state.workspace, self._content, self._evidence, self._project
-        )
-        return self._question.disclosure, []
+        self._writers = self._writers or drafting.writers(self.state.workspace)
+        self._improving = Improving(self.state.workspace, self._entries, self._writers[0])
+        remarks: list[RenderableType] = [draw.flat(x, "warning") for x in self._improving.left_out]
+        if self._writers[1:]:
+            remarks.append(Text(f"{self.key('other-model')} asks another model instead.", "muted"))
+        return self._improving.disclosure, remarks
 
     async def send(self) -> None:
-        workspace = self.state.workspace
-        suggestion = await drafting.improve(workspace, self._question, self._content, self.report)
-        self._better = suggestion.content
-        self.say(
-            lessons.difference(self._content, suggestion.content),
-            *_grounds(suggestion),
-            keys=f"{self.key('accept')} accept",
-            close="keep yours",
-        )
+        self._improved, problems = await self._improving.run(self.report)
+        parts: list[RenderableType] = [draw.flat(f"✗ {why}", "failed") for why in problems]
+        for number, (entry, suggestion) in enumerate(self._improved, start=1):
+            if self._entries[1:]:
+                parts += [draw.BLANK] * bool(parts)
+                parts.append(draw.flat(f"{number}. {entry.content.title}", "heading"))
+            parts += [lessons.difference(entry.content, suggestion.content), *_grounds(suggestion)]
+        accept = "accept all" if self._improved[1:] else "accept"
+        self.say(*parts, keys=f"{self.key('accept')} {accept}", close="keep yours")
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
         if action == "accept":
-            return self._better is not None
+            return bool(self._improved)
+        if action == "other_model":
+            return self.is_offering and bool(self._writers[1:])
         return super().check_action(action, parameters)
 
     def action_accept(self) -> None:
-        self.dismiss(self._better)
+        self.dismiss(self._improved)
+
+    def action_other_model(self) -> None:
+        self._writers.append(self._writers.pop(0))
+        self.offer_afresh()
 
 
 def _scores(evaluation: Evaluation) -> RenderableType:

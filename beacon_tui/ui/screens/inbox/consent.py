@@ -24,6 +24,8 @@ class ConsentScreen(TextDialog[T]):
         super().__init__()
         self._title = title
         self._offered: Disclosure | None = None
+        self.is_offering = False
+        """Whether it shows a request, though perhaps one that cannot be sent."""
 
     def prepare(self) -> tuple[Disclosure, list[RenderableType]]:
         """What would be sent, and remarks to put above it. Runs off the main thread."""
@@ -34,6 +36,10 @@ class ConsentScreen(TextDialog[T]):
         raise NotImplementedError
 
     def on_mount(self) -> None:
+        self.offer_afresh()
+
+    def offer_afresh(self) -> None:
+        self._offered, self.is_offering = None, False
         self.say(Text("Reading…", "muted"))
         self.load("consent", self.prepare, lambda ready: self._offer(*ready), refused=self._refuse)
 
@@ -50,7 +56,7 @@ class ConsentScreen(TextDialog[T]):
 
     def action_send(self) -> None:
         if offered := self._offered:
-            self._offered = None
+            self._offered, self.is_offering = None, False
             self.report(f"Waiting for {offered.service.host}…")
             self.run_worker(self._send(offered))
 
@@ -64,6 +70,7 @@ class ConsentScreen(TextDialog[T]):
         self.say(draw.flat(reason))
 
     def _offer(self, disclosure: Disclosure, remarks: list[RenderableType]) -> None:
+        self.is_offering = True
         try:
             disclosure.service.check()
             self._offered = disclosure

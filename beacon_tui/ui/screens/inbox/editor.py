@@ -15,6 +15,7 @@ from beacon_index.model import Content, Draft, one_line
 from beacon_index.text.visible import visible
 from beacon_tui.analysis.drafts.drafting import quotation
 from beacon_tui.analysis.shell.portable import Portable
+from beacon_tui.lessons.assist.improving import Improvement
 from beacon_tui.lessons.impact.backtest import Backtester
 from beacon_tui.lessons.retrieval.documents import served_document
 from beacon_tui.lessons.review.checks import Cited, Remarks, check, cited
@@ -134,13 +135,14 @@ class EditorScreen(Dialog[None], inherit_bindings=False):
                 self.tell("The session is no longer in the history.")
 
     def action_improve(self) -> None:
-        def take(better: Content | None) -> None:
-            if better:
+        def take(improved: list[Improvement] | None) -> None:
+            if improved:
                 self._swapped_out = self._form.content
-                self._fill(better)
+                self._fill(improved[0].suggestion.content)
                 self.tell(f"{self.key('swap')} brings your own text back.")
 
-        self.app.push_screen(ImproveScreen(self._entry, self._evidence, self._form.content), take)
+        typed = replace(self._entry, draft=Draft(content=self._form.content))
+        self.app.push_screen(ImproveScreen([typed]), take)
 
     def action_quote(self) -> None:
         if (event := self._pane.selected) is None:

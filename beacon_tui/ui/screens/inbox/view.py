@@ -28,7 +28,7 @@ from beacon_tui.ui.widgets.rows import Rows
 if TYPE_CHECKING:
     from beacon_tui.lessons.exchange.notes import NotesReport
 
-_ON_AN_ENTRY = ("approve", "edit", "reject", "supersede", "later", "open", "mark")
+_ON_AN_ENTRY = ("approve", "edit", "reject", "supersede", "later", "open", "mark", "reword")
 _ONE_OF_TWO = ("resolve", "merge")
 
 
@@ -47,7 +47,8 @@ class InboxScreen(View):
         bind("later", "z", "put off until tomorrow", footer="later"),
         bind("undo", "u", "undo the last verdict", "app.undo", footer="undo"),
         bind("open", "enter", "open in the timeline", footer="timeline"),
-        bind("mark", "m,space", "mark, for a, r or z to take several"),
+        bind("mark", "m,space", "mark, for a, r, w or z to take several"),
+        bind("reword", "w", "improve the wording, with a model or an installed agent"),
         bind("filter", "f", "filter by day, project or harness"),
         bind("all", ".", "also ordinary test failures, typos and running sessions", "everything"),
         bind("import-notes", "i", "import the notes that agents keep"),
@@ -122,6 +123,11 @@ class InboxScreen(View):
             self.tell("A retirement has no text to edit; approve or reject it.")
         elif entry:
             self.app.push_screen(EditorScreen(entry))
+
+    def action_reword(self) -> None:
+        from beacon_tui.ui.screens.inbox import rewording
+
+        rewording.improve(self, self._chosen())
 
     def action_reject(self) -> None:
         entries = self._chosen()
