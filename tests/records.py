@@ -63,7 +63,7 @@ def copy_corpus(name, home):
 def copy_recorded(home, only="", story="home"):
     """The sessions in tests/recorded, or `only` those below one folder of the home directory."""
     shutil.copytree(RECORDED / story / only, home / only, dirs_exist_ok=True)
-    for dump in home.rglob("*.db.sql"):
+    for dump in home.rglob("*.sql"):
         with closing(sqlite3.connect(dump.with_suffix(""))) as database:
             database.executescript(dump.read_text("utf-8"))
         dump.unlink()

@@ -78,7 +78,12 @@ def _document(source: "SourceReport") -> dict[str, Any]:
         "skipped": source.count(skipped=True),
         "unknown": source.count(skipped=False),
         "problems": [
-            {"path": str(p.path), "records": p.records, "reason": p.error or str(p.note)}
+            {
+                "path": str(p.path),
+                "records": p.records,
+                "reason": p.error or str(p.note),
+                "types": p.types,
+            }
             for p in source.problems
         ],
         "warnings": source.warnings,

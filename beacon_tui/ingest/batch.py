@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from beacon_adapters.sources.kit.source import Busy, Reading, Source, Store
 from beacon_index.history import Packed, pack
 from beacon_index.model import Cursor, Event, Fact, Note, Result, SessionRead, clip
+from beacon_index.text.characters import readable
 from beacon_index.text.diffs import mended
 from beacon_tui.redaction import Redactor
 
@@ -29,6 +30,7 @@ class Changes:
     facts: dict[str, Fact]
     events: list[Packed]
     results: list[Result]
+    withdrawn: set[str]
 
 
 @dataclass
@@ -49,7 +51,7 @@ def read_batch(task: Task, redactor: Redactor) -> Batch:
         if isinstance(error, FileNotFoundError) and not _is_dangling(task.store.path):
             return Batch(cursor)  # Moved or deleted since it was listed.
         reason = error.strerror if isinstance(error, OSError) else None
-        problem = redactor.text(reason or str(error) or type(error).__name__)
+        problem = redactor.text(readable(reason or str(error) or type(error).__name__))
         # Recording the stamp means that the store is not tried again until it changes.
         stamp = "" if isinstance(error, Busy) else stamp
         return Batch(cursor.model_copy(update={"stamp": stamp, "error": problem}))
@@ -100,8 +102,8 @@ def _changes(session: SessionRead, redactor: Redactor) -> Changes:
         name: fact._replace(value=redactor.text(fact.value)[:1000])
         for name, fact in session.facts.items()
     }
-    packed = [pack(event, position) for position, event in events.values()]
-    return Changes(session.owner, facts, packed, results)
+    packed = [pack(event, at) for at, event in events.values() if event.id not in session.withdrawn]
+    return Changes(session.owner, facts, packed, results, session.withdrawn - events.keys())
 
 
 def _make_safe(entry: Event | Result, redactor: Redactor) -> None:

@@ -128,8 +128,12 @@ class HistoryChange:
             writer.finish(result)
         for packed in changes.events:
             writer.put(session, task.row, packed)
+        copies = [packed.copy for packed in changes.events]
+        writer.drop_events(changes.withdrawn)
+        if task.source.sub_agents_repeat_replies:
+            writer.drop_repeated_usage(copies)
         if task.source.forks_by_copying:
-            writer.look_for_kin([packed.copy for packed in changes.events])
+            writer.look_for_kin(copies, by_id=not task.source.copies_keep_times)
         self._gather(writer)
 
     def _gather(self, writer: TraceWriter) -> None:
@@ -145,7 +149,8 @@ class HistoryChange:
             if writer.id not in parents and len(kin := writer.kin()) > 1:
                 family = {member: self.writer(member) for member in kin}
                 records = {name: member.own_records() for name, member in family.items()}
-                for name, (parent, inherited) in lineages(records).items():
+                named = {name: _facts(one).get("parent", "") for name, one in family.items()}
+                for name, (parent, inherited) in lineages(records, named).items():
                     family[name].inherit(inherited)
                     parents[name] = parent
         return parents

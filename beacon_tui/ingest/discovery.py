@@ -97,7 +97,7 @@ def files_at(path: Path) -> Iterator[Path]:
         # In reverse, so that a log's archives come before it.
         for file in (Path(folder, name) for name in sorted(names, reverse=True)):
             likely = file.suffix.lower() in _SNIFFED_SUFFIXES or file.suffix[1:].isdigit()
-            if likely and str(file).isprintable() and os.path.isfile(file):  # noqa: PTH113
+            if likely and os.path.isfile(file):  # noqa: PTH113
                 yield file
 
 

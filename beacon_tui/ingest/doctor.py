@@ -16,6 +16,7 @@ from beacon_index.lessons.backups import backups_of
 from beacon_index.model import SECOND, Note
 from beacon_index.model.text import counted
 from beacon_index.sqlite.errors import ASIDE
+from beacon_index.text.characters import readable
 from beacon_tui.delivery.connect.checks import Connection, connections
 from beacon_tui.ingest.discovery import DATA_SUFFIXES, Discovery
 from beacon_tui.ingest.inspect import Problem, problems_of
@@ -102,17 +103,17 @@ def _source(
         for root in kind.roots(home)
     }
     places = [
-        Place(path=root, machine=machine, found=os.path.exists(root))  # noqa: PTH110
+        Place(path=_shown(root), machine=machine, found=os.path.exists(root))  # noqa: PTH110
         for root, (machine, _) in roots.items()
     ]
     places += [
-        Place(path=path, machine=machine, found=True)
+        Place(path=_shown(path), machine=machine, found=True)
         for path, machine in discovery.named
         if any(store.path.is_relative_to(path) for store in stores)
     ]
     sessions, newest = workspace.history.stores.trace_counts(names)
     read = {file for store in stores for kind in kinds for file in kind.files(store.path)}
-    found = problems_of(stores)
+    found = [problem for store in stores for problem in _problems(workspace, store)]
     strays = (_newest_stray(root, deep, read, newest) for root, (_, deep) in roots.items())
     return SourceReport(
         name=kinds[0].name,
@@ -124,20 +125,31 @@ def _source(
         problems=found,
         warnings=[
             *(
-                f"{store.path} has grown by {store.cursor.bytes_without_events:,} bytes "
+                f"{_shown(store.path)} has grown by {store.cursor.bytes_without_events:,} bytes "
                 "that gave no events; "
                 "its format may have changed."
                 for store in stores
                 if store.cursor.gives_no_events
             ),
             *(
-                f"{stray} is newer than anything read here and is not a known store; "
+                f"{_shown(stray)} is newer than anything read here and is not a known store; "
                 "the harness may have moved its sessions."
                 for stray in (strays if newest else ())
                 if stray
             ),
         ],
     )
+
+
+def _problems(workspace: Workspace, store: StoreRecord) -> Iterator[Problem]:
+    for problem in problems_of([store]):
+        is_unknown = problem.note is Note.UNKNOWN
+        types = workspace.history.stores.other_actions(store.row) if is_unknown else []
+        yield problem._replace(path=_shown(problem.path), types=tuple(types))
+
+
+def _shown(path: Path) -> Path:
+    return Path(readable(str(path)))
 
 
 def _newest_stray(root: Path, deep: bool, read: set[Path], newest: int) -> Path | None:
@@ -174,9 +186,9 @@ def _general_warnings(discovery: Discovery, present: list[StoreRecord]) -> Itera
     for path, machine in (*homes, *logs, *discovery.named):
         whose = f" ({machine})" if machine else ""
         if not os.path.exists(path):  # noqa: PTH110
-            yield f"{path}{whose} does not exist; it will be read if it appears."
+            yield f"{_shown(path)}{whose} does not exist; it will be read if it appears."
         elif not any(store.path.is_relative_to(path) for store in present):
-            yield f"{path}{whose} holds nothing that any source recognises."
+            yield f"{_shown(path)}{whose} holds nothing that any source recognises."
     for group, base in ((plugins.SOURCES, Source), (plugins.DESTINATIONS, Destination)):
         for name, error in plugins.load(group, base).broken.items():
             yield f"The plug-in {name} did not load ({error}); upgrade or remove its package."

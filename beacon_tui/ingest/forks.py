@@ -1,4 +1,4 @@
-"""Finds the parent of a session that began as an unmarked copy of another's records."""
+"""Shares out the records of sessions that began as copies of one another."""
 
 from collections.abc import Mapping
 from typing import NamedTuple
@@ -11,26 +11,39 @@ class Lineage(NamedTuple):
     inherited: set[str]
 
 
-def lineages(family: Mapping[str, set[tuple[int, str, str]]]) -> dict[str, Lineage]:
+def lineages(
+    family: Mapping[str, set[tuple[int, str, str]]], named: Mapping[str, str]
+) -> dict[str, Lineage]:
     """Assign each shared record (a time, an id and a subject) to one session.
 
-    Of sessions that begin alike, the one whose records first differ from the rest counts as the
-    older. One with only shared records is older still, since the others continued from it.
+    `named` has the parent that each session names, if any. Such a session comes after its
+    parent, and its copies may have new times.
+
+    Of other sessions that begin alike, the one whose records first differ from the rest counts as
+    the older. One with only shared records is older still, since the others continued from it.
     """
     common = set.intersection(*family.values())
 
-    def seniority(session: str) -> tuple[int, int, int, str]:
+    def generation(session: str) -> int:
+        ancestors: set[str] = set()
+        while (session := named.get(session, "")) and session not in ancestors:
+            ancestors.add(session)
+        return len(ancestors)
+
+    def seniority(session: str) -> tuple[int, int, int, int, str]:
         records = family[session]
         began, parted = (min(some, default=(0,))[0] for some in (records, records - common))
-        return began, parted, len(records), session
+        return generation(session), began, parted, len(records), session
 
     result: dict[str, Lineage] = {}
     seen: set[tuple[int, str, str]] = set()
     for session in sorted(family, key=seniority):
         records = family[session]
-        if min(records, default=None) in seen:
+        if parent := named[session]:
+            result[session] = Lineage(parent, _ids(records) & _ids(seen))
+        elif min(records, default=None) in seen:
             parent = max(result, key=lambda older: len(records & family[older]))
-            copied = {event_id for _, event_id, _ in records & seen}
+            copied = _ids(records & seen)
             # A fork's running total includes its parent's, and does not say how much that was.
             costs = {event_id for _, event_id, _ in records if event_id.endswith(RUNNING_COST)}
             result[session] = Lineage(parent, copied | costs)
@@ -38,3 +51,7 @@ def lineages(family: Mapping[str, set[tuple[int, str, str]]]) -> dict[str, Linea
             result[session] = Lineage("", set())
         seen |= records
     return result
+
+
+def _ids(records: set[tuple[int, str, str]]) -> set[str]:
+    return {event_id for _, event_id, _ in records}

@@ -209,8 +209,9 @@ class Ingestor:
             # A newer reader starts over, unless the file is unreadable: then the old events stay.
             if record.cursor.version not in (0, source.version) and os.access(store.path, os.R_OK):
                 task = task._replace(cursor=Cursor())
-                with self._changing() as change:
-                    change.reread(task)
+                if source.still_holds(store, record.cursor):
+                    with self._changing() as change:
+                        change.reread(task)
             try:
                 if source.stamp(store.path) != task.cursor.stamp:
                     stat = store.path.stat()

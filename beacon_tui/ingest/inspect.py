@@ -7,7 +7,8 @@ from typing import NamedTuple
 from beacon_adapters.sources import all_sources
 from beacon_index.history import History, StoreRecord
 from beacon_index.model import Event, Note
-from beacon_index.model.text import counted
+from beacon_index.model.text import counted, one_line
+from beacon_index.text.characters import readable
 from beacon_tui.workspace import Workspace
 
 
@@ -18,12 +19,16 @@ class Problem(NamedTuple):
     note: Note | None
     records: int
     error: str = ""
+    types: tuple[str, ...] = ()
+    """The unknown types, where they were looked up."""
 
     def __str__(self) -> str:
+        path = readable(str(self.path))
         if self.note is None:
-            return f"{self.path}: cannot be read: {self.error}"
+            return f"{path}: cannot be read: {self.error}"
         what = counted(self.records, "record")
-        return f"{self.path}: {what} {'skipped: ' if self.note.is_skip else ''}{self.note}"
+        told = f"{path}: {what} {'skipped: ' if self.note.is_skip else ''}{self.note}"
+        return f"{told}: {one_line(', '.join(self.types), 400)}" if self.types else told
 
 
 class Problems(NamedTuple):
@@ -64,4 +69,4 @@ def raw_records(workspace: Workspace, event: Event) -> Iterator[tuple[Path, obje
             record = sources[store.source].raw(store.path, origin)
         except Exception:  # The store may have been deleted, rewritten or damaged.
             record = None
-        yield store.path, workspace.redactor.value(record)
+        yield Path(readable(str(store.path))), workspace.redactor.value(record)

@@ -39,6 +39,7 @@ def mutations(draw, seeds):
         pytest.param("source-opencode", b"\xe4\xf7\xdad\xaa8\xe5\x01\x9f4", id="part-with-no-id"),
         pytest.param("source-gemini_cli", b"\xc0\xb8\xb2\x98e", id="command-changed-later"),
         pytest.param("source-gemini_cli", b"|\x8b3\xd3", id="update-of-an-unknown-type"),
+        pytest.param("source-cline_tasks", b"\0\2\1\x1f\x8c\x1f", id="time-nested-too-deep"),
     ],
 )
 def test_what_deep_runs_found(table, name, data):

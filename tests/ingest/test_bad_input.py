@@ -10,6 +10,7 @@ from unidiff import PatchSet
 from beacon_adapters.sources.claude_code import ClaudeCode
 from beacon_adapters.sources.kit import jsonl
 from beacon_index.model import Note
+from beacon_tui.ingest.doctor import examine
 from beacon_tui.ingest.inspect import problems, raw_records
 from tests import records as r
 from tests.records import CLAUDE_TRACE, append, claude, claude_file, encode, found, ingest, said
@@ -146,13 +147,20 @@ def test_an_unreadable_store_has_its_own_message(home, workspace, where, target)
     assert problems(ingest(workspace)).all == []
 
 
-def test_a_file_name_that_is_not_utf8_stops_nothing(home, workspace):
+def test_doctor_names_the_unknown_types(home, workspace):
+    append(claude_file(home), FIRST, *({"type": t} for t in ("holo", "bridge-session", "gram")))
+    append(r.codex_file(home), r.codex_meta(), r.codex(1, "event_msg", "sub_agent_activity"))
+    ingest(workspace)
+    [told] = [str(problem) for source in examine(workspace).sources for problem in source.problems]
+    assert told.endswith("2 records of an unknown type, kept as other: gram, holo")
+
+
+def test_a_raised_version_keeps_what_a_replaced_file_gave(home, workspace, monkeypatch):
     append(claude_file(home), FIRST)
-    try:
-        append(claude_file(home, "caf\udce9"), FIRST)
-    except OSError:
-        pytest.skip("this file system refuses such names")
-    assert said(ingest(workspace)) == ["a"]
+    ingest(workspace)
+    claude_file(home).write_bytes(LAST)
+    monkeypatch.setattr(ClaudeCode, "version", ClaudeCode.version + 1)
+    assert said(ingest(workspace)) == ["a", "c"]
 
 
 def test_a_raised_version_rereads_the_files_that_still_exist(home, workspace, monkeypatch):

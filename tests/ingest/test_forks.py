@@ -105,3 +105,12 @@ def test_a_sub_agent_stands_alone_until_its_parent_is_seen(home, workspace):
     (trace,) = history.traces()
     assert [event.agent for event in history.events(trace.id)] == ["", "child", "grandchild"]
     assert r.said(history, trace.id) == ["task of root"]
+
+
+def test_a_marked_fork_holds_its_copies_until_its_parent_is_found(home, workspace):
+    copies = [x | {"forkedFrom": {"sessionId": "a", "messageUuid": x["uuid"]}} for x in SHARED]
+    fork = copied_to(home, "b", [*copies, r.claude(9, "user", "more")])
+    assert r.said(r.ingest(workspace), fork) == ["first", "more"]
+    copied_to(home, "a", [*SHARED, r.claude(20, "user", "later")])
+    history = r.ingest(workspace)
+    assert (r.said(history, fork), history.trace(fork).usage.total) == (["more"], 0)

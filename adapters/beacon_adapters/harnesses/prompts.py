@@ -29,11 +29,15 @@ _PEOPLES_WORDS = re.compile(
     r"|^(?:app|el|ion|mat|md|ng|router|sl|v)-"
 )
 _MARKUP = frozenset("a body button div form head html li p script span style svg table ul".split())
+_CHANNEL_MARK = "⟦openclaw:ctx⟧"
+_INTERRUPTED = re.compile(r"\s*\[Request interrupted by user[^\]\n]{0,80}\]?")
+# A person may write this heading too. Codex's stands right before its tag, or after another.
+_AGENTS_HEADING = re.compile(
+    r"\s*# AGENTS\.md instructions(?: for [^\n]*+)?+(?=\s*+(<INSTRUCTIONS>)|\r?\n)"
+)
 _NOTICES = (
-    "[Request interrupted by user",
     "Caveat: The messages below were generated",
     "This session is being continued from a previous conversation",
-    "# AGENTS.md instructions",
     "Stop hook feedback:",
     "Operation stopped by hook:",
 )
@@ -47,11 +51,19 @@ def tagged(text: str, tag: str) -> str:
 
 def typed_part(text: str) -> str:
     """The text without the wrappers before and reminders after it; empty if nobody typed any."""
-    text = without_injected(text).strip()
+    text = _without_channel_context(without_injected(text)).strip()
     at = start = 0
-    while opening := _OPENING.match(text, at):
+    while True:
+        heading = _AGENTS_HEADING.match(text, at)
+        if heading and at and not heading[1] and "</INSTRUCTIONS>" not in text:
+            return ""
+        if preamble := heading if heading and heading[1] else _INTERRUPTED.match(text, at):
+            at = start = preamble.end()
+            continue
+        if not (opening := _OPENING.match(text, at)):
+            break
         name, closing = opening[1], f"</{opening[1]}>"
-        end = opening.end() if opening[2].endswith("/") else text.find(closing, opening.end())
+        end = opening.end() if opening[2].endswith("/") else _end(text, closing, opening.end())
         if end < 0:
             # An unclosed tag and a newline: a truncated wrapper, not a question about the tag.
             if _KNOWN.fullmatch(name) and text.startswith("\n", opening.end()):
@@ -71,6 +83,32 @@ def typed_part(text: str) -> str:
         return ""
     text = _without_reminders(text[start:].strip())
     return _EDITOR_REQUEST.split(text, maxsplit=1)[-1].strip()
+
+
+def _without_channel_context(text: str) -> str:
+    """OpenClaw says who wrote, and where, in blocks whose first lines end with its mark."""
+    if _CHANNEL_MARK not in text:
+        return text
+    kept, lines = [], iter(text.split("\n"))
+    for line in lines:
+        if line.strip() == f"Context: {_CHANNEL_MARK}":
+            break  # This block comes last, and may have blank lines.
+        if not line.rstrip().endswith(_CHANNEL_MARK):
+            kept.append(line)
+        elif first := next(lines, "").strip():
+            last = "```" if first.startswith("```") else ""
+            next((one for one in lines if one.strip() == last), None)
+    return "\n".join(kept)
+
+
+def _end(text: str, closing: str, at: int) -> int:
+    """Where a tag closes. An instruction file may quote the tag that it is wrapped in."""
+    end = text.find(closing, at)
+    while closing == "</INSTRUCTIONS>" and end > 0 and text[end - 1] in "`'\"":
+        if (later := text.find(closing, end + 1)) < 0:
+            break
+        end = later
+    return end
 
 
 def _is_wrapper(name: str, attributes: str, *, alone: bool) -> bool:

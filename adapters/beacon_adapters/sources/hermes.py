@@ -4,6 +4,7 @@ Hermes deletes and re-inserts rows, so event ids come from what a message says, 
 """
 
 import json
+import posixpath
 import re
 from collections import Counter
 from collections.abc import Iterator
@@ -12,7 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from beacon_adapters.harnesses.folders import hermes_folders
-from beacon_adapters.sources.kit.calls import describe_call, mcp_named
+from beacon_adapters.sources.kit.calls import absolute, describe_call, mcp_named, with_paths
 from beacon_adapters.sources.kit.database import RECENT, DatabaseSource, Tables, retitle
 from beacon_adapters.sources.kit.fields import (
     Json,
@@ -33,10 +34,21 @@ from beacon_index.text import diffs
 
 HARNESS = "hermes"
 _SUMMARIES = ("[CONTEXT COMPACTION", "[CONTEXT SUMMARY")
-_NOTICES = ("[SYSTEM:", "[System:", "[System note:", "[IMPORTANT:", "[Your active task list")
+_NOTICES = (
+    "[SYSTEM:",
+    "[System:",
+    "[System note:",
+    "[IMPORTANT:",
+    "[Your active task list",
+    "[ASYNC DELEGATION",
+    "[Continuing toward",
+)
 _INSTRUCTION = "The user has provided the following instruction alongside the skill invocation:"
 _MID_TURN = re.compile(r"\n\[OUT-OF-BAND USER MESSAGE[^\]]*\](.*?)\[/OUT-OF-BAND", re.DOTALL)
 _PROCESS_ENDED = re.compile(r"\[\w+: Background process (\S+) .*?exit code (-?\d{1,10})")
+_UNTRUSTED = re.compile(r"<untrusted_tool_result .*?\n\n(.*)\n</untrusted_tool_result>", re.DOTALL)
+_CD = re.compile(r"""\s*cd +(?:"([^"$`]+)"|'([^']+)'|([\w./][^\s$`*;&|]*)) *(?:&&|;|\n|$)""")
+_TOKENS = "input_tokens output_tokens cache_read_tokens cache_write_tokens reasoning_tokens"
 _SKIPPED = ("[Tool execution cancelled", "[Tool execution skipped")
 _REFUSED = ("blocked", "denied", "approval_required", "pending_approval")
 
@@ -46,6 +58,7 @@ class Hermes(DatabaseSource):
     label = "Hermes"
     patterns = ("state.db",)
     recursive = False
+    version = 2
 
     def roots(self, home: Home) -> list[Path]:
         return hermes_folders(home)
@@ -63,7 +76,8 @@ class Hermes(DatabaseSource):
         newest = sorted(rows, key=lambda key: integer(marks, key, "last") or 0, reverse=True)
         for rank, key in enumerate(newest):
             sql = "SELECT * FROM messages WHERE session_id = ?"
-            yield key, (rows[key], marks.get(key), rank < RECENT and tables.checksum(sql, key))
+            check = rank < RECENT and (tables.checksum(sql, key), _side_requests(tables, key))
+            yield key, (rows[key], marks.get(key), check)
 
     def read_session(self, tables: Tables, key: str, sink: Sink) -> None:
         session = _session(tables, key)
@@ -81,12 +95,20 @@ class Hermes(DatabaseSource):
         if parent and not is_subagent and not _setting(session, "_reset_from"):
             rows = _new_since(_messages(tables, parent), rows, sink.timestamp)
         _Reader(session, sink).read(rows)
+        # Only totals are kept, so each is one event, which grows.
+        sink.timestamp += 1
+        _usage(f"{session['id']}.usage", "usage", session, sink)
+        for row in _side_requests(tables, key):
+            name = digest(text(row, "task"), text(row, "model"), length=8)
+            _usage(f"{key}.{name}.usage", name, row, sink)
 
 
 class _Reader:
     def __init__(self, session: Json, sink: Sink) -> None:
         self._session, self._sink = session, sink
         self._model = text(session, "model")
+        self._cwd = text(session, "cwd")
+        """The shell stays open, so a change of folder lasts, and file tools follow it."""
         self._waiting: dict[str, list[tuple[Event, Any]]] = {}
         self._background: dict[str, str] = {}
 
@@ -115,7 +137,6 @@ class _Reader:
         if self._session.get("ended_at"):
             for event, _ in chain.from_iterable(self._waiting.values()):
                 event.outcome = "unknown"
-        self._usage()
 
     def _rewound(self, event_id: str) -> None:
         self._sink.rewound(f"{event_id}.rewound", "to before an earlier message")
@@ -150,8 +171,10 @@ class _Reader:
         arguments = embedded(dig(call, "function", "arguments") or call.get("arguments"))
         named = "apply_patch" if tool == "patch" and text(arguments, "patch") else tool
         event_type, fields = describe_call(named, arguments, mcp_named(tool))
-        cwd = text(arguments, "workdir") or text(self._session, "cwd")
+        cwd = _inside(self._cwd, text(arguments, "workdir")) or self._cwd
         fields |= {"tool": tool, "call_id": text(call, "id"), "cwd": cwd}
+        if event_type == "file" and cwd != text(self._session, "cwd"):
+            fields["path"] = _inside(cwd, fields["path"])
         event = self._sink.add(event_id, event_type, **fields)
         self._waiting.setdefault(event.call_id, []).append((event, arguments))
 
@@ -165,16 +188,22 @@ class _Reader:
         else:
             tool, arguments = text(row, "tool_name"), None
             event = sink.add(event_id, "tool_result", call_id=call_id, tool=tool)
-        result = _leading_object(said)
+        wrapped = _UNTRUSTED.match(said)
+        result = _leading_object(wrapped[1] if wrapped else said)
         is_command = event.type == "command" or event.tool == "terminal"
         outcome = _outcome(said, result, is_command=is_command)
-        fields: Json = {"output": said, "note": text(result, "exit_code_meaning")}
+        fields: Json = {
+            "output": wrapped[1] if wrapped else said,
+            "note": text(result, "exit_code_meaning"),
+        }
         if is_command and result:
             code = integer(result, "exit_code")
             fields["output"] = f"{text(result, 'output')}\n{text(result, 'error')}".strip("\n")
             fields["exit_code"] = code if outcome in ("ok", "failed") and code != -1 else None
+            if fields["exit_code"] is not None:
+                self._follow_shell(event, fields["output"])
         elif event.is_edit:
-            fields["diff"] = diffs.mended(text(result, "diff"), event.path)
+            fields["diff"] = _resolve_edit(event, result)
         sink.finish(event.id, outcome, **fields)
         process = text(result, "session_id") or text(arguments, "session_id")
         if outcome == "running":
@@ -185,23 +214,58 @@ class _Reader:
         elif text(result, "status") == "killed" and process in self._background:
             sink.finish(self._background.pop(process), "cancelled")
         # The marker needs a real newline, which JSON escapes, so tool output cannot fake it.
-        if result and (typed := _MID_TURN.search(said)):
+        if result and not wrapped and (typed := _MID_TURN.search(said)):
             sink.prompt(f"{event_id}.typed", typed[1])
+
+    def _follow_shell(self, command: Event, output: str) -> None:
+        moved = None if "cd: " in output else _CD.match(command.command)
+        target = next(filter(None, moved.groups())) if moved else ""
+        self._cwd = _inside(command.cwd, target) or command.cwd or self._cwd
 
     def _process_ended(self, process: str, code: int | None, output: str) -> None:
         if event_id := self._background.pop(process, ""):
             self._sink.finish(event_id, exit_outcome(code), exit_code=code, output=output)
 
-    def _usage(self) -> None:
-        """Only a session's totals are kept, so there is one event, which grows."""
-        session, sink = self._session, self._sink
-        keys = "input_tokens output_tokens cache_read_tokens cache_write_tokens reasoning_tokens"
-        usage = usage_in(session, keys, "actual_cost_usd")
-        usage.cost_usd = usage.cost_usd or number(session, "estimated_cost_usd")
-        if usage.total:
-            sink.timestamp += 1
-            with sink.record("usage", session):
-                sink.add(f"{session['id']}.usage", "token_usage", usage=usage, model=self._model)
+
+def _usage(event_id: str, record_key: str, row: Json, sink: Sink) -> None:
+    usage = usage_in(row, _TOKENS, "actual_cost_usd")
+    usage.cost_usd = usage.cost_usd or number(row, "estimated_cost_usd")
+    if usage.total:
+        with sink.record(record_key, row):
+            sink.add(event_id, "token_usage", usage=usage, model=text(row, "model"))
+
+
+def _side_requests(tables: Tables, key: str) -> list[Json]:
+    """The usage that a session's own totals leave out, such as for its title or a compaction."""
+    columns = tables.columns("session_model_usage")
+    if not {"session_id", "task", "model"} <= columns:
+        return []
+    names = [*_TOKENS.split(), "actual_cost_usd", "estimated_cost_usd"]
+    sums = "".join(f", total({name}) AS {name}" for name in names if name in columns)
+    sql = f"""SELECT task, model{sums} FROM session_model_usage
+        WHERE session_id = ? AND task != '' GROUP BY task, model"""
+    return list(tables.rows(sql, key))
+
+
+def _inside(folder: str, path: str) -> str:
+    whole = absolute(path, folder)
+    return posixpath.normpath(whole) if whole.startswith("/") else whole
+
+
+def _resolve_edit(edit: Event, result: Json) -> str:
+    """Give an edit the path of the file that it really changed. Returns its diff."""
+    listed = result.get("files_modified")
+    changed = [path for path in listed if isinstance(path, str)] if isinstance(listed, list) else []
+    changed = list(dict.fromkeys(filter(None, [text(result, "resolved_path"), *changed])))
+
+    def whole(name: str) -> str:
+        ending = "/" + re.sub(r"^(?:[ab]/)?(?:\.{0,2}/)*", "", name)
+        alike = (path for path in changed if path.replace("\\", "/").endswith(ending))
+        return changed[0] if len(changed) == 1 else next(alike, name)
+
+    diff = diffs.mended(text(result, "diff"), edit.path) or edit.diff
+    edit.path = whole(edit.path)
+    return with_paths(diff, whole)
 
 
 def _outcome(said: str, result: Json, *, is_command: bool) -> Outcome:

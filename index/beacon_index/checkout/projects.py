@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from beacon_index.checkout.git import checkout_around, run_git
+from beacon_index.text.characters import readable
 
 if TYPE_CHECKING:
     from beacon_index.model import Project
@@ -50,7 +51,7 @@ def locate(directory: str, recorded_remote: str = "") -> Location:
     root = repository.root if repository else _WORKTREE_FOLDER.sub("", directory)
     remote = (repository.remote if repository else "") or recorded_remote
     remote = re.sub(r"(?<=://)[^/]*@", "", remote.strip())
-    root = root.rstrip("/\\") or root
+    root = readable(root.rstrip("/\\") or root)
     return Location(normalise_remote(remote) or root or "unknown", root, remote)
 
 

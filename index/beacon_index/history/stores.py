@@ -1,4 +1,5 @@
 import json
+import os
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -26,17 +27,19 @@ class Stores:
             "SELECT key, row, path, cursor FROM stores WHERE source = ? AND key NOT NULL", source
         )
         return {
-            key: StoreRecord(row, source, Path(path), Cursor.model_validate_json(cursor))
+            _name(key): StoreRecord(
+                row, source, Path(_name(path)), Cursor.model_validate_json(cursor)
+            )
             for key, row, path, cursor in rows
         }
 
     def stamps(self, source: str, version: int) -> dict[str, str]:
         """By key, the stamp of each store when this version of the source last read it."""
         sql = "SELECT key, stamp FROM stores WHERE source = ? AND version IN (0, ?) AND present"
-        return dict(self._db.run(sql, source, version))
+        return {_name(key): stamp for key, stamp in self._db.run(sql, source, version)}
 
     def find(self, key: str) -> StoreRecord:
-        return self._select("key = ?", key)[0]
+        return self._select("key = ?", _stored(key))[0]
 
     def present(self) -> list[StoreRecord]:
         return self._select("present ORDER BY path")
@@ -50,6 +53,15 @@ class Stores:
             json.dumps(sources),
         ).fetchone()
         return count, newest or 0
+
+    def other_actions(self, row: int) -> list[str]:
+        """The types of a store's records that were kept as `other` events."""
+        return self._db.column(
+            """SELECT DISTINCT action FROM heard JOIN events ON events.trace = heard.trace
+            JOIN copies ON copies.row = events.row
+            WHERE heard.store = ?1 AND copies.store = ?1 AND type = 'other' ORDER BY action""",
+            row,
+        )
 
     def pass_over(self, row: int) -> None:
         """Some of the store was left out, as the settings ask."""
@@ -73,13 +85,14 @@ class Stores:
         """
         sql = "SELECT key, path, machine FROM stores WHERE source = ? AND present"
         before = set(self._db.run(sql, source))
-        if before == set(found):
+        listed = [(_stored(key), _stored(path), machine) for key, path, machine in found]
+        if before == set(listed):
             return None
         relabelled = []
         with self._db.transaction():
-            for key, _, _ in before.difference(found):
+            for key, _, _ in before.difference(listed):
                 self._db.run("UPDATE stores SET present = 0 WHERE key = ?", key)
-            for key, path, machine in (store for store in found if store not in before):
+            for key, path, machine in (store for store in listed if store not in before):
                 sql = "SELECT row FROM stores WHERE key = ? AND machine != ?"
                 relabelled += self._db.column(sql, key, machine)
                 self._db.run(
@@ -107,6 +120,24 @@ class Stores:
     def _select(self, where: str, *values: object) -> list[StoreRecord]:
         rows = self._db.run(f"SELECT row, source, path, cursor FROM stores WHERE {where}", *values)
         return [
-            StoreRecord(row, source, Path(path), Cursor.model_validate_json(cursor))
+            StoreRecord(row, source, Path(_name(path)), Cursor.model_validate_json(cursor))
             for row, source, path, cursor in rows
         ]
+
+
+def _stored(name: str) -> str | bytes:
+    """SQLite's text must be UTF-8, and a file's name need not be."""
+    if name.isascii():
+        return name
+    raw = os.fsencode(name)
+    try:
+        return raw.decode()
+    except UnicodeDecodeError:
+        return raw
+
+
+def _name(stored: str | bytes) -> str:
+    """As this process's locale spells the name."""
+    if isinstance(stored, str) and stored.isascii():
+        return stored
+    return os.fsdecode(stored.encode() if isinstance(stored, str) else stored)

@@ -19,6 +19,7 @@ from beacon_index.sqlite.database import Database
 
 _STORE_SHIFT = 40
 _SUBAGENT_RANK = 10
+_AGENT_COLUMN = Line._fields.index("agent")
 _OWN_FACTS = ("name", "parent")
 _LIST = (
     f"REPLACE INTO events VALUES ({', '.join('?' * (8 + len(Line._fields) + len(USAGE_COLUMNS)))})"
@@ -72,16 +73,17 @@ class TraceWriter:
     def heard_from(self, store: int) -> None:
         self._db.run("INSERT OR IGNORE INTO heard VALUES (?, ?)", self.row, store)
 
-    def look_for_kin(self, copies: Sequence[Copy]) -> None:
+    def look_for_kin(self, copies: Sequence[Copy], *, by_id: bool = False) -> None:
         """Note the other traces that hold any of these very records."""
         own = [(c.id, c.timestamp, c.subject) for c in copies if not c.subject.startswith("usage")]
         others = self._db.column(
             """SELECT DISTINCT trace FROM json_each(?) AS new CROSS JOIN copies
             ON copies.id = json_extract(new.value, '$[0]') WHERE trace != ?
-            AND timestamp = json_extract(new.value, '$[1]')
-            AND subject = json_extract(new.value, '$[2]')""",
+            AND (? OR timestamp = json_extract(new.value, '$[1]')
+            AND subject = json_extract(new.value, '$[2]'))""",
             json.dumps(own),
             self.row,
+            by_id,
         )
         for other in others:
             self._db.run("INSERT OR IGNORE INTO kin VALUES (?1, ?2), (?2, ?1)", self.row, other)
@@ -179,6 +181,34 @@ class TraceWriter:
         self.touched.update(copy.row for copy in self.copies())
         self.reconsider()
 
+    def drop_events(self, ids: Collection[str]) -> None:
+        for event_id in ids:
+            self._blocks.flush()
+            sql = "DELETE FROM copies WHERE id = ? AND trace = ? RETURNING row"
+            for row in self._db.column(sql, event_id, self.row):
+                sql = "DELETE FROM events WHERE row = ? RETURNING place"
+                self._changed(min(self._db.column(sql, row), default=None))
+
+    def drop_repeated_usage(self, copies: Sequence[Copy]) -> None:
+        """Of the agents that report one of these replies' usage, only the first by name counts.
+
+        The main agent has no name, so it comes before them all.
+        """
+        replies = {c.id.partition(".")[0] for c in copies if c.subject.startswith("usage")}
+        # `/` is the character after `.`, so the range holds the ids that start with `<reply>.`.
+        repeats = self._db.column(
+            """SELECT id FROM (
+                SELECT copies.id, agent, min(agent) OVER (PARTITION BY reply.value) AS first
+                FROM json_each(?) AS reply CROSS JOIN copies
+                ON copies.id > reply.value || '.' AND copies.id < reply.value || '/'
+                CROSS JOIN events ON events.row = copies.row
+                WHERE +copies.trace = ? AND channel = '' AND events.type = 'token_usage'
+            ) WHERE agent != first""",
+            json.dumps(list(replies)),
+            self.row,
+        )
+        self.drop_events(repeats)
+
     @property
     def channels(self) -> list[str]:
         # DISTINCT would read the whole trace.
@@ -251,7 +281,8 @@ class TraceWriter:
 
     def _put(self, store: int, packed: Packed, position: int, *, reopen: bool = False) -> None:
         copy = packed.copy
-        # A call that is read a second time must not lose the result that it already has.
+        # A call that is read a second time must not lose the result that it already has,
+        # and the main agent's event stays its own when a sub-agent's file repeats it.
         stored = self._db.run(
             """INSERT INTO copies (trace, store, position, id, timestamp, sequence, channel,
                 phase, call_id, subject, outcome, block, slot, checksum)
@@ -263,6 +294,8 @@ class TraceWriter:
                 excluded.slot, excluded.checksum)
             WHERE (? OR outcome = 'running' OR excluded.outcome != 'running')
                 AND checksum != excluded.checksum
+                AND NOT (? AND store != excluded.store AND EXISTS (
+                    SELECT 1 FROM events WHERE events.row = copies.row AND agent = ''))
             RETURNING row, position""",
             self.row,
             store,
@@ -271,6 +304,7 @@ class TraceWriter:
             *self._blocks.next_place(),
             zlib.crc32(packed.body) - (1 << 31),
             reopen,
+            bool(packed.columns[_AGENT_COLUMN]),
         ).fetchone()
         if stored is None:
             return

@@ -72,3 +72,5 @@ class SessionRead:
     owner: str = ""
     facts: dict[str, Fact] = field(default_factory=dict)
     entries: list[tuple[int, Event | Result]] = field(default_factory=list)
+    withdrawn: set[str] = field(default_factory=set)
+    """The ids of events, of this read or an earlier one, that a later record has made repeats."""

@@ -15,3 +15,13 @@ def strip_escapes(text: str) -> str:
 def spaced(text: str) -> str:
     """Set apart each character of a script without spaces, to be searched as a phrase."""
     return text if text.isascii() else re.sub(_UNSPACED, r" \g<0> ", text)
+
+
+def readable(name: str) -> str:
+    """A name from the system as text that can be stored. A byte that is not UTF-8 is replaced."""
+    if name.isascii():
+        return name
+    try:
+        return name.encode(errors="surrogateescape").decode(errors="replace")
+    except UnicodeEncodeError:
+        return name.encode(errors="replace").decode()

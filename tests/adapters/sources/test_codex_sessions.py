@@ -134,3 +134,27 @@ def test_the_latest_name_in_the_index_is_the_title(read, home, workspace):
     append(home / ".codex/session_index.jsonl", *({"id": i, "thread_name": n} for i, n in names))
     read(r.codex_prompt(1, "hello"))
     assert [trace.title for trace in workspace.history.traces()] == ["Second"]
+
+
+PREAMBLE = (
+    "# AGENTS.md instructions for /srv\n\n<INSTRUCTIONS>\nNo `</INSTRUCTIONS>`.\n</INSTRUCTIONS>"
+)
+QUESTION = "# AGENTS.md instructions\nWhy do they end with\n</INSTRUCTIONS>"
+
+
+@pytest.mark.parametrize(
+    ("sent", "typed"),
+    [
+        (PREAMBLE, []),
+        (PREAMBLE[:55], []),
+        (QUESTION, [QUESTION]),
+        ("# AGENTS.md instructions are ignored", ["# AGENTS.md instructions are ignored"]),
+        (f"{PREAMBLE}\n<environment_context>x</environment_context>\nFix it", ["Fix it"]),
+        (f"{PREAMBLE}\n\n{QUESTION}".replace("\n", "\r\n"), [QUESTION.replace("\n", "\r\n")]),
+        ("[Request interrupted by user]\nUse make", ["Use make"]),
+    ],
+)
+def test_a_preamble_is_known_by_its_whole_shape(home, workspace, sent, typed):
+    message = r.codex(1, "response_item", "message", role="user", content=sent)
+    r.append(r.codex_file(home), r.codex_meta(), message)
+    assert r.said(r.ingest(workspace), r.CODEX_TRACE) == typed

@@ -124,3 +124,33 @@ def test_a_file_is_told_from_pis_wherever_it_lies(home):
     assert claimants(append(home / "a.jsonl", *STORY)) == ["openclaw_gateway"]
     assert claimants(append(home / "b.jsonl", *STORY[:2])) == ["pi_cli"]
     assert claimants(store(home, [])) == ["openclaw_database"]
+
+
+@pytest.mark.parametrize(
+    "sent",
+    [
+        'Sender: ⟦openclaw:ctx⟧\r\n```json\r\n{"name": "Ada",\r\n\r\n"id": 5}\r\n```\r\nwhy?',
+        "Chat history: ⟦openclaw:ctx⟧\n#1 Ada: hi\n#2 Bo: hi\n\n[Mon 2026-03-02 09:00 UTC] why?",
+        "Delivery: to send a message, use the `message` tool.\n\nSender: ⟦openclaw:ctx⟧\n\nwhy?",
+        "why?\n\nContext: ⟦openclaw:ctx⟧\nAda\n\n+15555550100",
+    ],
+)
+def test_a_channels_context_is_not_the_persons_words(read, sent):
+    assert [(e.type, e.text) for e in read(pi_message(1, "user", sent))] == [
+        ("user_message", "why?")
+    ]
+
+
+def test_calls_that_a_script_starts_together_are_all_kept_in_any_chunking(tmp_path):
+    def nested(written, command, workdir):
+        result = {"content": [], "details": {"exitCode": 0}}
+        details = {"toolName": "exec", "input": {"command": command, "workdir": workdir}}
+        details |= {"result": result, "isError": False}
+        entry = pi_message(1, "custom", "", customType="openclaw.nested-tool.v1", details=details)
+        return entry | {"timestamp": r.stamp(written)}
+
+    header = r.pi_header(cwd="/home/a/.openclaw/workspace")
+    calls = [nested(2, "ls", "/tmp"), nested(3, "make", r.CWD), nested(4, "make test", r.CWD)]
+    whole, stepped = r.read_in_steps(tmp_path / "steps", claw_file, [header, *calls])
+    assert [event.command for event in whole] == ["ls", "make", "make test"]
+    assert stepped == whole

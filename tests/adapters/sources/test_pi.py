@@ -1,3 +1,5 @@
+from itertools import permutations
+
 import pytest
 from unidiff import PatchSet
 
@@ -79,6 +81,37 @@ def test_trap_10_a_fork_holds_only_what_is_new(read, home, workspace, key):
     assert len(read(*STORY)) == 3
     fork = workspace.history.trace("session:pi_cli:fork")
     assert (fork.parent_id, fork.events, fork.title) == (TRACE, 1, "new")
+
+
+def fork(home, name, at, parent, *entries):
+    """An old build's, which gives its copies new times."""
+    copies = [entry | {"timestamp": r.stamp(at)} for entry in entries]
+    header = r.pi_header(at, name, branchedFrom=str(pi_file(home, parent)))
+    append(pi_file(home, name), header, *copies, pi_message(at + 1, "user", name))
+    return f"session:pi_cli:{name}"
+
+
+def test_a_fork_holds_the_copies_until_its_parent_is_found(read, home, workspace):
+    name = fork(home, "fork", 60, SESSION, *STORY)
+    history = ingest(workspace)
+    assert (r.said(history, name), history.trace(name).usage.total) == (["build it", "fork"], 135)
+    assert len(read(*STORY[:1])) == 1
+    assert (r.said(history, name), history.trace(name).events) == (["fork"], 3)
+
+
+@pytest.mark.parametrize("order", list(permutations("abc")))
+def test_forks_of_a_missing_parent_hold_each_event_once(home, workspace, order):
+    forks = {
+        "a": (60, SESSION, *STORY),
+        "b": (70, SESSION, *STORY),
+        "c": (80, "b", *STORY, pi_message(71, "user", "b")),
+    }
+    for name in order:
+        fork(home, name, *forks[name])
+        history = ingest(workspace)
+    told = {trace.session_id: r.said(history, trace.id) for trace in history.traces()}
+    assert told == {"a": ["build it", "a"], "b": ["b"], "c": ["c"]}
+    assert sum(trace.usage.total for trace in history.traces()) == 135
 
 
 def test_the_humans_commands_and_injected_text_are_neither_calls_nor_prompts(read, workspace):

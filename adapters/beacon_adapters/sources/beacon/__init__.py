@@ -19,6 +19,7 @@ class BeaconLog(JsonlSource):
     name = "beacon"
     label = "Beacon log"
     patterns = ("runtime.jsonl", "runtime.jsonl.[1-9]*")
+    version = 2
     reader = BeaconReader
     witness = True
     recursive = False

@@ -13,7 +13,9 @@ class ClaudeCode(JsonlSource):
     label = "Claude Code"
     patterns = ("*.jsonl", "*.jsonl.gz", "*.jsonl.zst")
     reader = ClaudeReader
+    version = 2
     forks_by_copying = True
+    sub_agents_repeat_replies = True
 
     def claims(self, record: Json) -> bool:
         return "sessionId" in record and "uuid" in record and "type" in record

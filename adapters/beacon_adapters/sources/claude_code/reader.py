@@ -1,6 +1,8 @@
 """Turns the records of a Claude Code session into events."""
 
 import re
+from collections import Counter
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +16,7 @@ from beacon_adapters.sources.kit.fields import (
     dig,
     integer,
     mapping,
+    objects,
     prose,
     text,
 )
@@ -24,7 +27,8 @@ from beacon_index.model import Usage, digest, parse_time, trace_id
 HARNESS = "claude_code"
 _BOOKKEEPING = re.compile(
     "api-request.*|file-history-.*|.*mode|last-prompt|pr-link|queue-operation|progress|atis-latch"
-    "|tools-used|call-started|agent-.*|tag|worktree-state"
+    "|tools-used|call-started|agent-.*|tag|worktree-state|bridge-session|attribution-snapshot"
+    "|content-replacement|fork-context-ref|isolation-latch|marble-origami-.*|history-suppression"
 )
 _TITLES = {"summary": "summary", "ai-title": "aiTitle", "custom-title": "customTitle"}
 _BUILT_IN_COMMANDS = re.compile(
@@ -75,8 +79,6 @@ class ClaudeReader(Reader):
             return
         self._place(record, sink)
         record_id = _intact(data, "uuid") or record.digest
-        if text(data, "forkedFrom", "messageUuid") == record_id:
-            return  # A copy of the parent's record.
         if kind == "assistant":
             self._assistant(record_id, data, record.path, sink)
         elif kind == "user":
@@ -151,7 +153,13 @@ class ClaudeReader(Reader):
             elif kind in ("text", "thinking"):
                 sink.reply(event_id, text(block, kind), model, thinking=kind == "thinking")
         if usage := mapping(message, "usage"):
-            self._usage(self._reply_id(record_id, data, usage), usage, model, sink)
+            reply_id = self._reply_id(record_id, data, usage)
+            self._usage(reply_id, usage, model, sink)
+            for name, step in _steps_apart(usage):
+                advisor = text(data, "advisorModel") if name.startswith("advisor") else ""
+                self._usage(
+                    f"{reply_id}.{name}", step, text(step, "model") or advisor or model, sink
+                )
 
     def _reply_id(self, record_id: str, data: Json, usage: Json) -> str:
         named = ".".join(filter(None, (_intact(data, "message", "id"), _intact(data, "requestId"))))
@@ -221,6 +229,16 @@ class ClaudeReader(Reader):
         in_tree = "parentUuid" in data and not sink.agent
         if in_tree and self.turns.is_rewind(record_id, text(data, "parentUuid")):
             sink.rewound(f"{record_id}.rewound", "back to an earlier prompt")
+
+
+def _steps_apart(usage: Json) -> Iterator[tuple[str, Json]]:
+    """The steps of a request that its own counts leave out: an advisor's, or a compaction."""
+    seen = Counter[str]()
+    for step in objects(usage, "iterations"):
+        if (kind := text(step, "type")) not in ("", "message", "fallback_message"):
+            name = "advisor" if kind == "advisor_message" else "step"
+            seen[name] += 1
+            yield f"{name}-{seen[name]}", step
 
 
 def _intact(data: Json, *path: str) -> str:

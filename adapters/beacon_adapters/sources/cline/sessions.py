@@ -47,6 +47,7 @@ class ClineSessions(DocumentSource):
     name = HARNESS
     label = LABEL
     patterns = (f"*{_SUFFIX}",)
+    version = 2
     forks_by_copying = True
 
     def roots(self, home: Home) -> list[Path]:

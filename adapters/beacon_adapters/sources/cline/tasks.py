@@ -90,6 +90,7 @@ class ClineTasks(DocumentSource):
     name = "cline_tasks"
     label = LABEL
     patterns = ("ui_messages.json",)
+    version = 2
 
     def roots(self, home: Home) -> list[Path]:
         """Any editor may have the extension, so each application's folder is tried."""

@@ -14,6 +14,7 @@ class Codex(JsonlSource):
     label = "Codex"
     patterns = ("rollout-*.jsonl", "rollout-*.jsonl.zst", "rollout-*.jsonl.gz")
     reader = CodexReader
+    version = 2
 
     def claims(self, record: Json) -> bool:
         if "payload" in record:

@@ -4,6 +4,7 @@ import re
 
 from beacon_adapters.harnesses.prompts import tagged, typed_part
 from beacon_adapters.sources.codex.calls import EXECUTION_RECORDS, Calls
+from beacon_adapters.sources.codex.tokens import Tokens
 from beacon_adapters.sources.kit.fields import (
     UUID,
     Json,
@@ -16,7 +17,7 @@ from beacon_adapters.sources.kit.fields import (
 )
 from beacon_adapters.sources.kit.jsonl import Reader, Record
 from beacon_adapters.sources.kit.sink import Sink
-from beacon_index.model import SECOND, Usage, digest, parse_time, trace_id
+from beacon_index.model import SECOND, digest, parse_time, trace_id
 from beacon_index.model.text import counted
 
 HARNESS = "codex_cli"
@@ -24,18 +25,11 @@ _CALLS = ("function_call", "custom_tool_call", "local_shell_call")
 _OUTPUTS = ("function_call_output", "custom_tool_call_output")
 # These repeat what another record holds, or describe the harness rather than the session.
 _BOOKKEEPING = re.compile(
-    "world_state|token_usage_record|inter_agent_.*|additional_tools|task_started"
+    "world_state|sub_agent_activity|inter_agent_.*|additional_tools|task_started"
     "|thread_settings_applied|agent_message|agent_reasoning.*|collab_.*"
     "|context_compacted|web_search_end|ghost_snapshot|tool_search_.*"
     "|AgentMessage|Reasoning|SubAgentActivity|CollabAgentToolCall|ContextCompaction|WebSearch"
     "|compaction|plan_update|view_image_tool_call|ImageView|turn_diff|.*_begin"
-)
-_COUNTS = (
-    "input_tokens",
-    "cached_input_tokens",
-    "cache_write_input_tokens",
-    "output_tokens",
-    "reasoning_output_tokens",
 )
 
 
@@ -58,8 +52,7 @@ class CodexReader(Reader):
     own_ordinal: int | None = None
     copied_until: int = 0
     has_worked: bool = False
-    totals: tuple[int, ...] = ()
-    earlier_totals: list[tuple[int, ...]] = []
+    tokens: Tokens = Tokens()
     shows_prompts: bool = False
     guessed_prompts: list[str] = []
     last_reply: tuple[str, int, str] | None = None
@@ -83,7 +76,13 @@ class CodexReader(Reader):
         sink.enter(HARNESS, self.session, owner=self.owner)
         self.inheriting = self.inheriting and not self._is_own(data, kind, payload)
         if kind == "token_count":
-            self._usage(record, mapping(payload, "info"), sink)
+            # A fork starts from its parent's totals, even where it copies none of its records.
+            is_opening = self.forked and not (self.tokens.totals or self.has_worked)
+            is_own = not (self.inheriting or is_opening)
+            self.tokens.total(record, mapping(payload, "info"), self.model, sink, is_own=is_own)
+        elif kind == "token_usage_record":
+            if not self.inheriting and text(payload, "thread_id") in ("", self.session):
+                self.tokens.request(record, payload, self.model, sink)
         elif kind == "turn_context":
             self.model = text(payload, "model") or self.model
             sink.describe(cwd=text(payload, "cwd"))
@@ -214,28 +213,3 @@ class CodexReader(Reader):
             sink.add(event_id, "error", text=text(payload, "message"), outcome="failed")
         elif not _BOOKKEEPING.fullmatch(kind):
             sink.unknown(event_id, kind)
-
-    def _usage(self, record: Record, info: Json, sink: Sink) -> None:
-        """Codex repeats its running totals, so only an increase is new usage."""
-        totals = tuple(integer(info, "total_token_usage", name) or 0 for name in _COUNTS)
-        if not any(totals) or totals in self.earlier_totals:
-            return
-        before, self.totals = self.totals, totals
-        self.earlier_totals = [*self.earlier_totals[-7:], totals]
-        # A fork starts from its parent's totals, even where it copies none of its records.
-        if self.inheriting or (self.forked and not before and not self.has_worked):
-            return
-        if before and totals[0] >= before[0]:
-            counts = [max(new - old, 0) for new, old in zip(totals, before, strict=True)]
-        else:
-            last = mapping(info, "last_token_usage") or mapping(info, "total_token_usage")
-            counts = [integer(last, name) or 0 for name in _COUNTS]
-        sent, cached, written, output, reasoning = counts
-        usage = Usage(
-            input_tokens=max(sent - cached - written, 0),
-            output_tokens=output,
-            cache_read_input_tokens=cached,
-            cache_creation_input_tokens=written or None,
-            reasoning_output_tokens=reasoning,
-        )
-        sink.add(record.digest, "token_usage", usage=usage, model=self.model)

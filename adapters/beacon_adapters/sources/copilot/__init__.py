@@ -254,6 +254,7 @@ class Copilot(JsonlSource):
     name = HARNESS
     label = "Copilot CLI"
     patterns = ("*.jsonl",)
+    version = 2
     reader = CopilotReader
     forks_by_copying = True
 

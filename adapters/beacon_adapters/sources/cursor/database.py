@@ -39,6 +39,7 @@ class CursorChats(DatabaseSource):
     name = HARNESS
     label = "Cursor"
     patterns = ("state.vscdb",)
+    version = 2
     recursive = False
 
     def roots(self, home: Home) -> list[Path]:

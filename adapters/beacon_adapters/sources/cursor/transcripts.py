@@ -43,6 +43,7 @@ class CursorTranscripts(DocumentSource):
     name = "cursor_transcripts"
     label = "Cursor"
     patterns = ("*.jsonl", "*.txt")
+    version = 2
 
     def roots(self, home: Home) -> list[Path]:
         return [home.folder("CURSOR_CONFIG_DIR", ".cursor") / "projects"]

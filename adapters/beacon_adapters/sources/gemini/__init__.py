@@ -59,6 +59,7 @@ class _Gemini(DocumentSource):
 class GeminiDocuments(_Gemini):
     name = "gemini_cli_json"
     patterns = ("session-*.json",)
+    version = 2
 
     def stores(self, home: Home) -> list[Store]:
         """Resuming a session makes a log of the same name, which is then read instead."""
@@ -85,6 +86,7 @@ class GeminiDocuments(_Gemini):
 class GeminiLogs(_Gemini):
     name = HARNESS
     patterns = ("*.jsonl",)
+    version = 2
 
     def files(self, path: Path) -> list[Path]:
         return [*super().files(path), path.with_suffix(".json")]

@@ -1,6 +1,7 @@
 """Harnesses give the same few tools slightly different names and arguments."""
 
 import re
+from collections.abc import Callable
 from typing import Any
 
 from beacon_adapters.sources.kit.fields import Json, objects, text
@@ -16,6 +17,7 @@ _PATH = ("file_path", "filePath", "path", "absolute_path", "target_file", "targe
 _OLD = ("old_string", "oldString", "old_str", "oldText", "old_text")
 _NEW = ("new_string", "newString", "new_str", "newText", "new_text")
 _CONTENT = ("content", "contents", "file_text")
+_DIFF_HEADER = re.compile(r"^--- (.*)\n\+\+\+ (.*)\n(?=@@)", re.MULTILINE)
 
 
 def mcp_named(tool: str) -> tuple[str, str] | None:
@@ -62,3 +64,13 @@ def absolute(path: str, cwd: str) -> str:
     if not (path and cwd) or re.match(r"[/\\~]|[A-Za-z]:", path):
         return path
     return "\\".join([cwd, *path.split("/")]) if "\\" in cwd else f"{cwd}/{path}"
+
+
+def with_paths(diff: str, whole: Callable[[str], str]) -> str:
+    """The diff, with `whole` applied to the name of each of its files."""
+
+    def header(names: re.Match[str]) -> str:
+        old, new = (name if name == "/dev/null" else whole(name) for name in names.groups())
+        return f"--- {old}\n+++ {new}\n"
+
+    return _DIFF_HEADER.sub(header, diff)

@@ -80,6 +80,10 @@ class DatabaseSource(Source):
     def files(self, path: Path) -> list[Path]:
         return [path, _log_of(path)]
 
+    def still_holds(self, store: Store, cursor: Cursor) -> bool:
+        """The harness may have deleted sessions since."""
+        return False
+
     def read(self, store: Store, row: int, cursor: Cursor, budget: int) -> Reading:
         sink, finished = Sink({}, store=row), True
         before: dict[str, Any] = cursor.state

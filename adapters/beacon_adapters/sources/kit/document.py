@@ -1,5 +1,6 @@
 """Stores that are rewritten whole, and so are read whole each time that they change."""
 
+import re
 from abc import abstractmethod
 from pathlib import Path
 from typing import Any
@@ -12,6 +13,8 @@ from beacon_index.model import Cursor, Note, Origin
 
 POSITIONS = 4096
 """Room for one record's events, so that a record which grows does not move those after it."""
+_DEEPEST = 180
+_STRING_OR_BRACKET = re.compile(r'"(?:[^"\\]++|\\.)*+"?|[\[\]{}]', re.DOTALL)
 
 
 class DocumentSource(Source):
@@ -32,6 +35,10 @@ class DocumentSource(Source):
     def recognises(self, path: Path) -> bool:
         document = self.load(path, Sink({}))
         return document is not None and self.claims(document, path)
+
+    def still_holds(self, store: Store, cursor: Cursor) -> bool:
+        """A rewrite may have left records out."""
+        return False
 
     def read(self, store: Store, row: int, cursor: Cursor, budget: int) -> Reading:
         sink = self._read(store.path, Sink({}, store=row))
@@ -68,13 +75,34 @@ def load_json(path: Path, sink: Sink) -> Any:
         # One bad byte should cost a character, not the session.
         source, problem = content.decode("utf-8-sig", "replace"), Note.NOT_UTF8
     try:
-        document = parse_json(source) if source.strip() else None
+        document = _parsed(source) if source.strip() else None
     except ValueError:
         sink.note(problem)
         return None
     if problem is Note.NOT_UTF8:
         sink.note(problem)
     return document
+
+
+def _parsed(source: str) -> Any:
+    """A value nested too deep for the parser becomes null, so that it costs no other record."""
+    try:
+        return parse_json(source)
+    except ValueError as error:
+        if "recursion" not in str(error):
+            raise
+    kept, start, depth = [], 0, 0
+    for token in _STRING_OR_BRACKET.finditer(source):
+        if token[0] in ("[", "{"):
+            depth += 1
+            if depth == _DEEPEST:
+                kept.append(f"{source[start : token.start()]}null")
+                start = len(source)
+        elif token[0] in ("]", "}"):
+            if depth == _DEEPEST:
+                start = token.end()
+            depth -= 1
+    return parse_json("".join([*kept, source[start:]]))
 
 
 def load_side(path: Path) -> Any:

@@ -24,6 +24,7 @@ from beacon_adapters.sources.kit.files import (
 from beacon_adapters.sources.kit.sink import MISSHAPEN, Sink
 from beacon_adapters.sources.kit.source import Reading, Source, Store
 from beacon_index.model import Cursor, Note, Origin
+from beacon_index.text.characters import readable
 
 _SNIFFED_RECORDS = 60
 _CHECKED_BYTES = 256
@@ -72,6 +73,13 @@ class JsonlSource(Source):
         """False if the file was replaced by another, as by rotation, after it was listed."""
         return True
 
+    def still_holds(self, store: Store, cursor: Cursor) -> bool:
+        try:
+            with open_store(store.path) as file:
+                return _check(store.path, file, cursor.offset) == cursor.check
+        except OSError:
+            return False
+
     def read(self, store: Store, row: int, cursor: Cursor, budget: int) -> Reading:
         compressed = is_compressed(store.path)
         with open_store(store.path) as file:
@@ -100,7 +108,10 @@ class JsonlSource(Source):
                     finished = False
                     break
             check = _check(store.path, file, offset)
-        after = Cursor(offset=offset, check=check, state=reader.model_dump(), notes=sink.notes)
+        state = reader.model_dump()
+        if readable(str(store.path)) != str(store.path):  # The reader may remember its name.
+            state = json.loads(readable(json.dumps(state, ensure_ascii=False)))
+        after = Cursor(offset=offset, check=check, state=state, notes=sink.notes)
         after.latest = sink.latest or 0
         return Reading(after, sink.sessions, finished)
 

@@ -19,6 +19,7 @@ from beacon_index.model import (
     fold_facts,
     trace_id,
 )
+from beacon_index.text.characters import readable
 
 _ACTIONS = {
     "user_message": "prompt.submitted",
@@ -64,7 +65,7 @@ class Sink:
     @contextmanager
     def record(self, key: str, record: object) -> Iterator[None]:
         """Events added in this block come from `record`. If it is malformed, only it is skipped."""
-        place = f"{self._prefix}{key}"  # A key from SQLite may be null or a number.
+        place = readable(f"{self._prefix}{key}")  # A key from SQLite may be null or a number.
         self.origin, self.records[place] = self.origin._replace(place=place), record
         try:
             yield
@@ -73,20 +74,30 @@ class Sink:
 
     def enter(self, harness: str, session_id: str, *, owner: str = "") -> None:
         """What follows belongs to this session. A sub-agent's names its parent as `owner`."""
-        self._session = self.sessions.setdefault(trace_id(harness, session_id), SessionRead())
+        name = readable(trace_id(harness, session_id))
+        self._session = self.sessions.setdefault(name, SessionRead())
         if owner:
-            self._session.owner = trace_id(harness, owner)
+            self._session.owner = readable(trace_id(harness, owner))
 
     def describe(self, **facts: str) -> None:
         """Report `cwd`, `branch`, `remote`, `version` or `parent`. The earliest report counts."""
         order = self.timestamp or 1 << 62
-        claims = {name: Fact(self._rank, order, value) for name, value in facts.items() if value}
+        claims = {
+            name: Fact(self._rank, order, readable(value)) for name, value in facts.items() if value
+        }
         fold_facts(self._current.facts, claims)
+
+    def worked_in(self, folder: str, commands: int) -> None:
+        """Report a `cwd` that counts before any described. The one with most commands wins."""
+        if folder:
+            fold_facts(self._current.facts, {"cwd": Fact(-1, -commands, folder)})
 
     def name(self, name: str, *, by_user: bool = False) -> None:
         """Report the session's title. The latest counts, and the user's before the harness's."""
         if name:
-            fold_facts(self._current.facts, {"name": Fact(not by_user, -self.position, name)})
+            fold_facts(
+                self._current.facts, {"name": Fact(not by_user, -self.position, readable(name))}
+            )
 
     def add(self, event_id: str, event_type: EventType, **fields: Any) -> Event:
         """A call is running, and anything else is ok, unless `outcome` says otherwise."""
@@ -95,21 +106,23 @@ class Sink:
             "outcome": "running" if event_type in _CALLS else "ok",
             "action": _ACTIONS.get(fields.get("operation", "")) or _ACTIONS.get(event_type, ""),
         }
-        event = Event(id=event_id, type=event_type, origins=(self.origin,), **defaults | fields)
+        event = Event(
+            id=readable(event_id), type=event_type, origins=(self.origin,), **defaults | fields
+        )
         if event.output:
             _take_out_lessons(event)
         if self.latest is not None:
             event.not_before = self.latest if self.latest > event.timestamp else 0
             self.latest = max(self.latest, event.timestamp)
         if self.agent:
-            event.hand_to(self.agent)
+            event.hand_to(readable(self.agent))
         self._append(event)
         return event
 
     def finish(self, event_id: str, outcome: Outcome, **fields: Any) -> None:
         """Add a result to a call that was added earlier, in this read or another."""
         fields.setdefault("timestamp", self.timestamp)
-        result = Result(id=event_id, outcome=outcome, origins=(self.origin,), **fields)
+        result = Result(id=readable(event_id), outcome=outcome, origins=(self.origin,), **fields)
         _take_out_lessons(result)
         self._append(result)
 
@@ -125,6 +138,10 @@ class Sink:
         if said.strip():
             event_type: EventType = "agent_reasoning" if thinking else "agent_message"
             self.add(event_id, event_type, text=said, model=model)
+
+    def withdraw(self, event_id: str) -> None:
+        """Take back an event that was added earlier, because another now tells the same."""
+        self._current.withdrawn.add(event_id)
 
     def rewound(self, event_id: str, detail: str) -> None:
         """The user went back. What was undone did happen, so it stays, with this after it."""

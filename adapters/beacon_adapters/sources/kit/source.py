@@ -87,6 +87,10 @@ class Source(ABC):
     """False keeps searching and watching to the roots themselves."""
     forks_by_copying: ClassVar[bool] = False
     """Whether a fork repeats its parent's records, ids and all, without saying so."""
+    copies_keep_times: ClassVar[bool] = True
+    """If not, an event's id alone must tell that two sessions hold the same record."""
+    sub_agents_repeat_replies: ClassVar[bool] = False
+    """Whether one may repeat a reply's usage. Each usage event's id is then `<reply>.<more>`."""
 
     @abstractmethod
     def roots(self, home: Home) -> list[Path]:
@@ -113,6 +117,10 @@ class Source(ABC):
         stats = [file.stat() for file in self.files(path) if file == path or file.exists()]
         return " ".join(f"{s.st_ino}:{s.st_size}:{s.st_mtime_ns}:{s.st_mode}" for s in stats)
 
+    def still_holds(self, store: Store, cursor: Cursor) -> bool:
+        """Whether all that was read is still there. If not, a new version keeps the old events."""
+        return True
+
     @abstractmethod
     def read(self, store: Store, row: int, cursor: Cursor, budget: int) -> Reading:
         """Read on from `cursor`, for about `budget` bytes. `row` goes into each `Origin`."""
@@ -127,7 +135,6 @@ class Source(ABC):
             if not self.recursive:
                 below.clear()
             for name in names:
-                # No harness writes a name that is not UTF-8, and SQLite could not hold it.
-                if name.isprintable() and any(fnmatchcase(name, p) for p in self.patterns):
+                if any(fnmatchcase(name, p) for p in self.patterns):
                     yield Path(folder, name)
         yield from (Path(e.filename) for e in errors if isinstance(e, PermissionError))

@@ -22,6 +22,7 @@ class OpenCodeDatabase(DatabaseSource):
     name = HARNESS
     label = "OpenCode"
     patterns = ("opencode.db", "opencode-*.db")
+    version = 2
     recursive = False
 
     def roots(self, home: Home) -> list[Path]:

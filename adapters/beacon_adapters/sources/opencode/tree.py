@@ -20,6 +20,7 @@ class OpenCodeTree(DocumentSource):
     name = "opencode_files"
     label = "OpenCode"
     patterns = ("ses_*.json",)
+    version = 2
 
     def roots(self, home: Home) -> list[Path]:
         # `part` has a folder for every message, too many to watch.

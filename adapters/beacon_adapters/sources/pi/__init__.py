@@ -15,6 +15,9 @@ class Pi(JsonlSource):
     label = "pi"
     patterns = ("*.jsonl", "*.jsonl.gz", "*.jsonl.zst")
     reader = PiReader
+    version = 2
+    forks_by_copying = True
+    copies_keep_times = False
 
     def claims(self, record: Json) -> bool:
         return is_header(record)

@@ -17,7 +17,7 @@ from beacon_adapters.sources.kit.fields import (
 from beacon_adapters.sources.kit.jsonl import Reader, Record
 from beacon_adapters.sources.kit.sink import Sink, exit_outcome, remember
 from beacon_adapters.sources.pi import results
-from beacon_index.model import Outcome, digest, parse_time, trace_id
+from beacon_index.model import EventType, Outcome, digest, parse_time, trace_id
 from beacon_index.model.text import first_text
 
 _BOOKKEEPING = ("model_change", "thinking_level_change", "custom", "label", "leaf", "system")
@@ -47,6 +47,10 @@ class PiReader(Reader):
         kind, message = text(entry, "type"), mapping(entry, "message")
         sent_at = parse_time(message.get("timestamp"))
         moment = parse_time(entry.get("timestamp")) or sent_at or stored_at or self.timestamp
+        # A fork's copies were sent before its header, although old builds stamp them anew.
+        is_copy = kind != "session" and (sent_at or moment) < self.forked_at
+        if is_copy and moment >= self.forked_at:
+            moment = sent_at
         if moment != self.timestamp:
             self.alike = {}
         self.timestamp = sink.timestamp = moment
@@ -56,10 +60,9 @@ class PiReader(Reader):
             return
         event_id = self._identify(sent_at or moment, kind, message or entry)
         went_back = self._goes_back(entry, sink)
-        # A fork's copies keep their times, which are before its header's.
-        if (sent_at or moment) < self.forked_at:
-            return
-        if went_back:
+        if is_copy and kind == "session_info":
+            return  # The parent's title.
+        if went_back and not is_copy:
             sink.rewound(f"{event_id}.rewound", "back to an earlier message")
         if kind == "message":
             role = entry["message"]["role"]
@@ -131,11 +134,15 @@ class PiReader(Reader):
 
     def _call(self, event_id: str, block: Json, outcome: Outcome, sink: Sink) -> None:
         arguments = mapping(block, "arguments")
-        event_type, fields = describe_call(text(block, "name"), arguments)
-        call_id, cwd = text(block, "id"), text(arguments, "workdir")
-        sink.add(event_id, event_type, call_id=call_id, cwd=cwd, outcome=outcome, **fields)
+        event_type, fields = self._describe(text(block, "name"), arguments, sink)
+        call_id = text(block, "id")
+        sink.add(event_id, event_type, call_id=call_id, outcome=outcome, **fields)
         if outcome == "running":
             remember(self.calls, call_id, (event_id, event_type))
+
+    def _describe(self, tool: str, arguments: Json, sink: Sink) -> tuple[EventType, Json]:
+        event_type, fields = describe_call(tool, arguments)
+        return event_type, fields | {"cwd": text(arguments, "workdir")}
 
     def _result(self, orphan_id: str, message: Json, sink: Sink) -> None:
         call_id = text(message, "toolCallId")

@@ -1,30 +1,24 @@
-"""OpenClaw: pi's entries, under `agents/<agent>/`, in JSONL files or in SQLite."""
+"""What OpenClaw adds to pi's entries: chat channels, background commands and Code Mode."""
 
-import io
 import re
-from collections.abc import Iterable
-from pathlib import Path
+from pathlib import PureWindowsPath
 from typing import ClassVar
 
-import zstandard
-
-from beacon_adapters.harnesses.folders import openclaw_folders
 from beacon_adapters.harnesses.prompts import typed_part
-from beacon_adapters.sources.kit.database import DatabaseSource, Tables
-from beacon_adapters.sources.kit.fields import Json, integer, mapping, parse_json, prose, text
-from beacon_adapters.sources.kit.files import RECORD_LIMIT, folders_in, settings_text
-from beacon_adapters.sources.kit.jsonl import JsonlSource, Record
+from beacon_adapters.sources.kit.calls import absolute, describe_call, with_paths
+from beacon_adapters.sources.kit.fields import Json, integer, mapping, prose, text
+from beacon_adapters.sources.kit.jsonl import Record
 from beacon_adapters.sources.kit.sink import Sink, exit_outcome, remember
-from beacon_adapters.sources.kit.source import Home, Store
 from beacon_adapters.sources.pi import results
-from beacon_adapters.sources.pi.ownership import is_header, is_openclaws
 from beacon_adapters.sources.pi.reader import PiReader, session_named
-from beacon_index.model import Note, Outcome, parse_time
+from beacon_index.model import EventType, Outcome, digest, parse_time
 
 # What the gateway puts before a message from a chat channel.
 _ENVELOPE = re.compile(
     r"\s*(?:System(?: \(untrusted\))?: \[[^\n]*"
     r"|[^\n]{1,60}\(untrusted[^\n)]*\):\n```json\n.*?\n```"
+    r"|Delivery: (?:to send a message|Final assistant text|No visible reply)[^\n]*"
+    r"|Context:\n<active_memory_plugin>.*?</active_memory_plugin>"
     r"|\[message_id: [^\]\n]*\]"
     r"|\[Queued messages while agent was busy\]|---\nQueued #\d+[^\n]*"
     r"|\[[^\]\n]{0,120}\d{4}-\d\d-\d\d[ T]\d\d:\d\d(?::\d\d)?(?:Z| [A-Z]{2,5}[-+\d:]*)\])",
@@ -47,14 +41,20 @@ _ENDED = re.compile(
     r"^System\b.*?\] Exec (?:completed|failed) \(([\w-]+), code (-?\d{1,10})\)", re.MULTILINE
 )
 _NOTICE_NAME_LENGTH = 8
-# The settings are JSON5, where a key may have either kind of quotes, or none.
-_AGENT_DIR = re.compile(r"""\bagentDir["']?\s*:\s*["']([^"'\n]+)""")
+_NESTED_CALL = "openclaw.nested-tool.v1"
+_WORKSPACE = re.compile(
+    r"[/\\](?:\.openclaw[^/\\]*[/\\]workspace[^/\\]*|workspace(?:-[\w-]+)?|clawd)$"
+)
 
 
 class OpenClawReader(PiReader):
     harness: ClassVar[str] = "openclaw_gateway"
 
     processes: dict[str, str] = {}
+    folder: str = ""
+    """Where the agent started: as a rule its own workspace, which is no project."""
+    commands_in: dict[str, int] = {}
+    """How many commands ran in each folder, by the folder's digest."""
 
     def read(self, record: Record, sink: Sink) -> None:
         original, is_copy, _ = record.path.name.partition(".checkpoint.")
@@ -62,6 +62,67 @@ class OpenClawReader(PiReader):
             # Read as the session itself, a copy's events have the same ids and count once.
             self.session = session_named(original)
         super().read(record, sink)
+
+    @property
+    def _is_in_workspace(self) -> bool:
+        return _WORKSPACE.search(self.folder.rstrip("/\\")) is not None
+
+    def _header(self, header: Json, sink: Sink) -> None:
+        super()._header(header, sink)
+        self.folder = text(header, "cwd")
+
+    def _event(self, event_id: str, kind: str, body: Json, sink: Sink) -> None:
+        if text(body, "customType") == _NESTED_CALL:
+            self._nested(event_id, body.get("details") or body["data"], sink)
+        else:
+            super()._event(event_id, kind, body, sink)
+
+    def _nested(self, entry_id: str, details: Json, sink: Sink) -> None:
+        """In Code Mode the model writes a script, and each call that it makes is one such entry."""
+        tool, given = details["toolName"], details.get("input")
+        # Calls that start together have the same time, and their entries have no content.
+        event_id = f"{entry_id}.{digest(text(details, 'toolCallId'), repr(given), length=8)}"
+        call_id = text(details, "toolCallId") or event_id
+        ended = sink.timestamp
+        sink.timestamp = parse_time(details.get("startedAt")) or ended
+        # An input that is too long is replaced by a notice.
+        arguments = given if isinstance(given, dict) else {"omitted": given}
+        self._call(event_id, {"id": call_id, "name": tool, "arguments": arguments}, "running", sink)
+        sink.timestamp = ended
+        result = details.get("result")
+        answer = result if isinstance(result, dict) else {"content": result}
+        about = {"toolCallId": call_id, "toolName": tool, "isError": details.get("isError")}
+        self._result(f"{event_id}.result", answer | about, sink)
+
+    def _describe(self, tool: str, arguments: Json, sink: Sink) -> tuple[EventType, Json]:
+        if tool == "exec" and ("code" in arguments or "omitted" in arguments):
+            return "tool_call", {"tool": tool, "arguments": arguments}
+        server, _, own_name = tool.removeprefix("mcp__").partition("__")
+        event_type, fields = describe_call(
+            tool, arguments, (server, own_name) if own_name else None
+        )
+        fields["cwd"] = absolute(text(arguments, "workdir"), self.folder)
+        if event_type == "command":
+            self._ran_in(fields["cwd"] or self.folder, sink)
+        elif event_type == "file":
+            fields["path"] = self._whole(fields["path"])
+            fields["diff"] = with_paths(fields.get("diff", ""), self._whole)
+        return event_type, fields
+
+    def _whole(self, path: str) -> str:
+        """A relative path is in the workspace, wherever the session's commands run."""
+        return absolute(path, self.folder) if self._is_in_workspace else path
+
+    def _ran_in(self, folder: str, sink: Sink) -> None:
+        """The session belongs where most of its commands ran, its workspace aside."""
+        if self._is_in_workspace:
+            if PureWindowsPath(folder) == PureWindowsPath(self.folder):
+                return
+        elif self.folder and PureWindowsPath(folder).is_relative_to(self.folder):
+            folder = self.folder
+        key = digest(folder, length=8)
+        remember(self.commands_in, key, self.commands_in.get(key, 0) + 1, most=50)
+        sink.worked_in(folder, self.commands_in[key])
 
     def _user(self, event_id: str, message: Json, sink: Sink) -> None:
         whole = prose(message["content"])
@@ -113,7 +174,9 @@ class OpenClawReader(PiReader):
 
     def _outcome(self, event_id: str, kind: str, message: Json) -> tuple[Outcome, Json]:
         if kind != "command":
-            return super()._outcome(event_id, kind, message | {"isError": _is_error(message)})
+            flagged = message | {"isError": _is_error(message)}
+            outcome, fields = super()._outcome(event_id, kind, flagged)
+            return outcome, fields | {"diff": with_paths(fields.get("diff", ""), self._whole)}
         outcome, fields = _exec_result(message)
         if outcome == "running" and (process := text(message, "details", "sessionId")):
             remember(self.processes, process, event_id, most=50)
@@ -140,85 +203,3 @@ def _exec_result(message: Json) -> tuple[Outcome, Json]:
         outcome, _ = results.error(text(details, "error") or whole, "command")
         return "failed" if outcome == "unknown" else outcome, {"output": whole}
     return "unknown", {"output": whole}
-
-
-def _agent_folders(home: Home, name: str) -> list[Path]:
-    """An agent's folder also holds credentials and other programs' sessions: stay out of those."""
-    agents = (state / "agents" for state in openclaw_folders(home))
-    return [one / name for each in agents for one in sorted({*folders_in(each), each / "main"})]
-
-
-def _moved_agent_folders(home: Home) -> list[Path]:
-    settings = [state / "openclaw.json" for state in openclaw_folders(home)]
-    if named := home.variable("OPENCLAW_CONFIG_PATH"):
-        settings.append(home.expand(named))
-    written = (found for path in settings for found in _AGENT_DIR.findall(settings_text(path)))
-    return [folder for one in written for folder in home.configured(one)]
-
-
-class OpenClawFiles(JsonlSource):
-    name = OpenClawReader.harness
-    label = "OpenClaw"
-    patterns = ("*.jsonl", "*.jsonl.zst", "*.jsonl.reset.*", "*.jsonl.deleted.*", "*.checkpoint.*")
-    recursive = False
-    reader = OpenClawReader
-
-    def claims(self, record: Json) -> bool:
-        return is_header(record)
-
-    def recognises(self, path: Path) -> bool:
-        return super().recognises(path) and is_openclaws(path)
-
-    def roots(self, home: Home) -> list[Path]:
-        return _agent_folders(home, "sessions")
-
-    def stores(self, home: Home) -> list[Store]:
-        # A trajectory is a debugging log in another format.
-        return [store for store in super().stores(home) if ".trajectory" not in store.path.name]
-
-
-class OpenClawDatabase(DatabaseSource):
-    name = "openclaw_database"
-    label = "OpenClaw"
-    patterns = ("openclaw-agent.sqlite",)
-    recursive = False
-
-    def roots(self, home: Home) -> list[Path]:
-        return list(dict.fromkeys(_agent_folders(home, "agent") + _moved_agent_folders(home)))
-
-    def claims(self, tables: Tables) -> bool:
-        needed = {"session_id", "seq", "event_json", "created_at"}
-        return needed <= tables.columns("transcript_events")
-
-    def sessions(self, tables: Tables) -> Iterable[tuple[str, object]]:
-        rows = tables.rows(
-            """SELECT session_id, count(*), max(seq), max(created_at), total(length(event_json))
-            FROM transcript_events GROUP BY session_id ORDER BY max(created_at) DESC"""
-        )
-        return [(str(row["session_id"]), tuple(row.values())) for row in rows]
-
-    def read_session(self, tables: Tables, key: str, sink: Sink) -> None:
-        # Newer builds keep a large entry compressed, in a column of its own.
-        packed = "event_zstd" if "event_zstd" in tables.columns("transcript_events") else "NULL"
-        reader = OpenClawReader(session=key)
-        for row in tables.rows(
-            f"""SELECT seq, event_json, created_at, hex({packed}) AS packed
-            FROM transcript_events WHERE session_id = ? ORDER BY seq""",
-            key,
-        ):
-            try:
-                entry = parse_json(text(row, "event_json") or _unpacked(row["packed"]))
-            except (ValueError, zstandard.ZstdError):
-                sink.note(Note.MALFORMED)
-                continue
-            with sink.record(str(row["seq"]), entry):
-                reader.entry(entry, sink, parse_time(row["created_at"]))
-
-
-def _unpacked(hexadecimal: str) -> str:
-    packed = io.BytesIO(bytes.fromhex(hexadecimal))
-    with zstandard.ZstdDecompressor().stream_reader(packed) as stream:
-        return stream.read(RECORD_LIMIT).decode()
-
-
-SOURCES = (OpenClawFiles, OpenClawDatabase)
