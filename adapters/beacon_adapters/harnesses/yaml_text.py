@@ -74,9 +74,13 @@ def removed(text: str, keys: Keys, element: str | None = None) -> str:
             return text[:start] + text[following.end() :]
         return re.sub(r",\s*\Z", "", text[:start]) + text[end:]
     start, end = text.rfind("\n", 0, start) + 1, _line_end(text, end)
-    if end == len(text):
-        return text[:start].removesuffix(newline_of(text))
-    return text[:start] + text[end:].removeprefix(newline_of(text))
+    if start:
+        return _without_last_newline(text[:start]) + text[end:]
+    return text[end:].removeprefix("\r").removeprefix("\n")
+
+
+def _without_last_newline(text: str) -> str:
+    return text.removesuffix("\n").removesuffix("\r")
 
 
 def _json(value: object) -> str:
@@ -116,7 +120,7 @@ def _with_lines(text: str, name: Any, held: Any, lines: list[str]) -> str:
     block = "".join(f"{newline}{' ' * (margin + 2 * n)}{line}" for n, line in enumerate(lines))
     if not text:
         return block.removeprefix(newline) + newline
-    at = _line_end(text, name.end_mark.index) if name else len(text.removesuffix(newline))
+    at = _line_end(text, name.end_mark.index) if name else len(_without_last_newline(text))
     return text[:at] + block + text[at:]
 
 

@@ -117,6 +117,14 @@ def test_a_file_comes_back_byte_for_byte(home, places, name, text, saved):
     assert tree(home) == before
 
 
+def test_yaml_with_mixed_line_ends_comes_back_too(home, places):
+    put(home, HERMES, "a: 1\r\nmcp_servers:\n  b: {}\r\nc: 2\n")
+    before = tree(home)
+    assert not run(places).errors and tree(home) != before
+    run(places, undo=True)
+    assert tree(home) == before
+
+
 def test_later_changes_outlive_a_disconnect(home, places):
     toml = put(home, CODEX, 'model = "x"\n')
     run(places, "gemini", "codex")
