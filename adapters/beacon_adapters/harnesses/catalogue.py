@@ -103,8 +103,10 @@ def _claude_code(home: Home) -> Harness:
 def _codex(home: Home) -> Harness:
     folder = home.folder("CODEX_HOME", ".codex")
     config, hooks_file = folder / "config.toml", folder / "hooks.json"
-    in_json = Hooks("codex_cli", _CLAUDE_EVENTS, trusts_by_position=True)
-    in_toml = TomlHooks("codex_cli", _CLAUDE_EVENTS, trusts_by_position=True)
+    # When any other tool fails, Codex runs no hook afterwards.
+    events = {**_CLAUDE_EVENTS, "PostToolUse": "Bash"}
+    in_json = Hooks("codex_cli", events, trusts_by_position=True)
+    in_toml = TomlHooks("codex_cli", events, trusts_by_position=True)
     used, unused = Part(in_json, hooks_file), Part(in_toml, config)
     # Codex warns if both files have hooks. Ours stay where they are, since moving loses the trust.
     with suppress(OSError, ValueError, RecursionError, Unusable):  # `connect` reports a bad file.

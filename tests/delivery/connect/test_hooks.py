@@ -55,7 +55,7 @@ def test_released_hooks_are_recognised_upgraded_and_removed(home, places, harnes
     hooks = hooks_in(path)
     assert {len(groups) for groups in hooks.values()} == {1}
     assert "matcher" not in (hooks.get("PreToolUse") or hooks["BeforeTool"])[0]
-    assert ("matcher" in hooks[RELEASED[harness][2]][0]) == (harness == "gemini_cli")
+    assert ("matcher" in hooks[RELEASED[harness][2]][0]) == (harness != "claude_code")
     run(places, undo=True)
     assert "beacon" not in path.read_text()
 
