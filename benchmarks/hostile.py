@@ -15,8 +15,7 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 
-from beacon_adapters.harnesses import jsonc
-from beacon_adapters.sources.kit import prompts
+from beacon_adapters.harnesses import jsonc, prompts
 from beacon_index.checkout.citations import forms
 from beacon_index.model import Content, Event, Project, Trace
 from beacon_index.recall.cards import Card, RecallQuery
@@ -36,6 +35,7 @@ UNITS = [
     *("a ", "a.", "a/", ":1", "a=b ", "A=1;", "a|", "a&&", "$(", "${", "<<a ", '\\"', "/* "),
     *("<a>", "```a\n", "`a` ", "a.b ", "\x1b[", "token=", "password: 1", "://a:", "eyJ-", "curl "),
     *("error: ", "no, ", "make ", "sudo ", "git push ", "rm -r a ", "cd a;", "@@\n+a\n", "迁"),
+    *("token ", "password a1 ", "<token>", "name: token ", "mysql -p", " -u ", "a:a1B@", "key=a1"),
 ]
 LEADS = ("password=", "git checkout ", "cat ")
 TOO_QUICK, TOO_STEEP = 0.01, 20

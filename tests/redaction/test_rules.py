@@ -1,8 +1,13 @@
 import json
+import re
+from pathlib import Path
 
 import pytest
 
 from beacon_tui.redaction import MASK, Redactor
+from beacon_tui.redaction.commands import OPTIONS
+from beacon_tui.redaction.shapes import SHAPES
+from beacon_tui.redaction.values import HARMLESS
 
 # Key-shaped strings are put together here, so that no scanner finds one in the repository.
 RANDOM = "q7Zt" + "4Lm9" + "Xw2B" + "c8Rk" + "5Vn3" + "Hy6D" + "p1Fs" + "0Gj7" + "Ua4E"
@@ -13,7 +18,84 @@ KEYS = [prefix + RANDOM for prefix in PREFIXES.split()] + [
     f"eyJ{RANDOM}.eyJ{RANDOM}.{RANDOM}",
 ]
 BEGIN, END = (f"-----{word} RSA PRIVATE" + " KEY-----" for word in ("BEGIN", "END"))
+PASSWORD = "Zq1F8kd02mXa"
 redactor = Redactor()
+
+
+def cases(name):
+    lines = Path(__file__).with_name(name).read_text(encoding="utf-8").splitlines()[1:]
+    return [line.replace("⏎", "\n") for line in lines]
+
+
+@pytest.mark.parametrize("around", cases("secrets.txt"), ids=ascii)
+def test_a_secret_next_to_its_name_is_removed_in_any_syntax(around):
+    for text in (around, f"é {around}\n".replace("\n", "\r\n")):
+        for secret in (PASSWORD, RANDOM):
+            assert redactor.text(text.replace("@@", secret, 1)) == text.replace("@@", MASK, 1)
+    assert redactor.text(masked := around.replace("@@", MASK, 1)) == masked
+
+
+@pytest.mark.parametrize("text", cases("harmless.txt"), ids=ascii)
+def test_what_only_resembles_a_secret_stays(text):
+    assert redactor.text(text) == text
+
+
+@pytest.mark.parametrize(
+    "secret",
+    [
+        *("Zq1F(8kd02mXa", "Zq(1F8kd)02mXa", "Zq1F&8kd02mXa", "Zq&kd02mXa", "Zq1F;8kd02mXa"),
+        *("$Zq1F8kd02mXa", "$ecr3tPw", "Zq1F/8kd+02mXa==", "p@ss#w0rd!", "(Zq1F8kd02mXa"),
+        *("Zq1F,8kd|02mXa", "base64:Zq1F8kd02mXa=", "pässw0rd12", "%Zq1F8kd02mXa", PASSWORD * 40),
+    ],
+    ids=lambda secret: ascii(secret[:20]),
+)
+def test_a_value_is_removed_whole_whatever_it_holds(secret):
+    for around in (
+        *("DB_PASSWORD={} make", "export API_KEY='{}'; make", "password: {}\nuser: a"),
+        *('{{"secret": "{}"}}', "deploy --password {} now", "APP_KEY={}", "mysql -p'{}' shop"),
+        *("postgres://app:{}@db/shop", "curl -u 'a:{}' shop", "<password>{}</password>"),
+    ):
+        assert redactor.text(around.format(secret)) == around.format(MASK)
+
+
+def test_a_token_with_its_number_is_removed_whole():
+    assert redactor.text(f"Bearer 12|{PASSWORD} ok") == f"Bearer {MASK} ok"
+
+
+@pytest.mark.parametrize(
+    "around",
+    [
+        "<35>.env<><36>:<>DB_<01;31>PASSWORD<>=@@",
+        "<01;31>API_KEY<>_2=@@",
+        "<01;31>DB_PASSWORD=<>@@",
+        '<34>"token"<>: <32>"@@"<>',
+        "<01;31>postgres://<>app:@@@db",
+    ],
+)
+def test_colours_do_not_hide_a_secret(around):
+    coloured = re.sub(r"<([\d;]*)>", "\x1b[\\1m\x1b[K", around)
+    for text in (coloured, json.dumps(coloured)):
+        assert redactor.text(text.replace("@@", PASSWORD, 1)) == text.replace("@@", MASK, 1)
+
+
+@pytest.mark.parametrize("rule", [*SHAPES, *OPTIONS], ids=lambda rule: rule[0])
+def test_each_rule_masks_its_example_and_not_its_counterexample(rule):
+    assert MASK in redactor.text(rule.example)
+    assert redactor.text(rule.counterexample) == rule.counterexample
+
+
+@pytest.mark.parametrize("rule", HARMLESS, ids=lambda rule: rule.name)
+def test_each_kind_of_harmless_value_is_told_from_a_secret(rule):
+    assert re.fullmatch(rule.pattern, rule.example)
+    assert not re.fullmatch(rule.pattern, rule.counterexample)
+
+
+def test_parsed_json_names_a_value_by_its_neighbour():
+    def given(secret):
+        pair = {"name": "DB_PASSWORD", "value": secret}
+        return [pair, {"name": "DB_HOST", "value": "db1a2b3c"}, ["run", "--token", secret, "now"]]
+
+    assert redactor.value(given(PASSWORD)) == given(MASK)
 
 
 @pytest.mark.parametrize("key", KEYS, ids=lambda key: key[:6])
