@@ -1,3 +1,4 @@
+from beacon_adapters.harnesses.injected import NOT_RUN, marked
 from beacon_index.model import SECOND, parse_time
 from beacon_tui.workspace import Workspace
 from tests.records import append, claude, claude_call, claude_file, claude_result, claude_run, stamp
@@ -72,3 +73,21 @@ async def test_a_repeated_failure_gains_its_fix_and_its_lesson_answers_the_next(
             again = claude_run(30, "make test", ERROR, 1, sessionId=OTHER)
             append(claude_file(home, OTHER), *again)
             await user.sees(f"★ A lesson answers the failure at 09:00: {lesson.content.title[:20]}")
+
+
+async def test_a_guards_stop_names_its_lesson(home, places):
+    reason = marked(f"{NOT_RUN}\n\nLesson memory_1: Use [od]\nNot cat.")
+    call = claude_call(2, "c", "Bash", {"command": "cat -A x"})
+    append(
+        claude_file(home),
+        claude(1, "user", "Show x"),
+        call,
+        claude_result(3, "c", reason, error=True),
+    )
+    shown = "stopped by a lesson: Use [od] · cat -A x"
+    with Workspace(places, clock=Clock(10)) as workspace:
+        async with workstation(workspace) as user:
+            await user.press("3")
+            await user.sees(shown, "not run")
+            await user.press("S")
+            await user.sees("All live sessions", shown)

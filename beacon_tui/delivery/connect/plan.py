@@ -65,7 +65,7 @@ class ConnectPlan:
         ]
         staying = [one for one in known if undo and one not in self.harnesses]
         still_used = {
-            real(part.path)
+            real(part.path): harness
             for harness in staying
             if check(harness, places).connected
             for part in harness.parts
@@ -80,6 +80,12 @@ class ConnectPlan:
                         change.harnesses.append(harness)
                     if part.registration not in change.registrations:
                         change.registrations.append(part.registration)
+        self._hooks_kept = [
+            f"{change.path} stays for {still_used[file].label}, so "
+            f"{change.harnesses[0].label} still runs our hooks."
+            for file, change in by_file.items()
+            if file in still_used and change.registrations[0].what == HOOKS
+        ]
         self.files = [change for file, change in by_file.items() if file not in still_used]
         ledger = ConnectedFiles.load(self._ledger)
         for change in self.files:
@@ -104,7 +110,8 @@ class ConnectPlan:
             for harness in change.harnesses
             if not self.undo and any(one.what == HOOKS for one in change.registrations)
         ]
-        return list(filter(None, [*(change.left_alone for change in self.files), *to_do]))
+        left_alone = (change.left_alone for change in self.files)
+        return list(filter(None, [*left_alone, *self._hooks_kept, *to_do]))
 
     @property
     def side_effects(self) -> list[str]:

@@ -101,8 +101,8 @@ def test_vs_code_and_copilot_cli_share_one_file_of_hooks(home, places):
     run(places, "vscode")
     assert [c.name for c in connections(places)] == ["vscode"]
     run(places, "copilot")
-    run(places, "vscode", undo=True)
-    assert shared.exists()
+    (note,) = run(places, "vscode", undo=True).notes
+    assert shared.exists() and "stays for Copilot CLI, so VS Code still runs" in note
     run(places, "copilot", undo=True)
     assert tree(home) == {}
 
