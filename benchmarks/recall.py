@@ -12,7 +12,8 @@ from collections import defaultdict
 from pathlib import Path
 
 from beacon_index.model import Content, Project
-from beacon_index.recall import RecallQuery, Strictness
+from beacon_index.recall.cards import RecallQuery
+from beacon_index.recall.lesson_index import Strictness
 from beacon_tui.lessons.retrieval import recall, semantic
 from beacon_tui.lessons.retrieval.serving import Asker, Serving
 from beacon_tui.lessons.review.queue import entry_for

@@ -23,6 +23,7 @@ from beacon_tui.cli.common import (
 from beacon_tui.cli.lessons import (
     evaluations,
     export,
+    guards,
     inbox,
     memory,
     notes,
@@ -49,6 +50,7 @@ memory.app.add_typer(stats.app)
 memory.app.add_typer(notes.app)
 app.add_typer(traces.app, name="traces")
 app.add_typer(memory.app, name="memory")
+app.add_typer(guards.app, name="guards")
 app.add_typer(projects.app, name="projects")
 app.add_typer(serve.app, name="mcp")
 app.add_typer(backup.app)

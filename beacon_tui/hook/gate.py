@@ -1,10 +1,11 @@
-"""Holds back the lessons whose citations are gone from the agent's working tree."""
+"""Holds back the lessons that are for another harness, or whose citations are gone."""
 
 import sqlite3
 import time
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
+from beacon_adapters.harnesses.hooks import Moment
 from beacon_index.recall.quick import Served, served
 
 if TYPE_CHECKING:
@@ -15,8 +16,9 @@ _SECONDS = 0.25
 
 
 class Gate:
-    def __init__(self, connection: sqlite3.Connection, directory: str) -> None:
-        self._connection, self._directory = connection, directory
+    def __init__(self, connection: sqlite3.Connection, moment: Moment) -> None:
+        self._connection, self._directory = connection, moment.directory
+        self._harness = moment.harness
         self._checker: Checker | None = None
         self._seen: dict[str, Served | None] = {}
         self.reasons: list[str] = []
@@ -30,6 +32,8 @@ class Gate:
         """Every hit passes here on its way to the agent. None holds it back, for the next best."""
         if lesson_id not in self._seen:
             lesson = served(self._connection, lesson_id)
+            if lesson and lesson.harness not in ("", self._harness):
+                lesson = None
             self._seen[lesson_id] = self._checked(lesson) if lesson and lesson.citations else lesson
         return self._seen[lesson_id]
 

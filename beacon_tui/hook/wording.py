@@ -3,6 +3,7 @@
 from beacon_adapters.harnesses.hooks import Trigger
 from beacon_adapters.harnesses.injected import marked
 from beacon_index.recall.quick import Served
+from beacon_index.text.visible import visible
 
 BUDGET = 3000
 """Characters in a reply, marks included. Under every harness's own cap."""
@@ -10,7 +11,11 @@ _LONGEST_TITLE = 160
 _INTRODUCTIONS: dict[Trigger, str] = {
     "failure": "A lesson that the user approved after an earlier session matches this failure.",
     "task": "Lessons that the user approved after earlier sessions match this request.",
-    "start": "The user approved these lessons as applying to all work here.",
+    "start": "The user approved these lessons, which apply to all work here or are often needed.",
+    "call": (
+        "This call has not run. A lesson that the user approved after earlier sessions is about "
+        "calls like it. If the lesson does not apply, make the same call again and it will run."
+    ),
 }
 
 
@@ -27,6 +32,13 @@ def context(trigger: Trigger, lessons: list[Served], others: int = 0) -> str:
         if len(block(fuller)) <= BUDGET:
             entries = fuller
     return block(entries)
+
+
+def notice(trigger: Trigger, lessons: list[Served]) -> str:
+    """What the user is shown. The start of a session passes without a word."""
+    titles = visible("; ".join(lesson.title[:_LONGEST_TITLE] for lesson in lessons))
+    did = {"call": "stopped a call", "failure": "gave a lesson", "task": "gave a lesson"}
+    return f"beacon-tui {did[trigger]}: {titles}" if trigger in did else ""
 
 
 def _whole(lesson: Served) -> str:

@@ -8,7 +8,10 @@ from beacon_adapters.sources.beacon.tokens import Report, counted
 from beacon_index.checkout.projects import is_checked_out
 from beacon_index.history import TraceWriter
 from beacon_index.model import Failure, Project, Trace
+from beacon_index.model.failures import Success
+from beacon_tui.analysis.causes.workflows import checks_before_commits
 from beacon_tui.analysis.failures.finding import EVENT_TYPES_READ, REACH, find_failures
+from beacon_tui.analysis.failures.successes import find_successes
 from beacon_tui.ingest.batch import Batch, Changes, Task
 from beacon_tui.ingest.exclusions import exclusions_of
 from beacon_tui.ingest.forks import lineages
@@ -185,10 +188,10 @@ class HistoryChange:
         before = self._history.find_trace(writer.id) if start else None
         unanalysed = before.unanalysed if before else ""
         try:
-            found = self._failures(writer.id, start)
+            failures, successes = self._analyse(writer.id, start)
         except Exception as error:  # A command that trips the rules must not stop the import.
-            found, unanalysed = [], type(error).__name__
-        summary.replace_failures(start, found)
+            failures, successes, unanalysed = [], [], type(error).__name__
+        summary.replace_analysis(start, failures, successes)
         facts = _facts(writer)
         joined = {"id": self._history.sites.project_of(writer.row)}
         trace = Trace(
@@ -206,14 +209,16 @@ class HistoryChange:
         )
         summary.publish(trace, self._revision)
 
-    def _failures(self, trace_id: str, start: int) -> list[Failure]:
+    def _analyse(self, trace_id: str, start: int) -> tuple[list[Failure], list[Success]]:
         history = self._history
         events = history.events_of_type(trace_id, EVENT_TYPES_READ, start)
         earliest = min((event.timestamp for event in events if event.timestamp), default=start)
         spending = history.spending(trace_id, earliest)
         # A prompt is judged by the reply that it answers.
         events = history.last_reply(trace_id, start) + events
-        return find_failures(trace_id, events, self._links(trace_id), spending, begun=start > 0)
+        failures = find_failures(trace_id, events, self._links(trace_id), spending, begun=start > 0)
+        successes = list(find_successes(events, failures))
+        return [*failures, *checks_before_commits(trace_id, events, failures)], successes
 
     def _links(self, trace_id: str) -> dict[str, str | None]:
         """The failures and fixes that the user paired, by their events' current ids."""

@@ -3,26 +3,23 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from functools import cached_property, lru_cache
 from itertools import chain
 
 from beacon_index.model import Content, Lesson, Project
-from beacon_index.recall.cards import steady
 from beacon_index.text.code import code_lines, quotations
+from beacon_index.text.symptoms import reads_as_error, symptom
 from beacon_index.text.words import words, worth
-from beacon_tui.analysis.failures.errors import is_telling
+from beacon_tui.analysis.shell.guards import Call, read_guards
+from beacon_tui.lessons.impact.advice import advised_code
 
-_ERROR_LIKE = re.compile(r"(?i)err|exception|fail|fatal|not |no |cannot|can't|denied|refused|able")
 _NEGATED = re.compile(
     r"(?i)\b(?:not|never|avoid|don['’]t|instead of|rather than)\s+"
     r"(?:(?:use|using|run|call|the|an?|to|with)\s+)*\W?(\w+)"
 )
 _ENDING = re.compile(r"(?<=\w{3})(?:ing|ed|es|e|s)$")
 _NUMBER = re.compile(r"\b\d+(?:\.\d+)*\b")
-_SHELL_WORDS = frozenset(
-    """bash cat cd cp eof eval illegal ls matches matching mv near operation parse permitted rm sh
-    token unmatched unrecognized usage zsh""".split()
-)
 _ALIKE, _ALIKE_WITH_ONE_FIX = 0.6, 0.4
 # To keep the work linear, a lesson is compared only with a few that share its rarest words.
 _RAREST, _REMEMBERED, _COMPARED = 10, 24, 4
@@ -30,9 +27,8 @@ _RAREST, _REMEMBERED, _COMPARED = 10, 24, 4
 
 def error_key(line: str) -> str:
     """Empty for an error as general as `Permission denied`, which has any number of causes."""
-    said = steady(line)
-    is_particular = any(worth(word) == 1 and word not in _SHELL_WORDS for word in said)
-    return " ".join(said) if len(said) > 2 and is_particular else ""
+    seen = symptom(line)
+    return " ".join(seen) if seen.is_particular else ""
 
 
 class Profile:
@@ -44,7 +40,7 @@ class Profile:
         self.terms = _terms(self.text)
         code = code_lines(self.text)
         quoted = (*code, *quotations(self.text))
-        errors = [*lesson.errors, *(x for x in quoted if _ERROR_LIKE.search(x) and is_telling(x))]
+        errors = [*lesson.errors, *filter(reads_as_error, quoted)]
         self.code = {" ".join(line.split()) for line in code if line not in errors}
         self.errors = {key: line for line in errors if (key := error_key(line))}
 
@@ -84,6 +80,20 @@ class Profile:
         if self.code and other.code:
             return self._differs_in_fix(other)
         return not self.says_the_same(other)
+
+    def contradicts(self, other: "Profile") -> bool:
+        """It gives another fix for the same error, or one advises what the other guards against."""
+        if self._shares_error(other) and self.disagrees_with(other):
+            return True
+        return self._is_stopped_by(other) or other._is_stopped_by(self)
+
+    def _is_stopped_by(self, other: "Profile") -> bool:
+        advised = advised_code(self.lesson.content)
+        with suppress(ValueError):
+            guards = read_guards(other.lesson.content.guard)
+            if any(guard.stops(Call(command)) for guard in guards for command in advised):
+                return True
+        return self._forbids(other) and other._forbids(self)
 
     def _shares_error(self, other: "Profile") -> bool:
         return not self.errors.keys().isdisjoint(other.errors)

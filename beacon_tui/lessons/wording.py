@@ -4,7 +4,8 @@ import re
 from collections.abc import Sequence
 
 from beacon_index.model import Content, Evidence, UserError
-from beacon_tui.analysis.drafts.drafting import PLACEHOLDER
+from beacon_tui.analysis.drafts.titles import PLACEHOLDER
+from beacon_tui.analysis.shell.guards import read_guards
 from beacon_tui.redaction import Redactor
 
 FIELDS = {"title", "kind", "applicability", "body", "tags"}
@@ -38,6 +39,7 @@ def cleaned(content: Content, redactor: Redactor) -> Content:
         "title": redact(" ".join(content.title.split())),
         "applicability": redact(" ".join(content.applicability.split())),
         "body": redact("\n".join(content.body.strip().splitlines())),
+        "guard": _guards(redact(content.guard)),
         "tags": list(dict.fromkeys(filter(None, tags))),
         "citations": content.citations and [_without_secrets(one, redactor) for one in cited],
     }
@@ -56,6 +58,13 @@ def reworded(content: Content, words: Content) -> Content:
 def redacted(content: Content, redactor: Redactor) -> Content:
     """For drafts, which are kept as typed, however long or untidy."""
     return Content.model_validate(redactor.value(content.model_dump()))
+
+
+def _guards(text: str) -> str:
+    try:
+        return "\n".join(map(str, read_guards(text)))
+    except ValueError as error:
+        raise UserError(str(error)) from None
 
 
 def _without_secrets(citation: str, redactor: Redactor) -> str:

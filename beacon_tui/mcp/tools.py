@@ -11,7 +11,7 @@ from pydantic import BeforeValidator
 
 from beacon_index.model import Content, Lesson, Project, UserError, one_line
 from beacon_index.model.lessons import Kind
-from beacon_index.recall import RecallQuery
+from beacon_index.recall.cards import RecallQuery
 from beacon_tui.lessons.retrieval import recall
 from beacon_tui.lessons.retrieval.documents import (
     Document,

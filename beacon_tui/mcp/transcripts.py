@@ -41,7 +41,7 @@ class Transcripts:
         self._ids = dict.fromkeys(trace.id for trace in traces if trace.project.id in wanted)
 
     def fixes(self, error: str, limit: int) -> list[Document]:
-        groups = past_fixes(self._history, error, self._ids)[:limit]
+        groups = past_fixes(self._workspace, error, self._ids)[:limit]
         return [self._fix(group[0]) | {"times": len(group)} for group in groups]
 
     def search(self, query: str, limit: int) -> list[Document]:

@@ -13,6 +13,7 @@ from textual.screen import Screen
 
 from beacon_index.model import UserError
 from beacon_themes import DEFAULT, bundled
+from beacon_tui.lessons.impact.stops import are_paused, set_paused
 from beacon_tui.settings import load_theme, own_themes
 from beacon_tui.ui import keymap
 from beacon_tui.ui.connect_offer import ConnectOffer
@@ -78,6 +79,7 @@ class Workstation(App[str]):
         bind("undo", "u", "undo the last verdict"),
         bind("status", "!", "doctor: sources and exports"),
         bind("connect", "C", "connect agents"),
+        bind("pause-guards", "ctrl+g", "pause or resume all guards"),
         bind("theme", "t", "next theme", "next_theme"),
         bind("demo", "d,D", "try the demo"),
         bind("help", "?,f1", "help", footer=True),
@@ -232,6 +234,13 @@ class Workstation(App[str]):
 
         if not isinstance(self.screen, HelpScreen):
             self.push_screen(HelpScreen(self.screen))
+
+    def action_pause_guards(self) -> None:
+        workspace = self.state.workspace
+        try:
+            toast(self, set_paused(workspace, not are_paused(workspace)), "Guards")
+        except UserError as error:
+            toast(self, str(error), "Guards")
 
     def action_next_theme(self) -> None:
         names = list(self._themes)

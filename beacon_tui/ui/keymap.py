@@ -26,6 +26,8 @@ _NAMED = {key.value for key in Keys if key.value.isalnum()} | {"space"}
 _ALIASES = {"esc": "escape", "return": "enter", "pgup": "pageup", "pgdn": "pagedown"}
 _RESERVED = {"ctrl+c": "copying", "ctrl+q": "quitting", "tab": "the next pane"}
 _RESERVED["shift+tab"] = "the previous pane"
+_GIVE_WAY = {"approve-unguarded", "merge-causes", "split-cause", "pause-guards", "reword"}
+"""Newer than the first release, whose settings may give their keys to something else."""
 _INDISTINCT = {"ctrl+i": "tab", "ctrl+m": "enter", "ctrl+h": "backspace"}
 
 
@@ -163,6 +165,8 @@ def _refuse_clashes(own: OwnKeys, first: Node, second: Node) -> None:
         if key in _RESERVED:
             raise UserError(f"{said} is kept for {_RESERVED[key]}; pick another")
         for other in (b for k, b in bound if k == key and b.id != one.id):
+            if other.id in _GIVE_WAY and (other.id, key) in defaults:
+                continue
             if other.id:
                 raise UserError(
                     f"{said} is also the key of `{other.id}` ({other.description}); "

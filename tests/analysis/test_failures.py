@@ -3,8 +3,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from beacon_index.model import Event, Project, Trace
-from beacon_tui.analysis.causes.inbox import rank
-from beacon_tui.analysis.drafts.drafting import draft_from_failure
+from beacon_tui.analysis.causes.clues import clues_of
+from beacon_tui.analysis.causes.grouping import Occurrence
+from beacon_tui.analysis.causes.guarding import Successes
+from beacon_tui.analysis.causes.items import Item
+from beacon_tui.analysis.causes.ranking import causes
+from beacon_tui.analysis.drafts.drafting import draft_from_item
 from beacon_tui.analysis.failures.errors import error_line, read_error, signature
 from beacon_tui.analysis.failures.finding import find_failures
 from beacon_tui.analysis.shell.commands import purposeful
@@ -35,6 +39,11 @@ def story(*steps):
         code = 1 if mark == "✗" else None
         events.append(Event(id=str(number), outcome=outcome, exit_code=code, **fields))
     return events
+
+
+def draft_from_failure(failure, trace):
+    item = Item([Occurrence(failure, clues_of(failure))], {failure.trace_id: trace})
+    return draft_from_item(item, Successes())
 
 
 def first(*steps):
@@ -204,9 +213,9 @@ def test_a_call_that_is_then_made_differently_is_found():
         )
         for key, outcome in (("text", "failed"), ("sql", "ok"))
     ]
-    (failure,) = find_failures("t", calls)
+    (failure,) = find_failures(TRACE.id, calls)
     assert (failure.kind, failure.fix_event_id) == ("call", "sql")
-    assert '{"sql": "1"}' in draft_from_failure(failure, TRACE).body
+    assert "`sql=1`" in draft_from_failure(failure, TRACE).body
 
 
 def test_a_draft_has_the_part_that_mattered_the_stated_cause_and_nothing_local():
@@ -224,7 +233,7 @@ def test_a_draft_has_the_part_that_mattered_the_stated_cause_and_nothing_local()
     assert draft.applicability.startswith("before running `pytest`")
     assert draft.body.splitlines() == [
         "Run `APP_ENV=t pytest -k <tests>`.",
-        "`pytest -k <tests>` fails with `OSError: a.ini needs APP_ENV`.",
+        "Otherwise `pytest` fails with `OSError: a.ini needs APP_ENV`.",
         "Why, as noted at the time: “The loader requires APP_ENV to pick a file”",
         "It has worked if it exits 0 and prints `OK`.",
     ]
@@ -268,8 +277,8 @@ def test_any_command_lines_give_one_verdict_each_and_a_draft(runs):
     found = find_failures(TRACE.id, events, {"0": "2"})
     failed = [event.id for event in events if event.outcome == "failed" and event.command]
     assert [failure.event_id for failure in found if failure.kind == "command"] == failed
-    for item in rank(found, {TRACE.id: TRACE}):
-        assert 0 < len(draft_from_failure(item.best, TRACE).title) < 80
+    for item in causes(found, {TRACE.id: TRACE}):
+        assert 0 < len(draft_from_item(item, Successes()).title) < 80
         assert all(int(f.fix_event_id or 9) > int(f.event_id) for f in item.occurrences)
 
 

@@ -54,7 +54,8 @@ def test_each_harness_gets_the_lesson_after_a_failure(ask, lesson):
         text = told(reply)
         assert lesson.memory_id in text and LESSON["body"] in text
         specific = {"hookEventName": payload["hook_event_name"], "additionalContext": text}
-        nested = {"hookSpecificOutput": specific}
+        notice = f"beacon-tui gave a lesson: {LESSON['title']}"
+        nested = {"hookSpecificOutput": specific, "systemMessage": notice}
         assert reply == ({"additional_context": text} if harness == "cursor" else nested)
 
 

@@ -172,7 +172,7 @@ async def test_escape_does_not_drop_a_draft_that_cannot_be_saved(demo, monkeypat
 
 
 def test_a_missed_failure_with_no_error_line_is_not_one_to_quote(home, empty):
-    ran(home, "s", CWD, ("npm run check", "M go.mod"), ("CI=1 npm run check", ""))
+    ran(home, "s", CWD, ("npm run check", "M"), ("CI=1 npm run check", ""))
     ingest(empty)
     [entry] = queue(empty, everything=True)
     backtest = Backtester(empty, entry).run(entry.content)
@@ -183,8 +183,8 @@ def test_a_missed_failure_with_no_error_line_is_not_one_to_quote(home, empty):
 async def test_a_small_inbox_leads_with_the_advice_and_tells_of_unrelated_failures(empty, entry):
     async with workstation(empty, NARROW) as user:
         user.app.screen.query_one("#queue").select(entry.id)
-        await user.sees("Fires on 1 unrelated failure", "before running")
-        assert user.screen.index("│ Run TILL_ENV=test") < user.screen.index("before running")
+        await user.sees("Fires on 1 unrelated failure", "stops unittest")
+        assert user.screen.index("│ Run TILL_ENV=test") < user.screen.index("stops unittest")
 
 
 def test_evidence_leads_with_the_failure_that_the_draft_quotes(home, empty):

@@ -55,6 +55,8 @@ def content_from(fields: Mapping[str, Any]) -> Content:
         applicability=" ".join(words(fields, "applicability").split()),
         body="\n".join(words(fields, "body").splitlines()),
         tags=list(dict.fromkeys(filter(None, tags))),
+        guard="\n".join(phrases(fields, "guard")).strip(),
+        harness=words(fields, "harness").lower(),
     )
 
 

@@ -30,7 +30,7 @@ _STATUSES: dict[str, Standing] = {
     "retired": "retired",
     "superseded": "superseded",
 }
-_OURS = ("title", "kind", "applicability", "when", "tags", "citations", "status", "superseded_by")
+_OURS = "title kind applicability when tags citations guard harness status superseded_by".split()
 # Every value stays text, so that `title: 3.10` and the tag `no` mean what they say.
 _Loader = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 
@@ -82,6 +82,8 @@ def render(offer: Offer, over: bytes = b"") -> bytes:
         "applicability": content.applicability,
         "tags": content.tags,
         "citations": content.citations,
+        "guard": content.guard.splitlines(),
+        "harness": content.harness,
         "status": offer.standing != "approved" and offer.standing,
         "superseded_by": offer.superseded_by,
         "errors": offer.errors,

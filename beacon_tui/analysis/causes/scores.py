@@ -57,11 +57,11 @@ def command_score(failure: Failure, part: Step | None, fix: Step | None) -> floa
     return round(max(score * doubts, WORTH_REVIEW * failure.by_hand), 2)
 
 
-def call_score(failed: Event, again: Event) -> float:
+def call_score(failed: Event, again: Event | None) -> float:
     """How a tool's arguments are named is worth knowing. Which file or text was meant is not."""
-    names = [set(e.arguments) if isinstance(e.arguments, dict) else set() for e in (failed, again)]
-    if failed.type != "mcp":
+    if failed.type != "mcp" or again is None:
         return 0.1
+    names = [set(e.arguments) if isinstance(e.arguments, dict) else set() for e in (failed, again)]
     return 0.55 if names[0] != names[1] else 0.3
 
 

@@ -4,12 +4,13 @@ import re
 from collections import defaultdict
 from typing import NamedTuple
 
-from beacon_index.model import digest, one_line, strip_escapes
+from beacon_index.model import digest
 from beacon_index.model.failures import Trouble
+from beacon_index.text.symptoms import RULE, lines_of, plain, symptom
 from beacon_tui.analysis.failures.pattern_set import PatternSet
 
-_LINES_READ = 600
 _MOST_LINES = 3
+_MOST_KINDS = 8
 # In order of precedence: each names a cause that explains whatever else went wrong after it.
 _TROUBLES: dict[Trouble, re.Pattern[str]] = {
     "shell": re.compile(
@@ -77,8 +78,17 @@ _TROUBLED = re.compile(
 _ECHO = re.compile(
     r"(?i)ELIFECYCLE|task failed|exit (?:status|code):? \d+\W*$|^make.*Error \d+|complete log of"
     r"|failed to push some|^\W*warn(?:ing)?\b|level=warn|^\W*(?:ok|pass(?:ed)?|✓|✔)\s|^[$>] "
+    r"|^hint: "
 )
-_SIEVE = PatternSet([_ECHO, _EXCEPTION, _LABELLED, _TROUBLED, *_TROUBLES.values()])
+_MARKED = re.compile(r"^[×✖✗] \w|^\d+:\d+ +error |^\S+\.\w+:\d+:\d+ \w")
+# Source code, a diff or a search's hit, which may well have the words of an error.
+_QUOTED_CODE = re.compile(
+    r"^(?:\S+[:-])?\d+(?:[:-](?:\t| {2}|[^\s\d])|\t| +[│|])|^(?:[+>|│]|//|# |\* |-\s)|[{;,(]$| := "
+    r"|^(?:return|func|if|raise|throw|def|const)\b|\w\(\W?\".*\)$"
+)
+_SIEVE = PatternSet(
+    [_MARKED, _QUOTED_CODE, _ECHO, _EXCEPTION, _LABELLED, _TROUBLED, *_TROUBLES.values()]
+)
 _INCIDENTAL = re.compile(
     r"(?<![\w.~@:-])[\w.~@:-]*+[/\\][^\s:'\"]*|(?<![\w-])[\w-]+\.[a-z]{1,4}(?=[:(]\d)"
     r"|\b[0-9a-f-]{7,}\b|\d+"
@@ -91,20 +101,28 @@ class Error(NamedTuple):
 
     lines: list[str]
     trouble: Trouble
+    complaints: tuple[str, ...] = ()
+    """Every line that reads as an error."""
 
     @property
     def line(self) -> str:
         return self.lines[0] if self.lines else ""
 
+    def other_kinds(self) -> list[str]:
+        """A line for each kind of error that `lines` leaves out."""
+        kinds = {symptom(line): line for line in reversed(self.complaints[:100])}
+        known = set(map(symptom, self.lines))
+        rest = [(seen, line) for seen, line in reversed(kinds.items()) if seen not in known]
+        rest.sort(key=lambda found: found[0].template != RULE)
+        return [_tidy(line) for seen, line in rest if seen.is_particular][:_MOST_KINDS]
+
 
 def read_error(output: str) -> Error:
-    lines = [line.strip()[:400] for line in strip_escapes(output).splitlines() if line.strip()]
-    if len(lines) > _LINES_READ:
-        lines = lines[: _LINES_READ // 2] + lines[-_LINES_READ // 2 :]
+    lines = lines_of(output)
     telling: list[str] = []
     having: dict[re.Pattern[str], list[str]] = defaultdict(list)
     for line in lines:
-        if _ECHO not in (matched := _SIEVE.matching(line)):
+        if _ECHO not in (matched := _SIEVE.matching(line)) and _QUOTED_CODE not in matched:
             telling.append(line)
             for pattern in matched:
                 having[pattern].append(line)
@@ -121,14 +139,36 @@ def read_error(output: str) -> Error:
         trouble, causes = "path", lost
     best = [line for line in stated if line in causes]
     order = (stated, causes) if trouble == "code" else (best, causes, stated)
-    ranked = [line for group in order for line in group] + having[_TROUBLED]
-    chosen = list(dict.fromkeys(ranked or (telling or lines)[-1:]))[:_MOST_LINES]
-    return Error([one_line(_SHELL_PREFIX.sub("", line), 240) for line in chosen], trouble)
+    ranked = [line for group in order for line in group] + having[_MARKED] + having[_TROUBLED]
+    chosen = list(dict.fromkeys(ranked or _unmarked(telling or lines)))[:_MOST_LINES]
+    others = dict.fromkeys([*ranked, *(line for group in having.values() for line in group)])
+    return Error(list(map(_tidy, chosen)), trouble, tuple(others))
+
+
+def _unmarked(lines: list[str]) -> list[str]:
+    """A short message begins with its point. A long log ends with it."""
+    return lines[:1] if len(lines) <= _MOST_LINES else lines[-1:]
+
+
+def read_tool_error(output: str) -> Error:
+    """A tool says what is wrong first, and may then repeat what it was given."""
+    error, first = read_error(output), plain(output.strip().partition("\n")[0])
+    if len(first.split()) < 3 or (first.endswith(":") and error.lines[1:]):
+        return error
+    return Error([_tidy(first)], read_error(first).trouble)
+
+
+def _tidy(line: str) -> str:
+    """A long line loses its middle, since the cause or the rule's name is at its end."""
+    line = _SHELL_PREFIX.sub("", " ".join(line.split()))
+    if len(line) <= 240:
+        return line
+    return f"{line[:140].rpartition(' ')[0]} … {line[-100:].partition(' ')[2]}"
 
 
 def is_telling(line: str) -> bool:
     """False for the last line of an output in which no line reads as an error."""
-    return any(pattern is not _ECHO for pattern in _SIEVE.matching(line))
+    return any(pattern not in (_ECHO, _QUOTED_CODE) for pattern in _SIEVE.matching(line))
 
 
 def error_line(output: str) -> str:
@@ -136,5 +176,5 @@ def error_line(output: str) -> str:
 
 
 def signature(error: str, goal: str) -> str:
-    """Equal when the same error comes with other paths and numbers."""
+    """The first release grouped failures by this, and its verdicts are filed under it."""
     return digest(_INCIDENTAL.sub("_", error).lower() if error else goal)

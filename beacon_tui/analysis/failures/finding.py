@@ -1,17 +1,22 @@
 """Everything in a session that went wrong, and what became of it."""
 
 import json
+import re
 from bisect import bisect_left
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import accumulate
 
 from beacon_index.model import SECOND, Event, Failure, clip, one_line
+from beacon_index.text.symptoms import RULE, symptom, with_path
+from beacon_index.text.words import words
 from beacon_tui.analysis.causes.scores import call_score, command_score
 from beacon_tui.analysis.failures import confirmation, pairing
 from beacon_tui.analysis.failures.corrections import judge_prompt, own_words
-from beacon_tui.analysis.failures.errors import read_error, signature
+from beacon_tui.analysis.failures.errors import read_tool_error, signature
 from beacon_tui.analysis.failures.outputs import shows_failure
 from beacon_tui.analysis.failures.pairing import Act
+from beacon_tui.analysis.failures.places import misplaced
+from beacon_tui.analysis.failures.successes import arguments_of
 from beacon_tui.analysis.shell.commands import Step, purposeful
 
 EVENT_TYPES_READ = (
@@ -26,6 +31,7 @@ EVENT_TYPES_READ = (
 )
 REACH = pairing.LOOK_AHEAD + 20
 """How far ahead a failure, or its fix, is looked from. Attempts that share a fix add a little."""
+_TOOL_TYPES = ("mcp", "tool_call", "file")
 _TEXT_KEPT = 4000
 _NEXT_ACTS = 3
 _NEXT_CALLS = 8
@@ -56,6 +62,10 @@ def find_failures(
                 failure.seconds = (fixed_at - failure.timestamp) // SECOND
                 first, last = (bisect_left(times, at) for at in (failure.timestamp, fixed_at))
                 failure.tokens = spent[last] - spent[first]
+        elif not failure.is_the_users:
+            # A call that hung cost its own time, whether or not anyone found a fix.
+            waited = (events[session.places[failure.event_id]].duration_ms or 0) // 1000
+            failure.seconds = min(waited, _LONGEST_RECOVERY // SECOND)
     return sorted(found, key=lambda failure: session.places[failure.event_id])
 
 
@@ -98,29 +108,27 @@ class _Session:
             yield failure
 
     def calls(self) -> Iterator[Failure]:
-        """Calls of other tools that failed, and were then made differently."""
-        calls = [event for event in self.events if event.type in ("mcp", "tool_call", "file")]
-        for index, failed in enumerate(calls):
-            if failed.outcome != "failed":
-                continue
+        """Calls of other tools that failed, each with the next go that worked."""
+        calls = [event for event in self.events if event.type in _TOOL_TYPES]
+        for failed in (event for event in calls if event.outcome == "failed"):
             name = f"{failed.mcp_server} {failed.mcp_tool}".strip() or failed.tool
-            error = read_error(failed.output)
-            for again in calls[index + 1 : index + 1 + _NEXT_CALLS]:
-                if self.places[again.id] - self.places[failed.id] > pairing.LOOK_AHEAD:
-                    break
-                same_tool = (again.tool, again.mcp_tool) == (failed.tool, failed.mcp_tool)
-                changed = (again.arguments, again.path, again.diff) != (
-                    failed.arguments,
-                    failed.path,
-                    failed.diff,
-                )
-                if same_tool and changed and again.outcome == "ok" and again.agent == failed.agent:
-                    failure = self._record(failed, "call", _as_call(failed), name, error.lines)
-                    failure.trouble, failure.verdict = error.trouble, "corrected"
-                    _set_fix(failure, again, _as_call(again))
-                    failure.lesson_score = call_score(failed, again)
-                    yield failure
-                    break
+            error = read_tool_error(with_path(failed.output, failed.path))
+            failure = self._record(failed, "call", _as_call(failed), name, error.lines)
+            failure.trouble, failure.tool = error.trouble, failed.tool
+            failure.arguments = arguments_of(failed)
+            place = self.places[failed.id]
+            later = self.events[place + 1 : place + 1 + pairing.LOOK_AHEAD]
+            failure.misplaced, again = misplaced(failed, failure.error, later[:20])
+            tries = [e for e in later if e.type in _TOOL_TYPES][:_NEXT_CALLS]
+            again = again or next((e for e in tries if _is_another_go(failed, e)), None)
+            if again:
+                is_same = _as_call(again) == _as_call(failed) and _asked(again) == _asked(failed)
+                failure.verdict = "retried" if is_same else "corrected"
+                _set_fix(failure, again, _as_call(again))
+                failure.fix_arguments = arguments_of(again)
+                self._note_cause(failure, failed, again)
+            failure.lesson_score = call_score(failed, again)
+            yield failure
 
     def corrections(self, has_begun: bool) -> Iterator[Failure]:
         """What the user objected to or refused, with what the agent did next."""
@@ -153,7 +161,9 @@ class _Session:
         goal = act.part.goal if act.part else ""
         kind = "hidden" if act.hidden else "command"
         failure = self._record(act.event, kind, act.event.command, goal, act.error.lines)
-        failure.trouble = act.error.trouble
+        failure.trouble, failure.other_errors = act.error.trouble, act.error.other_kinds()
+        place = self.places[act.event.id]
+        failure.misplaced, _ = misplaced(act.event, failure.error, self.events[place + 1 :][:20])
         failure.part = clip(act.part.text, _TEXT_KEPT) if act.part else ""
         return failure
 
@@ -184,14 +194,18 @@ class _Session:
         failure.escalated = fix.event.decision == "escalated" != failed.event.decision
         if failure.verdict == "prepared":
             failure.preparation = pairing.preparation(failed, fix, step, between)
-        start, end = self.places[failed.event.id], self.places[fix.event.id]
+        self._note_cause(failure, failed.event, fix.event)
+        failure.fix_line = _line_naming_the_rule(failure, mattered)
+        failure.proof = confirmation.proof(fix.event.output)
+        afterwards = self.acts[fix_index + 1 : fix_index + 1 + pairing.LOOK_AHEAD]
+        failure.reverted_by = confirmation.reversal(mattered, afterwards)
+
+    def _note_cause(self, failure: Failure, failed: Event, fix: Event) -> None:
+        start, end = self.places[failed.id], self.places[fix.id]
         # The cause is given just after the failure, just before the fix, or in the summing-up.
         around = sorted({*range(start, min(start + 8, end)), *range(max(end - 5, start), end + 4)})
         nearby = [self.events[place] for place in around if place < len(self.events)]
         failure.cause, failure.cause_event_id = confirmation.stated_cause(failure, nearby)
-        failure.proof = confirmation.proof(fix.event.output)
-        afterwards = self.acts[fix_index + 1 : fix_index + 1 + pairing.LOOK_AHEAD]
-        failure.reverted_by = confirmation.reversal(mattered, afterwards)
 
     def _followed_up(self, failure: Failure, place: int) -> Failure:
         """Add the agent's next acts, up to the user's next words."""
@@ -216,3 +230,29 @@ def _set_fix(failure: Failure, fix: Event, text: str) -> None:
 def _as_call(event: Event) -> str:
     arguments = json.dumps(event.arguments, ensure_ascii=False) if event.arguments else ""
     return f"{event.title} {arguments}".strip()
+
+
+def _asked(event: Event) -> list[str]:
+    """The lines that an edit replaces. Its line numbers are known only once it has worked."""
+    return [line for line in event.diff.splitlines()[2:] if line.startswith("-")]
+
+
+def _is_another_go(failed: Event, again: Event) -> bool:
+    if (again.tool, again.agent, again.outcome) != (failed.tool, failed.agent, "ok"):
+        return False
+    if failed.path:
+        # The same file, perhaps in another folder or with another suffix.
+        names = (re.split(r"[/\\]", e.path)[-1].rsplit(".", 1)[0] for e in (failed, again))
+        return len(set(names)) == 1
+    # A tool with several operations takes the one that is wanted as an argument.
+    wanted, given = arguments_of(failed), arguments_of(again)
+    same = all(given.get(name) == wanted.get(name) for name in ("action", "method", "operation"))
+    return same and again.mcp_tool == failed.mcp_tool
+
+
+def _line_naming_the_rule(failure: Failure, edits: Sequence[Act]) -> str:
+    broken = map(symptom, (*failure.error_lines, *failure.other_errors))
+    rules = {seen.subject for seen in broken if seen.template == RULE}
+    diffs = (act.event.diff for act in edits if rules)
+    added = (line[1:].strip() for diff in diffs for line in diff.splitlines() if line[:1] == "+")
+    return next((one_line(x) for x in added if rules & set(words(x))), "")

@@ -191,6 +191,10 @@ def _step(simple: Simple, known: dict[str, str], directory: str) -> Step:
     )
 
 
+def has_subcommands(program: str) -> bool:
+    return program in _SUBCOMMANDS
+
+
 def program_name(word: str) -> str:
     """Without its folder, version or Windows suffix, in lower case."""
     name = re.split(r"[/\\]", unquoted(word).rstrip("/"))[-1].lower()

@@ -2,13 +2,16 @@
 
 import re
 
-from beacon_index.model import one_line
 from beacon_tui.analysis.shell.commands import Step
 
 _HOME = re.compile(r"(?:/Users|/home|[A-Za-z]:[/\\]Users)[/\\][^/\\\s'\"`]+|/root\b")
 _SCRATCH = re.compile(r"(?:/private)?/var/folders/[^\s:'\"`]+|(?:/private)?/tmp/[\w-]*[._]\w{6,}\b")
 _ONE_OFF_ID = re.compile(
     r"\b[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}\b|\b(?=\w*\d)[0-9a-f]{12,}\b"
+)
+# The end of a name that `mkdtemp` made: six letters or digits that spell no word.
+_RANDOM_ENDING = re.compile(
+    r"((?<![\w.])(?:tmp|temp)/[^\s'\"]*?[-_.])(?![a-z]{6}|[A-Z][a-z]{5})[A-Za-z0-9]{6}(?![\w.-])"
 )
 _IN_A_CACHE = re.compile(r"(~/(?:\.[\w-]+|Library/\w+)/[\w.-]+)/[^\s:'\"]+")
 _IN_A_HOME = re.compile(r"~[/\\](?!\.|Library/)[^\s:'\"]*[/\\]([^/\\\s:'\"]+)")
@@ -30,14 +33,14 @@ class Portable:
     def text(self, text: str) -> str:
         for root in self._roots:
             text = root.sub(lambda match: "" if match[0].endswith(("/", "\\")) else ".", text)
-        return _ONE_OFF_ID.sub("<id>", _SCRATCH.sub("<temp>", _HOME.sub("~", text)))
+        text = _RANDOM_ENDING.sub(r"\1*", _SCRATCH.sub("<temp>", _HOME.sub("~", text)))
+        return _ONE_OFF_ID.sub("<id>", text)
 
     def error(self, line: str) -> str:
         """A path in somebody's home keeps its name; one in a cache keeps which cache it is."""
         line = re.sub(r"refs/heads/[\w./-]+", "refs/heads/<branch>", line).rstrip(" ━─")
         line = _IN_A_CACHE.sub(r"\1/…", self.text(line))
-        line = _IN_A_HOME.sub(r"…/\1", line)
-        return one_line(re.sub(r'^level=\w+ msg="(.*)"$', r"\1", line), 160)
+        return _IN_A_HOME.sub(r"…/\1", line)
 
     def name(self, step: Step) -> str:
         return self.text(

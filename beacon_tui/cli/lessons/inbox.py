@@ -62,8 +62,9 @@ def inbox(
 def _document(workspace: "Workspace", entry: "Entry") -> dict[str, object]:
     from beacon_tui.cli.sessions.shapes import inbox_item
     from beacon_tui.lessons.review.changes import subjects
+    from beacon_tui.lessons.review.warnings import warnings_document
 
-    document, lesson = inbox_item(entry), entry.lesson
+    document, lesson = inbox_item(entry) | warnings_document(workspace, entry), entry.lesson
     if lesson and lesson.replaces:
         document["kind"] = lesson.upkeep.kind if lesson.upkeep else "change"
         document["memory_ids"] = [one.memory_id for one in subjects(workspace.lessons, lesson)]

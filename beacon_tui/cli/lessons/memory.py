@@ -55,6 +55,13 @@ Cited = Annotated[
         help="A path, “PATH: line” or target that it depends on; repeat it. Empty for none.",
     ),
 ]
+Guard = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--guard", help="A shape of call to stop, such as “cat -A”; repeat it. Empty for none."
+    ),
+]
+Harness = Annotated[str | None, typer.Option(help="Only for this harness. Empty for all.")]
 Body = Annotated[str, typer.Option(help="What to do, and why.")]
 BodyFile = Annotated[Path | None, typer.Option(metavar="FILE", help="The body; - is stdin.")]
 Reason = Annotated[str, typer.Option(help="Kept with the decision.")]
@@ -127,9 +134,11 @@ def show_candidate(
 ) -> None:
     """Show a candidate, or the draft for an inbox item."""
     from beacon_tui.lessons.retrieval.documents import candidate_document
+    from beacon_tui.lessons.review.warnings import warnings_document
 
     review, entry = _find(context, candidate_id)
-    _print_one(candidate_document(entry.lesson or review.preview(entry)), as_json)
+    document = candidate_document(entry.lesson or review.preview(entry))
+    _print_one(document | warnings_document(review.workspace, entry), as_json)
 
 
 @candidates.command(cls=BeaconCommand)
@@ -142,6 +151,8 @@ def create(
     applicability: Applicability = "",
     tags: Tags = None,
     cited: Cited = None,
+    guards: Guard = None,
+    harness: Harness = None,
     trace_id: Annotated[str, typer.Option("--trace", help="The session to cite.")] = "",
     project: Project = None,
     personal: Personal = False,
@@ -156,6 +167,7 @@ def create(
     from beacon_tui.lessons.review.verdicts import Review
 
     edits = _edits(title, kind, body, body_file, applicability, tags, cited, personal)
+    edits |= _when_given(guards, harness)
     if not {"title", "body"} <= edits.keys():
         raise UserError("A candidate needs a title and a body; give --title and --body.")
     workspace = caught_up(context) if trace_id else open_workspace(context)
@@ -185,6 +197,8 @@ def approve(
     applicability: Applicability = "",
     tags: Tags = None,
     cited: Cited = None,
+    guards: Guard = None,
+    harness: Harness = None,
     personal: Personal = False,
     reason: Reason = "",
     project: Ignored = None,
@@ -194,6 +208,7 @@ def approve(
     from beacon_tui.lessons.retrieval.documents import candidate_document, memory_document
 
     edits = _edits(title, kind, body, body_file, applicability, tags, cited, personal)
+    edits |= _when_given(guards, harness)
     review, entry = _find(context, candidate_id)
     lesson = review.approve(entry, entry.content.model_copy(update=edits), reason)
     warn_of(review.unwritten)
@@ -235,6 +250,28 @@ def supersede(
     review, entry = _find(context, candidate_id)
     _print_verdict(candidate_document(review.supersede(entry, replacement, reason)), as_json)
     warn_of(review.unwritten)
+
+
+@candidates.command(cls=BeaconCommand)
+def merge(
+    context: typer.Context, items: Annotated[list[str], typer.Argument(metavar="ITEM...")]
+) -> None:
+    """Make one inbox item of several that have the same cause."""
+    from beacon_tui.lessons.review import causes
+
+    review, _ = _find(context, items[0])
+    causes.merge(review.workspace, [review.find(item).item for item in items])
+    warn("Merged; `beacon-tui inbox` lists the item.")
+
+
+@candidates.command(cls=BeaconCommand)
+def split(context: typer.Context, item: Annotated[str, typer.Argument(metavar="ITEM")]) -> None:
+    """Take back a merge, or split an inbox item by error, or else by command."""
+    from beacon_tui.lessons.review import causes
+
+    review, entry = _find(context, item)
+    causes.split(review.workspace, entry.item)
+    warn("Split; `beacon-tui inbox --all` lists the parts.")
 
 
 def _find(context: typer.Context, any_id: str) -> "tuple[Review, Entry]":
@@ -293,6 +330,15 @@ def _edits(
     )
 
 
+def _when_given(guards: list[str] | None, harness: str | None) -> dict[str, Any]:
+    from beacon_adapters.sources.beacon.names import harness_name
+
+    edits = {} if guards is None else {"guard": "\n".join(guards)}
+    return (
+        edits if harness is None else edits | {"harness": harness and harness_name(harness.lower())}
+    )
+
+
 def _read_body(path: Path) -> str:
     from beacon_index.model import UserError
     from beacon_tui.lessons.wording import BODY_LIMIT
@@ -331,11 +377,26 @@ def _print_one(document: dict[str, Any], as_json: bool) -> None:
     if as_json:
         print_json(document)
         return
-    for key in ("id", "state", "title", "kind", "applicability", "review_reason", "stale"):
+    for key in (
+        "id",
+        "state",
+        "title",
+        "kind",
+        "applicability",
+        "harness",
+        "review_reason",
+        "stale",
+    ):
         if key in document:
             print_row(key, document[key])
     print_row("project", "personal" if document.get("personal") else document["project"]["id"])
     print_row("tags", ", ".join(document.get("tags", ())))
+    for guard in document.get("guard", "").splitlines():
+        print_row("guard", guard)
+    if "guard_record" in document:
+        print_row("record", document["guard_record"])
+    for caution in document.get("cautions", ()):
+        print_row("caution", caution)
     for citation in document.get("citations", ()):
         print_row("cites", citation)
     for evidence in document["evidence"]:

@@ -134,12 +134,14 @@ def inbox_item(entry: Entry) -> Document:
         "unsolved": bool(entry.item and entry.item.is_unsolved),
         "score": entry.score,
         "reason": entry.reason,
+        "cautions": [],
+        "sessions": len({trace_id for trace_id, _, _ in seen}),
         "project": present(**entry.project.model_dump()),
         "occurrences": [
             {"trace_id": trace_id, "event_id": event_id, "call_id": call_id or None}
             for trace_id, event_id, call_id in seen
         ],
-        "draft": {"applicability": "", "tags": []} | content_document(entry.content),
+        "draft": {"applicability": "", "tags": [], "guard": ""} | content_document(entry.content),
     }
 
 

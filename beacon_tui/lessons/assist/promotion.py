@@ -4,11 +4,13 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from beacon_index.model import Content, Event, Lesson, Project, Trace, one_line
-from beacon_index.model.lessons import STATES
-from beacon_tui.analysis.causes.inbox import rank
-from beacon_tui.analysis.drafts.drafting import code, draft_from_failure
+from beacon_tui.analysis.causes.ranking import causes, ranked
+from beacon_tui.analysis.drafts.drafting import draft_from_item
+from beacon_tui.analysis.drafts.known import code
 from beacon_tui.analysis.shell.commands import steps
 from beacon_tui.analysis.shell.portable import Portable
+from beacon_tui.lessons.review.causes import causes_in
+from beacon_tui.lessons.review.judged import Judged
 from beacon_tui.lessons.review.queue import copy_evidence, story
 from beacon_tui.lessons.review.verdicts import Review
 from beacon_tui.lessons.wording import objection
@@ -66,11 +68,11 @@ def _from_a_fix(workspace: Workspace, trace: Trace, project: Project) -> Lesson 
         for failure in history.failures(trace.id, min_score=0.01, kinds=None)
         if (failure.fix_event_id or failure.is_the_users) and not failure.reverted_by
     ]
-    lessons = workspace.lessons.select(STATES)
-    for item in rank(failures, {trace.id: trace.model_copy(update={"project": project})}):
-        if made := next((x for x in lessons if item.keys & set(x.covers)), None):
-            return made
-        content = draft_from_failure(item.best, trace)
+    judged, worked = Judged(workspace), causes_in(workspace).successes(project.id, "")
+    for item in ranked(causes(failures, {trace.id: trace.model_copy(update={"project": project})})):
+        if made := judged.lessons(item):
+            return workspace.lessons.find(made[0].id)
+        content = draft_from_item(item, worked)
         if not objection(content):
             evidence = copy_evidence(history, trace.id, story(item.best))
             marked = content.model_copy(update={"tags": [*content.tags, MARK]})

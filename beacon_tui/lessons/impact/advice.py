@@ -83,6 +83,11 @@ def remedies(content: Content, failed: Iterable[str]) -> list[Remedy]:
     return list(dict.fromkeys([x for x in found if x.operands is None] or found))
 
 
+def advised_code(content: Content) -> list[str]:
+    """What it says to run, without what it only quotes or warns of."""
+    return [text for text, is_advised in _mentions(content) if is_advised]
+
+
 def follows(command: str, wanted: Iterable[Remedy]) -> bool:
     return any(remedy.is_run_by(step) for remedy in wanted for step in steps(command))
 

@@ -6,7 +6,9 @@ from typing import Literal, NamedTuple, get_args
 
 from beacon_index.model import Content, Failure, Trace
 from beacon_index.model.text import counted
-from beacon_tui.analysis.causes.inbox import key_of, rank
+from beacon_index.text.symptoms import symptom
+from beacon_tui.analysis.causes.clues import clues_of
+from beacon_tui.analysis.causes.items import cost_of
 from beacon_tui.analysis.failures.errors import is_telling
 from beacon_tui.lessons.impact import advice
 from beacon_tui.lessons.impact.matching import Match, matching_failures
@@ -79,7 +81,7 @@ class Backtester:
         lesson = self.entry.lesson or self._review.preview(self.entry)
         cited = {event.id for one in lesson.evidence for event in one.events}
         covers = set(lesson.covers) or {
-            key_of(failure, trace.project)
+            next(iter(clues_of(failure))).key
             for one in lesson.evidence
             if (trace := history.find_trace(one.trace_id))
             for failure in history.failures(trace.id, kinds=None)
@@ -94,19 +96,20 @@ class Backtester:
         advised = {id(x.failure) for x in matches if _took_the_advice(x.failure, remedies)}
         # The same error under another goal, or in another project, is still this lesson's.
         known = [x.failure for x in matches if x.covered or (not own and id(x.failure) in advised)]
-        signatures = {failure.signature for failure in known}
+        errors = {symptom(line) for failure in known for line in failure.error_lines[:1]}
         # We can say that a fix differs from the advice only if we recognised the advice once.
         can_tell = any(id(failure) in advised for failure in known)
 
         def result(match: Match) -> Result:
             failure = match.failure
             if not match.fires:
-                if failure.kind not in ("command", "hidden"):
+                if failure.is_the_users:
                     return "unseen"
                 return "missed" if is_telling(failure.error) else "unquotable"
-            if failure.event_id in cited or id(failure) in advised:
+            if (failure.event_id in cited and not can_tell) or id(failure) in advised:
                 return "matched"
-            if signatures and failure.signature not in signatures:
+            shown = map(symptom, (*failure.error_lines, *failure.other_errors))
+            if errors and not match.covered and errors.isdisjoint(shown):
                 return "other_error"
             was_remedied = failure.verdict in ("corrected", "prepared", "edited")
             return "other_fix" if can_tell and was_remedied else "matched"
@@ -114,11 +117,9 @@ class Backtester:
         return [Case(match.failure, match.trace, result(match)) for match in matches]
 
     def _cost(self, matched: Sequence[Case]) -> Cost:
-        traces = {case.trace.id: case.trace for case in matched}
         fixed = [case.failure for case in reversed(matched) if case.failure.fix_event_id]
         tries = sum(filter(None, self._commands.attempts(fixed)))
-        costs = [item.cost for item in rank(fixed, traces)]
-        return Cost(tries, sum(cost[0] for cost in costs), sum(cost[1] for cost in costs))
+        return Cost(tries, *cost_of(fixed))
 
 
 def _took_the_advice(failure: Failure, remedies: list[advice.Remedy]) -> bool:

@@ -10,11 +10,13 @@ from weakref import WeakKeyDictionary
 from beacon_index.history import History
 from beacon_index.lessons.store import searched_text
 from beacon_index.model import Content, Failure, Trace
-from beacon_index.recall import Card, RecallQuery, failure_score
-from beacon_index.text.words import weigh, worth
-from beacon_tui.analysis.causes.inbox import key_of
+from beacon_index.recall.cards import Card, RecallQuery
+from beacon_index.recall.failures import failure_score
+from beacon_index.text.symptoms import sure_word, symptom, with_path
+from beacon_index.text.words import weigh, words, worth
+from beacon_tui.analysis.causes.clues import keys_of
 
-_SEEN_BY_HOOKS = ("command", "hidden")
+_SEEN_BY_HOOKS = ("command", "hidden", "call")
 _PROMISING = 1.2
 """The least estimate from quotes and error words at which a failure could still match."""
 
@@ -50,7 +52,7 @@ def matching_failures(
 
 class _Known(NamedTuple):
     failure: Failure
-    key: str
+    keys: set[str]
     question: RecallQuery | None
 
 
@@ -75,8 +77,8 @@ class _ProjectFailures:
                 self._known[trace_id] = self._read(history, trace, before)
         self._under.clear()
         for known in chain.from_iterable(map(dict.values, self._known.values())):
-            self._under[known.key].append(known)
-            self._under[known.question].append(known)
+            for name in (*known.keys, known.question):
+                self._under[name].append(known)
         self.unread.clear()
 
     def matching(self, card: Card, covers: Collection[str]) -> list[Match]:
@@ -84,8 +86,13 @@ class _ProjectFailures:
         names: list[str | RecallQuery] = [*covers, *firing]
         found = {id(x): x for name in names for x in self._under.get(name, ())}
         return [
-            Match(failure, self.traces[failure.trace_id], key in covers, question in firing)
-            for failure, key, question in found.values()
+            Match(
+                failure,
+                self.traces[failure.trace_id],
+                not keys.isdisjoint(covers),
+                question in firing,
+            )
+            for failure, keys, question in found.values()
         ]
 
     def _candidates(self, card: Card) -> list[RecallQuery]:
@@ -105,6 +112,9 @@ class _ProjectFailures:
             for question, share in held.items():
                 if share > 0.5 and not (quote.is_code and question.command_words >= {*quote.words}):
                     promise[question] = max(promise[question], (whole + 1) * share**3)
+        for known in map(symptom, card.errors):
+            for question in self._with_word.get(sure_word(known), ()):
+                promise[question] += _PROMISING
         for word in {*card.all_words, *card.names}:
             weight = 0.8 * worth(word) ** 2
             for question in self._complaining.get(word, ()) if weight else ():
@@ -118,9 +128,11 @@ class _ProjectFailures:
             f.event_id for f in failures if f.kind in _SEEN_BY_HOOKS and f.event_id not in before
         ]
         for event in history.events(trace.id, new) if new else ():
-            questions[event.id] = self._question(event.output, event.command)
+            questions[event.id] = self._question(
+                with_path(event.output, event.path), event.command or event.tool
+            )
         return {
-            f.event_id: _Known(f, key_of(f, trace.project), questions.get(f.event_id))
+            f.event_id: _Known(f, keys_of(f, [trace.project.id]), questions.get(f.event_id))
             for f in failures
         }
 
@@ -128,7 +140,7 @@ class _ProjectFailures:
         asked = RecallQuery(output, command)
         question = self._questions.setdefault((asked.command, asked.text), asked)
         if question is asked:
-            for word in question.output_words:
+            for word in {"", *words(question.text)}:
                 self._with_word[word].append(question)
             for word in (question.complaint_words - question.command_words) | question.names:
                 self._complaining[word].append(question)

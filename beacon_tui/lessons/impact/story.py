@@ -6,13 +6,15 @@ from typing import NamedTuple
 
 from beacon_index.history import History
 from beacon_index.lessons import Revision
-from beacon_index.lessons.records import Check
-from beacon_index.model import Failure, Lesson
+from beacon_index.lessons.records import Check, Stop
+from beacon_index.model import Failure, Lesson, trace_id
 from beacon_index.model.text import counted
 from beacon_tui.lessons.impact.outcomes import by_session, known_from
+from beacon_tui.lessons.impact.stops import call_after
 from beacon_tui.lessons.impact.worth import ImpactLedger, SessionOutcome, Worth
 from beacon_tui.workspace import Workspace
 
+_STOPS_TOLD = 50
 _OCCASIONS = {"failure": "after a failure", "task": "with a prompt", "start": "at the start"}
 
 
@@ -34,6 +36,9 @@ class Told(NamedTuple):
 def tell(workspace: Workspace, ledger: ImpactLedger, lesson: Lesson) -> Told:
     worth, records = ledger.worth(lesson), ledger.records
     moments = _story(workspace.lessons.revisions(lesson.id), records.checks(lesson.id), worth)
+    stops = records.stops(lesson.id)[-_STOPS_TOLD:]
+    moments += [line for stop in stops for line in _stopped(workspace.history, lesson, stop)]
+    moments.sort(key=lambda moment: moment.at)
     return Told(lesson, worth, moments, records.exports().get(lesson.id, []))
 
 
@@ -58,6 +63,19 @@ def _story(revisions: Sequence[Revision], checks: Sequence[Check], worth: Worth)
         ),
     ]
     return sorted([*_checked(checks), *moments], key=lambda moment: moment.at)
+
+
+def _stopped(history: History, lesson: Lesson, stop: Stop) -> Iterator[StoryLine]:
+    session = trace_id(stop.harness, stop.session_id)
+    session = session if history.find_trace(session) else ""
+    if stop.overridden_at:
+        yield StoryLine(stop.at, "stopped", "the agent made the same call again", session)
+        if lesson.content.is_rule:
+            yield StoryLine(stop.overridden_at, "breached", "the call ran anyway", session)
+    elif line := call_after(history, stop):
+        yield StoryLine(stop.at, "stopped", f"the agent then ran: {line.title}", session, line.id)
+    else:
+        yield StoryLine(stop.at, "stopped", "no later call seen", session)
 
 
 def _verdicts(revisions: Sequence[Revision]) -> Iterator[StoryLine]:

@@ -67,7 +67,11 @@ def content_document(content: Content) -> Document:
         "title": content.title,
         "body": content.body,
         **present(
-            applicability=content.applicability, tags=content.tags, personal=content.personal
+            applicability=content.applicability,
+            tags=content.tags,
+            personal=content.personal,
+            guard=content.guard,
+            harness=content.harness,
         ),
     }
 

@@ -4,7 +4,8 @@ from collections.abc import Collection
 
 from beacon_index.lessons import LessonStore
 from beacon_index.model import Content, Lesson
-from beacon_index.recall import Hit, RecallQuery, Strictness
+from beacon_index.recall.cards import RecallQuery
+from beacon_index.recall.lesson_index import Hit, Strictness
 from beacon_tui.lessons.retrieval.semantic import Meanings, fused
 from beacon_tui.lessons.similarity import Profile
 

@@ -8,7 +8,8 @@ from operator import mul
 from pathlib import Path
 
 from beacon_index.model import Lesson, UserError, digest
-from beacon_index.recall import Hit, RecallQuery
+from beacon_index.recall.cards import RecallQuery
+from beacon_index.recall.lesson_index import Hit
 
 Embedder = Callable[[list[str]], Iterable[Iterable[float]]]
 """Gives a vector of length 1 for each text."""

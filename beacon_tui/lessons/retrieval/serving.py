@@ -10,8 +10,10 @@ from beacon_index.checkout.citations import Checker, Finding, record
 from beacon_index.checkout.projects import absolute, is_checked_out
 from beacon_index.lessons import LessonStore
 from beacon_index.model import Lesson, Project
-from beacon_index.recall import Occasion, RecallQuery, Strictness, claim
+from beacon_index.recall.cards import RecallQuery
+from beacon_index.recall.lesson_index import Strictness
 from beacon_index.recall.project_map import ProjectMap
+from beacon_index.recall.uses import Occasion, claim
 from beacon_tui.lessons.retrieval.documents import Document, brief_document, present
 from beacon_tui.workspace import Workspace
 

@@ -8,6 +8,8 @@ from beacon_index.model import Content, Lesson, Project, UserError
 from beacon_index.model.lessons import ORIGINS, UpkeepKind
 
 VERBS: dict[UpkeepKind, str] = {
+    "guard": "Guard",
+    "unguard": "Drop the guard",
     "resolve": "Resolve",
     "revise": "Revise",
     "merge": "Merge",
@@ -28,7 +30,9 @@ def can_replace(new: Content, new_project: Project, old: Content, old_project: P
 def inbox_order(candidate: Lesson | None) -> int:
     """A sort key for the inbox: 0 for a new lesson, more for imported notes, most for upkeep."""
     if candidate and candidate.upkeep:
-        return 2 + list(VERBS).index(candidate.upkeep.kind)
+        place = list(VERBS).index(candidate.upkeep.kind)
+        # A guard stops a mistake that keeps coming, so it stands among the causes.
+        return place and 1 + place
     return int(bool(candidate and candidate.is_note))
 
 

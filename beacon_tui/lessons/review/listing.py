@@ -3,7 +3,8 @@
 from beacon_index.lessons import LessonStore
 from beacon_index.lessons.records import Records
 from beacon_index.model import Lesson
-from beacon_index.recall import RecallQuery, Strictness
+from beacon_index.recall.cards import RecallQuery
+from beacon_index.recall.lesson_index import Strictness
 from beacon_tui.lessons.retrieval.recall import contains
 
 

@@ -19,7 +19,8 @@ def propose(workspace: Workspace, content: Content, project: Project) -> Lesson:
         raise UserError("A proposal needs a title and a body; give both.")
     with store.db.transaction():
         waiting = [x for x in store.select(["candidate"]) if x.origin == "agent"]
-        here = sum(lesson.project.id == project.id for lesson in waiting)
+        ids = store.project_map.ids_of(project.id)
+        here = sum(lesson.project.id in ids for lesson in waiting)
         is_full = here >= MOST_IN_A_PROJECT or len(waiting) >= MOST_IN_ALL
         if is_full and not review.sketch(content, project, []).revision:
             raise UserError(

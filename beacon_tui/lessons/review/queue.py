@@ -6,15 +6,31 @@ from datetime import date
 from typing import NamedTuple
 
 from beacon_index.grouping import grouped
-from beacon_index.history import History
+from beacon_index.history import History, successes
 from beacon_index.lessons import LessonStore
-from beacon_index.model import Content, Draft, Event, Evidence, Failure, Lesson, Project, clip
+from beacon_index.model import (
+    Content,
+    Draft,
+    Event,
+    Evidence,
+    Failure,
+    Lesson,
+    Project,
+    Trace,
+    clip,
+)
 from beacon_index.model.lessons import Upkeep
 from beacon_index.model.times import day_of
-from beacon_tui.analysis.causes.inbox import Item, key_of, rank
-from beacon_tui.analysis.causes.scores import WORTH_COUNTING
-from beacon_tui.analysis.drafts.drafting import draft_from_events, draft_from_failure, essentials
+from beacon_tui.analysis.causes.clues import clues_of
+from beacon_tui.analysis.causes.grouping import Occurrence
+from beacon_tui.analysis.causes.guarding import Successes
+from beacon_tui.analysis.causes.items import Item
+from beacon_tui.analysis.causes.ranking import causes, ranked
+from beacon_tui.analysis.drafts.drafting import draft_from_events, draft_from_item, essentials
+from beacon_tui.analysis.drafts.titles import PLACEHOLDER
+from beacon_tui.lessons.review.causes import causes_in, regrouping_of
 from beacon_tui.lessons.review.changes import inbox_order, reason_for
+from beacon_tui.lessons.review.judged import Judged
 from beacon_tui.workspace import Workspace
 
 _OCCURRENCES_SHOWN = 3
@@ -41,7 +57,9 @@ class Entry:
 
     @property
     def score(self) -> float:
-        """A person's own draft ranks above everything found in the history."""
+        """What a person drafted outranks whatever was merely found."""
+        if self.upkeep:
+            return self.upkeep.score
         return self.item.score if self.item else 0.0 if inbox_order(self.lesson) else 100.0
 
     @property
@@ -81,24 +99,37 @@ def queue(
     `everything` adds ordinary test failures, typos, and what only running sessions have.
     `newest` looks at only that many sessions.
     """
-    store, history, now = workspace.lessons, workspace.history, workspace.clock()
-    drafts, covering = store.drafts(), store.covering()
+    store, now = workspace.lessons, workspace.clock()
+    known, judged, drafts = causes_in(workspace, newest), Judged(workspace), store.drafts()
     candidates = {lesson.id: lesson for lesson in store.select(["candidate"])}
+    items = known.items(regrouping_of(workspace))
+    if not (everything or drafts or candidates):
+        items = [item for item in items if item.is_promising or item.traces[1:]]
     found = []
-    least = 0.01 if everything else WORTH_COUNTING
-    for item in _ranked(history, history.failures(min_score=least, kinds=None, newest=newest)):
-        made = _made_from(item, covering)
-        if made - candidates.keys():
-            continue
-        lesson = candidates.pop(min(made)) if made else None
-        key = next((key for key in sorted(item.keys) if key in drafts), item.id)
-        key = lesson.item_id or lesson.id if lesson else key
+    for item in ranked(filter(None, map(judged.still_open, items))):
+        waiting = (subject.id for subject in judged.lessons(item) if subject.id in candidates)
+        lesson = candidates.pop(next(waiting, ""), None)
+        key = lesson.item_id or lesson.id if lesson else _draft_key(item, drafts, judged)
         running = all(trace.is_live(now) for trace in item.traces)
         is_wanted = everything or key in drafts or (item.is_promising and not running)
-        if lesson or (is_wanted and not _said_by(store, item)):
-            found.append(_entry(workspace, key, lesson, item, drafts.get(key)))
+        if lesson:
+            found.append(_stored(workspace, key, lesson, item, drafts.get(key)))
+        elif is_wanted and not _said_by(store, item):
+            draft = drafts.pop(key, None)
+            is_edited, draft = draft is not None, draft or Draft(content=known.draft(item))
+            # One slip with nothing to advise is not worth a reviewer's time.
+            if everything or is_edited or item.found[1:] or PLACEHOLDER not in draft.content.body:
+                found.append(Entry(key, item.project, draft, item.reason, item, edited=is_edited))
     own = [entry_for(workspace, lesson) for lesson in candidates.values()]
-    return sorted(own + found, key=lambda entry: (entry.later, inbox_order(entry.lesson)))
+    return sorted(own + found, key=lambda e: (e.later, inbox_order(e.lesson), -e.score))
+
+
+def _draft_key(item: Item, drafts: Mapping[str, Draft], judged: Judged) -> str:
+    """The id under which edits to the item were saved, which it keeps as it grows."""
+    if not drafts:
+        return item.id
+    earlier = sorted(item.possible_ids | judged.old_keys(item))
+    return next((key for key in earlier if key in drafts), item.id)
 
 
 def join_occurrences(workspace: Workspace, trace_ids: Sequence[str]) -> None:
@@ -106,16 +137,14 @@ def join_occurrences(workspace: Workspace, trace_ids: Sequence[str]) -> None:
     history, store = workspace.history, workspace.lessons
     if not store.count("approved"):
         return
-    failures = [
-        failure
-        for trace_id in trace_ids
-        for failure in history.failures(trace_id, min_score=WORTH_COUNTING, kinds=None)
-    ]
-    covering = store.covering() if failures else {}
-    for item in _ranked(history, failures):
-        made = map(store.find, sorted(_made_from(item, covering)))
-        lesson = next((one for one in made if one and one.is_live), None)
-        if lesson := lesson or store.find(_said_by(store, item) or ""):
+    failures = [f for trace_id in trace_ids for f in history.failures(trace_id, kinds=None)]
+    if not failures:
+        return
+    judged, names = Judged(workspace), {failure.trace_id for failure in failures}
+    traces = {name: trace for name in names if (trace := history.find_trace(name))}
+    for item in causes(failures, traces):
+        live = (subject.id for subject in judged.lessons(item) if subject.state == "approved")
+        if lesson := store.find(next(live, None) or _said_by(store, item) or ""):
             cited = {one.trace_id for one in lesson.evidence}
             new = {f.trace_id: f for f in reversed(item.occurrences) if f.trace_id not in cited}
             chosen = list(new.values())[: max(_MOST_EVIDENCE - len(cited), 0)]
@@ -125,7 +154,7 @@ def join_occurrences(workspace: Workspace, trace_ids: Sequence[str]) -> None:
 
 def entry_for(workspace: Workspace, lesson: Lesson) -> Entry:
     key = lesson.item_id or lesson.id
-    return _entry(workspace, key, lesson, None, workspace.lessons.draft(key))
+    return _stored(workspace, key, lesson, None, workspace.lessons.draft(key))
 
 
 def evidence_for(history: History, entry: Entry) -> list[Evidence]:
@@ -174,37 +203,32 @@ def draft_for(
         is_fix = list(event_ids) == [failure.fix_event_id] and not failure.is_the_users
         if is_fix or (failure.event_id in event_ids and set(event_ids) <= set(story(failure))):
             evidence = copy_evidence(history, trace_id, story(failure))
-            return draft_from_failure(failure, trace), evidence, [key_of(failure, trace.project)]
+            item = Item([Occurrence(failure, clues_of(failure))], {trace.id: trace})
+            worked = Successes(
+                lambda: successes.calls_in(history, _sessions_beside(history, trace))
+            )
+            return draft_from_item(item, worked), evidence, sorted(item.keys)
     evidence = copy_evidence(history, trace_id, event_ids)
     return draft_from_events(evidence.events), evidence, []
 
 
-def _ranked(history: History, failures: Sequence[Failure]) -> list[Item]:
-    traces = {id_: t for id_ in {f.trace_id for f in failures} if (t := history.find_trace(id_))}
-    return rank(failures, traces)
-
-
-def _made_from(item: Item, covering: Mapping[str, str]) -> set[str]:
-    return {covering[key] for key in item.keys if key in covering}
+def _sessions_beside(history: History, trace: Trace) -> list[str]:
+    return [other.id for other in history.traces() if other.project.id == trace.project.id]
 
 
 def _said_by(store: LessonStore, item: Item) -> str | None:
     """A live lesson that was not made from the item, but already says it."""
-    marks = essentials(item.best)
+    marks = essentials(item.best) if item.best.kind != "workflow" else []
     return store.saying(marks, item.project.id) if marks else None
 
 
-def _entry(
-    workspace: Workspace, key: str, lesson: Lesson | None, item: Item | None, saved: Draft | None
+def _stored(
+    workspace: Workspace, key: str, lesson: Lesson, item: Item | None, saved: Draft | None
 ) -> Entry:
-    if lesson:
-        reason = item.reason if item else reason_for(workspace.lessons, lesson)
-        draft = saved or Draft(content=lesson.content, revision=lesson.revision)
-        later = lesson.later_until > workspace.clock()
-        return Entry(key, lesson.project, draft, reason, item, lesson, saved is not None, later)
-    assert item is not None
-    draft = saved or Draft(content=draft_from_failure(item.best, item.traces[0]))
-    return Entry(key, item.project, draft, item.reason, item, None, saved is not None)
+    reason = item.reason if item else reason_for(workspace.lessons, lesson)
+    draft = saved or Draft(content=lesson.content, revision=lesson.revision)
+    later = lesson.later_until > workspace.clock()
+    return Entry(key, lesson.project, draft, reason, item, lesson, saved is not None, later)
 
 
 def _abridged(event: Event, error: str) -> Event:

@@ -7,6 +7,7 @@ from typing import Any
 from beacon_index.lessons import Decision
 from beacon_index.model import SECOND, Content, Draft, Evidence, Lesson, Project, UserError
 from beacon_index.model.lessons import Provenance, candidate_id, memory_id, new_candidate
+from beacon_index.text.symptoms import symptom
 from beacon_tui.analysis.failures.errors import error_line, is_telling
 from beacon_tui.lessons import wording
 from beacon_tui.lessons.citations.citing import with_citations
@@ -24,7 +25,7 @@ class Review:
     """Each verdict is one transaction, and one step that `undo` takes back."""
 
     def __init__(self, workspace: Workspace) -> None:
-        self._workspace = workspace
+        self.workspace = workspace
         self._store = workspace.lessons
         self._gathered: list[tuple[str, Lesson]] | None = None
         self._shared: list[str] = []
@@ -40,15 +41,15 @@ class Review:
                 yield
                 if gathered:
                     lessons = [lesson for _, lesson in gathered]
-                    self._store.record(gathered[0][0], lessons, self._workspace.clock())
+                    self._store.record(gathered[0][0], lessons, self.workspace.clock())
         finally:
             self._gathered = None
 
     def find(self, any_id: str) -> Entry:
         """By the id of a candidate, a memory or an inbox item."""
         if lesson := self._store.find(any_id):
-            return entry_for(self._workspace, lesson)
-        for entry in queue(self._workspace, everything=True):
+            return entry_for(self.workspace, lesson)
+        for entry in queue(self.workspace, everything=True):
             if any_id in (entry.id, candidate_id(entry.id)):
                 return entry
         raise UserError(f"candidate not found: {any_id}; `beacon-tui inbox` lists what is waiting.")
@@ -80,7 +81,7 @@ class Review:
         content = self.cleaned(content)
         cited = (f"{e.trace_id}|{','.join(event.id for event in e.events)}" for e in evidence)
         parts = (project.id, content.kind, content.title, content.body, "|".join(cited))
-        now = self._workspace.clock()
+        now = self.workspace.clock()
         lesson = new_candidate(candidate_id(*parts), content, project, now, evidence)
         # The evidence for a failure opens with that failure.
         openings = [cited.events[0] for cited in evidence if covers and cited.events]
@@ -89,17 +90,17 @@ class Review:
 
     def preview(self, entry: Entry) -> Lesson:
         """The candidate that an inbox item becomes when someone acts on it."""
-        evidence = evidence_for(self._workspace.history, entry)
-        now = self._workspace.clock()
+        evidence = evidence_for(self.workspace.history, entry)
+        now = self.workspace.clock()
         lesson = new_candidate(candidate_id(entry.id), entry.content, entry.project, now, evidence)
         lesson.item_id = entry.id
         if entry.item is None:
             return lesson
-        errors = (one.error for one in entry.item.occurrences if not one.is_the_users)
-        return _covering(lesson, sorted(entry.item.keys), errors)
+        lesson.sessions = len(entry.item.traces)
+        return _covering(lesson, sorted(entry.item.keys), entry.item.errors)
 
     def save_draft(self, entry: Entry, content: Content) -> None:
-        redacted = wording.redacted(content, self._workspace.redactor)
+        redacted = wording.redacted(content, self.workspace.redactor)
         with self._store.db.transaction():
             if entry.lesson and self._store.find(entry.id) is None:
                 self._record("create", entry.lesson)
@@ -123,7 +124,7 @@ class Review:
                 state="approved",
                 content=content,
                 memory_id=lesson.memory_id or memory_id(lesson.id),
-                approved_at=self._workspace.clock(),
+                approved_at=self.workspace.clock(),
                 reason=reason,
             )
             changed = self._accept(lesson, content, reason) if lesson.replaces else [approved]
@@ -155,7 +156,7 @@ class Review:
     def postpone(self, entry: Entry) -> Lesson:
         with self._verdict():
             lesson = self._current(entry, "put off", "candidate")
-            until = self._workspace.clock() + LATER
+            until = self.workspace.clock() + LATER
             return self._record("later", self._with(lesson, later_until=until))
 
     def retire(self, entry: Entry, reason: str = "") -> Lesson:
@@ -183,11 +184,11 @@ class Review:
                 if lesson.is_shared and decision.action == "approve" and not lesson.is_live:
                     self._take_back_file(lesson)
             self._shared += [lesson.id for lesson in restored if lesson.is_shared]
-            self._store.record("undo", restored, self._workspace.clock(), undoes=decision.id)
+            self._store.record("undo", restored, self.workspace.clock(), undoes=decision.id)
             return decision
 
     def cleaned(self, content: Content) -> Content:
-        return wording.cleaned(content, self._workspace.redactor)
+        return wording.cleaned(content, self.workspace.redactor)
 
     def _approvable(self, content: Content) -> Content:
         content = self.cleaned(content)
@@ -204,7 +205,7 @@ class Review:
         self._shared = []
         with self._store.db.transaction():
             yield
-        self.unwritten = sharing.publish(self._workspace, self._shared) if self._shared else []
+        self.unwritten = sharing.publish(self.workspace, self._shared) if self._shared else []
 
     def _accept(self, change: Lesson, content: Content, reason: str) -> list[Lesson]:
         """The served lesson as a change leaves it, those that it supersedes, and the change."""
@@ -272,14 +273,14 @@ class Review:
         """The user's own lesson is no longer approved. A file that others changed stays."""
         if lesson.origin not in ("repository", "file"):
             with suppress(UserError):
-                sharing.unshare(self._workspace, lesson.id)
+                sharing.unshare(self.workspace, lesson.id)
                 lesson.link = None
 
     def _closed(self, lesson: Lesson, state: str, reason: str) -> Lesson:
-        return self._with(lesson, state=state, closed_at=self._workspace.clock(), reason=reason)
+        return self._with(lesson, state=state, closed_at=self.workspace.clock(), reason=reason)
 
     def _with(self, lesson: Lesson, reason: str = "", **fields: Any) -> Lesson:
-        reason = self._workspace.redactor.text(reason.strip())
+        reason = self.workspace.redactor.text(reason.strip())
         return lesson.model_copy(update={"later_until": 0, "reason": reason, **fields})
 
     def _record(self, action: str, *lessons: Lesson) -> Lesson:
@@ -287,7 +288,7 @@ class Review:
         if self._gathered is not None and action != "create":
             self._gathered += [(action, lesson) for lesson in lessons]
             return lessons[0]
-        return self._store.record(action, lessons, self._workspace.clock())[0]
+        return self._store.record(action, lessons, self.workspace.clock())[0]
 
 
 class ChangedElsewhere(UserError):
@@ -299,5 +300,6 @@ class ChangedElsewhere(UserError):
 
 
 def _covering(lesson: Lesson, keys: Sequence[str], errors: Iterable[str]) -> Lesson:
-    telling = list(filter(is_telling, dict.fromkeys(errors)))[:_MOST_ERRORS]
+    distinct = dict.fromkeys(errors)
+    telling = [x for x in distinct if is_telling(x) or symptom(x).is_particular][:_MOST_ERRORS]
     return lesson.model_copy(update={"covers": list(keys), "errors": telling})

@@ -16,6 +16,7 @@ class Proposal(NamedTuple):
     facts: Sequence[str] = ()
     """What, besides the lessons' text, has to change for a rejected proposal to return."""
     failures: Sequence[Failure] = ()
+    score: float = 0
 
     @property
     def basis(self) -> dict[str, str]:

@@ -9,6 +9,7 @@ from beacon_index.model.lessons import ORIGINS, Upkeep
 from beacon_tui.lessons.citations.staleness import still_stale
 from beacon_tui.lessons.impact.worth import ImpactLedger
 from beacon_tui.lessons.review.queue import copy_evidence, story
+from beacon_tui.lessons.upkeep.guards import missing_guards, outdated_guards
 from beacon_tui.lessons.upkeep.overlaps import Overlaps
 from beacon_tui.lessons.upkeep.proposal import Proposal
 from beacon_tui.lessons.upkeep.usage import LessonUsage
@@ -55,7 +56,9 @@ class Proposer:
         taken = {change.replaces for change in self._store.changes() if not change.upkeep}
         for cause in (
             usage.stale(stale),
+            outdated_guards(self._workspace, overlaps.lessons),
             overlaps.conflicts(usage),
+            missing_guards(self._workspace, overlaps.lessons),
             usage.failing(),
             overlaps.merges(),
             overlaps.recurring(self._workspace),
@@ -79,7 +82,9 @@ class Proposer:
         waiting = {change.id: change for change in store.changes() if change.upkeep}
         new = []
         for proposal in proposals:
-            upkeep = Upkeep(kind=proposal.kind, why=proposal.why, basis=proposal.basis)
+            upkeep = Upkeep(
+                kind=proposal.kind, why=proposal.why, basis=proposal.basis, score=proposal.score
+            )
             known = waiting.pop(proposal.id, None)
             if not known or (known.replaces, known.content) != (
                 proposal.lesson.id,

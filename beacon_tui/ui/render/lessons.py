@@ -27,16 +27,22 @@ def lesson(
 ) -> RenderableType:
     """`notes` follow the advice, which a small pane should have first."""
     facts = [content.kind.replace("_", " "), "personal" if content.personal else project]
+    facts += [f"only {content.harness}"] if content.harness else []
     tags = " ".join(f"#{tag}" for tag in content.tags)
     title = (
         draw.flat(content.title, "heading") if content.title else Text("(no title yet)", "muted")
     )
     about = draw.flat(" · ".join(filter(None, [*facts, tags])), "muted")
     when = [draw.markdown(content.applicability), draw.BLANK] if content.applicability else []
-    advice = [draw.markdown(content.body), *notes]
+    advice = [draw.markdown(content.body), *guards(content), *notes]
     if advice_first:
         return Group(title, *advice, draw.BLANK, *when, about)
     return Group(title, about, draw.BLANK, *when, *advice)
+
+
+def guards(content: Content) -> list[RenderableType]:
+    lines = content.guard.splitlines()
+    return [draw.hanging(Text("stops", "muted"), draw.flat(line, "accent")) for line in lines]
 
 
 def citations(content: Content) -> list[RenderableType]:
@@ -93,5 +99,7 @@ def _fields(content: Content) -> list[tuple[str, str]]:
         ("When", content.applicability),
         ("Tags", ", ".join(content.tags)),
         ("Body", content.body),
+        ("Guard", content.guard),
+        ("Harness", content.harness),
         ("Cites", "\n".join(content.citations or ())),
     ]

@@ -68,6 +68,13 @@ class LessonForm(Vertical):
             scopes, value=entry.content.personal, allow_blank=False, compact=True, id="scope"
         )
         self.cites = CitationsField()
+        self._guard = TextArea(
+            id="guard",
+            compact=True,
+            highlight_cursor_line=False,
+            placeholder="none; a call to stop, such as cat -A",
+        )
+        self._harness = entry.content.harness
         self.body = TextArea(id="body", compact=True, highlight_cursor_line=False)
         self._remarks = Label(id="remarks")
         self._remarks.display = False
@@ -83,6 +90,7 @@ class LessonForm(Vertical):
         yield Grid(*(part for name, field in fields.items() for part in (Label(name), field)))
         yield self.body
         yield Grid(Label("Cites"), self.cites, id="citations")
+        yield Grid(Label("Guard"), self._guard, id="guards")
         yield self._remarks
 
     @property
@@ -95,6 +103,8 @@ class LessonForm(Vertical):
             tags=[tag.strip() for tag in self._tags.value.split(",") if tag.strip()],
             personal=bool(self._scope.selection),
             citations=self.cites.citations,
+            guard=self._guard.text.strip(),
+            harness=self._harness,
         )
 
     def fill(self, content: Content) -> None:
@@ -104,6 +114,7 @@ class LessonForm(Vertical):
         self._kind.value = content.kind
         self._scope.value = content.personal
         self.body.text = visible(content.body)
+        self._guard.text, self._harness = visible(content.guard), content.harness
         approved = self._live.content.citations if self._live else None
         self.cites.fill(content.citations, follows=content.citations in (None, approved))
 

@@ -212,7 +212,7 @@ class History:
             *values,
         )
         found = (Failure.model_validate_json(failure) for (failure,) in rows)
-        return [failure for failure in found if kinds is None or failure.kind in kinds]
+        return [f for f in found if (f.kind in kinds if kinds else f.kind != "workflow")]
 
     def changed_since(self, revision: int) -> Iterator[Indexable]:
         with self.db.snapshot():
@@ -224,6 +224,12 @@ class History:
             )
             for trace, row, *payload in rows:
                 yield Indexable(row, trace, self._combined(blocks, row, *payload))
+
+    def call(self, trace_id: str, call_id: str) -> Event | None:
+        """By the id that the harness gave it."""
+        sql = f"SELECT id FROM copies WHERE call_id = nullif(?, '') AND trace = {_TRACE}"
+        event_id = self.db.value(sql, call_id, trace_id)
+        return self.event(trace_id, event_id) if event_id else None
 
     def calls_of(self, tools: Sequence[str], revision: int) -> dict[str, list[str]]:
         """By trace, the ids of the calls of these tools, prefixed or not, since `revision`."""

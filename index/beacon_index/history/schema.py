@@ -190,4 +190,19 @@ MIGRATIONS = [
         );
     END
     """,
+    """
+    -- The calls that worked: the contrast from which guards and telling errors are learned.
+    CREATE TABLE successes (
+        trace INTEGER NOT NULL,
+        place INTEGER NOT NULL,
+        tool TEXT NOT NULL,
+        call TEXT NOT NULL,
+        complaints TEXT NOT NULL
+    );
+    CREATE INDEX successes_by_trace ON successes (trace, place);
+    CREATE INDEX successes_complaining ON successes (trace, complaints) WHERE complaints != '';
+
+    -- Each session is analysed again from its stored events.
+    UPDATE traces SET revision = -1 WHERE summary NOT NULL
+    """,
 ]

@@ -6,6 +6,7 @@ from typing import Any
 
 from beacon_index.history.totals import END, Totals
 from beacon_index.model import Failure, Trace
+from beacon_index.model.failures import Success
 from beacon_index.sqlite.database import Database
 
 _ACT = "(type = 'command' OR (type = 'file' AND label != 'read'))"
@@ -32,10 +33,13 @@ class Summary:
         )
         return start if earliest is None else min(start, int(earliest))
 
-    def replace_failures(self, start: int, failures: Sequence[Failure]) -> None:
-        """Those before `start` are kept."""
+    def replace_analysis(
+        self, start: int, failures: Sequence[Failure], successes: Sequence[Success]
+    ) -> None:
+        """What was found before `start` is kept."""
         db, trace = self._db, self._trace
         named = [name for f in failures for name in (f.event_id, f.fix_event_id)]
+        named += [success.event_id for success in successes]
         places = dict(
             db.run(
                 """SELECT id, place FROM events WHERE trace = ? AND place >= ?
@@ -45,7 +49,12 @@ class Summary:
                 json.dumps(named),
             )
         )
-        db.run("DELETE FROM failures WHERE trace = ? AND place >= ?", trace, start)
+        for table in ("failures", "successes"):
+            db.run(f"DELETE FROM {table} WHERE trace = ? AND place >= ?", trace, start)
+        db.connection.executemany(
+            "INSERT INTO successes VALUES (?, ?, ?, ?, ?)",
+            [(trace, places[event_id], *rest) for event_id, *rest in successes],
+        )
         for failure in failures:
             db.run(
                 "INSERT INTO failures VALUES (?, ?, ?, ?, ?, ?, ?)",

@@ -1,8 +1,11 @@
+import json
+from collections.abc import Collection
+
 from beacon_index.sqlite.database import Database
 
 
 class Marks:
-    """The user's bookmarks and reviewed marks. They outlast any rereading of the history."""
+    """The user's bookmarks, reviewed marks and regroupings. They outlast the history."""
 
     def __init__(self, db: Database) -> None:
         self._db = db
@@ -30,3 +33,15 @@ class Marks:
 
     def drop_review(self, trace_id: str) -> None:
         self._db.run("DELETE FROM reviewed WHERE trace_id = ?", trace_id)
+
+    def regroupings(self) -> dict[str, str]:
+        """By key, the cause that the user merged it into; empty for one that they split off."""
+        return dict(self._db.run("SELECT key, cause FROM regroupings"))
+
+    def regroup(self, keys: Collection[str], cause: str) -> None:
+        sql = "REPLACE INTO regroupings SELECT value, ? FROM json_each(?)"
+        self._db.run(sql, cause, json.dumps(list(keys)))
+
+    def forget_regrouping(self, keys: Collection[str]) -> None:
+        sql = "DELETE FROM regroupings WHERE key IN (SELECT value FROM json_each(?))"
+        self._db.run(sql, json.dumps(list(keys)))

@@ -30,6 +30,26 @@ class Check(NamedTuple):
         return f"{'; '.join(lines)} {'are' if lines[1:] else 'is'} gone"
 
 
+class Subject(NamedTuple):
+    """The failures that a lesson or a candidate is about."""
+
+    id: str
+    state: str
+    project_id: str
+    personal: bool
+    covers: list[str]
+    errors: list[str]
+
+
+class Stop(NamedTuple):
+    at: int
+    harness: str
+    session_id: str
+    call_id: str
+    overridden_at: int
+    overriding_call_id: str
+
+
 class Records:
     def __init__(self, db: Database) -> None:
         self._db = db
@@ -37,13 +57,16 @@ class Records:
     @property
     def latest(self) -> tuple[int | None, ...]:
         """Changes with each use and check, made in whichever process."""
-        return tuple(self._db.value(f"SELECT max(id) FROM {x}") for x in ("uses", "checks"))
+        return tuple(
+            self._db.value(f"SELECT max(id) FROM {x}") for x in ("uses", "checks", "stops")
+        )
 
     @property
-    def delivery_mark(self) -> tuple[int | None, int]:
-        """Changes with each use, and with the number of lessons that destinations hold."""
+    def delivery_mark(self) -> tuple[int | None, int, int]:
+        """Changes with each use and override, and with what destinations hold."""
         held = self._db.value("SELECT count(*) FROM deliveries WHERE held")
-        return self._db.value("SELECT max(id) FROM uses"), held
+        overrides = self._db.value("SELECT count(*) FROM stops WHERE overridden_at")
+        return self._db.value("SELECT max(id) FROM uses"), held, overrides
 
     def live_marks(self) -> list[tuple[str, int, int]]:
         """Each live lesson's id, revision and length. Citations are settled within a revision."""
@@ -54,6 +77,20 @@ class Records:
     def uses(self, lesson_id: str) -> list[Use]:
         sql = f"SELECT {', '.join(Use._fields)} FROM uses WHERE lesson_id = ? ORDER BY at"
         return list(map(Use._make, self._db.run(sql, lesson_id)))
+
+    def stops(self, lesson_id: str) -> list[Stop]:
+        sql = f"SELECT {', '.join(Stop._fields)} FROM stops WHERE lesson_id = ? ORDER BY at"
+        return list(map(Stop._make, self._db.run(sql, lesson_id)))
+
+    def subjects(self) -> list[Subject]:
+        rows = self._db.run(
+            """SELECT id, state, project_id, personal, json_extract(lesson, '$.covers', '$.errors')
+            FROM lessons WHERE json_valid(lesson) AND json_extract(lesson, '$.replaces') IS NULL"""
+        )
+        found = ((*row[:4], *(some or [] for some in json.loads(row[4]))) for row in rows)
+        return [
+            subject for subject in map(Subject._make, found) if subject.covers or subject.errors
+        ]
 
     def last_uses(self) -> dict[str, int]:
         return dict(self._db.run("SELECT lesson_id, max(at) FROM uses GROUP BY lesson_id"))

@@ -21,7 +21,7 @@ _DOCUMENTS: dict[str, tuple[str, type[BaseModel]]] = {
     "revisions": ("lesson", Lesson),
     "drafts": ("draft", Draft),
 }
-_DERIVED = ("stamps",)
+_DERIVED = ("stamps", "guards", "needs")
 
 
 def is_whole(db: Database) -> bool:

@@ -130,4 +130,40 @@ MIGRATIONS = [
     -- The user's merges: `name` belongs to `target`. With no target, it was split off.
     CREATE TABLE project_choices (name TEXT, target TEXT, PRIMARY KEY (name, target)) WITHOUT ROWID
     """,
+    """
+    -- The user's merges and splits of causes. Keys with one `cause` are merged; with none, split.
+    CREATE TABLE regroupings (key TEXT PRIMARY KEY, cause TEXT NOT NULL) WITHOUT ROWID;
+
+    -- The live lessons' guards, by a word that every matching call has.
+    CREATE TABLE guards (
+        word TEXT, guard TEXT, lesson INTEGER, PRIMARY KEY (word, guard, lesson)
+    ) WITHOUT ROWID;
+    CREATE INDEX guards_by_lesson ON guards (lesson);
+
+    -- Each call that a guard stopped, by its digest, and the id under which it then ran anyway.
+    CREATE TABLE stops (
+        id INTEGER PRIMARY KEY,
+        lesson_id TEXT NOT NULL,
+        at INTEGER NOT NULL,
+        harness TEXT NOT NULL,
+        session_id TEXT NOT NULL,
+        call TEXT NOT NULL,
+        call_id TEXT NOT NULL,
+        overridden_at INTEGER NOT NULL DEFAULT 0,
+        overriding_call_id TEXT NOT NULL DEFAULT ''
+    );
+    CREATE INDEX stops_by_call ON stops (call, session_id);
+    CREATE INDEX stops_by_lesson ON stops (lesson_id, at);
+
+    -- An agent has a lesson once in each context: a sub-agent has its own, and compaction ends one.
+    ALTER TABLE uses ADD COLUMN context TEXT NOT NULL DEFAULT '';
+    DROP INDEX uses_once;
+    CREATE UNIQUE INDEX uses_once ON uses (harness, session_id, context, lesson_id)
+        WHERE session_id != '';
+
+    -- In how many sessions each live lesson's cause has come, which says how much it is needed.
+    CREATE TABLE needs (lesson INTEGER PRIMARY KEY, sessions INTEGER NOT NULL);
+    INSERT INTO needs SELECT row, coalesce(json_array_length(lesson, '$.evidence'), 0)
+        FROM lessons WHERE state = 'approved' AND json_valid(lesson)
+    """,
 ]

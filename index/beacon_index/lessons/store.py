@@ -1,13 +1,16 @@
 import json
 from collections.abc import Collection, Iterable, Sequence
 from contextlib import closing
+from itertools import takewhile
 from pathlib import Path
 from typing import NamedTuple
 
 from beacon_index.lessons.marks import Marks
 from beacon_index.lessons.outbox import Outbox
+from beacon_index.lessons.records import Records
 from beacon_index.lessons.schema import MIGRATIONS
 from beacon_index.model import Content, Draft, Evidence, Lesson, Project, State, UserError
+from beacon_index.recall.guards import filed
 from beacon_index.recall.lesson_index import IN_SCOPE, LessonIndex, as_json
 from beacon_index.recall.project_map import ProjectMap
 from beacon_index.sqlite.database import Database
@@ -37,6 +40,7 @@ class LessonStore:
         self.db = Database(path, MIGRATIONS, precious=True)
         self.outbox = Outbox(self.db)
         self.marks = Marks(self.db)
+        self.records = Records(self.db)
 
     @property
     def lesson_index(self) -> LessonIndex:
@@ -82,15 +86,6 @@ class LessonStore:
         )
         lessons = (Lesson.model_validate_json(lesson) for (lesson,) in rows)
         return [x for x in lessons if spent or not x.is_spent]
-
-    def covering(self) -> dict[str, str]:
-        """For each failure's key, the lesson made from it: live, else closed, else a candidate."""
-        return dict(
-            self.db.run(
-                """SELECT key, id FROM covers JOIN lessons ON row = covers.lesson
-                ORDER BY state != 'candidate', state = 'approved', updated_at DESC"""
-            )
-        )
 
     def saying(self, phrases: Sequence[str], project_id: str) -> str | None:
         """The id of a live lesson, served in that project, whose text has all the phrases."""
@@ -168,6 +163,12 @@ class LessonStore:
         )
         return [Revision(Decision(*row[:4]), Lesson.model_validate_json(row[4])) for row in rows]
 
+    def guarded_since(self, lesson: Lesson) -> int:
+        """When the lesson got the guard that it has now."""
+        revisions = reversed(self.revisions(lesson.id))
+        same = takewhile(lambda one: one.lesson.content.guard == lesson.content.guard, revisions)
+        return min((one.decision.at for one in same), default=0)
+
     def last_undoable(self) -> tuple[Decision, list[Lesson]] | None:
         """The newest decision that still stands, and its lessons as they were before it."""
         found = self.db.run(
@@ -202,7 +203,11 @@ class LessonStore:
     def add_evidence(self, lesson_id: str, more: Sequence[Evidence]) -> None:
         """Evidence that arrives by itself is not a decision, so it makes no revision."""
         with self.db.transaction():
-            self.amend(lesson_id, evidence=[*self.get(lesson_id).evidence, *more])
+            lesson = self.get(lesson_id)
+            sessions = max(lesson.sessions, len(lesson.evidence)) + len(more)
+            self.amend(lesson_id, evidence=[*lesson.evidence, *more], sessions=sessions)
+            row = self.db.value("SELECT row FROM lessons WHERE id = ?", lesson.id)
+            self.db.run("UPDATE needs SET sessions = ? WHERE lesson = ?", sessions, row)
 
     def amend(self, lesson_id: str, **bookkeeping: object) -> Lesson:
         """Change, within the latest revision, fields that no agent is served."""
@@ -281,7 +286,12 @@ def put_current(db: Database, lesson: Lesson) -> str:
         document,
     )
     db.run("DELETE FROM lesson_text WHERE rowid = ?", row)
+    for table in ("guards", "needs"):
+        db.run(f"DELETE FROM {table} WHERE lesson = ?", row)
     if lesson.is_live:
+        db.run("INSERT INTO needs VALUES (?, ?)", row, max(lesson.sessions, len(lesson.evidence)))
+        for word, guard in filed(content.guard):
+            db.run("INSERT OR IGNORE INTO guards VALUES (?, ?, ?)", word, guard, row)
         db.run(
             """INSERT INTO lesson_text (rowid, title, applicability, body, tags, errors)
             VALUES (?, ?, ?, ?, ?, ?)""",

@@ -1,14 +1,32 @@
-from typing import Literal
+from typing import Literal, NamedTuple, get_args
 
 from pydantic import BaseModel
 
 Verdict = Literal["corrected", "prepared", "edited", "retried", "harmless", "unresolved"]
-FailureKind = Literal["command", "hidden", "call", "correction", "instruction", "denial"]
+FailureKind = Literal[
+    "command", "hidden", "call", "correction", "instruction", "denial", "workflow"
+]
 """A failed command; a success whose output shows failure; another tool's failed call; and the
-user's objection, standing instruction or refusal."""
+user's objection, standing instruction or refusal. A `workflow` is no failure: it is a check that
+passed before a commit, kept here because it is reviewed in the same way."""
+FAILURE_KINDS: tuple[FailureKind, ...] = get_args(FailureKind)
 Trouble = Literal[
     "shell", "tool", "access", "network", "transient", "usage", "setup", "code", "path", "other"
 ]
+Misplaced = Literal["", "directory", "root"]
+"""A missing path existed from another working directory, or under another beginning."""
+
+
+class Success(NamedTuple):
+    """A call that worked, kept as the contrast to those that failed."""
+
+    event_id: str
+    tool: str
+    """Empty for a shell command."""
+    call: str
+    """The command, or the tool's arguments as JSON."""
+    complaints: str
+    """The templates of the lines in its output that only read as errors, one on each line."""
 
 
 class Failure(BaseModel):
@@ -27,6 +45,14 @@ class Failure(BaseModel):
     part: str = ""
     goal: str
     error_lines: list[str] = []
+    other_errors: list[str] = []
+    """One line for each further kind of error in the output."""
+    misplaced: Misplaced = ""
+    tool: str = ""
+    arguments: dict[str, str] = {}
+    fix_arguments: dict[str, str] = {}
+    fix_line: str = ""
+    """A line that the fixing edit added, if it names the rule that was broken."""
     trouble: Trouble = "other"
     signature: str
     verdict: Verdict

@@ -17,7 +17,7 @@ Notebook = Literal["claude_notes", "codex_notes", "openclaw_notes", "hermes_note
 Provenance = Literal[
     "", "repository", "beacon", "agent", "model", "evaluator", "file", "upkeep", Notebook
 ]
-UpkeepKind = Literal["merge", "resolve", "revise", "retire", "make_personal"]
+UpkeepKind = Literal["merge", "resolve", "revise", "retire", "make_personal", "guard", "unguard"]
 ORIGINS: dict[Provenance, str] = {
     "": "drafted by hand",
     "repository": "from the repository",
@@ -53,14 +53,22 @@ class Content(BaseModel):
     personal: bool = False
     citations: list[str] | None = None
     """What it depends on in the checkout. None until they are worked out or written."""
+    guard: str = ""
+    """The calls that the hook stops, one shape on each line."""
+    harness: str = ""
+    """Set if it is for the agents of one harness only."""
+
+    @property
+    def is_rule(self) -> bool:
+        """It says what the user wants, so a call that breaks it may well succeed."""
+        return self.kind in ("convention", "correction")
 
     @property
     def always_applies(self) -> bool:
         """Its trigger or a tag says "always", or it is a rule with no particular trigger."""
         trigger = self.applicability.lower()
-        is_rule = self.kind in ("convention", "correction")
         says_so = trigger.startswith("always") or "always" in map(str.lower, self.tags)
-        return says_so or (is_rule and trigger in ("", ANY_WORK))
+        return says_so or (self.is_rule and trigger in ("", ANY_WORK))
 
 
 class Evidence(BaseModel):
@@ -92,7 +100,9 @@ class Offer(BaseModel):
     def version(self) -> str:
         """Changes with what an agent would be told, and not with how a file is laid out."""
         text = self.content
-        cited = (f"cites {citation}" for citation in text.citations or ())
+        cited = [f"cites {citation}" for citation in text.citations or ()]
+        cited += [f"guards {text.guard}"] * bool(text.guard)
+        cited += [f"for {text.harness}"] * bool(text.harness)
         return digest(
             self.standing, text.title, text.kind, text.applicability, text.body, *text.tags, *cited
         )
@@ -114,6 +124,8 @@ class Upkeep(BaseModel):
     why: str
     basis: dict[str, str]
     """The version, by id, of that lesson and of each that it would supersede."""
+    score: float = 0
+    """A proposed guard ranks as its cause would."""
 
 
 class Lesson(BaseModel):
@@ -126,6 +138,8 @@ class Lesson(BaseModel):
     """The keys of the failures that it is about."""
     errors: list[str] = []
     """The error of those failures, by which it is recalled however it is worded."""
+    sessions: int = 0
+    """In how many sessions they came, which can be more than the evidence shows."""
     revision: int = 0
     state: State = "candidate"
     project: Project

@@ -6,17 +6,13 @@ from typing import NamedTuple
 
 from beacon_index.text.characters import strip_escapes
 from beacon_index.text.code import code_lines, quotations
+from beacon_index.text.symptoms import reads_as_error
 from beacon_index.text.words import is_volatile, sentences, words, worth
 
 _READ = 12_000
 """Characters read from each end of a long question."""
 _LINE = 600
 _PLACEHOLDER = re.compile(r"<[\w -]+>|(?<![\w.~-])(?:[\w.~-]*+/)+")
-_COMPLAINT = re.compile(
-    r"(?i)err(?:or|no|\b|_)|exception|fatal|fail|panic|denied|refused|cannot|can't|could ?n|unable"
-    r"|not |no such|invalid|unknown|missing|unexpected|timed? ?out|abort|conflict|exceed|killed"
-    r"|^e\s"
-)
 _OUTPUT = re.compile(
     r"(?m)\A\s*\$ |^Traceback|^[^\S\n]+at \S|(?:Error|Exception)(?:\[\w+\])?:|^npm (?:ERR|error)"
     r"|(?i:(?:^|: |fatal )\W{0,4}(?:error|fatal|panic|failed)(?:\W?\w{0,8}\d\W?)?:|^exit code \d)"
@@ -64,6 +60,23 @@ class Card:
         spans += [(found[1], False) for span, _ in spans if (found := _MESSAGE.match(span))]
         return [Quote(said, code) for span, code in spans if (said := steady(span[:_LINE]))]
 
+    @property
+    def was_learned(self) -> bool:
+        """It was made from failures, so its errors are known and need no guessing."""
+        return bool(self._errors)
+
+    @cached_property
+    def errors(self) -> list[str]:
+        """Those of its evidence, and those that its text quotes."""
+        text = f"{self.heading}\n{self.body}"
+        quoted = (line[:_LINE] for line in (*code_lines(text), *quotations(text)))
+        return [*self._errors.splitlines(), *filter(reads_as_error, quoted)]
+
+    @cached_property
+    def commands(self) -> list[set[str]]:
+        """The words of each piece of code that says when it applies."""
+        return [found for line in code_lines(self.heading) if (found := set(words(line)))]
+
     @cached_property
     def names(self) -> set[str]:
         return _names(f"{self.heading}\n{self.body}\n{self._errors}")
@@ -102,7 +115,7 @@ class RecallQuery:
 
     @cached_property
     def lines(self) -> list[list[str]]:
-        return [steady(line) for line in self._distinct]
+        return [steady(line) for line in self.distinct_lines]
 
     @cached_property
     def complaint_words(self) -> set[str]:
@@ -114,10 +127,10 @@ class RecallQuery:
 
     @cached_property
     def _complaining(self) -> list[str]:
-        return [line for line in self._distinct if _COMPLAINT.search(line)] or self._distinct[-5:]
+        return list(filter(reads_as_error, self.distinct_lines)) or self.distinct_lines[-5:]
 
     @cached_property
-    def _distinct(self) -> list[str]:
+    def distinct_lines(self) -> list[str]:
         return list(dict.fromkeys(line.strip()[:_LINE] for line in self.text.splitlines()))
 
     @cached_property

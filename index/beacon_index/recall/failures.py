@@ -1,13 +1,15 @@
 """Whether a lesson is about a failure.
 
-An unrelated error shares many words with a lesson on the same tools, so shared words count for
-little. What counts is that the lesson quotes the error, or has its phrases. The score depends on
-the two alone, so that a draft can be tried against the past just as the hook would use it.
+It is if the output shows one of the lesson's errors, by the test in `text.symptoms`. A lesson
+written by hand may only describe its error, so it is also scored by the phrases that it shares
+with the output. The score depends on the two alone, so that a draft can be tried against the
+past just as the hook would use it.
 """
 
 from itertools import pairwise
 
 from beacon_index.recall.cards import Card, Quote, RecallQuery
+from beacon_index.text.symptoms import shown_by
 from beacon_index.text.words import weigh, worth
 
 _MOST_FROM_A_QUOTE = 3.5
@@ -17,10 +19,20 @@ _ENOUGH = 2.8
 _MOST_UNQUOTED = 0.8
 """Without a quote, a score above this stays under 1: a project's errors all share words."""
 _STRETCH = 4
+_SAME_ERROR, _ANOTHER_ERROR = 1.5, 0.9
 
 
 def failure_score(card: Card, question: RecallQuery) -> float:
     """1 or more means that the lesson is about this failure."""
+    likeness = _likeness(card, question)
+    for shown in shown_by(card.errors, question.distinct_lines):
+        # An error with any number of causes counts only for the command that the lesson is about.
+        if shown.is_particular or any(x <= question.command_words for x in card.commands):
+            return max(likeness, _SAME_ERROR) + shown.is_particular / 2
+    return min(likeness, _ANOTHER_ERROR) if card.was_learned else likeness
+
+
+def _likeness(card: Card, question: RecallQuery) -> float:
     quoted, used = max(
         ((_strength(quote, question), quote.words) for quote in card.quotes), default=(0.0, [])
     )

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from beacon_index.recall.cards import Card, RecallQuery
 from beacon_index.recall.failures import failure_score
+from beacon_index.recall.quick import has_table
 from beacon_index.recall.tasks import task_scores
 from beacon_index.text.words import alike, words, worth
 
@@ -21,6 +22,7 @@ _USUAL_STORE = 60
 """In a larger store every word is in more lessons, without being more common for that."""
 _RUNNER_UP = 0.6
 _QUOTED = 2
+_RECURRING = 2
 _LIKELIEST = 4
 
 
@@ -74,13 +76,21 @@ class LessonIndex:
         terms = sorted(set(filter(worth, words(text))))[:_MOST_TERMS]
         return [row[0] for row in self._matching(terms, None, _ALIKE)]
 
-    def always(self, projects: Collection[str] | None) -> list[Hit]:
-        """Those that have no trigger because they always apply, newest first."""
-        rows = self._connection.execute(
-            f"SELECT id FROM lessons WHERE always AND {IN_SCOPE} ORDER BY updated_at DESC",
-            [as_json(projects)],
-        )
-        return [Hit(lesson_id, 1) for (lesson_id,) in rows]
+    def most_needed(self, projects: Collection[str] | None) -> list[Hit]:
+        """Those that always apply, then those whose cause keeps coming, the commonest first.
+
+        A lesson with a guard comes later, since its guard will bring it in time.
+        """
+        sql = f"SELECT id FROM lessons WHERE always AND {IN_SCOPE} ORDER BY updated_at DESC"
+        if has_table(self._connection, "needs"):
+            sql = f"""SELECT id FROM needs CROSS JOIN lessons ON row = needs.lesson
+                WHERE needs.lesson IN (
+                    SELECT row FROM lessons WHERE always
+                    UNION SELECT lesson FROM needs WHERE sessions >= {_RECURRING}
+                ) AND {IN_SCOPE}
+                ORDER BY always DESC, row IN (SELECT lesson FROM guards), sessions DESC,
+                updated_at DESC"""
+        return [Hit(name, 1) for (name,) in self._connection.execute(sql, [as_json(projects)])]
 
     def projects(self) -> list[tuple[str, str]]:
         """The id and the path of each project that has lessons."""

@@ -5,7 +5,7 @@ import sqlite3
 from pathlib import Path
 from typing import NamedTuple
 
-VERSION = 2
+VERSION = 3
 """The number of migrations in `lessons.schema`, which cannot be imported without the model."""
 _BUSY_SECONDS = 0.02
 """Outlasts the commit of a hook that runs beside this one, and no more."""
@@ -20,6 +20,8 @@ class Served(NamedTuple):
     applicability: str
     body: str
     project_path: str = ""
+    harness: str = ""
+    always: bool = False
     citations: tuple[str, ...] = ()
     moved: tuple[str, ...] = ()
     """Where the things that it cites are now."""
@@ -51,11 +53,13 @@ def served(connection: sqlite3.Connection, lesson_id: str) -> Served | None:
     row = connection.execute(
         """SELECT id, memory_id, json_extract(lesson, '$.content.title'),
         json_extract(lesson, '$.content.applicability'), json_extract(lesson, '$.content.body'),
-        project_path, CASE WHEN NOT personal THEN json_extract(lesson, '$.content.citations') END
+        project_path, json_extract(lesson, '$.content.harness'), always,
+        CASE WHEN NOT personal THEN json_extract(lesson, '$.content.citations') END
         FROM lessons WHERE id = ? AND state = 'approved' AND json_valid(lesson)""",
         [lesson_id],
     ).fetchone()
     if row is None:
         return None
-    lesson_id, memory_id, title, when, body, path, cited = (field or "" for field in row)
-    return Served(lesson_id, memory_id, title, when, body, path, tuple(json.loads(cited or "[]")))
+    lesson_id, memory_id, title, when, body, path, harness, always, cited = (x or "" for x in row)
+    citations = tuple(json.loads(cited or "[]"))
+    return Served(lesson_id, memory_id, title, when, body, path, harness, bool(always), citations)

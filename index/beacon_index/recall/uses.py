@@ -3,6 +3,8 @@
 import sqlite3
 from typing import Literal, NamedTuple
 
+from beacon_index.recall.quick import has_table
+
 
 class Occasion(NamedTuple):
     road: Literal["mcp", "hook"]
@@ -13,12 +15,29 @@ class Occasion(NamedTuple):
     """A hook is told its session; an MCP server is not."""
 
 
-def claim(connection: sqlite3.Connection, lesson_id: str, occasion: Occasion, at: int) -> bool:
-    """Record a delivery. False, recording nothing, if that session has had the lesson."""
+def claim(
+    connection: sqlite3.Connection, lesson_id: str, occasion: Occasion, at: int, context: str = ""
+) -> bool:
+    """Record a delivery. False, recording nothing, if that context of the session has had it."""
+    fields = {"lesson_id": lesson_id, "at": at, **occasion._asdict()}
+    if context and _has_contexts(connection):
+        fields["context"] = context
     written = connection.execute(
-        """INSERT OR IGNORE INTO uses
-        (lesson_id, at, road, trigger, project_id, harness, session_id)
-        VALUES (?, ?, ?, ?, ?, ?, ?)""",
-        [lesson_id, at, *occasion],
+        f"INSERT OR IGNORE INTO uses ({', '.join(fields)}) VALUES ({', '.join('?' * len(fields))})",
+        list(fields.values()),
     )
     return written.rowcount == 1
+
+
+def end_context(connection: sqlite3.Connection, harness: str, session_id: str, agent: str) -> None:
+    """After a compaction the agent no longer has its lessons, so each may be given again."""
+    if session_id and _has_contexts(connection):
+        connection.execute(
+            """UPDATE uses SET context = 'ended ' || id WHERE harness = ?
+            AND session_id = ? AND session_id != '' AND rtrim(context, '^') = ?""",
+            [harness, session_id, agent],
+        )
+
+
+def _has_contexts(connection: sqlite3.Connection) -> bool:
+    return has_table(connection, "stops")  # The two came in one migration.

@@ -1,6 +1,7 @@
 from beacon_index.lessons.store import searched_text
 from beacon_index.model import Content, now
-from beacon_index.recall import Card, RecallQuery, failure_score
+from beacon_index.recall.cards import Card, RecallQuery
+from beacon_index.recall.failures import failure_score
 from beacon_tui.demo import write_demo
 from beacon_tui.lessons.impact.matching import matching_failures
 from beacon_tui.lessons.review.queue import queue

@@ -1,7 +1,9 @@
 import pytest
 
 from beacon_index.model import Content, Project
-from beacon_index.recall import Occasion, RecallQuery, Strictness, claim
+from beacon_index.recall.cards import RecallQuery
+from beacon_index.recall.lesson_index import Strictness
+from beacon_index.recall.uses import Occasion, claim
 from beacon_tui.lessons.retrieval import recall
 from beacon_tui.lessons.retrieval.serving import Asker, Serving
 from beacon_tui.lessons.review.queue import entry_for
@@ -91,7 +93,9 @@ def test_a_lesson_is_recalled_by_its_error_however_it_is_worded(workspace, item)
 def test_rules_without_an_occasion_always_apply(workspace, approve):
     rule = approve(Content(title="Write British English", kind="convention", body="Colour."))
     approve(FIXTURES)
-    assert [hit.lesson_id for hit in workspace.lessons.lesson_index.always(["shop"])] == [rule.id]
+    assert [hit.lesson_id for hit in workspace.lessons.lesson_index.most_needed(["shop"])] == [
+        rule.id
+    ]
     assert workspace.lessons.lesson_index.always(["blog"]) == []
 
 

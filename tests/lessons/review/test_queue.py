@@ -28,7 +28,7 @@ def test_attempts_and_recurrences_are_one_item_that_keeps_its_id(play):
     (again,) = play("b", 100, other_words)
     assert (again.id, len(again.item.occurrences)) == (once.id, 3)
     assert again.score > once.score
-    assert "seen 3 times in 2 sessions" in again.reason
+    assert again.reason.startswith("in 2 sessions over 1 day")
 
 
 def test_a_rejection_lasts_when_the_item_grows(play, workspace):
@@ -66,7 +66,7 @@ def test_an_error_is_shown_as_unsolved_once_it_recurs(play):
     stuck = [("make docs", "fatal: theme is damaged", 2)]
     assert play("a", 0, stuck) == []
     (entry,) = play("b", 100, stuck)
-    assert entry.reason.startswith("keeps failing, unsolved")
+    assert "no known fix" in entry.reason and "No fix is known." in entry.content.body
 
 
 def test_the_recorded_story_gives_one_item_for_its_failure(home, workspace):

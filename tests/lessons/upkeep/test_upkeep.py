@@ -4,7 +4,7 @@ import pytest
 
 from beacon_index.checkout.projects import project_at
 from beacon_index.model import SECOND, Content, UserError, parse_time
-from beacon_index.recall import Occasion, claim
+from beacon_index.recall.uses import Occasion, claim
 from beacon_tui.lessons.review.checks import near_duplicate
 from beacon_tui.lessons.review.queue import queue
 from beacon_tui.lessons.upkeep.proposer import Proposer

@@ -25,14 +25,15 @@ class Pick(NamedTuple):
 
 def supersede(view: View, entry: Entry) -> None:
     """Ask which lesson `entry` replaces, or is replaced by, and record the answer."""
-    state, own = view.state, (entry.content, entry.project)
+    state, as_now = view.state, view.state.workspace.lessons.project_map.as_now
+    own = (entry.content, as_now(entry.project))
     others = [
         (other, score)
         for other, score in recall.similar(state.workspace.lessons, entry.content)
         if not (entry.lesson and entry.lesson.id == other.id)
         and (
-            can_replace(*own, other.content, other.project)
-            or can_replace(other.content, other.project, *own)
+            can_replace(*own, other.content, as_now(other.project))
+            or can_replace(other.content, as_now(other.project), *own)
         )
     ]
 

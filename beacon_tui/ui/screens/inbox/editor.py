@@ -21,6 +21,7 @@ from beacon_tui.lessons.retrieval.documents import served_document
 from beacon_tui.lessons.review.checks import Cited, Remarks, check, cited
 from beacon_tui.lessons.review.queue import Entry, evidence_for
 from beacon_tui.lessons.review.verdicts import ChangedElsewhere
+from beacon_tui.lessons.review.warnings import cautions, guard_record
 from beacon_tui.ui import external_editor
 from beacon_tui.ui.external_programs import suspended
 from beacon_tui.ui.keys import bind
@@ -251,7 +252,11 @@ class EditorScreen(Dialog[None], inherit_bindings=False):
     def _check(self, content: Content) -> Remarks:
         entry = self._entry
         own_id = entry.lesson.id if entry.lesson else ""
-        return check(self.state.workspace, content, entry.project, own_id)
+        workspace = self.state.workspace
+        remarks = check(workspace, content, entry.project, own_id)
+        record = guard_record(workspace, entry, content)
+        notes = [*cautions(workspace, entry, content), *remarks.notes, *filter(None, [record])]
+        return remarks._replace(notes=notes)
 
     def _remark(self) -> None:
         self._load("remarks", partial(self._check, self._form.content), self._show_remarks)

@@ -11,9 +11,11 @@ from textual.containers import Container, Horizontal
 
 from beacon_index.model import Lesson, UserError
 from beacon_tui.ingest.exclusions import exclusions_of
-from beacon_tui.lessons.review.changes import VERBS, needs_words, subjects
+from beacon_tui.lessons.review import causes
+from beacon_tui.lessons.review.changes import VERBS, inbox_order, needs_words, subjects
 from beacon_tui.lessons.review.checks import near_duplicate
 from beacon_tui.lessons.review.queue import Entry, entry_for, evidence_for
+from beacon_tui.lessons.review.warnings import cautions, guard_record
 from beacon_tui.ui.keys import bind
 from beacon_tui.ui.render import changes, events, lessons, notices
 from beacon_tui.ui.render import text as draw
@@ -28,7 +30,10 @@ from beacon_tui.ui.widgets.rows import Rows
 if TYPE_CHECKING:
     from beacon_tui.lessons.exchange.notes import NotesReport
 
-_ON_AN_ENTRY = ("approve", "edit", "reject", "supersede", "later", "open", "mark", "reword")
+_ON_AN_ENTRY = (
+    "approve approve_unguarded edit reject supersede later open mark reword "
+    "merge_causes split_cause"
+).split()
 _ONE_OF_TWO = ("resolve", "merge")
 
 
@@ -41,6 +46,7 @@ class InboxScreen(View):
     AUTO_FOCUS = "#queue"
     BINDINGS = [
         bind("approve", "a", "approve the draft as it is", footer="approve"),
+        bind("approve-unguarded", "A", "approve the draft without its guard"),
         bind("edit", "e", "edit the draft beside its evidence", footer="edit"),
         bind("reject", "r", "reject, with a reason if you like", footer="reject"),
         bind("supersede", "s", "supersede a similar lesson", footer="supersede"),
@@ -49,6 +55,8 @@ class InboxScreen(View):
         bind("open", "enter", "open in the timeline", footer="timeline"),
         bind("mark", "m,space", "mark, for a, r, w or z to take several"),
         bind("reword", "w", "improve the wording, with a model or an installed agent"),
+        bind("merge-causes", "M", "merge the marked items into one cause"),
+        bind("split-cause", "S", "split the item, or take back its merge"),
         bind("filter", "f", "filter by day, project or harness"),
         bind("all", ".", "also ordinary test failures, typos and running sessions", "everything"),
         bind("import-notes", "i", "import the notes that agents keep"),
@@ -62,6 +70,7 @@ class InboxScreen(View):
         )
         self._title_to_select: str | None = None
         self._has_imported = False
+        self._cautioned: set[str] = set()
         self._filters: list[filters.Choice] = []
         self._backtests = DraftBacktests(self, self._show_doubt)
 
@@ -106,14 +115,43 @@ class InboxScreen(View):
     def undone(self, title: str) -> None:
         self._title_to_select = title
 
-    def action_approve(self) -> None:
-        entries = self._chosen()
+    def action_approve_unguarded(self) -> None:
+        self.action_approve(guarded=False)
+
+    def action_approve(self, *, guarded: bool = True) -> None:
+        entries, review = self._chosen(), self.state.review
         if len(entries) == 1 and (served := self._subjects(entries[0])):
             assert entries[0].lesson is not None
             if needs_words(entries[0].lesson, served[0], entries[0].content):
                 self.action_edit()
                 return
-        self._judge(entries, self.state.review.approve, "Approved")
+        for entry in entries:
+            if entry.id not in self._cautioned and (said := cautions(review.workspace, entry)):
+                self._cautioned.add(entry.id)
+                self._queue.select(entry.id)
+                again = f"{self.key('approve')} again approves it."
+                self.tell(" ".join([*said, again]), title="Caution", trouble=True)
+                return
+
+        def approve(entry: Entry) -> None:
+            unguarded = entry.content.model_copy(update={"guard": ""})
+            review.approve(entry, entry.content if guarded else unguarded)
+
+        self._judge(entries, approve, "Approved")
+
+    def action_merge_causes(self) -> None:
+        with self.refusals():
+            causes.merge(self.state.workspace, [entry.item for entry in self._chosen()])
+            self._queue.marked.clear()
+            self.tell(f"They are one item now; {self.key('split-cause')} takes that back.")
+            self.state.reload(only=True)
+
+    def action_split_cause(self) -> None:
+        with self.refusals():
+            entry = self._latest()
+            causes.split(self.state.workspace, entry.item if entry else None)
+            self.tell(f"Split. Small parts are behind {self.key('all')}.")
+            self.state.reload(only=True)
 
     def action_edit(self) -> None:
         from beacon_tui.ui.screens.inbox.editor import EditorScreen
@@ -236,7 +274,15 @@ class InboxScreen(View):
         if doubt and not is_small:
             said = Text(f"{doubt}; {key('edit')} has the details.", "muted")
             notes.append(draw.hanging(Text("!", "warning"), said))
-        parts = [lessons.lesson(entry.content, entry.project.id, *notes, advice_first=is_small)]
+        if record := guard_record(workspace, entry):
+            notes.insert(0, draw.hanging(Text("     "), draw.flat(record, "muted")))
+        parts = [
+            *(
+                draw.hanging(Text("!", "warning"), draw.flat(said, "warning"))
+                for said in cautions(workspace, entry)
+            ),
+            lessons.lesson(entry.content, entry.project.id, *notes, advice_first=is_small),
+        ]
         if other := near_duplicate(workspace, entry.content, entry.project):
             note = draw.flat(other.content.title, "warning")
             heading = f"similar lesson · {key('supersede')} supersedes"
@@ -287,11 +333,11 @@ class InboxScreen(View):
             title = Text.assemble((f"{VERBS[entry.upkeep.kind]} ", "accent"), title)
         if entry.id in self._queue.marked:
             title = Text.assemble(("* ", "heading"), title)
-        count = len(item.occurrences) if item else 0
+        count = len(item.traces) if item else 0
         is_written = entry.edited or not (count or entry.upkeep)
         badge = Text(f"×{count}" if count > 1 else "✎" * is_written, "accent")
         if item and item.is_unsolved:
-            badge = Text.assemble(("unsolved ", "failed"), badge)
+            badge = Text.assemble(("no fix ", "muted"), badge)
         if height == 1:
             project = draw.flat(entry.project.name, "muted")
             return [draw.spread(title, Text.assemble(badge, " ", project), width)]
@@ -304,7 +350,7 @@ def _heading(entry: Entry) -> str:
         return "Later"
     if entry.lesson and entry.lesson.is_note:
         return "Agents' notes"
-    return "Upkeep" if entry.upkeep else ""
+    return "Upkeep" if inbox_order(entry.lesson) else ""
 
 
 def _named(entries: list[Entry]) -> str:

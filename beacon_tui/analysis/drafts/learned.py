@@ -1,0 +1,199 @@
+"""Advice from what a cause's fixes have in common, and from what its failed calls share."""
+
+import re
+from collections.abc import Sequence
+
+from beacon_index.text import symptoms
+from beacon_tui.analysis.causes.clues import failed_and_fixed, folder_of, rejecting_program
+from beacon_tui.analysis.causes.items import Item
+from beacon_tui.analysis.drafts.known import Advice, code, commands_of, listed
+from beacon_tui.analysis.shell.commands import Step, steps
+from beacon_tui.analysis.shell.guards import MULTI_LINE, Guard
+from beacon_tui.analysis.shell.launching import is_inline_script
+from beacon_tui.analysis.shell.portable import Portable
+
+
+def learned_advice(item: Item, guards: Sequence[Guard], portable: Portable) -> Advice:
+    part, fix = failed_and_fixed(item.best)
+    name = portable.name(part) if part else item.best.goal
+    if item.best.kind == "call":
+        advice = _for_a_tool(item, guards, portable)
+    else:
+        is_by_shape = any(MULTI_LINE in guard.having for guard in guards)
+        advice = _from_the_guard(guards) if is_by_shape else _rejected_arguments(item, portable)
+        if advice is None and part and fix and item.remedy.changes:
+            advice = _from_the_fixes(item, part, fix, portable)
+        advice = advice or _from_the_guard(guards)
+    if advice:
+        return advice
+    name = (commands_of(item, portable) or [name])[0]
+    titles = [f"{name} keeps failing" if item.found[1:] else f"When {name} fails"]
+    return Advice(titles, "", "debugging_pattern", f"when {code(name)} fails")
+
+
+def _for_a_tool(item: Item, guards: Sequence[Guard], portable: Portable) -> Advice | None:
+    best, tool = item.best, item.best.goal
+    when = f"before calling {tool}"
+    wrong = [word for guard in guards for word in guard.having]
+    changed = {
+        name: portable.text(" ".join(value.split()))
+        for name, value in best.fix_arguments.items()
+        if best.arguments.get(name) != value and name != "description"
+        if not wrong or any(word.startswith(f"{name}=") for word in wrong)
+    }
+    shown = " ".join(f"{name}={_opening(value)}" for name, value in list(changed.items())[:2])
+    worked = f"A call with {code(shown)} then worked." if shown else ""
+    if wrong:
+        avoided = listed(list(dict.fromkeys(wrong)), "or")
+        action = f"Do not call {tool} with {listed(list(map(code, dict.fromkeys(wrong))), 'or')}."
+        titles = [
+            f"Do not call {tool} with {avoided}",
+            f"Check the {wrong[0].partition('=')[0]} that you give {tool}",
+        ]
+        return Advice(titles, f"{action} {worked}".strip(), when=when, names_the_call=True)
+    if not (worked and item.remedy.changes_the_call):
+        return None
+    names = listed(list(changed)[:2])
+    return Advice(
+        [f"Check the {names} that you give {tool}", f"Check {tool}'s arguments"], worked, when=when
+    )
+
+
+def _opening(value: str) -> str:
+    return value if len(value) <= 60 else f"{value[:60].rpartition(' ')[0] or value[:60]} …"
+
+
+def _rejected_arguments(item: Item, portable: Portable) -> Advice | None:
+    """A program has named an option or a subcommand that it does not have."""
+    if item.clue.kind != "family" or item.best.trouble != "usage":
+        return None
+    lines = [(clues[item.clue], f.command) for f, clues in item.found if item.clue in clues]
+    named = [_as_typed(line, typed) for line, typed in lines if symptoms.symptom(line).subject]
+    if not named:
+        return None
+    words = sorted(dict.fromkeys(named), key=named.count, reverse=True)[:4]
+    program, (part, fix) = rejecting_program(item.best), failed_and_fixed(item.best)
+    typed = commands_of(item, portable)
+    if not any(name.split()[0] == program.split()[0] for name in typed[:1]):
+        return Advice(
+            [f"{listed(typed)} are run through {program}, which rejects their flags"],
+            f"Here {listed(list(map(code, typed)))} are handed to {code(program)}, which does not "
+            f"accept {listed(list(map(code, words)), 'or')}. Leave such flags out, or use another "
+            "tool.",
+            when=f"before passing flags to {listed(list(map(code, typed)), 'or')}",
+            names_the_call=True,
+        )
+    action = f"{code(program)} does not accept {listed(list(map(code, words)), 'or')} here."
+    titles = [f"Do not pass {listed(words, 'or')} to {program}", f"Check the flags of {program}"]
+    if part and fix and fix.role != "frame" and item.best.verdict == "corrected":
+        run = _briefly(fix, part, portable)
+        if part.text.endswith(f" {fix.text}") or part.text.startswith(f"{program} {fix.program} "):
+            titles = [f"Run {fix.program} directly, not as {program} {fix.program}"]
+            action += f" Leave {code(program)} off, as in {code(run)}."
+        elif item.remedy.changes_the_call and run != program:
+            action += f" Use {code(run)}." if item.remedy.does("add") else f" {code(run)} worked."
+    return Advice(titles, action, when=f"before running {code(program)}", names_the_call=True)
+
+
+def _as_typed(line: str, command: str) -> str:
+    """An error may leave the dashes off the option that it names."""
+    named = symptoms.named_in(line)
+    return f"-{named}" if len(named) == 1 else f"--{named}" if f" --{named}" in command else named
+
+
+def _from_the_fixes(item: Item, part: Step, fix: Step, portable: Portable) -> Advice | None:
+    remedy, name, other = item.remedy, portable.name(part), portable.name(fix)
+    run, after = code(_briefly(fix, part, portable)), f"when {code(name)} fails"
+    if goals := remedy.names("first"):
+        prepared = (step for text in item.best.preparation for step in steps(text)[-1:])
+        first = [step for step in prepared if step.goal in goals]
+        commands = [portable.command(step) for step in first]
+        titles = [" and ".join(commands), " and ".join(dict.fromkeys(map(portable.name, first)))]
+        action = f"{', then '.join(map(code, commands))}, then {run}."
+        if item.cautions:
+            titles = [f"If {name} fails this way, run {title}" for title in titles]
+            return Advice(
+                titles, f"Only after this error, run {action}", "debugging_pattern", after
+            )
+        return Advice(
+            [f"Run {title} before {other}" for title in titles], f"Run {action}", "workflow"
+        )
+    if remedy.does("escalate"):
+        action = f"Ask to run {run} with escalated permissions, outside the sandbox."
+        return Advice([f"Ask to run {name} outside the sandbox"], action)
+    if remedy.does("retry") and item.best.trouble in ("transient", "network"):
+        action = f"Run {run} again before changing anything: it passed on a retry."
+        return Advice([f"Retry {name} before looking for a fault"], action, when=after)
+    if titles := _titles(item, part, fix, portable):
+        if item.cautions:
+            action = f"Only after this error, {run} gets past it."
+            return Advice(
+                [f"If {name} fails this way: {t[0].lower()}{t[1:]}" for t in titles] + titles,
+                action,
+                when=after,
+            )
+        folder = "".join(remedy.names("enter"))
+        return Advice(titles, f"Run {run} from {code(folder)}." if folder else f"Run {run}.")
+    return None
+
+
+def _titles(item: Item, part: Step, fix: Step, portable: Portable) -> list[str]:
+    remedy, name, other = item.remedy, portable.name(part), portable.name(fix)
+    added, dropped = (
+        portable.text(" ".join(flag for flag in flags if flag.partition("=")[0] in names))
+        for flags, names in ((fix.flags, remedy.names("add")), (part.flags, remedy.names("drop")))
+    )
+    if is_inline_script(part) and not (remedy.does("launch") or remedy.does("set")):
+        return []  # What changed was the script.
+    kept = portable.text(" ".join(f"{n}={v}" for n, v in fix.variables if (n, v) in part.variables))
+    if names := remedy.names("set"):
+        assignments = " ".join(f"{n}={value}" for n, value in fix.variables if n in names)
+        return [f"Set {x} to run {other}" for x in (portable.text(assignments), listed(names))]
+    if names := remedy.names("unset"):
+        return [f"Do not set {listed(names, 'or')} for {name}"]
+    if folders := remedy.names("enter"):
+        return [f"Run {name} from {folders[0]}"]
+    if remedy.does("launch"):
+        return [
+            f"Use {other} instead of {name} {dropped}".strip(),
+            f"Use {other} instead of {name}",
+        ]
+    if added and dropped:
+        return [f"Use {added} instead of {dropped} with {name}", f"Pass {added} to {name}"]
+    if added or dropped:
+        plain = f"Pass {added} to {name}" if added else f"Do not pass {dropped} to {name}"
+        return [f"{plain} with {kept}", plain][not kept :]
+    if not remedy.does("reword") or folder_of(part) != folder_of(fix):
+        return []
+    run, tried = portable.command(fix, like=part), portable.command(part)
+    if part.operands and not fix.operands:
+        return [f"Run {run} with no path argument"]
+    # Several fixes that each changed other words have nothing to teach.
+    fixes = {failure.fix_part for failure in item.occurrences if failure.fix_part}
+    if run == tried or re.search(r"…|\$", run) or (item.traces[1:] and len(fixes) > 1):
+        return []
+    return [f"Run {run}, not {tried}", f"Use {run}", f"Change the arguments of {name}"]
+
+
+def _from_the_guard(guards: Sequence[Guard]) -> Advice | None:
+    """No fix is agreed on, but the history shows which calls fail."""
+    if not guards:
+        return None
+    shape = str(guards[0]._replace(having=tuple(w for w in guards[0].having if w != MULTI_LINE)))
+    if MULTI_LINE in guards[0].having:
+        action = (
+            f"{code(shape)} fails here when its argument has several lines. Put the text in a "
+            "file and pass that, or keep it on one line."
+        )
+        title = f"Do not give {shape} an argument of several lines"
+    else:
+        action, title = f"Do not run {code(shape)}: it has never worked here.", f"Avoid {shape}"
+    return Advice([title], action, when=f"before running {code(shape)}", names_the_call=True)
+
+
+def _briefly(fix: Step, part: Step, portable: Portable) -> str:
+    """What a command only looked at that day is no part of the lesson."""
+    if fix.role == "work":
+        return portable.command(fix, like=part)
+    flags = (re.sub(r"=.{20,}", "=…", flag) for flag in fix.flags)
+    return portable.text(" ".join([fix.launcher, *flags]))
