@@ -13,7 +13,7 @@ from beacon_index.checkout.projects import project_at
 from beacon_index.model import Content, Lesson, Project, UserError, digest
 from beacon_index.model.lessons import STATES, Offer, candidate_id
 from beacon_index.model.text import counted
-from beacon_index.text.words import words
+from beacon_index.text.words import words_as_spelled
 from beacon_tui.lessons.exchange.arrivals import Incoming, receive
 from beacon_tui.lessons.wording import cleaned
 from beacon_tui.workspace import Workspace
@@ -134,7 +134,7 @@ def _scope(project: Project, personal: bool) -> str:
 
 
 def _fingerprint(text: str) -> str:
-    return digest(*words(text))
+    return digest(*words_as_spelled(text))
 
 
 class _Projects:

@@ -6,6 +6,7 @@ from beacon_index.lessons import LessonStore
 from beacon_index.model import Content, Lesson
 from beacon_index.recall.cards import RecallQuery
 from beacon_index.recall.lesson_index import Hit, Strictness
+from beacon_index.text.characters import has_words
 from beacon_tui.lessons.retrieval.semantic import Meanings, fused
 from beacon_tui.lessons.similarity import Profile
 
@@ -47,8 +48,8 @@ def contains(lesson: Lesson, text: str) -> bool:
     """Beacon's rule: each word is somewhere in the lesson, in any case, whole or not."""
     content = lesson.content
     fields = (lesson.id, lesson.memory_id, lesson.state, content.kind, content.title)
-    haystack = "\n".join([*fields, content.applicability, content.body, *content.tags]).lower()
-    return all(word in haystack for word in text.lower().split())
+    haystack = "\n".join([*fields, content.applicability, content.body, *content.tags])
+    return has_words(haystack, text)
 
 
 def similar(store: LessonStore, content: Content) -> list[tuple[Lesson, float]]:

@@ -4,6 +4,7 @@ import re
 from bisect import bisect_left
 from collections import deque
 from collections.abc import Sequence
+from unicodedata import normalize
 
 from beacon_index.history import History
 from beacon_index.model import Line
@@ -19,7 +20,9 @@ class TextSearch:
     def __init__(self, text: str, lines: Sequence[Line], start: int) -> None:
         """The search begins at the position `start`, so that the nearest hits come first."""
         self.text = text
-        self.pattern = re.compile(re.escape(text), re.IGNORECASE if text == text.lower() else 0)
+        spellings = dict.fromkeys([text, normalize("NFC", text), normalize("NFD", text)])
+        either = "|".join(map(re.escape, spellings))
+        self.pattern = re.compile(either, re.IGNORECASE if text == text.lower() else 0)
         self.hits: list[int] = []
         self.pending = deque([*_batches(start, len(lines)), *_batches(0, start)])
         self._lines = lines

@@ -166,4 +166,9 @@ MIGRATIONS = [
     INSERT INTO needs SELECT row, coalesce(json_array_length(lesson, '$.evidence'), 0)
         FROM lessons WHERE state = 'approved' AND json_valid(lesson)
     """,
+    """
+    -- Letters are now indexed composed and without accents, in every script.
+    UPDATE lesson_text SET title = reindexed(title), applicability = reindexed(applicability),
+        body = reindexed(body), tags = reindexed(tags), errors = reindexed(errors)
+    """,
 ]

@@ -14,7 +14,7 @@ from beacon_index.recall.guards import filed
 from beacon_index.recall.lesson_index import IN_SCOPE, LessonIndex, as_json
 from beacon_index.recall.project_map import ProjectMap
 from beacon_index.sqlite.database import Database
-from beacon_index.text.characters import spaced
+from beacon_index.text.characters import indexed
 from beacon_index.text.words import words
 
 
@@ -99,7 +99,7 @@ class LessonStore:
         )
         with closing(rows):
             return next(
-                (id_ for id_, text in rows if all(spaced(x) in text for x in phrases)), None
+                (id_ for id_, text in rows if all(indexed(x) in text for x in phrases)), None
             )
 
     def changes(self) -> list[Lesson]:
@@ -296,7 +296,7 @@ def put_current(db: Database, lesson: Lesson) -> str:
             """INSERT INTO lesson_text (rowid, title, applicability, body, tags, errors)
             VALUES (?, ?, ?, ?, ?, ?)""",
             row,
-            *map(spaced, searched_text(content, lesson.errors)),
+            *map(indexed, searched_text(content, lesson.errors)),
         )
     return document
 

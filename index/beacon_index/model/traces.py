@@ -3,6 +3,7 @@ from pydantic import BaseModel
 from beacon_index.checkout.projects import name_of
 from beacon_index.model.events import Usage
 from beacon_index.model.times import SECOND
+from beacon_index.text.characters import has_words
 
 LIVE_FOR = 120 * SECOND
 THIS_MACHINE = "local"
@@ -76,8 +77,8 @@ class Trace(BaseModel):
     def mentions(self, query: str) -> bool:
         """Whether each word of the query is somewhere in this summary."""
         fields = (self.id, self.name, self.prompt, self.cwd, self.branch, self.project.id)
-        haystack = "\n".join([*fields, *self.machines]).lower()
-        return all(word in haystack for word in query.lower().split())
+        haystack = "\n".join([*fields, *self.machines])
+        return has_words(haystack, query)
 
     def is_live(self, now: int) -> bool:
         return abs(now - self.updated_at) < LIVE_FOR

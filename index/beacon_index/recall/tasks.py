@@ -11,7 +11,7 @@ from contextlib import closing
 from functools import cache
 
 from beacon_index.recall.cards import Card, RecallQuery
-from beacon_index.text.characters import spaced
+from beacon_index.text.characters import indexed
 from beacon_index.text.words import alike, words, worth
 
 _TOKENIZER = "porter unicode61 remove_diacritics 2"
@@ -74,7 +74,7 @@ def _stems(texts: Sequence[str]) -> list[set[str]]:
     with closing(sqlite3.connect(":memory:")) as scratch:
         scratch.execute(f"CREATE VIRTUAL TABLE texts USING fts5 (text, tokenize = '{_TOKENIZER}')")
         scratch.execute("CREATE VIRTUAL TABLE stems USING fts5vocab (texts, instance)")
-        rows = enumerate(map(spaced, texts))
+        rows = enumerate(map(indexed, texts))
         scratch.executemany("INSERT INTO texts (rowid, text) VALUES (?, ?)", rows)
         for row, stem in scratch.execute("SELECT doc, term FROM stems"):
             found[row].add(stem)

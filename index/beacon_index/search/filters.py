@@ -15,6 +15,7 @@ from beacon_index.model import EVENT_TYPES, SECOND, one_line
 from beacon_index.search.catalogue import Listed, listed
 from beacon_index.search.schema import SCHEMA, any_of, one_of
 from beacon_index.search.syntax import FILTERS, Term, scan
+from beacon_index.text.characters import folded
 
 _TYPES = {
     "prompt": "user_message",
@@ -46,7 +47,7 @@ class Filters:
 
     def query(self, term: Term, now: int) -> Query | None:
         """None if one of the values means nothing."""
-        options = [self._one(term.name, value.lower(), now) for value in term.values]
+        options = [self._one(term.name, folded(value), now) for value in term.values]
         known = [option for option in options if option is not None]
         return any_of(known) if len(known) == len(options) else None
 
@@ -76,7 +77,7 @@ class Filters:
             return [] if last.quoted else [Completion(f"{n}:", f"{head}{n}:") for n in names]
         typed = last.text if last.quoted else last.text.rpartition(",")[2]
         head += f"{last.name}:{last.text.removesuffix(typed)}"
-        values = (value for value in self._values(last.name, typed.lower()) if value != typed)
+        values = (value for value in self._values(last.name, folded(typed)) if value != typed)
         return [
             Completion(value, head + (f'"{value}"' if re.search(r"[\s,]", value) else value))
             for value in islice(values, _MOST_OFFERED)
@@ -114,7 +115,7 @@ class Filters:
             values = (_ending(path, typed) for path, lower in self._files.items() if typed in lower)
         elif name in ("type", "is"):
             values = _TYPES if name == "type" else _STATES
-        return (v for v in dict.fromkeys(values) if v and v.lower().startswith(typed))
+        return (v for v in dict.fromkeys(values) if v and folded(v).startswith(typed))
 
     @cached_property
     def _traces(self) -> list[Listed]:
@@ -124,14 +125,14 @@ class Filters:
     def _files(self) -> dict[str, str]:
         """Each path with the form that it is compared in, the most touched first."""
         counted = sorted(self._searcher.terms_with_prefix("file", ""), key=lambda pair: -pair[1])
-        return {path: path.lower().replace("\\", "/") for path, _ in counted}
+        return {path: folded(path).replace("\\", "/") for path, _ in counted}
 
 
 def _meant(value: str, names: Iterable[str], fits: Callable[[str, str], bool]) -> set[str]:
     """The names that are the value, or else those that it is a part of."""
     known = set(names)
-    exact = {name for name in known if name.lower() == value}
-    return exact or {name for name in known if fits(name.lower(), value)}
+    exact = {name for name in known if folded(name) == value}
+    return exact or {name for name in known if fits(folded(name), value)}
 
 
 def _has(name: str, value: str) -> bool:

@@ -18,6 +18,7 @@ from beacon_index.search.schema import SCHEMA, VERSION, document, every, one_of
 from beacon_index.search.syntax import Term
 from beacon_index.search.text import WORDS
 from beacon_index.sqlite import errors
+from beacon_index.text.characters import folded
 
 _BOOKMARK_ROW = 0
 _WRITER_HEAP = 48_000_000
@@ -320,7 +321,7 @@ def _with_tokenizers(index: tantivy.Index) -> tantivy.Index:
 
 def _mentions(trace: Trace, term: Term) -> bool:
     if term.quoted:
-        return term.text.lower() in f"{trace.name}\n{trace.prompt}".lower()
+        return folded(term.text) in folded(f"{trace.name}\n{trace.prompt}")
     return trace.mentions(term.text)
 
 

@@ -1,17 +1,19 @@
 """Where in a text the words of a query are, for snippets and highlights."""
 
 import re
-import unicodedata
+from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 
 from beacon_index.model import Event, one_line
 from beacon_index.search.syntax import parse
 from beacon_index.search.text import searchable, words
+from beacon_index.text.characters import FOLDABLE, folded
 
 _MOST_MARKED = 24
 _LEAD = 24
 _BETWEEN = r"[\W_]{0,40}"
-_ACCENTED = re.compile("[\u00c0-\u024f\u1e00-\u1eff]")
+# With what composes with it: the rest of a Hangul syllable, or a kana's voicing mark.
+_LETTER = f"{FOLDABLE}[\u1160-\u11ff\u3099\u309a\uff9e\uff9f]*"
 
 
 class Matcher:
@@ -21,14 +23,14 @@ class Matcher:
         self._whole = [token for tokens in cut for token in tokens][:_MOST_MARKED]
 
     def spans(self, text: str) -> list[tuple[int, int]]:
-        folded = _folded(text)
-        return [span for tokens in self._terms for span in _spans(tokens, text, folded)]
+        plain = _Folded(text)
+        return [span for tokens in self._terms for span in plain.spans(tokens)]
 
     def best(self, text: str) -> int:
         """Where the terms stand together, or else the longest of them."""
         choices = [self._whole] * (len(self._terms) > 1) + self._terms[:6]
-        folded = _folded(text)
-        return next((start for tokens in choices for start, _ in _spans(tokens, text, folded)), 0)
+        plain = _Folded(text)
+        return next((start for tokens in choices for start, _ in plain.spans(tokens)), 0)
 
     def snippet(self, event: Event, width: int = 200) -> str:
         """The event's text from just before the best match."""
@@ -44,16 +46,34 @@ def snippet(event: Event, query: str, width: int = 200) -> str:
     return Matcher(terms).snippet(event, width)
 
 
-def _folded(text: str) -> str:
-    """In lower case and without accents, with each character where it was."""
-    if not text.isascii():
-        text = _ACCENTED.sub(lambda letter: unicodedata.normalize("NFD", letter[0])[0], text)
-    return text.lower()
+class _Folded:
+    """A text in the form that is searched, and the way back to its own positions."""
 
+    def __init__(self, original: str) -> None:
+        self._original = original
+        self._starts, self._shifts = [0], [0]
+        """From each start on, a position in the original is this much further."""
+        self._text = folded(original)
+        if self._text != original.lower() or len(self._text) != len(original):
+            self._text = re.sub(_LETTER, self._fold, original).lower()
 
-def _spans(tokens: list[str], text: str, folded: str) -> Iterator[tuple[int, int]]:
-    """Matches that start a word, or a hump of one."""
-    for match in re.finditer(_BETWEEN.join(map(re.escape, tokens)), folded):
-        before, first = text[match.start() - 1 : match.start()], text[match.start()]
-        if not (before.isalnum() and before.isascii() and first.isascii() and not first.isupper()):
-            yield match.span()
+    def spans(self, tokens: list[str]) -> Iterator[tuple[int, int]]:
+        """Matches that start a word, or a hump of one."""
+        text = self._original
+        for match in re.finditer(_BETWEEN.join(map(re.escape, tokens)), self._text):
+            start, end = map(self._place, match.span())
+            before, first = text[start - 1 : start], text[start : start + 1]
+            if not (
+                before.isalnum() and before.isascii() and first.isascii() and not first.isupper()
+            ):
+                yield start, end
+
+    def _fold(self, letter: re.Match[str]) -> str:
+        plain = folded(letter[0])
+        if len(plain) != len(letter[0]):
+            self._shifts.append(self._shifts[-1] + len(letter[0]) - len(plain))
+            self._starts.append(letter.end() - self._shifts[-1])
+        return plain
+
+    def _place(self, at: int) -> int:
+        return min(at + self._shifts[bisect_right(self._starts, at) - 1], len(self._original))

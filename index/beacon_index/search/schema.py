@@ -7,10 +7,10 @@ from tantivy import Document, Occur, Query
 
 from beacon_index.model import Event
 from beacon_index.search.text import files, parts, searchable
-from beacon_index.text.characters import spaced
+from beacon_index.text.characters import indexed
 
 # Raise it when the schema or the words change: the index is then rebuilt.
-VERSION = 2
+VERSION = 3
 
 
 def _schema() -> tantivy.Schema:
@@ -45,7 +45,7 @@ def document(row: int, trace: int, event: Event) -> Document:
     made.add_integer("trace", trace)
     made.add_integer("time", event.timestamp // 1000)
     made.add_text("kind", " ".join(kinds))
-    made.add_text("words", spaced(text))
+    made.add_text("words", indexed(text))
     made.add_text("parts", parts(text))
     for path in files(event):
         made.add_text("file", path)

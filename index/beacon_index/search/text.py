@@ -7,7 +7,7 @@ from functools import lru_cache
 from tantivy import Filter, TextAnalyzerBuilder, Tokenizer
 
 from beacon_index.model import Event, strip_escapes
-from beacon_index.text.characters import spaced
+from beacon_index.text.characters import indexed
 
 WORDS = (
     TextAnalyzerBuilder(Tokenizer.simple())
@@ -26,7 +26,7 @@ _CHANGED_FILE = re.compile(r"\n\+\+\+ (?:b/)?(.+)\n@@")
 
 def words(text: str) -> list[str]:
     # A command line that is not UTF-8 arrives with lone surrogates, which Tantivy refuses.
-    return WORDS.analyze(spaced(text.encode(errors="replace").decode()))
+    return WORDS.analyze(indexed(text.encode(errors="replace").decode()))
 
 
 def parts(text: str) -> str:

@@ -14,6 +14,7 @@ from filelock import FileLock
 from beacon_index.model import UserError
 from beacon_index.sqlite import errors
 from beacon_index.sqlite.errors import Damaged, StorageError
+from beacon_index.text.characters import reindexed
 
 _BUSY_SECONDS = 30
 _READ_ONLY_SECONDS = 1
@@ -202,8 +203,9 @@ class Database:
             if self._precious and found:
                 self.copy_to(Path(f"{self.path}.v{version - 1}.bak"))
             try:
-                self.connection.executescript(
-                    f"BEGIN IMMEDIATE; {script}; PRAGMA user_version = {version}; COMMIT"
+                run_migration(
+                    self.connection,
+                    f"BEGIN IMMEDIATE; {script}; PRAGMA user_version = {version}; COMMIT",
                 )
             except sqlite3.Error as error:
                 self.fail(error)
@@ -231,6 +233,12 @@ class _Rows(sqlite3.Cursor):
             return super().fetchall()
         except sqlite3.Error as error:
             self.db.fail(error)
+
+
+def run_migration(connection: sqlite3.Connection, script: str) -> None:
+    """With the functions that migrations may call."""
+    connection.create_function("reindexed", 1, reindexed, deterministic=True)
+    connection.executescript(script)
 
 
 def lock_of(path: Path) -> FileLock:

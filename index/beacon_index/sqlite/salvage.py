@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from beacon_index.sqlite import errors
-from beacon_index.sqlite.database import Database
+from beacon_index.sqlite.database import Database, run_migration
 
 _UNREADABLE = (sqlite3.DatabaseError, UnicodeDecodeError)
 _HEADER, _PAGE = 100, 4096
@@ -127,7 +127,7 @@ def _starts(migrations: Sequence[str]) -> Iterator[bytes]:
     yield b""
     for step, length in (("SELECT 1", _HEADER), ("SELECT 1", _PAGE), ("VACUUM", _PAGE)):
         with closing(sqlite3.connect(":memory:")) as model:
-            model.executescript(";".join([*migrations, step]))
+            run_migration(model, ";".join([*migrations, step]))
             start = bytearray(model.serialize()[:length])
         start[_PAGE_COUNT] = bytes(4)
         yield bytes(start)

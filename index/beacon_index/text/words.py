@@ -6,7 +6,7 @@ A store of three lessons is too small for statistics, so the common words are li
 import re
 from collections.abc import Iterable
 
-from beacon_index.text.characters import spaced
+from beacon_index.text.characters import folded, spaced
 
 _WORD = re.compile(r"[^\W_]+")
 _SENTENCE_END = re.compile(r"(?<=[.!?。])(?<!e\.g\.)(?<!i\.e\.)(?<!etc\.)(?<!\.\.)\s+|\n")
@@ -71,6 +71,11 @@ _ALIKE = """
 
 
 def words(text: str) -> list[str]:
+    return _WORD.findall(spaced(folded(text)))
+
+
+def words_as_spelled(text: str) -> list[str]:
+    """With their accents. Stored ids are made of these, so they must not change."""
     return _WORD.findall(spaced(text).lower())
 
 
