@@ -21,6 +21,7 @@ from beacon_tui.cli.common import (
     warn_of,
 )
 from beacon_tui.cli.lessons import (
+    drafting,
     evaluations,
     export,
     guards,
@@ -42,6 +43,7 @@ app = typer.Typer(rich_markup_mode=None, pretty_exceptions_enable=False)
 traces.app.add_typer(history.app)
 traces.app.add_typer(lenses.app)
 memory.app.add_typer(recall.app)
+memory.candidates.add_typer(drafting.under_candidates)
 memory.app.add_typer(team.app)
 memory.app.add_typer(skills.app, name="skills")
 memory.app.add_typer(evaluations.app, name="evaluations")

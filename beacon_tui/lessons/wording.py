@@ -49,8 +49,9 @@ def cleaned(content: Content, redactor: Redactor) -> Content:
 def reworded(content: Content, words: Content) -> Content:
     """`content` in a model's words. When, where and to whom it is given stay as they were."""
     changed = content.model_copy(update=words.model_dump(include=FIELDS))
-    if changed.always_applies != content.always_applies:
+    if changed.is_rule != content.is_rule:
         changed.kind = content.kind
+    if changed.always_applies != content.always_applies:
         changed.applicability, changed.tags = content.applicability, content.tags
     return changed
 

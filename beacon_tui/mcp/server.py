@@ -42,8 +42,8 @@ def build_server(workspace: Workspace, background: Background | None = None) -> 
         "beacon-tui", version=version("beacon-tui"), instructions=_INSTRUCTIONS, log_level="WARNING"
     )
     reading: list[_Tool] = [tools.search_memory, tools.get_memory_context, tools.get_memory]
-    reading += [tools.find_fix, tools.search_traces, tools.get_trace]
-    for tool in (*reading, tools.propose_lesson):
+    reading += [tools.find_fix, tools.search_traces, tools.get_trace, tools.get_inbox]
+    for tool in (*reading, tools.propose_lesson, tools.propose_wording):
         server.add_tool(
             _with_readable_errors(tool),
             description=" ".join((tool.__doc__ or "").split()),

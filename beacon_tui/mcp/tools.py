@@ -9,6 +9,7 @@ from typing import Annotated, Any, Literal
 from mcp.server.mcpserver import Context
 from pydantic import BeforeValidator
 
+from beacon_adapters.harnesses.names import harness_of_client
 from beacon_index.model import Content, Lesson, Project, UserError, one_line
 from beacon_index.model.lessons import Kind
 from beacon_index.recall.cards import RecallQuery
@@ -21,9 +22,11 @@ from beacon_tui.lessons.retrieval.documents import (
 )
 from beacon_tui.lessons.retrieval.serving import CONTEXT_LIMIT, Asker, Serving, record_uses
 from beacon_tui.lessons.review import proposals
+from beacon_tui.lessons.review.rewording import Rewordings
 from beacon_tui.limits import bounded
 from beacon_tui.mcp.background import Background, Model
 from beacon_tui.mcp.callers import Caller, Callers
+from beacon_tui.mcp.inbox import Inbox
 from beacon_tui.mcp.transcripts import UNREVIEWED, Transcripts
 from beacon_tui.workspace import Workspace
 
@@ -35,6 +38,7 @@ Tags = Annotated[
 ]
 AnyKind = Annotated[Kind, BeforeValidator(lambda given: str(given or "gotcha").strip().lower())]
 
+_INBOX_PAGE = 20
 _OTHER_PROJECT = (
     "Only the sessions of a project that the client has open may be read; "
     "the user can widen that with mcp.all_projects in beacon-tui's settings."
@@ -50,8 +54,8 @@ class Tools:
         self._workspace, self._store = workspace, workspace.lessons
         self._background, self._model = background, model
         self._callers = Callers(workspace.places.home.path)
-        self._askers: dict[str, Asker] = {}
-        """Whom each lesson was last served to, since Beacon's `get_memory` takes only an id."""
+        self._askers: dict[tuple[str, str], Asker] = {}
+        """For whom a client last got a lesson, as Beacon's `get_memory` takes only an id."""
 
     async def search_memory(
         self,
@@ -98,7 +102,7 @@ class Tools:
         """Get one approved lesson whole, with its evidence."""
         caller = await self._callers.of(context)
         if lesson := self._store.find(id.strip()):
-            earlier = None if project else self._askers.get(lesson.memory_id)
+            earlier = None if project else self._askers.get((caller.client, lesson.memory_id))
             serving = Serving(self._workspace, earlier or self._asker(caller, project))
             if whole := self._give(caller, serving, [lesson], 1, "task", memory_document):
                 return whole[0]
@@ -171,18 +175,60 @@ class Tools:
         kind: AnyKind = "gotcha",
         tags: Tags = (),
         project: Text = "",
+        guard: Text = "",
     ) -> dict[str, Any]:
         """Propose a lasting lesson for the user to review; it is not served until they approve.
-        title: an instruction. applicability: when. body: what to do and why, quoting the error."""
+        title: an instruction. applicability: when. body: what to do and why, quoting the error.
+        guard: a call to stop once approved, such as `pip install`."""
         content = Content(
-            title=title, body=body, applicability=applicability, kind=kind, tags=list(tags)
+            title=title,
+            body=body,
+            applicability=applicability,
+            kind=kind,
+            tags=list(tags),
+            guard=guard,
         )
         caller = await self._callers.of(context)
         lesson = proposals.propose(self._workspace, content, self._project(caller, project))
         return {"id": lesson.id, "state": lesson.state, "project": lesson.project.id}
 
+    async def get_inbox(
+        self, context: Context, id: Text = "", offset: Number = 0, project: Text = ""
+    ) -> dict[str, Any]:
+        """Only if the user asks: list unreviewed drafts, or by id read one with its evidence."""
+        caller = await self._callers.of(context)
+        notice, inbox = self._inbox(caller, project)
+        if id.strip():
+            found = inbox.whole(inbox.find(id.strip()))
+        else:
+            found = inbox.listing(max(offset, 0), _INBOX_PAGE)
+        return {**UNREVIEWED, **found, **_notice(caller, project, notice)}
+
+    async def propose_wording(
+        self,
+        context: Context,
+        id: str,
+        title: str,
+        body: str,
+        applicability: Text = "",
+        project: Text = "",
+    ) -> dict[str, Any]:
+        """Propose better words for a get_inbox draft. The user takes or drops them."""
+        _, inbox = self._inbox(await self._callers.of(context), project)
+        entry = inbox.find(id.strip())
+        words = Content(title=title, body=body, applicability=applicability)
+        Rewordings(self._workspace).propose(entry, words)
+        return {"id": entry.id, "state": "proposed"}
+
+    def _inbox(self, caller: Caller, named: str) -> tuple[str, Inbox]:
+        notice, sessions = self._sessions(caller, named)
+        if sessions.is_barred:
+            raise UserError(_OTHER_PROJECT)
+        return notice, Inbox(self._workspace, sessions)
+
     def _asker(self, caller: Caller, named: str) -> Asker:
-        return Asker.of(named, self._store, caller.directory)
+        asker = Asker.of(named, self._store, caller.directory)
+        return asker._replace(harness=harness_of_client(caller.client))
 
     def _project(self, caller: Caller, named: str) -> Project:
         """Where a proposal is filed: never by a guess, and never under the home directory."""
@@ -213,7 +259,7 @@ class Tools:
     ) -> list[Document]:
         documents, asker = serving.give(lessons, limit, shape), serving.asker
         ids = [document["id"] for document in documents]
-        self._askers |= dict.fromkeys(ids, asker)
+        self._askers |= {(caller.client, one): asker for one in ids}
         record_uses(self._workspace, ids, asker, trigger, caller.client)
         return documents
 

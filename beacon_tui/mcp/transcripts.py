@@ -4,7 +4,16 @@ import json
 from bisect import bisect_left
 from collections.abc import Sequence
 
-from beacon_index.model import Event, Failure, UserError, clip, one_line, rfc3339, strip_escapes
+from beacon_index.model import (
+    Event,
+    Failure,
+    Project,
+    UserError,
+    clip,
+    one_line,
+    rfc3339,
+    strip_escapes,
+)
 from beacon_index.search.catalogue import listed
 from beacon_tui.lessons.retrieval.documents import Document, present
 from beacon_tui.lessons.retrieval.fixes import past_fixes
@@ -38,7 +47,12 @@ class Transcripts:
             self.is_barred, wanted = not own, own
         else:
             self.is_barred, wanted = False, wanted if named else {p.id for p in known}
+        self._projects = wanted
+        self._is_everything = workspace.settings.mcp.all_projects and not named
         self._ids = dict.fromkeys(trace.id for trace in traces if trace.project.id in wanted)
+
+    def covers(self, project: Project) -> bool:
+        return self._is_everything or project.id in self._projects
 
     def fixes(self, error: str, limit: int) -> list[Document]:
         groups = past_fixes(self._workspace, error, self._ids)[:limit]
@@ -111,6 +125,11 @@ class Transcripts:
             steps=[f"{step.operation or 'run'} {one_line(step.title)}" for step in steps],
             fix_command=clip(failure.fix_command or "", _COMMAND),
         )
+
+
+def fitting_a_page(events: Sequence[Event], lists: int) -> list[Document]:
+    """For one of several `lists` that share a page."""
+    return [_fitted(event, PAGE_BYTES // (lists * len(events))) for event in events]
 
 
 def _heading(event: Event) -> Document:

@@ -9,7 +9,9 @@ from pathlib import Path
 
 from mcp import Client
 
+from beacon_index.model import Content
 from beacon_tui.cli import reference
+from beacon_tui.lessons.review.verdicts import Review
 from beacon_tui.mcp.server import build_server
 
 PROMISED = Path(__file__).with_name("promised.txt")
@@ -68,14 +70,18 @@ def printed(cli, item):
 
 async def served(workspace, item):
     trace = item["occurrences"][0]["trace_id"]
+    lesson = workspace.lessons.find(item["id"])
+    draft = Review(workspace).create(Content(title="T", body="B"), lesson.project, lesson.evidence)
     calls = {
         "search_memory": {"q": item["draft"]["title"]},
         "get_memory_context": {"task": item["draft"]["title"]},
-        "get_memory": {"id": workspace.lessons.find(item["id"]).memory_id},
+        "get_memory": {"id": lesson.memory_id},
         "find_fix": {"error": item["draft"]["body"]},
         "search_traces": {"q": "profile"},
         "get_trace": {"trace_id": trace},
+        "get_inbox": {"id": draft.id},
         "propose_lesson": {"title": "Say hello", "body": "Greet the reader first."},
+        "propose_wording": {"id": draft.id, "title": "Wave", "body": "Wave first."},
     }
     found = []
     async with Client(build_server(workspace, None)) as client:

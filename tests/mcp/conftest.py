@@ -15,9 +15,9 @@ def review(workspace):
 def agent(workspace, monkeypatch):
     """A client of a server in this process, for an agent that works in the given directory."""
 
-    def connect(directory, ingest=None):
+    def connect(directory, ingest=None, name="some-agent"):
         monkeypatch.setenv("CLAUDE_PROJECT_DIR", str(directory))
-        me = Implementation(name="some-agent", version="1")
+        me = Implementation(name=name, version="1")
         return Client(build_server(workspace, ingest), client_info=me)
 
     return connect

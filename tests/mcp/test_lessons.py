@@ -17,10 +17,13 @@ async def test_the_tool_list_is_small_and_only_proposing_writes(home, agent):
         listing = await client.list_tools()
     assert len(listing.model_dump_json(by_alias=True, exclude_none=True).encode()) < 6000
     tools = {tool.name: tool for tool in listing.tools}
-    reading = "search_memory get_memory_context get_memory find_fix search_traces get_trace"
+    reading = (
+        "search_memory get_memory_context get_memory find_fix search_traces get_trace get_inbox"
+    )
     assert {name: tool.annotations.read_only_hint for name, tool in tools.items()} == {
         **dict.fromkeys(reading.split(), True),
         "propose_lesson": False,
+        "propose_wording": False,
     }
     assert all(tool.output_schema and tool.description for tool in tools.values())
     for name in ("search_memory", "get_memory_context"):

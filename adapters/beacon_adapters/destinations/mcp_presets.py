@@ -5,6 +5,7 @@ from collections.abc import Awaitable, Callable
 from itertools import count
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from beacon_adapters.destinations.wording import occasion
 from beacon_index.model import Lesson
 
 if TYPE_CHECKING:
@@ -57,7 +58,7 @@ def _statements(lesson: Lesson) -> list[str]:
     content = lesson.content
     stated = (
         content.title,
-        content.applicability and f"Applies: {content.applicability}",
+        occasion(content) and f"Applies: {occasion(content)}",
         content.body,
         f"Project: {'any' if content.personal else lesson.project.id}",
         f"Kind: {content.kind}",

@@ -13,6 +13,7 @@ from pydantic import AfterValidator, Field, model_validator
 from beacon_adapters import http
 from beacon_adapters.destinations.base import Destination, Send, root_cause
 from beacon_adapters.destinations.mcp_presets import PRESETS, ToolFailed, Tools
+from beacon_adapters.destinations.wording import occasion
 from beacon_index.model import Content, Lesson, Project, UserError
 
 _PLACEHOLDER = re.compile(r"\{(\w+)\}")
@@ -26,11 +27,11 @@ def _values(lesson: Lesson) -> dict[str, Any]:
         "revision": lesson.revision,
         "title": content.title,
         "kind": content.kind,
-        "applicability": content.applicability,
+        "applicability": occasion(content),
         "body": content.body,
         "tags": content.tags,
         "project": "" if content.personal else lesson.project.id,
-        "text": "\n".join(filter(None, (content.title, content.applicability, content.body))),
+        "text": "\n".join(filter(None, (content.title, occasion(content), content.body))),
     }
 
 

@@ -4,7 +4,7 @@ import json
 import re
 import unicodedata
 
-from beacon_adapters.destinations.wording import passage
+from beacon_adapters.destinations.wording import occasion, passage
 from beacon_index.model import Content, Lesson, digest, one_line
 
 _SLUG_LIMIT = 48
@@ -28,8 +28,8 @@ def slug(lesson: Lesson, *, unique: bool = False) -> str:
 
 def skill_text(lesson: Lesson, name: str) -> str:
     content = lesson.content
-    when = content.applicability.strip().rstrip(".")
-    if re.match(r"(?i)(when|whenever|before|after|while|if|for|always)\b", when):
+    when = occasion(content).rstrip(".")
+    if content.harness or re.match(r"(?i)(when|whenever|before|after|while|if|for|always)\b", when):
         when = f" {when[0].lower()}{when[1:]}"
     elif when:
         when = f" for this: {when}"

@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Iterator
 
+from beacon_adapters.harnesses.names import label_of
 from beacon_index.model import Content, one_line
 from beacon_index.text.code import split_blocks, split_spans
 
@@ -15,6 +16,12 @@ _ADDRESS_INTO_CODE = re.compile(r"(?:://|www\.)[^\s`]*`")
 _INDEX_TITLE, _INDEX_HINT = 70, 50
 
 
+def occasion(content: Content) -> str:
+    """When it applies. A file is read by every harness, so one for a single harness says which."""
+    only = content.harness and f"in {label_of(content.harness)} only"
+    return ", ".join(filter(None, [only, " ".join(content.applicability.split())]))
+
+
 def bullet(content: Content) -> str:
     return f"- {passage(content)}"
 
@@ -22,7 +29,7 @@ def bullet(content: Content) -> str:
 def passage(content: Content) -> str:
     """Every line after the first is indented, so none can be a marker or a separator."""
     head = f"**{_line(one_line(content.title, len(content.title) + 1))}**"
-    if when := " ".join(content.applicability.split()):
+    if when := occasion(content):
         head += f" ({_line(when)})"
     body = (f"  {line}".rstrip() for line in _lines(content.body.strip("\r\n").rstrip()))
     return "\n".join([head, *body])
@@ -30,7 +37,7 @@ def passage(content: Content) -> str:
 
 def index_line(content: Content, target: str) -> str:
     title = _line(re.sub(r"[\[\]\\]", "", one_line(content.title, _INDEX_TITLE)))
-    hint = _line(one_line(content.applicability or content.body, _INDEX_HINT))
+    hint = _line(one_line(occasion(content) or content.body, _INDEX_HINT))
     return f"- [{title}]({target}) — {hint}"
 
 

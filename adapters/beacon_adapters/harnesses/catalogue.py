@@ -78,15 +78,19 @@ def _packaged(*names: str) -> str:
     return "".join(files(__package__).joinpath(name).read_text("utf-8") for name in names)
 
 
-def _skill(folder: Path) -> Part:
-    return Part(Skill(_packaged("skill.md")), folder / "skills/beacon-tui-lessons/SKILL.md")
+def _skills(folder: Path, *, is_shared: bool = False) -> list[Part]:
+    texts = {"lessons": "skill.md", "inbox": "inbox_skill.md"}
+    return [
+        Part(Skill(_packaged(text)), folder / f"skills/{NAME}-{name}/SKILL.md", is_shared=is_shared)
+        for name, text in texts.items()
+    ]
 
 
 def harnesses(home: Home) -> list[Harness]:
-    shared_skill = _skill(home.path / ".agents")._replace(is_shared=True)
+    shared_skills = _skills(home.path / ".agents", is_shared=True)
     sharing = (_codex, _cursor, _vscode, _gemini, _opencode, _cline, _copilot, _windsurf, _openclaw)
     others = [describe(home) for describe in sharing]
-    with_skill = (one._replace(parts=[*one.parts, shared_skill]) for one in others)
+    with_skill = (one._replace(parts=[*one.parts, *shared_skills]) for one in others)
     return [_claude_code(home), *with_skill, _hermes(home)]
 
 
@@ -96,7 +100,7 @@ def _claude_code(home: Home) -> Harness:
     events = {**_CLAUDE_EVENTS, "PostToolUse": "Bash|PowerShell", "PostToolUseFailure": ""}
     parts = [Part(_TYPED, state), Part(Hooks("claude_code", events), folder / "settings.json")]
     return Harness(
-        "claude_code", "Claude Code", "claude", [folder, state], [*parts, _skill(folder)]
+        "claude_code", "Claude Code", "claude", [folder, state], [*parts, *_skills(folder)]
     )
 
 
@@ -215,7 +219,7 @@ def _hermes_parts(folder: Path) -> list[Part]:
         Part(Manifest(f"name: {NAME}\ndescription: {_ORIGIN}\n"), plugin / "plugin.yaml"),
         Part(YamlServer(), config),
         Part(HermesSwitch(), config),
-        _skill(folder),
+        *_skills(folder),
     ]
 
 

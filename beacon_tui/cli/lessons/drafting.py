@@ -1,4 +1,4 @@
-"""The commands that ask a model for lessons, or for a better draft."""
+"""The commands that ask a model for lessons or a better draft, or show an agent's wording."""
 
 from typing import Annotated, Any
 
@@ -19,7 +19,7 @@ from beacon_tui.cli.common import (
 )
 from beacon_tui.cli.consent import agree, preview
 
-app = typer.Typer()
+app, under_candidates = typer.Typer(), typer.Typer()
 
 
 @app.command(cls=BeaconCommand)
@@ -91,7 +91,7 @@ def improve(
         warn_of([better.caution] * bool(better.caution))
         if not as_json:
             print(f"{entry.id}\n" * (len(entries) > 1), end="")
-            print_difference(before, after)
+            _print_difference(before, after)
         is_wanted = accept or (not as_json and agrees("Keep it as the draft?"))
         refusal = keep(workspace, entry, better.content) if is_wanted else ""
         problems += [refusal] * bool(refusal)
@@ -108,7 +108,40 @@ def improve(
         raise typer.Exit(1)
 
 
-def print_difference(before: dict[str, Any], after: dict[str, Any]) -> None:
+@under_candidates.command(cls=BeaconCommand)
+def wording(
+    context: typer.Context,
+    candidate_id: Annotated[str, typer.Argument(metavar="ID")],
+    accept: Annotated[bool, typer.Option("--accept", help="Keep it as the draft.")] = False,
+    discard: Annotated[bool, typer.Option("--discard", help="Drop it.")] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Show the wording that an agent proposes for an inbox item. It approves nothing."""
+    from beacon_index.model import UserError
+    from beacon_tui.lessons.retrieval.documents import content_document
+    from beacon_tui.lessons.review.rewording import Rewordings
+    from beacon_tui.lessons.review.verdicts import Review
+
+    if accept and discard:
+        raise typer.BadParameter("give --accept or --discard, not both")
+    workspace = caught_up(context)
+    entry, rewordings = Review(workspace).find(candidate_id), Rewordings(workspace)
+    if (proposed := rewordings.for_entry(entry)) is None:
+        raise UserError(f"No agent has proposed wording for {entry.id}; ask yours to reword it.")
+    if accept:
+        rewordings.accept(entry, proposed)
+    elif discard:
+        rewordings.discard(entry)
+    before, after = content_document(entry.content), content_document(proposed)
+    if as_json:
+        print_json({"id": entry.id, "before": before, "after": after, "accepted": accept})
+        return
+    _print_difference(before, after)
+    undecided = "It is dropped." if discard else "An agent wrote it; --accept or --discard it."
+    warn("Kept as the draft, to be approved." if accept else undecided)
+
+
+def _print_difference(before: dict[str, Any], after: dict[str, Any]) -> None:
     for name in before | after:
         if before.get(name) != after.get(name):
             print(name)

@@ -28,8 +28,10 @@ def inbox(
 ) -> None:
     """List what waits for review, best first."""
     from beacon_adapters.sources.beacon.names import harness_name
+    from beacon_tui.lessons.retrieval.documents import content_document
     from beacon_tui.lessons.review.changes import VERBS
     from beacon_tui.lessons.review.queue import Filter, queue
+    from beacon_tui.lessons.review.rewording import Rewordings
     from beacon_tui.lessons.upkeep.proposer import Proposer
 
     workspace = gathered(caught_up(context), project)
@@ -49,12 +51,17 @@ def inbox(
     entries = [
         entry for entry in entries if wanted.admits(entry) and (everything or not entry.later)
     ]
+    proposed = Rewordings(workspace).for_entry
     if as_json:
-        print_json({"items": [_document(workspace, entry) for entry in entries]})
+        items = [_document(workspace, entry) for entry in entries]
+        for item, words in zip(items, map(proposed, entries), strict=True):
+            item |= {"agent_wording": content_document(words)} if words else {}
+        print_json({"items": items})
         return
     for entry in entries:
         verb = f"{VERBS[entry.upkeep.kind]}: " if entry.upkeep else ""
-        print_row(entry.id, entry.project.name, verb + entry.content.title, entry.reason)
+        reason = entry.reason + "; an agent proposes other wording" * bool(proposed(entry))
+        print_row(entry.id, entry.project.name, verb + entry.content.title, reason)
     if not entries:
         warn("Nothing is waiting for review.")
 

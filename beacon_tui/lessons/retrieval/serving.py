@@ -32,6 +32,8 @@ class Asker(NamedTuple):
     """Empty if the project was named by its id or its name."""
     worktree: str = ""
     """A directory of the checkout that the agent works in, if it is one of that project."""
+    harness: str = ""
+    """Empty if it is unknown. A lesson for one harness is then given, and says which."""
 
     @classmethod
     def of(
@@ -62,7 +64,9 @@ class Asker(NamedTuple):
         return cls(here if is_checked_out(directory) else filed or here, ids, directory, worktree)
 
     def may_have(self, lesson: Lesson) -> bool:
-        return lesson.content.personal or lesson.project.id in self.scope
+        content = lesson.content
+        is_for_it = not self.harness or content.harness in ("", self.harness)
+        return is_for_it and (content.personal or lesson.project.id in self.scope)
 
 
 class Serving:
@@ -86,7 +90,7 @@ class Serving:
         question, found = RecallQuery(text), dict[str, Lesson]()
         for reading in [question] if question.is_failure else [RecallQuery(text, ""), question]:
             found |= {lesson.id: lesson for lesson in self._answering(reading)}
-            if any(map(self._is_whole, found)):
+            if any(map(self._can_give, found)):
                 break
         return list(found.values())
 
@@ -112,13 +116,13 @@ class Serving:
 
     def _answering(self, question: RecallQuery) -> list[Lesson]:
         hits = self._store.lesson_index.find(
-            question, self.asker.scope, Strictness.ASKED, self._is_whole
+            question, self.asker.scope, Strictness.ASKED, self._can_give
         )
         return self._store.find_all(hit.lesson_id for hit in hits)
 
-    def _is_whole(self, lesson_id: str) -> bool:
+    def _can_give(self, lesson_id: str) -> bool:
         lesson = self._store.find(lesson_id)
-        return lesson is not None and not self._finding(lesson).gone
+        return lesson is not None and self.asker.may_have(lesson) and not self._finding(lesson).gone
 
     def _finding(self, lesson: Lesson) -> Finding:
         if lesson.id not in self._findings:

@@ -10,7 +10,7 @@ from beacon_index.lessons import backups
 from beacon_index.lessons.outbox import Outbox
 from beacon_index.lessons.schema import MIGRATIONS
 from beacon_index.lessons.store import put_current
-from beacon_index.model import Draft, Lesson
+from beacon_index.model import Content, Draft, Lesson
 from beacon_index.model.text import counted
 from beacon_index.sqlite import database, salvage
 from beacon_index.sqlite.database import Database
@@ -20,6 +20,7 @@ _DOCUMENTS: dict[str, tuple[str, type[BaseModel]]] = {
     "lessons": ("lesson", Lesson),
     "revisions": ("lesson", Lesson),
     "drafts": ("draft", Draft),
+    "rewordings": ("words", Content),
 }
 _DERIVED = ("stamps", "guards", "needs")
 

@@ -171,4 +171,8 @@ MIGRATIONS = [
     UPDATE lesson_text SET title = reindexed(title), applicability = reindexed(applicability),
         body = reindexed(body), tags = reindexed(tags), errors = reindexed(errors)
     """,
+    """
+    -- The words that an agent has proposed for an inbox item, until the user takes or drops them.
+    CREATE TABLE rewordings (item TEXT PRIMARY KEY, words TEXT NOT NULL)
+    """,
 ]

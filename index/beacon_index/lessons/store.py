@@ -254,6 +254,16 @@ class LessonStore:
     def discard_draft(self, key: str) -> None:
         self.db.run("DELETE FROM drafts WHERE key = ?", key)
 
+    def rewordings(self) -> dict[str, Content]:
+        rows = self.db.run("SELECT item, words FROM rewordings")
+        return {item: Content.model_validate_json(words) for item, words in rows}
+
+    def save_rewording(self, item: str, words: Content) -> None:
+        self.db.run("REPLACE INTO rewordings VALUES (?, ?)", item, words.model_dump_json())
+
+    def discard_rewording(self, item: str) -> None:
+        self.db.run("DELETE FROM rewordings WHERE item = ?", item)
+
     def _write(self, lesson: Lesson, decision: int, at: int) -> Lesson:
         before = self.find(lesson.id)
         if (before.revision if before else 0) != lesson.revision:

@@ -5,7 +5,7 @@ import sqlite3
 from pathlib import Path
 from typing import NamedTuple
 
-VERSION = 4
+VERSION = 5
 """The number of migrations in `lessons.schema`, which cannot be imported without the model."""
 _BUSY_SECONDS = 0.02
 """Outlasts the commit of a hook that runs beside this one, and no more."""

@@ -52,7 +52,8 @@ def test_every_harness_is_connected_once_and_leaves_no_trace(home):
         (name, True, []) for name in ALL
     ]
     for root in (".claude", ".agents"):
-        assert skills_ref.validate(home / root / "skills/beacon-tui-lessons") == []
+        for name in ("lessons", "inbox"):
+            assert skills_ref.validate(home / root / f"skills/beacon-tui-{name}") == []
     assert not ConnectPlan(places).changes
     run(places, undo=True)
     assert tree(home) == {}
@@ -179,11 +180,12 @@ def test_nothing_is_written_without_consent_and_no_key_is_shown(home, monkeypatc
         assert (refused.status, "--yes" in refused.err) == (1, True)
     assert answered(Terminal("")).status == 1
     status, shown, asked = answered(Terminal("n\n"))
-    assert (status, asked) == (1, "Change 2 files? [y/N] Nothing was changed.\n")
+    assert (status, asked) == (1, "Change 3 files? [y/N] Nothing was changed.\n")
     assert '+  "mcpServers"' in shown
     assert '"token"' in shown and key not in shown
     changes = json.loads(cli("connect", "--dry-run", "--json").stdout)["changes"]
-    assert [(c["action"], c["written"]) for c in changes] == [("edit", False), ("create", False)]
+    assert [change["action"] for change in changes] == ["edit", "create", "create"]
+    assert not any(change["written"] for change in changes)
     assert tree(home) == before
     assert "Connected Gemini CLI" in answered(Terminal("Y\n")).out
 

@@ -65,7 +65,9 @@ def install(programs):
 def test_an_installed_harness_rewords_a_draft(cli, sample, workspace, install, name, without_tools):
     calls = install(name)
     entry = Review(workspace).find(cli.json("inbox")["items"][0]["id"])
-    mine = entry.content.model_copy(update={"body": "See @/etc/notes"})
+    mine = entry.content.model_copy(
+        update={"body": "See @/etc/notes", "guard": "make", "harness": "cline"}
+    )
     Review(workspace).save_draft(entry, mine)
     planned = cli.json(*IMPROVE, entry.id, "--dry-run")
     assert "agree with --yes" in cli(*IMPROVE, entry.id).err

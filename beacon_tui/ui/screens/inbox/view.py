@@ -15,6 +15,7 @@ from beacon_tui.lessons.review import causes
 from beacon_tui.lessons.review.changes import VERBS, inbox_order, needs_words, subjects
 from beacon_tui.lessons.review.checks import near_duplicate
 from beacon_tui.lessons.review.queue import Entry, entry_for, evidence_for
+from beacon_tui.lessons.review.rewording import Rewordings
 from beacon_tui.lessons.review.warnings import cautions, guard_record
 from beacon_tui.ui.keys import bind
 from beacon_tui.ui.render import changes, events, lessons, notices
@@ -32,7 +33,7 @@ if TYPE_CHECKING:
 
 _ON_AN_ENTRY = (
     "approve approve_unguarded edit reject supersede later open mark reword "
-    "merge_causes split_cause"
+    "agent_wording merge_causes split_cause"
 ).split()
 _ONE_OF_TWO = ("resolve", "merge")
 
@@ -54,6 +55,7 @@ class InboxScreen(View):
         bind("undo", "u", "undo the last verdict", "app.undo", footer="undo"),
         bind("open", "enter", "open in the timeline", footer="timeline"),
         bind("mark", "m,space", "mark, for a, r, w or z to take several"),
+        bind("agent-wording", "W", "see the wording that an agent proposes"),
         bind("reword", "w", "improve the wording, with a model or an installed agent"),
         bind("merge-causes", "M", "merge the marked items into one cause"),
         bind("split-cause", "S", "split the item, or take back its merge"),
@@ -166,6 +168,12 @@ class InboxScreen(View):
         from beacon_tui.ui.screens.inbox import rewording
 
         rewording.improve(self, self._chosen())
+
+    def action_agent_wording(self) -> None:
+        from beacon_tui.ui.screens.inbox import rewording
+
+        if entry := self._latest():
+            rewording.show_proposal(self, entry)
 
     def action_reject(self) -> None:
         entries = self._chosen()
@@ -289,6 +297,11 @@ class InboxScreen(View):
             parts += [draw.BLANK, draw.section(heading), note]
         parts += [draw.BLANK, draw.section("why it is here"), draw.flat(entry.reason, "muted")]
         hint = f"! {doubt}" if doubt and is_small else ""
+        if Rewordings(workspace).for_entry(entry):
+            said = Text(
+                f"An agent proposes other wording; {key('agent-wording')} shows it.", "accent"
+            )
+            parts.insert(0, draw.hanging(Text("✎", "accent"), said))
         draft.label("Draft · edited" if entry.edited else "Draft", hint)
         draft.show(Group(*parts), entry.id)
 
