@@ -62,6 +62,7 @@ def restore(
     from beacon_index.lessons import backups
     from beacon_index.model import UserError
     from beacon_tui.delivery.export import Exporter
+    from beacon_tui.scrub import scrubbing
 
     workspace = open_workspace(context)
     db = workspace.lessons.db
@@ -73,6 +74,7 @@ def restore(
         raise UserError(f"{missing}; give a file, or a number from `beacon-tui backup --list`.")
     contents = backups.contents_of(source)
     before = backups.restore(db, source, workspace.clock())
+    scrubbing.check_again(workspace)
     follow_skills(workspace)
     for plan in Exporter(workspace).write_files():
         if plan.trouble:

@@ -14,6 +14,7 @@ def doctor(context: typer.Context, as_json: AsJson = False) -> None:
     from beacon_tui.delivery.export import Exporter
     from beacon_tui.ingest.doctor import examine, newest_backup
     from beacon_tui.ingest.ingestor import Ingestor
+    from beacon_tui.scrub import scrubbing
 
     workspace = open_workspace(context)
     workspace.announce = lambda _: None  # The report shows these notices.
@@ -24,6 +25,7 @@ def doctor(context: typer.Context, as_json: AsJson = False) -> None:
     workspace.search.check()
     Ingestor(workspace).catch_up()
     report, places = examine(workspace), workspace.places
+    report.warnings += scrubbing.offer(workspace)
     destinations = Exporter(workspace).states()
     if as_json:
         exports = [

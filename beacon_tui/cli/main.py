@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from beacon_tui.cli import backup, connect, doctor, hook, projects, serve, stats
+from beacon_tui.cli import backup, connect, doctor, hook, projects, scrub, serve, stats
 from beacon_tui.cli.common import (
     AsJson,
     Options,
@@ -60,6 +60,7 @@ app.add_typer(connect.app)
 app.add_typer(export.app)
 app.add_typer(hook.app)
 app.command()(doctor.doctor)
+app.command()(scrub.scrub)
 app.command()(inbox.inbox)
 app.command()(share.resume)
 traces.app.command()(share.export)

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from beacon_index.model import Content, Evidence, UserError
 from beacon_tui.analysis.drafts.titles import PLACEHOLDER
 from beacon_tui.analysis.shell.guards import read_guards
-from beacon_tui.redaction import Redactor
+from beacon_tui.redaction import MASK, Redactor
 
 FIELDS = {"title", "kind", "applicability", "body", "tags"}
 BODY_LIMIT = 20_000
@@ -66,6 +66,16 @@ def _guards(text: str) -> str:
         return "\n".join(map(str, read_guards(text)))
     except ValueError as error:
         raise UserError(str(error)) from None
+
+
+def mask_notice(redactor: Redactor, *written: object) -> str:
+    """What to tell whoever wrote these texts or fields, if they are not stored as written."""
+    if redactor.value(list(written)) == list(written):
+        return ""
+    return (
+        f"Part of the text looked like a secret and is stored as {MASK}; "
+        "write a variable such as $DB_PASSWORD in its place."
+    )
 
 
 def _without_secrets(citation: str, redactor: Redactor) -> str:

@@ -23,6 +23,7 @@ from beacon_tui.lessons.retrieval.documents import (
 from beacon_tui.lessons.retrieval.serving import CONTEXT_LIMIT, Asker, Serving, record_uses
 from beacon_tui.lessons.review import proposals
 from beacon_tui.lessons.review.rewording import Rewordings
+from beacon_tui.lessons.wording import mask_notice
 from beacon_tui.limits import bounded
 from beacon_tui.mcp.background import Background, Model
 from beacon_tui.mcp.callers import Caller, Callers
@@ -190,7 +191,8 @@ class Tools:
         )
         caller = await self._callers.of(context)
         lesson = proposals.propose(self._workspace, content, self._project(caller, project))
-        return {"id": lesson.id, "state": lesson.state, "project": lesson.project.id}
+        proposed = {"id": lesson.id, "state": lesson.state, "project": lesson.project.id}
+        return proposed | self._masks_in(content)
 
     async def get_inbox(
         self, context: Context, id: Text = "", offset: Number = 0, project: Text = ""
@@ -218,7 +220,11 @@ class Tools:
         entry = inbox.find(id.strip())
         words = Content(title=title, body=body, applicability=applicability)
         Rewordings(self._workspace).propose(entry, words)
-        return {"id": entry.id, "state": "proposed"}
+        return {"id": entry.id, "state": "proposed"} | self._masks_in(words)
+
+    def _masks_in(self, content: Content) -> dict[str, str]:
+        notice = mask_notice(self._workspace.redactor, content.model_dump())
+        return {"notice": notice} if notice else {}
 
     def _inbox(self, caller: Caller, named: str) -> tuple[str, Inbox]:
         notice, sessions = self._sessions(caller, named)

@@ -3,4 +3,7 @@
 from beacon_index.model.text import MASK
 from beacon_tui.redaction.redactor import Redactor
 
-__all__ = ["MASK", "Redactor"]
+RULES_VERSION = 2
+"""Raise it when the rules find more, and `doctor` looks again at what is stored."""
+
+__all__ = ["MASK", "RULES_VERSION", "Redactor"]

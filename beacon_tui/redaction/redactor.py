@@ -56,6 +56,11 @@ class Redactor:
             at = max(at, end)
         return b"".join([*pieces, data[at:]]).decode(errors="replace")
 
+    def secrets_in(self, text: str) -> list[str]:
+        data = text.encode(errors="replace")
+        spans = self._secrets(data, _gate().Match(data) or [])
+        return [data[start:end].decode(errors="replace") for start, end in spans]
+
     def value(self, value: Any, depth: int = 0) -> Any:
         """Redact any JSON value. What is nested absurdly deep comes back as text."""
         if isinstance(value, str):

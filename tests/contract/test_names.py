@@ -45,6 +45,7 @@ def printed(cli, item):
     calls = {
         "sync": (),
         "doctor": (),
+        "scrub": ("--dry-run",),
         "inbox": (),
         "connect": ("claude_code", "--dry-run"),
         "export": (),

@@ -136,6 +136,7 @@ async def test_a_proposal_waits_in_the_inbox_marked_and_redacted(workspace, revi
         assert (entry.id, entry.project.path) == (made["id"], SHOP.path)
         assert entry.reason == "proposed by an agent"
         assert secret not in entry.content.body
+        assert "stored as [REDACTED]" in made["notice"]
         assert await titles(client) == []
         review.reject(entry)
         assert (await ask(client, "propose_lesson", **text))["state"] == "rejected"

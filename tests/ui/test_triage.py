@@ -38,6 +38,8 @@ async def test_the_editor_remarks_quotes_and_previews(demo):
         await user.sees("alembic upgrade head` worked.")
         await user.press("ctrl+l")
         await user.sees("What an agent receives", "TOKEN=[REDACTED] /home/me/x")
+        await user.press("ctrl+s")
+        await user.sees("Approved", "looked like a secret")
 
 
 async def test_one_key_supersedes_a_near_duplicate(demo):

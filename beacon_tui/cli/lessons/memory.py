@@ -183,6 +183,7 @@ def create(
     if content.citations and (wrong := objections(content.citations, home, evidence)):
         raise UserError(wrong[0])
     lesson = review.create(content, home, evidence)
+    _warn_of_masks(review, edits)
     _print_verdict(candidate_document(lesson), as_json)
 
 
@@ -211,6 +212,7 @@ def approve(
     edits |= _when_given(guards, harness)
     review, entry = _find(context, candidate_id)
     lesson = review.approve(entry, entry.content.model_copy(update=edits), reason)
+    _warn_of_masks(review, edits, reason)
     warn_of(review.unwritten)
     if as_json:
         print_json({"candidate": candidate_document(lesson), "memory": memory_document(lesson)})
@@ -231,6 +233,7 @@ def reject(
 
     review, entry = _find(context, candidate_id)
     _print_verdict(candidate_document(review.reject(entry, reason)), as_json)
+    _warn_of_masks(review, reason)
 
 
 @candidates.command(cls=BeaconCommand)
@@ -249,6 +252,7 @@ def supersede(
 
     review, entry = _find(context, candidate_id)
     _print_verdict(candidate_document(review.supersede(entry, replacement, reason)), as_json)
+    _warn_of_masks(review, reason)
     warn_of(review.unwritten)
 
 
@@ -279,6 +283,11 @@ def _find(context: typer.Context, any_id: str) -> "tuple[Review, Entry]":
 
     review = Review(caught_up(context) if any_id.startswith("item_") else open_workspace(context))
     return review, review.find(any_id)
+
+
+def _warn_of_masks(review: "Review", *written: object) -> None:
+    if notice := review.mask_notice(*written):
+        warn(notice)
 
 
 def _select(

@@ -14,7 +14,7 @@ from beacon_index.model import Draft, Lesson, Project, UserError, parse_time, rf
 from beacon_index.model.lessons import STATES, candidate_id, memory_id
 from beacon_tui.lessons.citations.citing import settle
 from beacon_tui.lessons.retrieval.documents import Document
-from beacon_tui.lessons.wording import admitted, cleaned, objection, redacted
+from beacon_tui.lessons.wording import admitted, cleaned, mask_notice, objection, redacted
 from beacon_tui.workspace import Workspace
 
 _TIMES = ("created_at", "updated_at", "approved_at", "closed_at", "later_until")
@@ -179,6 +179,8 @@ class _Loader(NamedTuple):
         content = content_from(fields)
         content.personal = fields.get("personal") is True
         content.citations = citations_from(fields)
+        if notice := mask_notice(redactor, content.model_dump()):
+            self.workspace.tell(notice)
         content = cleaned(content, redactor)
         lesson = Lesson.model_validate(
             {

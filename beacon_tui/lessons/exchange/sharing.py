@@ -94,6 +94,12 @@ def publish(workspace: Workspace, lesson_ids: Iterable[str]) -> list[str]:
     return problems
 
 
+def file_of(workspace: Workspace, lesson: Lesson) -> Path | None:
+    """None if no checkout has it now."""
+    key = lesson.link.key if lesson.link else ""
+    return repository.lesson_files(_roots(workspace, lesson)).get(key)
+
+
 def is_unpublished(lesson: Lesson) -> bool:
     """Whether its file lacks our edits. We never rewrite a lesson that we have not approved."""
     is_ours_to_tell = lesson.is_shared and lesson.approved_at and not lesson.content.personal

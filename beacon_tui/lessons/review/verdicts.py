@@ -190,6 +190,9 @@ class Review:
     def cleaned(self, content: Content) -> Content:
         return wording.cleaned(content, self.workspace.redactor)
 
+    def mask_notice(self, *written: object) -> str:
+        return wording.mask_notice(self.workspace.redactor, *written)
+
     def _approvable(self, content: Content) -> Content:
         content = self.cleaned(content)
         if objection := wording.objection(content):

@@ -1,6 +1,7 @@
 """What a reviewer should know before approving: cautions, and the record of a guard."""
 
 from beacon_index.model import Content
+from beacon_index.model.text import MASK
 from beacon_tui.analysis.causes.cautions import cautions_for
 from beacon_tui.analysis.causes.guarding import record_of
 from beacon_tui.analysis.shell.guards import read_guards
@@ -22,6 +23,12 @@ def cautions(workspace: Workspace, entry: Entry, content: Content | None = None)
         if content.is_rule and entry.item and entry.item.best.is_the_users
         else cautions_for(advised_code(content))
     )
+    written = "\n".join((content.title, content.applicability, content.body, content.guard))
+    if MASK in workspace.redactor.text(written):
+        found.append(
+            f"A secret in it is masked as {MASK}, which an agent may copy as it stands; "
+            "write a variable in its place."
+        )
     store, draft = workspace.lessons, Profile.of_draft(content)
     ids = store.project_map.ids_of(entry.project.id)
     own = {entry.lesson.id, entry.lesson.replaces} if entry.lesson else set()

@@ -67,13 +67,17 @@ class BlockWriter:
     def flush(self) -> None:
         if not self._block:
             return
-        db, body = self._db, zstandard.compress(b"\n".join(self._bodies), _LEVEL)
+        db, body = self._db, compressed(self._bodies)
         sql = "UPDATE blocks SET body = ?, users = users + ? WHERE row = ?"
         db.run(sql, body, self._added - _HELD, self._block)
         last = self._block if self._size < _FULL else None
         db.run("UPDATE traces SET last_block = ? WHERE row = ?", last, self._trace)
         self._block, self._bodies, self._size, self._added = 0, [], 0, 0
         self._stored = BlockReader(db)
+
+
+def compressed(bodies: list[bytes]) -> bytes:
+    return zstandard.compress(b"\n".join(bodies), _LEVEL)
 
 
 def repack(db: Database, trace: int) -> None:

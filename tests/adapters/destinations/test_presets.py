@@ -1,3 +1,4 @@
+import asyncio
 import json
 import shutil
 
@@ -6,6 +7,7 @@ import pytest
 from beacon_adapters.destinations.mcp_server import McpServer
 from beacon_index.model import UserError
 from beacon_tui.delivery.export import Exporter
+from beacon_tui.scrub import scrubbing
 from beacon_tui.settings import load_settings
 from tests.lessons.samples import approved, edited
 from tests.servers.mem0 import KEY, serving
@@ -55,6 +57,14 @@ async def test_mem0_follows_every_verdict(workspace, review, mem0):
     review.undo()
     await drain(workspace)
     assert titles(mem0) == ["Second", "Third"]
+
+
+def test_a_scrub_reaches_the_server(workspace, review, mem0):
+    approved(review, "Log in with swordfish")
+    asyncio.run(drain(workspace))
+    assert scrubbing.scrub(workspace, scrubbing.survey(workspace, ["swordfish"])) == []
+    assert titles(mem0) == ["Log in with [REDACTED]"]
+    assert "swordfish" not in str(mem0.memories)
 
 
 async def test_a_retry_makes_no_duplicate_and_other_memories_stay(workspace, review, mem0):

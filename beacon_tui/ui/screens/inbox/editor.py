@@ -173,7 +173,8 @@ class EditorScreen(Dialog[None], inherit_bindings=False):
             except ChangedElsewhere as conflict:
                 self._show_conflict(conflict)
                 return
-            self.tell_done(done, lesson.content.title)
+            notice = review.mask_notice(content.model_dump())
+            self.tell_done(done, f"{lesson.content.title}\n{notice}".strip())
             self.state.decided(entry)
             self.dismiss()
 

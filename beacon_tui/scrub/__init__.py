@@ -1,0 +1,1 @@
+"""Takes secrets out of what is already stored. Nothing else rewrites stored text."""
