@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from datetime import datetime
+from itertools import filterfalse
 from pathlib import Path
 
 from pydantic import BaseModel
@@ -113,7 +114,7 @@ def _source(
     ]
     sessions, newest = workspace.history.stores.trace_counts(names)
     read = {file for store in stores for kind in kinds for file in kind.files(store.path)}
-    found = [problem for store in stores for problem in _problems(workspace, store)]
+    found = [problem for store in stores for problem in _problems(workspace, store, kinds[0])]
     strays = (_newest_stray(root, deep, read, newest) for root, (_, deep) in roots.items())
     return SourceReport(
         name=kinds[0].name,
@@ -141,11 +142,13 @@ def _source(
     )
 
 
-def _problems(workspace: Workspace, store: StoreRecord) -> Iterator[Problem]:
+def _problems(workspace: Workspace, store: StoreRecord, source: Source) -> Iterator[Problem]:
     for problem in problems_of([store]):
         is_unknown = problem.note is Note.UNKNOWN
         types = workspace.history.stores.other_actions(store.row) if is_unknown else []
-        yield problem._replace(path=_shown(problem.path), types=tuple(types))
+        yield problem._replace(
+            path=_shown(problem.path), types=tuple(filterfalse(source.expects, types))
+        )
 
 
 def _shown(path: Path) -> Path:

@@ -153,7 +153,7 @@ class _Watchers:
         # has run out of watches; after that, only rescans remain.
         for polling in ("microsoft" in platform.release().lower(), True):
             pace = _Pace(self._queue, lambda: self._is_closed or self._stop.is_set())
-            with suppress(OSError, RuntimeError):
+            with suppress(OSError, RuntimeError, UnicodeError):
                 for changes in watch(
                     *paths,
                     watch_filter=None,

@@ -150,9 +150,13 @@ def test_an_unreadable_store_has_its_own_message(home, workspace, where, target)
 def test_doctor_names_the_unknown_types(home, workspace):
     append(claude_file(home), FIRST, *({"type": t} for t in ("holo", "bridge-session", "gram")))
     append(r.codex_file(home), r.codex_meta(), r.codex(1, "event_msg", "sub_agent_activity"))
+    append(r.beacon_log(home), r.beacon(1, "git.pushed"), r.beacon(2, "moon.rose"))
     ingest(workspace)
-    [told] = [str(problem) for source in examine(workspace).sources for problem in source.problems]
+    witnessed, told = [
+        str(problem) for source in examine(workspace).sources for problem in source.problems
+    ]
     assert told.endswith("2 records of an unknown type, kept as other: gram, holo")
+    assert witnessed.endswith("1 record of an unknown type, kept as other: moon.rose")
 
 
 def test_a_raised_version_keeps_what_a_replaced_file_gave(home, workspace, monkeypatch):

@@ -3,6 +3,7 @@
 import re
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 
 from beacon_index.model import Event, one_line
 from beacon_index.search.syntax import parse
@@ -14,6 +15,7 @@ _LEAD = 24
 _BETWEEN = r"[\W_]{0,40}"
 # With what composes with it: the rest of a Hangul syllable, or a kana's voicing mark.
 _LETTER = f"{FOLDABLE}[\u1160-\u11ff\u3099\u309a\uff9e\uff9f]*"
+_folded_letter = lru_cache(maxsize=8192)(folded)
 
 
 class Matcher:
@@ -69,7 +71,7 @@ class _Folded:
                 yield start, end
 
     def _fold(self, letter: re.Match[str]) -> str:
-        plain = folded(letter[0])
+        plain = _folded_letter(letter[0])
         if len(plain) != len(letter[0]):
             self._shifts.append(self._shifts[-1] + len(letter[0]) - len(plain))
             self._starts.append(letter.end() - self._shifts[-1])

@@ -6,7 +6,7 @@ import zlib
 from pathlib import Path
 from typing import BinaryIO
 
-from beacon_adapters.sources.beacon.reader import BeaconReader
+from beacon_adapters.sources.beacon.reader import KNOWN_OTHERS, BeaconReader
 from beacon_adapters.sources.kit.fields import Json, parse_json, text
 from beacon_adapters.sources.kit.files import is_compressed, with_archives
 from beacon_adapters.sources.kit.jsonl import JsonlSource, bare
@@ -23,6 +23,9 @@ class BeaconLog(JsonlSource):
     reader = BeaconReader
     witness = True
     recursive = False
+
+    def expects(self, action: str) -> bool:
+        return KNOWN_OTHERS.match(action) is not None
 
     def roots(self, home: Home) -> list[Path]:
         return [log.parent for log in _logs(home)]

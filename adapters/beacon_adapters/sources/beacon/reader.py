@@ -17,7 +17,7 @@ _USAGE_KEYS = (
     "input_tokens output_tokens cache_read.input_tokens cache_creation.input_tokens "
     "reasoning.output_tokens"
 )
-_KNOWN_OTHERS = re.compile(r"(agent|inventory|telemetry|endpoint|update|git|token|cost)\.")
+KNOWN_OTHERS = re.compile(r"(agent|inventory|telemetry|endpoint|update|git|token|cost)\.")
 
 
 class BeaconReader(Reader):
@@ -56,7 +56,7 @@ class BeaconReader(Reader):
         event_type = names.event_type(line, action, category)
         if usage and event_type in ("other", "session"):
             return
-        if event_type == "other" and category != "metric" and not _KNOWN_OTHERS.match(action):
+        if event_type == "other" and category != "metric" and not KNOWN_OTHERS.match(action):
             sink.note(Note.UNKNOWN)
         fields = _common(line) | {"action": action, "sighting": sighting}
         if event_type in CALL_TYPES:

@@ -117,6 +117,10 @@ class Source(ABC):
         stats = [file.stat() for file in self.files(path) if file == path or file.exists()]
         return " ".join(f"{s.st_ino}:{s.st_size}:{s.st_mtime_ns}:{s.st_mode}" for s in stats)
 
+    def expects(self, action: str) -> bool:
+        """Whether `other` events with this action are of a type that the source knows."""
+        return False
+
     def still_holds(self, store: Store, cursor: Cursor) -> bool:
         """Whether all that was read is still there. If not, a new version keeps the old events."""
         return True
