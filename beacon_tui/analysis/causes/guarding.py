@@ -4,7 +4,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
-from itertools import combinations
+from itertools import combinations, pairwise, product
 from typing import NamedTuple
 
 from beacon_index.model import Failure
@@ -19,7 +19,7 @@ from beacon_tui.analysis.shell import guards
 from beacon_tui.analysis.shell.commands import Step, program_name
 from beacon_tui.analysis.shell.guards import Call, Guard
 from beacon_tui.analysis.shell.launching import wrapped
-from beacon_tui.analysis.shell.parsing import unquoted
+from beacon_tui.analysis.shell.parsing import assignment, unquoted
 
 _MOST_LINES = 3
 _MOST_FEATURES = 8
@@ -199,21 +199,21 @@ def _command_shapes(failure: Failure, error: str, item: Item) -> Iterator[tuple[
             c for c in cures if is_blamed and not any(guards.has(w, c) for w in _words(step))
         )
         for name in features:
-            if is_blamed and fix and not any(guards.has(word, name) for word in _words(fix)):
+            if is_blamed and fix and not any(guards.has(word, name.split()[-1]) for word in _words(fix)):
                 features[name] = max(features[name], _UNDONE)
         likeliest = sorted(features, key=lambda name: -features[name])[:_MOST_FEATURES]
-        for head, of_head in heads.items():
-            for size in range(3):
-                for chosen in combinations(likeliest, size):
-                    suspect = max([of_head, *(features[name] for name in chosen)])
-                    having = chosen
-                    if guards.MULTI_LINE in chosen:
-                        having = (*step.flags[:1], *(w for w in having if w[0] != "-"))
-                    in_order = tuple(sorted(having, key=lambda w: (not re.match(r"\w+=", w), w)))
-                    if having or of_head == _NAMED:
-                        yield Guard(head, in_order), suspect
-                    if lacks:
-                        yield Guard(head, in_order, lacks), max(suspect, _UNDONE)
+        choices = [chosen for size in range(3) for chosen in combinations(likeliest, size)]
+        for (head, of_head), chosen in product(heads.items(), choices):
+            suspicions = [features[name] for name in chosen]
+            suspect = max([of_head, *suspicions])
+            if suspect == _NAMED and min(suspicions, default=_NAMED) < _NAMED:
+                continue  # Beside the culprit, anything else is incidental.
+            in_order = sorted(chosen, key=lambda name: (not assignment(name), name))
+            having = tuple(dict.fromkeys(" ".join(in_order).split()))
+            if having or of_head == _NAMED:
+                yield Guard(head, having), suspect
+            if lacks:
+                yield Guard(head, having, lacks), max(suspect, _UNDONE)
 
 
 def _heads(step: Step, named: str) -> dict[tuple[str, ...], int]:
@@ -229,8 +229,9 @@ def _heads(step: Step, named: str) -> dict[tuple[str, ...], int]:
 def _features(step: Step, named: str, *, is_glob: bool) -> dict[str, int]:
     """What a guard could name in this step, each with why it is suspected."""
     found = {f"{name}={unquoted(v)}": _COMMON for name, v in step.variables if "/" not in v}
-    for typed in step.arguments:
-        word = unquoted(typed)
+    for before, typed in pairwise(("", *step.arguments)):
+        # A value is named with its flag, as in `--json merged`.
+        word, lead = unquoted(typed), f"{before} " * before.startswith("-")
         if is_glob:
             # A glob for files fails only while there are none. One in a flag's value always does.
             if typed == named and re.match(r"--?[\w-]+=", word):
@@ -242,11 +243,11 @@ def _features(step: Step, named: str, *, is_glob: bool) -> dict[str, int]:
             )
             found[flag] = _NAMED if is_named else _COMMON
         elif named and named in word.split(",") and "/" not in named:
-            found[named] = _NAMED
+            found[lead + named] = _NAMED
         elif named and "/" in word.rstrip("/") + named and _tail(word) == _tail(named):
             found[_tail(word)] = _NAMED
         for shape in (guards.MULTI_LINE, guards.BACKTICKS):
-            found |= {shape: _COMMON} if guards.has(typed, shape) else {}
+            found |= {lead + shape: _COMMON} if guards.has(typed, shape) else {}
     return found
 
 

@@ -14,6 +14,7 @@ from beacon_index.text.symptoms import (
     ANY,
     DIRECTORY,
     NO_COMMAND,
+    NO_MATCHES,
     NO_PATH,
     Symptom,
     named_in,
@@ -166,7 +167,8 @@ class Item:
             program = self.clue.name.partition(":")[0]
             is_system = self.clue.kind == "family" and program in _SYSTEM_PROGRAMS
         projects = {trace.project.id for trace in self.traces}
-        return is_system or self.best.trouble == "shell" or len(projects) > 1
+        recurs = self.symptom.template == NO_MATCHES or len(self.traces) > 1
+        return is_system or (self.best.trouble == "shell" and recurs) or len(projects) > 1
 
     @property
     def may_be_of_the_machine(self) -> bool:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from itertools import pairwise
 
 from beacon_index.text import symptoms
 from beacon_tui.analysis.causes.clues import failed_and_fixed, folder_of, rejecting_program
@@ -22,7 +23,7 @@ def learned_advice(item: Item, guards: Sequence[Guard], portable: Portable) -> A
         is_by_shape = any(MULTI_LINE in guard.having for guard in guards)
         advice = _from_the_guard(guards) if is_by_shape else _rejected_arguments(item, portable)
         if advice is None and part and fix and item.remedy.changes:
-            advice = _from_the_fixes(item, part, fix, portable)
+            advice = _from_the_fixes(item, part, _as_agreed(item, part, fix), portable)
         advice = advice or _from_the_guard(guards)
     if advice:
         return advice
@@ -69,12 +70,14 @@ def _rejected_arguments(item: Item, portable: Portable) -> Advice | None:
         return None
     lines = [(clues[item.clue], f.command) for f, clues in item.found if item.clue in clues]
     named = [_as_typed(line, typed) for line, typed in lines if symptoms.symptom(line).subject]
+    named = [word for word in named if any(word in typed for _, typed in lines)]
     if not named:
         return None
     words = sorted(dict.fromkeys(named), key=named.count, reverse=True)[:4]
     program, (part, fix) = rejecting_program(item.best), failed_and_fixed(item.best)
     typed = commands_of(item, portable)
-    if not any(name.split()[0] == program.split()[0] for name in typed[:1]):
+    others = {name.split()[0] for name in typed} - {program.split()[0]}
+    if len(others) > 1 and item.traces[1:] and not typed[0].startswith(program):
         return Advice(
             [f"{listed(typed)} are run through {program}, which rejects their flags"],
             f"Here {listed(list(map(code, typed)))} are handed to {code(program)}, which does not "
@@ -99,6 +102,21 @@ def _as_typed(line: str, command: str) -> str:
     """An error may leave the dashes off the option that it names."""
     named = symptoms.named_in(line)
     return f"-{named}" if len(named) == 1 else f"--{named}" if f" --{named}" in command else named
+
+
+def _as_agreed(item: Item, part: Step, fix: Step) -> Step:
+    """Without the flags and variables that only this fix added."""
+    if part.goal != fix.goal or not item.traces[1:]:
+        return fix
+    agreed = {*item.remedy.names("add"), *item.remedy.names("set")}
+    incidental = {f for f in fix.flags if f not in part.flags and f.partition("=")[0] not in agreed}
+    late = [
+        word
+        for before, word in pairwise(("", *fix.arguments[fix.early :]))
+        if word not in incidental and (before not in incidental or word in part.arguments)
+    ]
+    variables = tuple(one for one in fix.variables if one in part.variables or one[0] in agreed)
+    return fix._replace(arguments=(*fix.arguments[: fix.early], *late), variables=variables)
 
 
 def _from_the_fixes(item: Item, part: Step, fix: Step, portable: Portable) -> Advice | None:
@@ -127,11 +145,9 @@ def _from_the_fixes(item: Item, part: Step, fix: Step, portable: Portable) -> Ad
     if titles := _titles(item, part, fix, portable):
         if item.cautions:
             action = f"Only after this error, {run} gets past it."
-            return Advice(
-                [f"If {name} fails this way: {t[0].lower()}{t[1:]}" for t in titles] + titles,
-                action,
-                when=after,
-            )
+            brief = titles[0].removesuffix(f" to {name}")
+            last_resort = f"If {name} fails this way, {brief[0].lower()}{brief[1:]}"
+            return Advice([last_resort, f"If {name} fails this way"], action, when=after)
         folder = "".join(remedy.names("enter"))
         return Advice(titles, f"Run {run} from {code(folder)}." if folder else f"Run {run}.")
     return None

@@ -19,6 +19,7 @@ _OPENING = re.compile(
     r"(?i)^(?:(?:no(?! \w)|nope|ok|okay|wait|actually|also|please|and|but|hmm?|uh|sorry"
     r"|from now on|going forward)\b\W*)+"
 )
+_QUOTED_COMMENT = re.compile(r"(?:^|: )(?:#|//) ")
 _MOST_GUARDS = 3
 
 
@@ -47,7 +48,8 @@ def draft_rule(failure: Failure, successes: Successes, portable: Portable) -> Co
 
 
 def _headline(said: str) -> str:
-    first = "".join(sentences(_OPENING.sub("", said))[:1])
+    own = [one for one in sentences(_OPENING.sub("", said)) if not _QUOTED_COMMENT.search(one)]
+    first = next(filter(_INSTRUCTS.search, own), "".join(own[:1]) or said)
     headline = re.split(r"\s[—–-]\s", first)[0].rstrip(".!")
     if len(headline) > TITLE_LENGTH:
         clauses = re.split(r"[,;:] | but ", headline)

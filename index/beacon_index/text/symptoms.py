@@ -92,7 +92,8 @@ WORDINGS = (
     Wording(
         NO_COMMAND,
         "not ",
-        rf"command not found: {_NAME}|{_NAME}: command not found|sh: \d+: {_NAME}: not found$"
+        rf"command not found: {_NAME}|{_NAME}: command not found(?!: )"
+        rf"|sh: \d+: {_NAME}: not found$"
         rf"|{_NAME} is not recognized as|{_NAME}: executable file not found",
         "bash: line 1: timeout: command not found",
         "user not found",

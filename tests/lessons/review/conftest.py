@@ -6,6 +6,7 @@ from beacon_tui.ingest.ingestor import Ingestor
 from beacon_tui.lessons.review.queue import queue
 from beacon_tui.lessons.review.verdicts import Review
 from beacon_tui.workspace import Workspace
+from tests.lessons.review.sessions import Sessions
 
 
 class Clock:
@@ -38,3 +39,8 @@ def item(home, workspace, clock):
     write_demo(home, clock())
     Ingestor(workspace).catch_up()
     return queue(workspace)[0]
+
+
+@pytest.fixture
+def sessions(home, workspace):
+    return Sessions(home, workspace)
