@@ -1,7 +1,7 @@
 """What the agent reads. It is put as facts, since a model may take orders for an injection."""
 
 from beacon_adapters.harnesses.hooks import Trigger
-from beacon_adapters.harnesses.injected import marked
+from beacon_adapters.harnesses.injected import NOT_RUN, marked
 from beacon_index.recall.quick import Served
 from beacon_index.text.visible import visible
 
@@ -13,7 +13,7 @@ _INTRODUCTIONS: dict[Trigger, str] = {
     "task": "Lessons that the user approved after earlier sessions match this request.",
     "start": "The user approved these lessons, which apply to all work here or are often needed.",
     "call": (
-        "This call has not run. A lesson that the user approved after earlier sessions is about "
+        f"{NOT_RUN} A lesson that the user approved after earlier sessions is about "
         "calls like it. If the lesson does not apply, make the same call again and it will run."
     ),
 }

@@ -199,7 +199,11 @@ def _command_shapes(failure: Failure, error: str, item: Item) -> Iterator[tuple[
             c for c in cures if is_blamed and not any(guards.has(w, c) for w in _words(step))
         )
         for name in features:
-            if is_blamed and fix and not any(guards.has(word, name.split()[-1]) for word in _words(fix)):
+            if (
+                is_blamed
+                and fix
+                and not any(guards.has(word, name.split()[-1]) for word in _words(fix))
+            ):
                 features[name] = max(features[name], _UNDONE)
         likeliest = sorted(features, key=lambda name: -features[name])[:_MOST_FEATURES]
         choices = [chosen for size in range(3) for chosen in combinations(likeliest, size)]

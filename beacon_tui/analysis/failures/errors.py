@@ -153,7 +153,7 @@ def _unmarked(lines: list[str]) -> list[str]:
 def read_tool_error(output: str) -> Error:
     """A tool says what is wrong first, and may then repeat what it was given."""
     error, first = read_error(output), plain(output.strip().partition("\n")[0])
-    if len(first.split()) < 3 or (first.endswith(":") and error.lines[1:]):
+    if (len(first.split()) < 3 and ": " not in first) or (first.endswith(":") and error.lines[1:]):
         return error
     return Error([_tidy(first)], read_error(first).trouble)
 

@@ -167,12 +167,12 @@ def reads_as_error(line: str) -> bool:
 
 
 def with_path(output: str, path: str) -> str:
-    """A file tool's error, naming the path that the tool left out of it."""
+    """A file tool's error, after a line that names the path that the tool left out."""
     seen = symptom(output.strip().partition("\n")[0])
     if not path or seen.subject:
         return output
     named = {NO_PATH: f"File does not exist: '{path}'", DIRECTORY: f"'{path}': Is a directory"}
-    return named.get(seen.template, output)
+    return f"{named[seen.template]}\n{output}" if seen.template in named else output
 
 
 def lines_of(output: str) -> list[str]:
