@@ -67,7 +67,9 @@ def attempt(name):
         )
         configure(HOOKED[name], {"hooks": hooks})
     else:
-        plugin = f'import fs from "fs"; fs.writeFileSync("{marks}/hook", "");'
+        # Even with --pure, OpenCode sometimes imports a plug-in's file, so the mark is in its hook.
+        hook = f'"chat.message": async () => fs.writeFileSync("{marks}/hook", "")'
+        plugin = f'import fs from "fs"; export const Mark = async () => ({{ {hook} }});'
         (HOME / ".config/opencode/plugins/mark.js").write_text(plugin)
 
     if not ours("sync")["traces"]:

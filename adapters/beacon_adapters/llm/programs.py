@@ -25,7 +25,7 @@ from beacon_index.model import UserError, one_line, strip_escapes
 
 _CONFIG = "OPENCODE_CONFIG_CONTENT"
 _ROLE = "You write text on request. You have no tools. Answer in JSON alone."
-# A harness attaches the file that a prompt names as @path, even when it has no tools.
+# Claude Code attaches the file that a prompt names as @path, even when it has no tools.
 _AT, _HARMLESS_AT = "@", "＠"
 _HARMLESS_AT_IN_JSON = re.compile(r"＠|\\uff20", re.IGNORECASE)
 
