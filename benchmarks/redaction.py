@@ -34,6 +34,12 @@ SECRETS = [
     f"SERVICE_TOKEN={BODY}",
     f"client_secret: '{BODY}'",
     f"Authorization: Bearer {BODY}",
+    f"Authorization: ApiKey {BODY}",
+    f"DB_PASSWORD_PROD=${BODY}(&;1",
+    f"<password>{BODY}</password>",
+    f"app:{BODY}@tcp(db)",
+    f"curl -su app:{BODY}",
+    f"define('API_KEY_2', '{BODY}');",
     f"-----BEGIN RSA PRIVATE KEY----- {BODY} -----END RSA PRIVATE KEY-----",
 ]
 

@@ -101,20 +101,29 @@ def scrub(workspace: Workspace, found: Survey) -> list[str]:
 
 def offer(workspace: Workspace) -> list[str]:
     """For the doctor. The stores are searched only until they are found clean by today's rules."""
+    data, checked = workspace.places.data, ""
     with suppress(OSError):
-        if (workspace.places.data / _CHECKED).read_text(encoding="utf-8") == _rules(workspace):
-            return []
+        checked = (data / _CHECKED).read_text(encoding="utf-8", errors="replace")
+    if checked == _rules(workspace):
+        return []
     try:
         found = survey(workspace).found
     except copies.UNREADABLE:
         return []  # The doctor reports damage in its own words.
-    if not found:
-        _note_clean(workspace)
-        return []
-    return [
-        f"Today's rules find secrets in {counted(sum(found.values()), 'text')} stored earlier; "
-        "`beacon-tui scrub` takes them out."
-    ]
+    if found:
+        return [
+            f"Today's rules find secrets in {counted(sum(found.values()), 'text')} stored earlier; "
+            "`beacon-tui scrub` takes them out."
+        ]
+    # An upgrade reads sessions again, but their old text lingers in free pages and in the index.
+    was_upgraded = any(data.glob("lessons.db.v*.bak")) and workspace.history.totals()[0]
+    if was_upgraded and not checked.startswith(f"{RULES_VERSION} "):
+        return [
+            "An earlier version, which masked fewer secrets, stored this history; "
+            "`beacon-tui scrub` clears what is left of its text."
+        ]
+    _note_clean(workspace)
+    return []
 
 
 def check_again(workspace: Workspace) -> None:

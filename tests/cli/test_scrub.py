@@ -1,8 +1,10 @@
 import getpass
 import io
+import shutil
 import sqlite3
 import sys
 from contextlib import closing, suppress
+from pathlib import Path
 
 import pytest
 import zstandard
@@ -175,6 +177,13 @@ def test_a_copy_too_damaged_to_search_is_deleted_only_by_consent(cli, places):
     assert "will be deleted" in refused.out and refused.status == 1 and folder.exists()
     assert cli.json("scrub", "--yes")["deleted"] == [str(folder / "lessons.db")]
     assert not folder.exists()
+
+
+def test_a_scrub_is_offered_once_after_an_upgrade(cli, places):
+    shutil.copytree(Path(__file__).parents[1] / "contract/stored/v1/data", places.data)
+    assert offers(cli)
+    assert cli("scrub", "--yes").status == 0
+    assert not offers(cli)
 
 
 def test_a_new_pattern_in_the_settings_renews_the_offer(cli, home, places):
