@@ -70,7 +70,7 @@ OPTIONS = (
     ),
     PasswordOption(
         "htpasswd",
-        r"-[a-zA-Z]*b[a-zA-Z]* +(?:\S+ +){1,2}(?=\S+\s*$)",
+        r"-[ac-zA-Z]*b[a-zA-Z]* +(?:\S+ +){1,2}(?=\S+\s*$)",
         "htpasswd -cb /etc/users me swordfish",
         "htpasswd -c /etc/users somebody",
     ),
@@ -98,11 +98,9 @@ OPTIONS = (
         least=Look.RANDOM,
     ),
 )
-_PROGRAMS = [
-    rf"""(?:^|[\s"'`(;&|]|\\n|(?:bin|tools\d*|\.)[/\\])(?:{row.programs})(?:\.exe)?[ \t]"""
-    for row in OPTIONS
-]
-SUSPECT = "|".join(_PROGRAMS)
+_PROGRAM = r"""(?:^|[\s"'`(;&|]|\\n|(?:bin|tools\d*|\.)[/\\])(?:{})(?:\.exe)?[ \t]"""
+_PROGRAMS = [_PROGRAM.format(row.programs) for row in OPTIONS]
+SUSPECT = _PROGRAM.format("|".join(row.programs for row in OPTIONS))
 _SUSPECT = compiled(SUSPECT)
 _ROWS = [
     (row, re.compile(program.encode()), re.compile(rf"(?<=\s)(?:{row.option})".encode()))

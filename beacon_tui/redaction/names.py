@@ -18,7 +18,7 @@ CLEAR_ENDINGS = (
     r"(?i:pass(?:words?|wd|phrase|code)(?:prod|dev|old|new)?|\w[_.-]?pass|pwd?|pswd?|psk|mnemonic"
     r"|secret|token|credentials?|creds|authorization|[_.-]pat\b|_pat_"
     r"|(?:api|access|account|priv(?:ate)?|signing|encryption|master|license|auth|secret)[_. -]?key)"
-    r"|[a-z]Pat\b|_(?:KEY|AUTH|PIN)"
+    r"|[a-z]Pat\b|_(?:KEY|AUTH|auth|PIN)"
 )
 DOUBTFUL_ENDINGS = (
     r"(?i:keys?|secrets|tokens|cred|auth|bearer|jwt|salt|pepper|hmac|cookie"
@@ -81,6 +81,8 @@ def _judge_word(words: list[str], at: int) -> Name:
     if kind < Name.PASSWORD and _PUBLIC.fullmatch(before):
         return Name.ORDINARY
     if (word == "key" and _SECRET_KEY.fullmatch(before)) or (word == "pat" and before):
+        kind = Name.TOKEN
+    if word == "auth" and before in ("redis", "rediscli", "npm", "config"):
         kind = Name.TOKEN
     is_alone = words == ["pass"] or words == ["pwd"]  # More often a verdict, and a folder.
     is_switch = at and _SWITCH.fullmatch(words[0])

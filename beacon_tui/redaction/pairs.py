@@ -5,63 +5,16 @@ The more plainly the value is assigned to the name, the less it has to look like
 
 import re
 from collections.abc import Iterator
-from typing import Any
 
-from beacon_tui.redaction.engine import compiled
-from beacon_tui.redaction.names import CLEAR_ENDINGS, DOUBTFUL_ENDINGS, Name, judge_name
+from beacon_tui.redaction import suspects
+from beacon_tui.redaction.names import Name, judge_name
+from beacon_tui.redaction.suspects import DIGIT_IN_A_WORD, FARTHEST, LONGEST_NAME
 from beacon_tui.redaction.values import Look, Value, judge_value, read_value, reads_as_code
 
 Span = tuple[int, int]
 
 _MOST_WORDS_BETWEEN = 5
-_LONGEST_NAME = 80
-_FARTHEST = 160
-_REST = r"(?:[A-Z\d_.-][\w.-]*)?"
-_CLEAR = rf"(?:{CLEAR_ENDINGS})(?:[A-Z\d_]*|[_.-]?(?i:prod|dev|test|old|new|value|confirm)\w*)"
-_ASSIGNS = r"""[\\"'`\[\]*]*[ \t]*[:?]?[=:]"""
-_DIGIT_IN_A_WORD = r"(?:[A-Za-z]\d|\d[A-Za-z!]|[a-z][A-Z][a-z]?[A-Z])"
-_HAS_DIGIT_IN_A_WORD = re.compile(_DIGIT_IN_A_WORD.encode())
-# RE2 finds the few places that deserve a closer look. Counted repeats would make it slow.
-_SYMBOL = r"[\d@#%^+!]"
-_LONG_WORD = "[a-z-]{7}"
-_ASSIGNED = (
-    rf"""{_ASSIGNS}[ \t>*]*(?:[bfrN]?["'`\xe2][^\s"'`]|\\|[^\s,]*{_SYMBOL}|\|?\s*\n)""",
-    rf"=[A-Za-z$]|: *{_LONG_WORD}",
-    r"""\??: ?[&A-Za-z][^\n=,(]*= ?[bfr]?["'`]""",
-    r">\s*[^\s<]",
-    r"[\W\d]+(?i:(?:parameter)?value|default|key>)",
-)
-_OPTION = r"(?:--[\w-]*|(?:ENV|ARG|set(?:env|x| -[gxU]+)?) +\w*)"
-_OPTION_VALUE = (
-    rf"""(?:["'],|[ \t]+(?:["'][^$<]|\\\s+[^\s-]|\S*(?:{_SYMBOL}|[a-z][A-Z])|[a-z-]{{10}}))"""
-)
-_NOT_PLAIN = rf"{_ASSIGNS}>?[ \t]*(?:\w+ )?[^\s,]*{_DIGIT_IN_A_WORD}"
-ADJACENT = "|".join(
-    (
-        f"{_CLEAR}(?:{'|'.join(_ASSIGNED)})",
-        f"(?:{DOUBTFUL_ENDINGS}|{CLEAR_ENDINGS}){_REST}{_NOT_PLAIN}",
-        f"{_OPTION}{_CLEAR}{_OPTION_VALUE}",
-        rf"""name"?: *"?\w*{_CLEAR}\b|ENV \w*{_CLEAR} """,
-        r"\bPASS=|--pass ",
-    )
-)
-_JUMBLE = r"\d[A-Za-z]+\d|\d[a-z]*[A-Z]|[A-Z]\d[a-z]|[a-z][A-Z][a-z][A-Z][a-z]?[A-Z]"
-NEARBY = (
-    rf"(?i:passw(?:or)?d|passphrase)[^\n]*?{_DIGIT_IN_A_WORD}"
-    rf"|(?:{_CLEAR}|AUTH)[^\w\n][^\n]*?(?:{_JUMBLE})"
-)
-NAMES = (
-    rf"(?:{_CLEAR}|AUTH)(?:\W|$)|\bPASS=|--pass "
-    rf"|(?:{DOUBTFUL_ENDINGS}|{CLEAR_ENDINGS}){_REST}{_NOT_PLAIN}"
-)
-"""What every text holds in which either of them can match."""
-_ADJACENT, _NEARBY = compiled(ADJACENT), compiled(NEARBY)
-_NAME = re.compile(rb"[\w.-]*")
-_STEM = re.compile(
-    rb"pass|pw|ps[wk]|mnem|secret|token|cred|key|auth|bearer|jwt|salt|pepper|hmac|cookie|sig"
-    rb"|sessid|pat|pin"
-)
-_NAME_CHARACTERS = bytes(code for code in range(128) if re.fullmatch(r"[\w.-]", chr(code)))
+_HAS_DIGIT_IN_A_WORD = re.compile(DIGIT_IN_A_WORD.encode())
 _ASSIGNMENT = re.compile(
     rb"""(?:\\*["'`]\]?|\*\*|\[\d*\])?(?P<operator>"""
     rb"(?:\??: ?[&A-Za-z][\w.\[\]<>|?' ]{0,30}| (?:string|TEXT)) =[ \t]*(?=[bfr]?[\"'`])"
@@ -69,21 +22,27 @@ _ASSIGNMENT = re.compile(
 )
 # The name is itself a value: `name: DB_PASSWORD`, then `value: …`.
 _VALUE_FIELD = re.compile(
-    rb"""(?i)(?:\\n|[\s\\"',+>\d:|-]|\xe2\x86\x92){1,60}(?:parameter)?value\\?["']? ?([=:] *|>)"""
+    rb"""(?i)(?:\\n|#[^\n]{0,120}\n|[\s\\"',+>\d:|-]|\xe2\x86\x92){1,60}+"""
+    rb"""(?:parameter)?value\\?["']? ?([=:] *|>)"""
 )
 _VALUE_BEFORE = re.compile(rb"""([-{] ?"?value"?: *)\S+\s+"?name"?: *"?\Z""")
-_ELEMENT = re.compile(rb"(?: [^<>\n]{1,80})?>\s{0,40}(?:<!\[CDATA\[)?([^<>\n]+?)(?:\]\]>)?\s*</")
+_ELEMENT = re.compile(
+    rb"(?: [^<>\n]{1,80})?>\s{0,40}(?:<!\[CDATA\[)?([^<>\n]+?)(?:\]\]>)?\s{0,40}</"
+)
 _ARGUMENT = re.compile(rb"""[ \t]+(?:\\\r?\n[ \t]*)?|\\?["'],\s{0,40}(?=\\?["'])""")
 _DECLARES = re.compile(rb"(?:ENV|ARG|setenv|setx|set -[gxU]+|config(?:ure)? set) +$")
 _SCHEME = re.compile(rb"(?i)(?:bearer|basic|token|digest|api-?key) +")
 _BETWEEN = re.compile(rb"""(?:\\[nrt]|[\s\\"'`=:,;()\[\]{}<>|*?/-]|[\xe2-\xef][\x80-\xbf]{2})*+""")
 _WORD = re.compile(rb"""[^\s\\"'`=:,;()\[\]{}<>|\xe2-\xef]{1,120}""")
+# Words that join a name to its value without putting another subject between them.
 _LINKING = re.compile(
     rb"(?i)is|was|to|now|as|be|set|value|default|str|string|key|body|type|const|new|or|\d{1,4}|\W+"
 )
 _ANOTHER_NAME = re.compile(rb"(?:[a-z_-]{3,40}|[A-Z_]{3,40})=")
+# A commit, a UUID, a ULID, an id with a prefix, a file or a path.
 _IDENTIFIER = re.compile(
-    r"(?:\w+:|@|0x)?[\da-f-]+|[\dA-F:-]+|[\dA-HJKMNP-TV-Z]{26}|[a-z]+[_-][\w-]+|.*\.\w.*|.*/[a-z]{3,}\b.*"
+    r"(?:\w+:|@|0x)?[\da-f-]+|[\dA-F:-]+|[\dA-HJKMNP-TV-Z]{26}"
+    r"|[a-z]+[_-][\w-]+|.*\.\w.*|.*/[a-z]{3,}\b.*"
 )
 _NAMES_A_SECRET = re.compile(r"(?i)pass|pwd|secret|token|key|cred")
 # What stands after `password:` as a type, a variable or a verdict, where YAML has the word itself.
@@ -98,34 +57,22 @@ _LINE_END = re.compile(rb"[ \t\r]*(?:\n|$)")
 
 
 def find(data: bytes) -> Iterator[Span]:
-    yield from _find(_ADJACENT, data)
-    yield from _find(_NEARBY, data)
-
-
-def _find(suspects: Any, data: bytes) -> Iterator[Span]:
-    read_to = 0
-    for suspect in suspects.finditer(data):
-        first, last = suspect.span()
-        first = max(first, last - _FARTHEST) if suspects is _NEARBY else first
-        for stem in _STEM.finditer(data[first : last + 8].lower()):
-            at = first + stem.start()
-            if at < read_to or not (rest := _NAME.match(data, at)):
+    for places in suspects.searches(data):
+        read_to = 0
+        for at in places:
+            if at < read_to:
                 continue
-            before = data[max(at - _LONGEST_NAME, 0) : at]
-            start, end = at - len(before) + len(before.rstrip(_NAME_CHARACTERS)), rest.end()
-            if data[start - 1 : start] == b"\\" and data[start] in b"nrt":
-                start += 1
-            read_to = end
-            name = data[start:end].decode() if end - start <= _LONGEST_NAME else ""
+            start, read_to = suspects.name_around(data, at)
+            name = data[start:read_to].decode() if read_to - start <= LONGEST_NAME else ""
             kind = judge_name(name)
-            if kind and (span := _secret_after(data, name, kind, start, end)):
+            if kind and (span := _secret_after(data, name, kind, start, read_to)):
                 yield span
-                read_to = max(end, span[1])
+                read_to = max(read_to, span[1])
 
 
 def is_secret_field(name: str, text: str) -> bool:
     """For a name and a value that are already apart, as in parsed JSON."""
-    kind = judge_name(name[-_LONGEST_NAME:])
+    kind = judge_name(name[-LONGEST_NAME:])
     if not kind or "\n" in text:
         return False
     text = text.removeprefix("Bearer ").removeprefix("Basic ")
@@ -158,7 +105,7 @@ def _secret_after(data: bytes, name: str, kind: Name, start: int, end: int) -> S
         value = read_value(data, link.end())
         if _is_argument(name, kind, before, value):
             return _whole(data, value)
-    earlier = b"name" in before and _VALUE_BEFORE.search(data, max(start - _FARTHEST, 0), start)
+    earlier = b"name" in before and _VALUE_BEFORE.search(data, max(start - FARTHEST, 0), start)
     if earlier:
         value = read_value(data, earlier.end(1))
         if _is_assigned(name, kind, b":", value):
@@ -170,10 +117,13 @@ def _is_assigned(name: str, kind: Name, operator: bytes, value: Value) -> bool:
     """`token=token` and `password: string` are code; `TOKEN=abc` and `token="a1b2c3"` are not."""
     text = value.text
     look = judge_value(text)
-    is_variable = operator in (b"=", b":-") and name.isupper()
+    is_option = name.startswith("--") and kind > Name.DOUBTFUL
+    is_variable = operator in (b"=", b":-") and (name.isupper() or is_option)
     if not look or text.lower() == name.lower():
         return False
     if not value.quote and operator != b"=" and _NEXT_PAIR_OR_TAG.fullmatch(text):
+        return False
+    if "credential" in name.lower() and re.fullmatch(r"[a-z_-]+(?:/[a-z_-]+)+", text):
         return False
     if " " in text:
         is_phrase = text == text.strip() and not text.endswith((":", "."))
@@ -183,9 +133,10 @@ def _is_assigned(name: str, kind: Name, operator: bytes, value: Value) -> bool:
     if kind is Name.DOUBTFUL:
         return _is_enough_for_a_doubtful_name(name, text, is_variable=is_variable)
     if text.isdigit():
-        return len(text) >= (
-            4 if kind is Name.PASSWORD and (is_variable or value.quote) else 6
-        ) and (kind is Name.PASSWORD or is_variable or bool(value.quote))
+        is_literal = is_variable or bool(value.quote)
+        if kind is Name.PASSWORD:
+            return len(text) >= (4 if is_literal else 6)
+        return is_literal and len(text) >= 6
     if look >= Look.MIXED or is_variable:
         return True
     names_itself = bool(_NAMES_A_SECRET.search(text))
@@ -205,6 +156,8 @@ def _is_enough_for_a_doubtful_name(name: str, text: str, *, is_variable: bool) -
         return look is Look.RANDOM and len(text) >= 12 and not _IDENTIFIER.fullmatch(text)
     if is_variable and name in ("PASS", "PWD"):
         return look >= Look.MIXED or len(text) >= 6
+    if look is Look.MIXED and name.lower().endswith("_auth"):
+        return True
     if look is Look.MIXED and (is_variable or (name.lower() in ("pass", "pwd") and text.isalnum())):
         return bool(re.search(r"(?i)(?:pass(?:word|wd)?|pwd|secret|token|auth|pin)(?:_|$)", name))
     return look is Look.RANDOM
@@ -239,7 +192,7 @@ def _nearby(data: bytes, name: str, kind: Name, at: int) -> Span | None:
     """A random value a few words on: `define('DB_PASS', '…')`, `the password for root is …`."""
     if name.lower().strip("-") in ("key", "keys", "sig", "signature", "pin", "pat"):
         return None
-    if not _HAS_DIGIT_IN_A_WORD.search(data, at, at + _FARTHEST):
+    if not _HAS_DIGIT_IN_A_WORD.search(data, at, at + FARTHEST):
         return None
     is_linked, lines = True, 0
     for _ in range(_MOST_WORDS_BETWEEN + 1):
@@ -248,9 +201,8 @@ def _nearby(data: bytes, name: str, kind: Name, at: int) -> Span | None:
         if not gap or not word or word[0].startswith(b"REDACTED"):
             return None
         lines += gap[0].count(b"\n") + gap[0].count(b"\\n")
-        if lines > (2 if is_linked else 0) or (
-            gap[0].endswith((b"/", b"\\")) and b"</" not in gap[0]
-        ):
+        is_in_a_path = gap[0].endswith((b"/", b"\\")) and b"</" not in gap[0]
+        if lines > (2 if is_linked else 0) or is_in_a_path:
             return None
         if _LINKING.fullmatch(word[0]):
             at = word.end()
@@ -274,7 +226,7 @@ def _stands_out(value: Value, kind: Name, *, is_linked: bool) -> bool:
         return False
     if is_linked and kind is Name.PASSWORD:
         return look is Look.RANDOM or bool(re.fullmatch(r"[A-Za-z]{3,}[\w!@#$%]*[\d!]", text))
-    if look is not Look.RANDOM or not re.search(_DIGIT_IN_A_WORD, text):
+    if look is not Look.RANDOM or not re.search(DIGIT_IN_A_WORD, text):
         return False
     if is_linked and kind is Name.TOKEN and len(text) >= 16:
         return True

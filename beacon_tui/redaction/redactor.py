@@ -10,19 +10,19 @@ from typing import Any
 import re2
 
 from beacon_index.model.text import MASK
-from beacon_tui.redaction import commands, pairs
+from beacon_tui.redaction import commands, pairs, suspects
 from beacon_tui.redaction.engine import OPTIONS, compiled
 from beacon_tui.redaction.pairs import Span
 from beacon_tui.redaction.shapes import SHAPES
 
 _DEEPEST = 30
-_SHORT, _MOST_REMEMBERED = 100, 20_000
+_SHORT, _MOST_REMEMBERED = 400, 20_000
 _COLOUR = r"(?:\x1b|\\(?:u001[bB]|x1[bB]|033|e))\[[\d;]*[mK]"
 _COLOURS = re.compile(_COLOUR.encode())
 _NAME_FIELDS = ("name", "Name", "key", "Key")
 
 Finder = Callable[[bytes], Iterable[Span]]
-_BY_CONTEXT = ((pairs.NAMES, pairs.find), (commands.SUSPECT, commands.find))
+_BY_CONTEXT = ((suspects.HINT, pairs.find), (commands.SUSPECT, commands.find))
 _IS_COLOURED = len(_BY_CONTEXT) + len(SHAPES)
 
 
@@ -41,8 +41,8 @@ class Redactor:
         if is_short and text in self._harmless:
             return text
         data = text.encode(errors="replace")
-        suspects = _gate().Match(data)
-        spans = (suspects or self._own) and sorted(self._secrets(data, suspects or []))
+        hinted = _gate().Match(data)
+        spans = (hinted or self._own) and sorted(self._secrets(data, hinted or []))
         if not spans:
             if is_short:
                 if len(self._harmless) > _MOST_REMEMBERED:
@@ -84,21 +84,21 @@ class Redactor:
             return MASK
         return self.value(item, depth + 1)
 
-    def _secrets(self, data: bytes, suspects: list[int]) -> Iterator[Span]:
-        if _IS_COLOURED in suspects:
+    def _secrets(self, data: bytes, hinted: list[int]) -> Iterator[Span]:
+        if _IS_COLOURED in hinted:
             # Colours, as `grep` prints them, can fall inside a name or a value. They can also be
             # all that parts a key from the word before it, so shapes are looked for both ways.
             plain = _Uncoloured(data)
             for find in self._finders(_gate().Match(plain.data) or []):
                 yield from map(plain.in_original, find(plain.data))
-            for find in self._finders([rule for rule in suspects if rule >= len(_BY_CONTEXT)]):
+            for find in self._finders([rule for rule in hinted if rule >= len(_BY_CONTEXT)]):
                 yield from (span for span in find(data) if not _COLOURS.search(data, *span))
         else:
-            for find in self._finders(suspects):
+            for find in self._finders(hinted):
                 yield from find(data)
 
-    def _finders(self, suspects: list[int]) -> list[Finder]:
-        return [_finder(rule) for rule in suspects if rule != _IS_COLOURED] + self._own
+    def _finders(self, hinted: list[int]) -> list[Finder]:
+        return [_finder(rule) for rule in hinted if rule != _IS_COLOURED] + self._own
 
 
 @cache

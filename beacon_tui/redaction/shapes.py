@@ -94,6 +94,7 @@ SHAPES = (
         rf"{_WORD_START}(SG\.[\w-]{{16,}}\.[\w-]{{16,}})",
         f"SG.{_SAMPLE * 2}.{_SAMPLE * 2}",
         "SG.mail.send",
+        hint=r"SG\.",
     ),
     Shape(
         "a JSON web token",
@@ -108,6 +109,7 @@ SHAPES = (
         r"([\w/:-]{20,})",
         f"hooks.slack.com/services/T1/B1/{_SAMPLE * 2}",
         "hooks.slack.com/services/...",
+        hint="/services/|/webhooks/|org/bot",
     ),
     Shape(
         "a password in a URL",
@@ -127,11 +129,11 @@ SHAPES = (
     ),
     Shape(
         "a password in a Go data source",
-        r"""\w:([^\s"':]+)@(?:tcp6?|unix|cloudsql)\(""",
+        r"""\w:([^\s"':]+)@(?:tcp6?|unix|cloudsql)?\(""",
         f"app:{_SAMPLE}@tcp(db)/shop",
         "%s:%s@tcp(db)/shop",
         _is_literal,
-        hint=r"@(?:tcp6?|unix|cloudsql)\(",
+        hint=r"@(?:tcp6?|unix|cloudsql)?\(",
     ),
     Shape(
         "a password before a host, without a scheme",
@@ -155,6 +157,7 @@ SHAPES = (
         f"Authorization: ApiKey {_SAMPLE}",
         "Authorization: Bearer token",
         _is_credential,
+        hint=r"(?i)authorization\W+[a-z][\w-]* ",
     ),
     Shape(
         "a bearer token",
@@ -162,6 +165,7 @@ SHAPES = (
         f"Bearer 12|{_SAMPLE}",
         "Bearer authentication",
         _is_mixed,
+        hint=r"earer +\S*[\d+@#%^$]|earer +\w*[a-z][A-Z]",
     ),
     Shape(
         "a cookie header",
@@ -169,6 +173,7 @@ SHAPES = (
         f"Cookie: sid={_SAMPLE}; theme=dark",
         "Cookie: sid=$SESSION_ID",
         lambda cookies: "; " in cookies or _is_literal(cookies.partition("=")[2]),
+        hint="(?i)cookie:",
     ),
     Shape(
         "a password in SQL",

@@ -59,7 +59,7 @@ HARMLESS = (
         "a switch or a type",
         r"(?i:true|false|yes|off|null|nil|none|undefined|(?:en|dis)abled?|auto|required|optional"
         r"|include|omit|same-origin|str|string|bool(?:ean)?|number|bearer|basic|empty|unset"
-        r"|default)",
+        r"|default|always|never)",
         "yes",
         "yes1",
     ),
@@ -84,6 +84,7 @@ HARMLESS = (
         "330633",
     ),
     TextRule("an option", r"--?[a-z][a-z-]*(?:=.*)?", "--force", "-k9Zq2x"),
+    TextRule("a build secret's id", r"(?:id|type|src)=.*", "id=npm,src=.npmrc", "idk9Zq2x="),
     TextRule("a checksum", r"(?:sha\d+[-:]|h1:).*", "sha512-k9Zq2x", "shak9Zq2x"),
 )
 _HARMLESS = any_of(HARMLESS, re.DOTALL)

@@ -1,6 +1,6 @@
 import getpass
+import gzip
 import io
-import shutil
 import sqlite3
 import sys
 from contextlib import closing, suppress
@@ -180,7 +180,9 @@ def test_a_copy_too_damaged_to_search_is_deleted_only_by_consent(cli, places):
 
 
 def test_a_scrub_is_offered_once_after_an_upgrade(cli, places):
-    shutil.copytree(Path(__file__).parents[1] / "contract/stored/v1/data", places.data)
+    places.data.mkdir()
+    for packed in (Path(__file__).parents[1] / "contract/stored/v1").glob("*.gz"):
+        (places.data / packed.stem).write_bytes(gzip.decompress(packed.read_bytes()))
     assert offers(cli)
     assert cli("scrub", "--yes").status == 0
     assert not offers(cli)

@@ -58,6 +58,12 @@ def test_a_value_is_removed_whole_whatever_it_holds(secret):
         assert redactor.text(around.format(secret)) == around.format(MASK)
 
 
+def test_a_secret_is_found_at_any_place_in_a_long_text():
+    for padding in range(8150, 8200):
+        text = f"{' ' * padding}DB_PASSWORD={{0}}\nthe token for it is {{0}}"
+        assert redactor.text(text.format(PASSWORD)) == text.format(MASK)
+
+
 def test_a_token_with_its_number_is_removed_whole():
     assert redactor.text(f"Bearer 12|{PASSWORD} ok") == f"Bearer {MASK} ok"
 
@@ -153,8 +159,12 @@ def test_a_labelled_secret_is_removed_and_the_rest_kept(around, secret):
         ("login with password: hunter2secret", "hunter2"),
         ("db:\r\n  password: swordfish\r\n  user: app", "swordfish"),
         ("  12→  admin_password: swordfish", "swordfish"),
+        ("password = correct-horse-battery", "horse"),
+        ("DB_PASSWORD = swordfish", "swordfish"),
+        ("deploy --token=swordfish", "swordfish"),
+        ("redis_auth: hunter2", "hunter2"),
     ],
-    ids=range(10),
+    ids=range(14),
 )
 def test_other_secrets_are_removed(text, secret):
     assert secret not in redactor.text(text)
