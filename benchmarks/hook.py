@@ -3,7 +3,8 @@
 Times the installed hook against `python -c "import json, sqlite3"`, turn about, with 60 and with
 10,000 generated lessons in one project. The store is in its default place, in a scratch home.
 Cited lessons are checked in a git repository of 2,000 files, where one script has been deleted.
-Prints the ratio of the medians, by the clock and in CPU time, and fails if the first is over 4.
+Up to 1,000 of the lessons have a guard. Prints the ratio of the medians, by the clock and in CPU
+time, and fails if the first is over its target.
 """
 
 import json
@@ -23,6 +24,7 @@ from beacon_index.model import Content, Lesson
 from beacon_tui.workspace import Places, Workspace
 
 TARGET = 4
+GUARD_TARGETS = {"call, no guard": 2, "call, a near miss": 2, "call, stopped": 3}
 HOOK = [str(Path(sys.executable).with_name("beacon-tui")), "hook"]
 YARDSTICK = [sys.executable, "-c", "import json, sqlite3"]
 TOOLS = "pytest npm cargo docker make gradle alembic terraform eslint unittest".split()
@@ -37,6 +39,7 @@ KNOWN = [
         body="Without it the run stops with `RuntimeError: SHOP_ENV is not set`.",
     ),
     Content(title="Round basket discounts to cents", applicability="when rounding discounts"),
+    Content(title="Do not pass -A to cat", body="It has no such option.", guard="cat -A"),
     Content(title="Keep money in Decimal", kind="convention"),
     Content(
         title="Seed the database first",
@@ -75,6 +78,9 @@ def typed(prompt):
 # The harness, its payload, and whether a lesson is due.
 CASES = {
     "session start": ("claude_code", {"hook_event_name": "SessionStart"}, True),
+    "call, no guard": ("claude_code", ran("PreToolUse", "git status --short | head"), False),
+    "call, a near miss": ("claude_code", ran("PreToolUse", "cat a.py && pytest -q cache"), False),
+    "call, stopped": ("claude_code", ran("PreToolUse", "cd src && cat -A a.py | head"), True),
     "prompt, a lesson": ("claude_code", typed("Round the basket discounts to cents."), True),
     "prompt, none": ("claude_code", typed("Explain the queue and then draw a diagram."), False),
     "failure, a lesson": ("claude_code", ran("PostToolUseFailure", error=ERROR), True),
@@ -97,6 +103,7 @@ def generated(count):
             body=f"Run `{tool} reset --{one}` first. Otherwise it stops with `Error: {two} "
             f"v{number}x has a stale {three}`, because the {one} outlives the {three} that the "
             "tests load. Deleting the folder by hand is not enough.",
+            guard=f"{tool} {one} --{two}-{three}" * (number < 1000),
         )
 
 
@@ -158,7 +165,7 @@ def measure(count, rounds):
             f"  {name:<18} {wall / base_wall:.1f}x ({wall * 1000:.0f} / {base_wall * 1000:.0f} ms)"
             f"   CPU {cpu / base_cpu:.1f}x ({cpu * 1000:.0f} / {base_cpu * 1000:.0f} ms)"
         )
-        yield wall / base_wall
+        yield wall / base_wall / GUARD_TARGETS.get(name, TARGET)
 
 
 if __name__ == "__main__":
@@ -167,4 +174,4 @@ if __name__ == "__main__":
             del os.environ[variable]
     rounds = int(sys.argv[1]) if sys.argv[1:] else 20
     worst = max(ratio for count in (60, 10_000) for ratio in measure(count, rounds))
-    sys.exit(f"Over the target of {TARGET}x." if worst > TARGET else 0)
+    sys.exit("Over a target." if worst > 1 else 0)

@@ -76,7 +76,8 @@ def failed_and_fixed(failure: Failure) -> tuple[Step | None, Step | None]:
 
 def variables_set(failure: Failure, part: Step, fix: Step) -> list[str]:
     """By the fix, for its program. One that the line itself reads is only a shorthand."""
-    names = (one.partition("=")[0] for one in compare(part, fix).set_variables)
+    settings = (one.partition("=") for one in compare(part, fix).set_variables)
+    names = (name for name, _, value in settings if not re.fullmatch(r'"?\$\{?\w+\}?"?', value))
     line = failure.fix_command or ""
     return [n for n in names if n.endswith("PATH") or not re.search(rf"\$\{{?{n}\b", line)]
 

@@ -52,6 +52,7 @@ _NEEDS_NO_LESSON = re.compile(
     r"[.;,] (?:[Pp]lease )?(?:Read|Use|Try|To replace|Provide|set) |No changes to make"
     r"|could not be parsed|Sibling tool call"
 )
+_OUTSIDE_THE_CODE = ("shell", "tool", "usage", "access", "network")
 _MONTH = 30 * 86_400 * SECOND
 _MOST_ERRORS = 8
 
@@ -167,16 +168,16 @@ class Item:
             program = self.clue.name.partition(":")[0]
             is_system = self.clue.kind == "family" and program in _SYSTEM_PROGRAMS
         projects = {trace.project.id for trace in self.traces}
-        recurs = self.symptom.template == NO_MATCHES or len(self.traces) > 1
-        return is_system or (self.best.trouble == "shell" and recurs) or len(projects) > 1
+        keeps_tripping = self.best.trouble == "shell" and len(self.traces) > 1
+        is_the_shell = self.symptom.template == NO_MATCHES or keeps_tripping
+        return is_system or is_the_shell or len(projects) > 1
 
     @property
     def may_be_of_the_machine(self) -> bool:
         """So the same cause in another project is the same item."""
         if self.symptom.template in (NO_PATH, DIRECTORY) or self.clue.kind in ("summary", "rule"):
             return False
-        outside = ("shell", "tool", "usage", "access", "network")
-        return self.best.kind == "call" or self.best.trouble in outside
+        return self.best.kind == "call" or self.best.trouble in _OUTSIDE_THE_CODE
 
     @property
     def is_unsolved(self) -> bool:
@@ -219,6 +220,8 @@ class Item:
             return 0.6
         if self.clue.kind == "rule":
             return 0.4 if sessions > 3 else 0.25
+        if best.trouble in _OUTSIDE_THE_CODE and self.clue.kind != "summary" and edited < 0.5:
+            return max(best.lesson_score, 0.7)
         if self.remedy.changes_the_call and edited < 0.5:
             return max(best.lesson_score, 0.6 if self.clue.kind != "summary" else 0.4)
         is_about_code = edited >= 0.5 or best.trouble == "code"

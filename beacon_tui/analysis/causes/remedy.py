@@ -76,7 +76,7 @@ def _changes(failure: Failure) -> Iterator[_Change]:
     else:
         change = compare(part, fix)
         found: list[_Change] = [("set", name) for name in variables_set(failure, part, fix)]
-        found += [("unset", name) for name in change.unset_variables]
+        found += [("unset", name) for name in change.unset_variables if f"${name}" not in failure.command]
         if change.other_launcher:
             is_wrapped = part.goal == fix.goal and fix.wrappers
             found.append(("launch", " ".join(fix.wrappers) if is_wrapped else fix.launcher))

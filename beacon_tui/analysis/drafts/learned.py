@@ -13,6 +13,8 @@ from beacon_tui.analysis.shell.guards import MULTI_LINE, Guard
 from beacon_tui.analysis.shell.launching import is_inline_script
 from beacon_tui.analysis.shell.portable import Portable
 
+_WOULD_NOT_RUN = ("tool", "usage", "shell", "setup", "access", "network")
+
 
 def learned_advice(item: Item, guards: Sequence[Guard], portable: Portable) -> Advice:
     part, fix = failed_and_fixed(item.best)
@@ -169,11 +171,13 @@ def _titles(item: Item, part: Step, fix: Step, portable: Portable) -> list[str]:
         return [f"Do not set {listed(names, 'or')} for {name}"]
     if folders := remedy.names("enter"):
         return [f"Run {name} from {folders[0]}"]
-    if remedy.does("launch"):
+    if remedy.does("launch") and (part.goal == fix.goal or item.best.trouble in _WOULD_NOT_RUN):
         return [
             f"Use {other} instead of {name} {dropped}".strip(),
             f"Use {other} instead of {name}",
         ]
+    if part.goal != fix.goal:
+        return []  # That another command worked says nothing of why this one failed.
     if added and dropped:
         return [f"Use {added} instead of {dropped} with {name}", f"Pass {added} to {name}"]
     if added or dropped:
