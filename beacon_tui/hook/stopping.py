@@ -22,7 +22,7 @@ def stop(connection: sqlite3.Connection, moment: Moment, send: Callable[[str], N
     if not (matching := _matching(found, moment) if found else {}):
         raise UnanswerableError("no guard matches")
 
-    from hashlib import sha256
+    from zlib import crc32
 
     from beacon_index.checkout.projects import absolute
     from beacon_index.recall.project_map import ProjectMap
@@ -35,7 +35,7 @@ def stop(connection: sqlite3.Connection, moment: Moment, send: Callable[[str], N
     passed = (gate.outgoing(name) for name, project in matching.items() if project in here)
     if not (lessons := list(filter(None, passed))[:_MOST_LESSONS]):
         raise UnanswerableError("; ".join(gate.reasons) or "no guard applies here")
-    digest = sha256(call.encode(errors="replace")).hexdigest()[:24]
+    digest = f"{crc32(call.encode(errors='replace')):x}.{len(call)}"
     now = time.time_ns() // 1000
     attempt = Attempt(moment.harness, moment.session_id, digest, moment.call_id, now)
     # The stop is stored before it is sent. One that was not stored would come at every try.

@@ -2,16 +2,14 @@
 
 import re
 from collections.abc import Collection, Iterator
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 from beacon_index.model import Failure, digest
+from beacon_index.model.failures import FoundClue
 from beacon_index.text.symptoms import DIRECTORY, FAILED_TEST, NO_PATH, RULE, Symptom, symptom
 from beacon_tui.analysis.failures.remedies import compare
 from beacon_tui.analysis.shell.commands import Step, steps
 
-Kind = Literal["words", "setting", "family", "error", "rule", "summary", "remedy"]
-"""What the user said; a circumstance that breaks many commands; one program's complaints of
-different names; an error; a linter's rule; a line that says only that something failed; a fix."""
 OFFLINE = "offline"
 _OFFLINE = re.compile(
     r"(?i)no such host|could not resolve (?:host|proxy)|failure in name resolution|\bEAI_AGAIN\b"
@@ -24,7 +22,10 @@ _USAGE = re.compile(r"(?i:usage): (?:\S*/)?([\w.-]+(?: [a-z][\w-]*){0,2})")
 
 
 class Clue(NamedTuple):
-    kind: Kind
+    kind: str
+    """`words`: what the user said. `setting`: a circumstance that breaks many commands.
+    `family`: one program's complaints of different names. `error`. `rule`: a linter's.
+    `summary`: a line that says only that something failed. `remedy`: what the fix did."""
     name: str
 
     @property
@@ -38,21 +39,30 @@ def clues_of(failure: Failure, noise: Collection[str] = ()) -> dict[Clue, str]:
 
     `noise` has the templates that calls print when they work, too.
     """
-    if failure.is_the_users:
-        return {Clue("words", failure.goal.lower()): ""}
-    if failure.misplaced:
-        return {Clue("setting", failure.misplaced): failure.error}
     found: dict[Clue, str] = {}
-    lines = (*failure.error_lines, *failure.other_errors)
-    for line in lines:
-        if (seen := symptom(line)).template and seen.template not in noise:
-            found.setdefault(_error_clue(failure, line, seen), line)
-            if failure.trouble == "setup" and _MISSING_MODULE.search(seen.template):
-                # The wrong environment lacks one module today and another tomorrow.
-                found.setdefault(Clue("family", f"{failure.goal}: modules"), line)
-    if not found:
-        found[Clue("summary", f"{failure.goal}: {failure.signature}")] = failure.error
-    return found | dict.fromkeys((Clue("remedy", name) for name in _remedies(failure)), "")
+    lines = [*failure.lines, ""]
+    for kind, name, template, line in failure.clues or find_clues(failure):
+        if template not in noise:
+            found.setdefault(Clue(kind, name), lines[line])
+    if all(clue.kind == "remedy" for clue in found):
+        return {Clue("summary", f"{failure.goal}: {failure.signature}"): failure.error, **found}
+    return found
+
+
+def find_clues(failure: Failure) -> Iterator[FoundClue]:
+    if failure.is_the_users:
+        yield FoundClue("words", failure.goal.lower())
+        return
+    if failure.misplaced:
+        yield FoundClue("setting", failure.misplaced, line=0)
+        return
+    for number, line in enumerate(failure.lines):
+        if (seen := symptom(line)).template:
+            yield FoundClue(*_error_clue(failure, line, seen), seen.template, number)
+        if failure.trouble == "setup" and _MISSING_MODULE.search(seen.template):
+            # The wrong environment lacks one module today and another tomorrow.
+            yield FoundClue("family", f"{failure.goal}: modules", seen.template, number)
+    yield from (FoundClue("remedy", name) for name in _remedies(failure))
 
 
 def keys_of(failure: Failure, project_ids: Collection[str]) -> set[str]:
@@ -89,7 +99,7 @@ def folder_of(step: Step) -> str:
 
 def rejecting_program(failure: Failure) -> str:
     """The one whose usage is shown, which is not the one typed if a wrapper has stepped in."""
-    shown = filter(None, map(_USAGE.match, (*failure.error_lines, *failure.other_errors)))
+    shown = filter(None, map(_USAGE.match, failure.lines))
     goal = next((step.goal for found in shown for step in steps(found[1])), failure.goal)
     return failure.goal if failure.goal.startswith(goal) else goal
 

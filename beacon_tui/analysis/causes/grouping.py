@@ -6,7 +6,6 @@ from itertools import permutations
 from typing import NamedTuple
 
 from beacon_index.model import Failure
-from beacon_index.text.symptoms import symptom
 from beacon_tui.analysis.causes.clues import Clue, clues_of
 
 _TELLING = ("words", "setting", "family", "error", "rule")
@@ -31,11 +30,7 @@ class Regrouping(NamedTuple):
 
 def noise_in(failures: Sequence[Failure], in_successes: Mapping[str, int]) -> set[str]:
     """The templates that say nothing, given in how many sessions a successful call printed each."""
-    met = {
-        (symptom(line).template, failure.trace_id)
-        for failure in failures
-        for line in (*failure.error_lines, *failure.other_errors)
-    }
+    met = {(clue.template, failure.trace_id) for failure in failures for clue in failure.clues}
     in_failures = Counter(template for template, _ in met)
     return {t for t, count in in_successes.items() if count >= max(2, in_failures[t] / 2)}
 

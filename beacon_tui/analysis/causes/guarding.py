@@ -3,7 +3,7 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import combinations, pairwise, product
 from typing import NamedTuple
 
@@ -24,7 +24,7 @@ from beacon_tui.analysis.shell.parsing import assignment, unquoted
 _MOST_LINES = 3
 _MOST_FEATURES = 8
 _MOST_CURES = 4
-_FAILURES_TRIED = 40
+_FAILURES_TRIED = 24
 _FAILURES_PER_SUCCESS = 12
 """A guard may stop one call that worked for this many that failed."""
 
@@ -53,15 +53,16 @@ class Successes:
         )
 
     def stopped_by(self, guard: Guard) -> Iterator[Call]:
-        # Plain text rules out most calls, and spares parsing them.
-        needed = [*guard.head[1:], *(_plain_part(word) for word in guard.having)]
+        needed = _needed(guard)
         if guard.is_tool:
             tools = [tool for tool in self._calls if tool and guard.key in (tool, guards.ANY_TOOL)]
             likely = ((tool, call) for tool in tools for call in self._calls[tool])
         else:
-            if guard.key not in self._naming:
-                self._naming[guard.key] = [c for c in self._calls[""] if guard.key in c.lower()]
-            likely = (("", command) for command in self._naming[guard.key])
+            if (program := guard.key) not in self._naming:
+                names_it = re.compile(rf"(?i)(?<![\w-]){re.escape(program)}(?![a-z_-])").search
+                likely_ones = (command for command in self._calls[""] if program in command.lower())
+                self._naming[program] = list(filter(names_it, likely_ones))
+            likely = (("", command) for command in self._naming[program])
         calls = (call_of(tool, call) for tool, call in likely if all(x in call for x in needed))
         return filter(guard.stops, calls)
 
@@ -81,7 +82,7 @@ class Record(NamedTuple):
 
 
 def record_of(some: Sequence[Guard], failures: Iterable[Failure], successes: Successes) -> Record:
-    stopped = sum(any(guard.stops(_call(failure)) for guard in some) for failure in failures)
+    stopped = sum(any(_stops(guard, failure) for guard in some) for failure in failures)
     wrongly = sum(
         not any(earlier.stops(call) for earlier in some[:at])
         for at, guard in enumerate(some)
@@ -106,13 +107,15 @@ def learn_guards(item: Item, successes: Successes) -> list[Guard]:
     sessions = _sessions(left)
     lines = {id(failure): clues.get(item.clue, failure.error) for failure, clues in item.found}
     suspicion: dict[Guard, int] = {}
+    cures = _cures(item)
     for failure in left:
-        for guard, suspect in _shapes(failure, lines[id(failure)], item):
-            suspicion[guard] = max(suspect, suspicion.get(guard, 0))
+        for guard, suspect in _shapes(failure, lines[id(failure)], item, cures):
+            if sessions >= _SUPPORT[suspect]:
+                suspicion[guard] = max(suspect, suspicion.get(guard, 0))
     if _NAMED in suspicion.values():
         # Where errors name the culprit, whatever else the calls share is coincidence.
         suspicion = {guard: suspect for guard, suspect in suspicion.items() if suspect == _NAMED}
-    stops = {guard: [f for f in left if guard.stops(_call(f))] for guard in suspicion}
+    stops = {guard: [f for f in left if _stops(guard, f)] for guard in suspicion}
     while left and len(found) < _MOST_LINES:
         ids = set(map(id, left))
         caught = {guard: [f for f in some if id(f) in ids] for guard, some in stops.items()}
@@ -127,7 +130,7 @@ def learn_guards(item: Item, successes: Successes) -> list[Guard]:
         if (best := next(safe, None)) is None:
             break
         found.append(best)
-        left = [failure for failure in left if not best.stops(_call(failure))]
+        left = [failure for failure in left if not _stops(best, failure)]
     covered = _sessions(f for guard in found for f in stops[guard])
     return found if 2 * covered >= sessions or _NAMED in suspicion.values() else []
 
@@ -143,8 +146,12 @@ def _is_safe(guard: Guard, stopped: Sequence[Failure], successes: Successes) -> 
     return all(count < allowed for count, _ in enumerate(successes.stopped_by(guard)))
 
 
-def _shapes(failure: Failure, error: str, item: Item) -> Iterator[tuple[Guard, int]]:
-    shapes = _tool_shapes(failure, error) if failure.tool else _command_shapes(failure, error, item)
+def _shapes(
+    failure: Failure, error: str, item: Item, cures: Sequence[str]
+) -> Iterator[tuple[Guard, int]]:
+    shapes = (
+        _tool_shapes(failure, error) if failure.tool else _command_shapes(failure, error, cures)
+    )
     is_about_a_path = symptom(error).template in (NO_PATH, DIRECTORY)
     for guard, suspect in shapes:
         try:
@@ -178,14 +185,15 @@ def _tool_shapes(failure: Failure, error: str) -> Iterator[tuple[Guard, int]]:
             yield Guard((failure.tool,), (f"{name}=",), is_tool=True), suspect
 
 
-def _command_shapes(failure: Failure, error: str, item: Item) -> Iterator[tuple[Guard, int]]:
+def _command_shapes(
+    failure: Failure, error: str, cures: Sequence[str]
+) -> Iterator[tuple[Guard, int]]:
     part, fix = failed_and_fixed(failure)
     seen, named = symptom(error), named_in(error)
     if seen.template == NO_MATCHES:
         named = error.rpartition(": ")[2]
     elif seen.template.endswith("option") and len(named) == 1:
         named = f"-{named}"
-    cures = _cures(item)
     for step in guards.all_steps(failure.command):
         if step.program not in error and wrapped(step) != step and named != step.argv[1]:
             continue  # The command behind the wrapper follows.
@@ -258,9 +266,10 @@ def _features(step: Step, named: str, *, is_glob: bool) -> dict[str, int]:
 def _cures(item: Item) -> list[str]:
     """What any of the cause's fixes added to the same step. A call that has one is let through."""
     cures = Counter[str]()
-    for failure in item.occurrences[:_FAILURES_TRIED]:
+    corrected = (f for f in item.occurrences[:_FAILURES_TRIED] if f.verdict == "corrected")
+    for failure in corrected:
         part, fix = failed_and_fixed(failure)
-        if part and fix and part.goal == fix.goal and failure.verdict == "corrected":
+        if part and fix and part.goal == fix.goal:
             added = compare(part, fix).added_flags
             if item.remedy.does("set"):
                 cures.update(f"{name}=" for name in variables_set(failure, part, fix))
@@ -290,8 +299,19 @@ def _plain_part(word: str) -> str:
     return max(re.findall(r"[\w.-]+", word.removesuffix(guards.GLOB)), key=len, default="")
 
 
-def _call(failure: Failure) -> Call:
-    return Call("", failure.tool, failure.arguments) if failure.tool else Call(failure.command)
+@lru_cache(maxsize=1024)
+def _needed(guard: Guard) -> list[str]:
+    """Text that every call it stops has. Checking for it spares parsing most calls."""
+    subcommands = (word for word in guard.head[1:] if word != "run")
+    return [*subcommands, *map(_plain_part, guard.having)]
+
+
+def _stops(guard: Guard, failure: Failure) -> bool:
+    if failure.tool:
+        return guard.stops(Call("", failure.tool, failure.arguments))
+    command = failure.command
+    is_likely = guard.key in command.lower() and all(word in command for word in _needed(guard))
+    return is_likely and guard.stops(Call(command))
 
 
 def _sessions(failures: Iterable[Failure]) -> int:

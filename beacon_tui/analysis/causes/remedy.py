@@ -12,7 +12,7 @@ from beacon_tui.analysis.shell.commands import steps
 Action = Literal[
     "first", "escalate", "set", "unset", "launch", "add", "drop", "enter", "reword", "retry", "edit"
 ]
-_Change = tuple[Action, str]
+_Change = tuple[str, str]
 _AGREEMENT = 0.4
 _NO_CHANGE_OF_CALL = ("retry", "edit")
 
@@ -36,7 +36,7 @@ class Remedy(NamedTuple):
 
 
 def common_remedy(failures: Sequence[Failure]) -> Remedy:
-    own = [(failure, list(dict.fromkeys(_changes(failure)))) for failure in failures]
+    own = [(failure, failure.changes or find_changes(failure)) for failure in failures]
     voted = {(change, f.trace_id) for f, changes in own for change in changes}
     fixed = {session for _, session in voted}
     real = {vote for vote in voted if vote[0][0] not in _NO_CHANGE_OF_CALL}
@@ -58,7 +58,11 @@ def common_remedy(failures: Sequence[Failure]) -> Remedy:
     return Remedy(example, tuple(c for c in changes if c in common or example.by_hand))
 
 
-def _changes(failure: Failure) -> Iterator[_Change]:
+def find_changes(failure: Failure) -> list[_Change]:
+    return list(dict.fromkeys(_changes(failure)))
+
+
+def _changes(failure: Failure) -> Iterator[tuple[Action, str]]:
     if not failure.fix_event_id:
         return
     part, fix = failed_and_fixed(failure)
@@ -75,8 +79,12 @@ def _changes(failure: Failure) -> Iterator[_Change]:
         yield "reword", ""
     else:
         change = compare(part, fix)
-        found: list[_Change] = [("set", name) for name in variables_set(failure, part, fix)]
-        found += [("unset", name) for name in change.unset_variables if f"${name}" not in failure.command]
+        found: list[tuple[Action, str]] = [
+            ("set", name) for name in variables_set(failure, part, fix)
+        ]
+        found += [
+            ("unset", name) for name in change.unset_variables if f"${name}" not in failure.command
+        ]
         if change.other_launcher:
             is_wrapped = part.goal == fix.goal and fix.wrappers
             found.append(("launch", " ".join(fix.wrappers) if is_wrapped else fix.launcher))

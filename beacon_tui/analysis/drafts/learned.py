@@ -171,6 +171,10 @@ def _titles(item: Item, part: Step, fix: Step, portable: Portable) -> list[str]:
         return [f"Do not set {listed(names, 'or')} for {name}"]
     if folders := remedy.names("enter"):
         return [f"Run {name} from {folders[0]}"]
+    if remedy.does("launch") and item.symptom.template == symptoms.NO_COMMAND and fix.wrappers:
+        wrapper = portable.text(" ".join(word for word in fix.wrappers if word != "--"))
+        if part.goal == fix.goal:
+            return [f"Run {part.program} through {wrapper}"]
     if remedy.does("launch") and (part.goal == fix.goal or item.best.trouble in _WOULD_NOT_RUN):
         return [
             f"Use {other} instead of {name} {dropped}".strip(),

@@ -9,6 +9,8 @@ from itertools import accumulate
 from beacon_index.model import SECOND, Event, Failure, clip, one_line
 from beacon_index.text.symptoms import RULE, symptom, with_path
 from beacon_index.text.words import words
+from beacon_tui.analysis.causes.clues import find_clues
+from beacon_tui.analysis.causes.remedy import find_changes
 from beacon_tui.analysis.causes.scores import call_score, command_score
 from beacon_tui.analysis.failures import confirmation, pairing
 from beacon_tui.analysis.failures.corrections import judge_prompt, own_words
@@ -56,6 +58,7 @@ def find_failures(
     found = [*session.commands(), *session.calls(), *session.corrections(begun)]
     times, spent = [at for at, _ in spending], [0, *accumulate(tokens for _, tokens in spending)]
     for failure in found:
+        failure.clues, failure.changes = list(find_clues(failure)), find_changes(failure)
         if failure.fix_event_id and failure.timestamp:
             fixed_at = events[session.places[failure.fix_event_id]].timestamp
             if 0 <= fixed_at - failure.timestamp <= _LONGEST_RECOVERY:
@@ -251,7 +254,7 @@ def _is_another_go(failed: Event, again: Event) -> bool:
 
 
 def _line_naming_the_rule(failure: Failure, edits: Sequence[Act]) -> str:
-    broken = map(symptom, (*failure.error_lines, *failure.other_errors))
+    broken = map(symptom, failure.lines)
     rules = {seen.subject for seen in broken if seen.template == RULE}
     diffs = (act.event.diff for act in edits if rules)
     added = (line[1:].strip() for diff in diffs for line in diff.splitlines() if line[:1] == "+")

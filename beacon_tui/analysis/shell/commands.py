@@ -195,6 +195,7 @@ def has_subcommands(program: str) -> bool:
     return program in _SUBCOMMANDS
 
 
+@lru_cache(maxsize=4096)
 def program_name(word: str) -> str:
     """Without its folder, version or Windows suffix, in lower case."""
     name = re.split(r"[/\\]", unquoted(word).rstrip("/"))[-1].lower()

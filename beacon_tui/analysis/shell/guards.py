@@ -62,6 +62,8 @@ class Guard(NamedTuple):
 
     def stops_step(self, step: Step) -> bool:
         wanted = _head_of(self.head)
+        if not (step.wrappers or step.program == wanted[0]):
+            return False
         if not any(head[: len(wanted)] == wanted for head in _heads(step)):
             return False
         settings = (f"{name}={unquoted(value)}" for name, value in step.variables)
@@ -156,7 +158,7 @@ def has(typed: str, wanted: str) -> bool:
 def _head_of(words: tuple[str, ...]) -> list[str]:
     """As `_heads` would give it, so that `npm run test` and `npm test` are one."""
     step = next(iter(steps(" ".join(words))), None)
-    if step is None or step.wrappers:
+    if step is None or step.wrappers or not step.goal:
         return [program_name(words[0]), *words[1:]]
     return [*step.goal.split(), *step.operands]
 

@@ -7,6 +7,7 @@ from beacon_index.checkout.joining import Joined, Site, join
 from beacon_index.lessons.projects import ProjectRecords
 from beacon_index.lessons.stamps import Stamp, Stamps
 from beacon_index.model import digest
+from beacon_index.recall.quick import projects_with_lessons
 from beacon_index.sqlite.errors import StorageError
 from beacon_tui.workspace import Workspace
 
@@ -116,5 +117,9 @@ def _publish_if_applied(workspace: Workspace) -> bool:
 
 def _stamp(workspace: Workspace) -> Stamp:
     records, history = ProjectRecords(workspace.lessons.db), workspace.history
-    kept = (records.choices(), records.checkouts(), workspace.lessons.lesson_index.projects())
+    kept = (
+        records.choices(),
+        records.checkouts(),
+        projects_with_lessons(workspace.lessons.db.connection),
+    )
     return Stamp(digest(repr((history.sites.state, kept))), [])

@@ -108,7 +108,7 @@ class Backtester:
                 return "missed" if is_telling(failure.error) else "unquotable"
             if (failure.event_id in cited and not can_tell) or id(failure) in advised:
                 return "matched"
-            shown = map(symptom, (*failure.error_lines, *failure.other_errors))
+            shown = map(symptom, failure.lines)
             if errors and not match.covered and errors.isdisjoint(shown):
                 return "other_error"
             was_remedied = failure.verdict in ("corrected", "prepared", "edited")

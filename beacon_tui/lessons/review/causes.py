@@ -15,6 +15,8 @@ from beacon_tui.analysis.causes.workflows import workflows
 from beacon_tui.analysis.drafts.drafting import draft_from_item
 from beacon_tui.workspace import Workspace
 
+_DRAFTS_KEPT = 2000
+
 
 class Causes:
     """One state of the history. The next reads only the sessions that have changed since."""
@@ -23,7 +25,7 @@ class Causes:
         self._history = history
         self._grouped: tuple[Regrouping, list[Item]] | None = None
         self._successes: dict[tuple[str | None, str], Successes] = {}
-        self._drafts: dict[tuple[str, int], Content] = {}
+        self._drafts: dict[tuple[object, ...], Content] = {}
         self.traces: dict[str, Trace] = {}
         self._failures: dict[str, list[Failure]] = {}
         with history.db.snapshot():
@@ -45,7 +47,8 @@ class Causes:
         return self._grouped[1]
 
     def draft(self, item: Item) -> Content:
-        if (key := (item.id, len(item.found))) not in self._drafts:
+        key = (item.id, *((f.event_id, f.fix_event_id, f.verdict) for f, _ in item.found))
+        if key not in self._drafts:
             project = None if item.is_of_the_machine else item.project.id
             self._drafts[key] = draft_from_item(item, self.successes(project, item.harness))
         return self._drafts[key]
@@ -70,6 +73,9 @@ class Causes:
 
     def _read_changes(self, before: "Causes") -> None:
         history = self._history
+        # A new success can contradict a guard. Other drafts change only with their occurrences.
+        drafts = list(before._drafts.items())[-_DRAFTS_KEPT:]
+        self._drafts = {key: one for key, one in drafts if not (one.guard or one.is_rule)}
         changed = set(history.changed_traces(before.state[1]))
         for name in history.changed_traces(-2):
             if name in before.traces and name not in changed:

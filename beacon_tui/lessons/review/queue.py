@@ -19,7 +19,7 @@ from beacon_index.model import (
     Trace,
     clip,
 )
-from beacon_index.model.lessons import Upkeep
+from beacon_index.model.lessons import Upkeep, candidate_id
 from beacon_index.model.times import day_of
 from beacon_tui.analysis.causes.clues import clues_of
 from beacon_tui.analysis.causes.grouping import Occurrence
@@ -92,12 +92,12 @@ class Filter(NamedTuple):
 
 
 def queue(
-    workspace: Workspace, *, everything: bool = False, newest: int | None = None
+    workspace: Workspace, *, everything: bool = False, newest: int | None = None, only: str = ""
 ) -> list[Entry]:
     """People's own drafts, the found items by rank, notes, upkeep, and what was put off.
 
     `everything` adds ordinary test failures, typos, and what only running sessions have.
-    `newest` looks at only that many sessions.
+    `newest` looks at only that many sessions. With `only`, no item but that one is drafted.
     """
     store, now = workspace.lessons, workspace.clock()
     known, judged, drafts = causes_in(workspace, newest), Judged(workspace), store.drafts()
@@ -110,6 +110,8 @@ def queue(
         waiting = (subject.id for subject in judged.lessons(item) if subject.id in candidates)
         lesson = candidates.pop(next(waiting, ""), None)
         key = lesson.item_id or lesson.id if lesson else _draft_key(item, drafts, judged)
+        if only and only not in (key, candidate_id(key)):
+            continue
         running = all(trace.is_live(now) for trace in item.traces)
         is_wanted = everything or key in drafts or (item.is_promising and not running)
         if lesson:

@@ -49,7 +49,7 @@ class Review:
         """By the id of a candidate, a memory or an inbox item."""
         if lesson := self._store.find(any_id):
             return entry_for(self.workspace, lesson)
-        for entry in queue(self.workspace, everything=True):
+        for entry in queue(self.workspace, everything=True, only=any_id):
             if any_id in (entry.id, candidate_id(entry.id)):
                 return entry
         raise UserError(f"candidate not found: {any_id}; `beacon-tui inbox` lists what is waiting.")

@@ -11,8 +11,9 @@ from beacon_index.lessons.records import Records
 from beacon_index.lessons.schema import MIGRATIONS
 from beacon_index.model import Content, Draft, Evidence, Lesson, Project, State, UserError
 from beacon_index.recall.guards import filed
-from beacon_index.recall.lesson_index import IN_SCOPE, LessonIndex, as_json
+from beacon_index.recall.lesson_index import IN_SCOPE, LessonIndex
 from beacon_index.recall.project_map import ProjectMap
+from beacon_index.recall.quick import as_json, projects_with_lessons
 from beacon_index.sqlite.database import Database
 from beacon_index.text.characters import indexed
 from beacon_index.text.words import words
@@ -124,7 +125,8 @@ class LessonStore:
 
     def projects(self) -> list[Project]:
         return [
-            Project(id=project_id, path=path) for project_id, path in self.lesson_index.projects()
+            Project(id=project_id, path=path)
+            for project_id, path in projects_with_lessons(self.db.connection)
         ]
 
     def record(

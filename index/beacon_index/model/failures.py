@@ -29,6 +29,16 @@ class Success(NamedTuple):
     """The templates of the lines in its output that only read as errors, one on each line."""
 
 
+class FoundClue(NamedTuple):
+    """Something that a failure may have in common with others."""
+
+    kind: str
+    name: str
+    template: str = ""
+    line: int = -1
+    """Which of the failure's `lines` shows it, if one does."""
+
+
 class Failure(BaseModel):
     """Something that went wrong, and what became of it.
 
@@ -71,10 +81,17 @@ class Failure(BaseModel):
     seconds: int = 0
     tokens: int = 0
     lesson_score: float = 0
+    clues: list[FoundClue] = []
+    changes: list[tuple[str, str]] = []
+    """What its fix did. This and the clues are stored, so that grouping parses no command."""
 
     @property
     def error(self) -> str:
         return self.error_lines[0] if self.error_lines else ""
+
+    @property
+    def lines(self) -> list[str]:
+        return [*self.error_lines, *self.other_errors]
 
     @property
     def is_the_users(self) -> bool:

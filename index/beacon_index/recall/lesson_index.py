@@ -1,6 +1,5 @@
 """Finds the live lessons in `lessons.db` that match a task or a failure."""
 
-import json
 import sqlite3
 from collections.abc import Callable, Collection
 from enum import Enum
@@ -9,7 +8,7 @@ from typing import NamedTuple
 
 from beacon_index.recall.cards import Card, RecallQuery
 from beacon_index.recall.failures import failure_score
-from beacon_index.recall.quick import has_table
+from beacon_index.recall.quick import as_json, has_table
 from beacon_index.recall.tasks import task_scores
 from beacon_index.text.words import alike, words, worth
 
@@ -92,11 +91,6 @@ class LessonIndex:
                 updated_at DESC"""
         return [Hit(name, 1) for (name,) in self._connection.execute(sql, [as_json(projects)])]
 
-    def projects(self) -> list[tuple[str, str]]:
-        """The id and the path of each project that has lessons."""
-        sql = "SELECT DISTINCT project_id, project_path FROM lessons"
-        return self._connection.execute(sql).fetchall()
-
     def _candidates(
         self, question: RecallQuery, projects: Collection[str] | None, loose: bool
     ) -> tuple[list[str], list[Card]]:
@@ -137,7 +131,3 @@ class LessonIndex:
             return float(holders * min(_USUAL_STORE / live, 1))
 
         return task_scores(cards, question, crowding)
-
-
-def as_json(values: Collection[str] | None) -> str | None:
-    return None if values is None else json.dumps(list(values))

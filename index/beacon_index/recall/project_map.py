@@ -11,8 +11,7 @@ from typing import TYPE_CHECKING
 
 from beacon_index.checkout import folders, projects
 from beacon_index.checkout.projects import Location
-from beacon_index.recall.lesson_index import LessonIndex, as_json
-from beacon_index.recall.quick import has_table
+from beacon_index.recall.quick import as_json, has_table, projects_with_lessons
 
 if TYPE_CHECKING:
     from beacon_index.model import Project
@@ -162,7 +161,7 @@ class ProjectMap:
 
     @property
     def _with_lessons(self) -> list[tuple[str, str]]:
-        return LessonIndex(self._connection).projects() if self._connection else []
+        return projects_with_lessons(self._connection) if self._connection else []
 
     @cached_property
     def _splits(self) -> set[str]:

@@ -2,6 +2,7 @@
 
 import json
 import sqlite3
+from collections.abc import Collection
 from pathlib import Path
 from typing import NamedTuple
 
@@ -63,3 +64,12 @@ def served(connection: sqlite3.Connection, lesson_id: str) -> Served | None:
     lesson_id, memory_id, title, when, body, path, harness, always, cited = (x or "" for x in row)
     citations = tuple(json.loads(cited or "[]"))
     return Served(lesson_id, memory_id, title, when, body, path, harness, bool(always), citations)
+
+
+def projects_with_lessons(connection: sqlite3.Connection) -> list[tuple[str, str]]:
+    """The id and the path of each."""
+    return connection.execute("SELECT DISTINCT project_id, project_path FROM lessons").fetchall()
+
+
+def as_json(values: Collection[str] | None) -> str | None:
+    return None if values is None else json.dumps(list(values))
