@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 from pydantic import BaseModel
@@ -24,6 +25,8 @@ class Step(BaseModel):
     new: str = ""
     out: str = ""
     exit: int = 0
+    refused: str = ""
+    """A hook's reason for stopping the command."""
     seconds: float = 0.4
 
 
@@ -67,7 +70,8 @@ def _claude_code(story: Story, start: int) -> Written:
             call = {"type": "tool_use", "id": key, "name": tool, "input": given}
             add("assistant", key, began, call, **reply)
             output = f"Exit code {step.exit}\n{step.out}" if step.exit else step.out
-            result = {"tool_use_id": key, "content": output, "is_error": bool(step.exit)}
+            is_error = bool(step.exit or step.refused)
+            result = {"tool_use_id": key, "content": step.refused or output, "is_error": is_error}
             add("user", f"{key}-result", ended, {"type": "tool_result", **result})
     return f".claude/projects/demo/{story.id}.jsonl", records
 
@@ -115,4 +119,11 @@ def _beacon(story: Story, start: int) -> Written:
     return ".beacon/endpoint/logs/runtime.jsonl", records
 
 
-WRITERS = {"claude_code": _claude_code, "codex_cli": _codex, "cursor": _beacon}
+_WRITERS = {"claude_code": _claude_code, "codex_cli": _codex, "cursor": _beacon}
+
+
+def write(home: Path, story: Story, start: int) -> None:
+    path, records = _WRITERS[story.harness](story, start)
+    (home / path).parent.mkdir(parents=True, exist_ok=True)
+    with (home / path).open("a", encoding="utf-8") as file:
+        file.writelines(json.dumps(record) + "\n" for record in records)

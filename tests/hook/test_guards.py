@@ -1,9 +1,13 @@
 """From a history, through approval, to the call that is stopped before it runs."""
 
 import sqlite3
+import time
 
 import pytest
 
+from beacon_index.recall.cards import RecallQuery
+from beacon_index.recall.lesson_index import Strictness
+from beacon_tui.demo import demo_workspace
 from beacon_tui.lessons.impact.stops import set_paused
 from beacon_tui.lessons.impact.story import tell
 from beacon_tui.lessons.impact.worth import ImpactLedger
@@ -13,6 +17,7 @@ from beacon_tui.lessons.upkeep.proposer import Proposer
 from tests.hook.payloads import claude, event, shell, told
 from tests.lessons.review.sessions import DAY, Sessions
 from tests.lessons.review.test_causes import NO_FLAG, lapsed
+from tests.records import ingest
 
 
 @pytest.fixture
@@ -147,3 +152,25 @@ def test_a_quoted_error_is_known_behind_a_pipe_and_from_another_tool(approve, as
     skill = approve(title="Commit by hand", body="It says `Unknown skill: ship`.")
     failed = event("PostToolUseFailure", tool_name="Skill", error="Unknown skill: ship")
     assert skill.memory_id in told(ask(failed))
+
+
+def test_a_quoted_error_with_another_root_cause_is_not_answered(approve, ask, workspace):
+    start = 'connection to server at "localhost", port 5432 failed:'
+    approve(title="Start the database", body=f"On `{start} Connection refused`, run `make db`.")
+    other = f"psycopg.OperationalError: {start} FATAL: password authentication failed"
+    assert ask(claude(error=other)) is None
+    index = workspace.lessons.lesson_index
+    assert index.find(RecallQuery(other, "pytest"), None, Strictness.ASKED) == []
+    assert ask(claude(error=f"psycopg2.OperationalError: {start} Connection refused"))
+
+
+def test_in_the_demo_an_approved_guard_stops_the_next_agent():
+    with demo_workspace() as workspace:
+        history, deadline = ingest(workspace), time.monotonic() + 30
+        Review(workspace).approve(queue(workspace)[0])
+        while not (lines := ingest(workspace).lines("session:claude_code:demo-next-agent")):
+            assert time.monotonic() < deadline
+            time.sleep(0.05)
+        outcomes = [line.was_stopped_by_lesson for line in lines if line.type == "command"]
+        assert outcomes == [True, False]
+        assert history.failures("session:claude_code:demo-next-agent", kinds=None) == []

@@ -83,9 +83,11 @@ _ECHO = re.compile(
 _MARKED = re.compile(r"^[×✖✗] \w|^\d+:\d+ +error |^\S+\.\w+:\d+:\d+ \w")
 # Source code, a diff or a search's hit, which may well have the words of an error.
 _QUOTED_CODE = re.compile(
-    r"^(?:\S+[:-])?\d+(?:[:-](?:\t| {2}|[^\s\d])|\t| +[│|])|^(?:[+>|│]|//|# |\* |-\s)|[{;,(]$| := "
+    r"^(?:\S+[:-])?\d+(?:[:-](?:\t| {2}|[^\s\d])|\t| +[│|])|^(?:[+>│]|\| [^A-Z]|//|# |\* |-\s)"
+    r"|[{;,(]$| := "
     r"|^(?:return|func|if|raise|throw|def|const)\b|\w\(\W?\".*\)$"
 )
+_OPENS_AS_AN_ERROR = re.compile(r"(?:\S+: )?(?:error|fatal|[\w.]*(?:Error|Exception)): ")
 _SIEVE = PatternSet(
     [_MARKED, _QUOTED_CODE, _ECHO, _EXCEPTION, _LABELLED, _TROUBLED, *_TROUBLES.values()]
 )
@@ -122,7 +124,9 @@ def read_error(output: str) -> Error:
     telling: list[str] = []
     having: dict[re.Pattern[str], list[str]] = defaultdict(list)
     for line in lines:
-        if _ECHO not in (matched := _SIEVE.matching(line)) and _QUOTED_CODE not in matched:
+        matched = _SIEVE.matching(line)
+        is_quoted = _QUOTED_CODE in matched and not _OPENS_AS_AN_ERROR.match(line)
+        if _ECHO not in matched and not is_quoted:
             telling.append(line)
             for pattern in matched:
                 having[pattern].append(line)

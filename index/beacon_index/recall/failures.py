@@ -8,9 +8,9 @@ past just as the hook would use it.
 
 from itertools import pairwise
 
-from beacon_index.recall.cards import Card, Quote, RecallQuery
-from beacon_index.text.symptoms import shown_by
-from beacon_index.text.words import weigh, worth
+from beacon_index.recall.cards import Card, Quote, RecallQuery, steady
+from beacon_index.text.symptoms import shown_by, symptom
+from beacon_index.text.words import weigh, words, worth
 
 _MOST_FROM_A_QUOTE = 3.5
 _MOST_FROM_THE_COMMAND = 1.0
@@ -19,7 +19,8 @@ _ENOUGH = 2.8
 _MOST_UNQUOTED = 0.8
 """Without a quote, a score above this stays under 1: a project's errors all share words."""
 _STRETCH = 4
-_SAME_ERROR, _ANOTHER_ERROR = 1.5, 0.9
+_SAME_ERROR, _ANOTHER_ERROR, _ANOTHER_CAUSE = 1.5, 0.9, 0.5
+"""A score of 1 is given unasked, and 0.7 to an agent that asks."""
 
 
 def failure_score(card: Card, question: RecallQuery) -> float:
@@ -29,7 +30,24 @@ def failure_score(card: Card, question: RecallQuery) -> float:
         # An error with any number of causes counts only for the command that the lesson is about.
         if shown.is_particular or any(x <= question.command_words for x in card.commands):
             return max(likeness, _SAME_ERROR) + shown.is_particular / 2
+    if likeness > _ANOTHER_CAUSE and _ends_otherwise(card, question):
+        return _ANOTHER_CAUSE
     return min(likeness, _ANOTHER_ERROR) if card.was_learned else likeness
+
+
+def _ends_otherwise(card: Card, question: RecallQuery) -> bool:
+    """A line begins as the lesson's error does, but the root cause at its end is nowhere."""
+    for error in card.errors:
+        *opening, last = error.split(": ")
+        cause, known = (
+            set(words(symptom(error).template)) & set(words(last)),
+            steady(" ".join(opening)),
+        )
+        if len(cause) > 1 and cause.isdisjoint(question.output_words - set(known)):
+            stretches = _stretches(known)
+            if any(stretches & _stretches(line) for line in question.complaints):
+                return True
+    return False
 
 
 def _likeness(card: Card, question: RecallQuery) -> float:
