@@ -11,12 +11,14 @@ from beacon_adapters.sources.kit.source import Source, Store
 from beacon_index.history import repair
 from beacon_index.model import Cursor, UserError
 from beacon_index.sqlite.errors import Unwritable, unwritable
+from beacon_tui.ingest.active import MOST_ACTIVE, ActiveStores
 from beacon_tui.ingest.batch import Batch, Task
 from beacon_tui.ingest.discovery import Discovery, Found
 from beacon_tui.ingest.exclusions import exclusions_of
 from beacon_tui.ingest.progress import Progress
 from beacon_tui.ingest.projects.grouping import update_projects, visit_imported
 from beacon_tui.ingest.retention import apply_retention
+from beacon_tui.ingest.waiting import Goal
 from beacon_tui.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -50,6 +52,7 @@ class Ingestor:
         self._batch_bytes = batch_bytes
         self._lock = FileLock(workspace.places.history / "ingest.lock")
         self._identity = ""
+        self.active = ActiveStores()
 
     @property
     def history_was_replaced(self) -> bool:
@@ -91,15 +94,27 @@ class Ingestor:
             return ours
 
     def wait_until_current(self, patience: float = 10) -> bool:
-        """Catch up, or wait for whoever is ingesting. False if they stall for too long."""
-        revision, since = -1, 0.0
-        while not self._catch_up() and self._is_behind():
+        """Read what exists now, or wait until another process has. False if it stalls."""
+        if self._catch_up():
+            return True
+        changed = (
+            (source, store)
+            for source, found in self._found(self.sources)
+            for store in self._changed(source, found)
+        )
+        goal, revision, since = Goal(self.workspace, changed), -1, 0.0
+        while not (goal.is_reached() or self._catch_up()):
             if self._history.revision != revision:
                 revision, since = self._history.revision, time.monotonic()
             elif time.monotonic() - since > patience:
                 return False
             time.sleep(0.05)
         return True
+
+    def find_active(self) -> None:
+        """From then on, each store that is read joins them."""
+        stores = self._found(self.sources)
+        self.active.begin_with((source, x.store.path) for source, found in stores for x in found)
 
     def steps(self, sources: Sequence[Source]) -> Generator[Progress, None, None]:
         """Read what is new, newest store first, yielding after each commit. Needs the lock."""
@@ -139,6 +154,8 @@ class Ingestor:
         backlog = [item for found in self._found(sources) for item in self._backlog(*found)]
         backlog.sort(key=lambda item: item.modified, reverse=True)
         total = sum(item.size for item in backlog)
+        for item in reversed(backlog[:MOST_ACTIVE]):
+            self.active.reading(item.task.source, item.task.store.path)
         if backlog:
             yield Progress(0, total)
             yield from self._read(backlog, total)
@@ -172,6 +189,7 @@ class Ingestor:
 
         waiting = deque(item.task for item in backlog)
         left = {item.task.store: item.size for item in backlog}
+        ends = {item.task.store: item.task.cursor.offset + item.size for item in backlog}
         ready: list[tuple[Task, Batch]] = []
         done, commit_due, index_due = 0, _every(_COMMIT_SECONDS), _every(_INDEX_SECONDS)
         with Readers(self.workspace.redactor, total) as readers:
@@ -181,9 +199,12 @@ class Ingestor:
                 task, batch = readers.next()
                 if batch.replaced:
                     task = task._replace(row=self._history.stores.replace(task.row))
-                if not batch.finished:
+                is_done = batch.finished or _has_outgrown(
+                    task.store, batch.cursor, ends[task.store]
+                )
+                if not is_done:
                     waiting.appendleft(task._replace(cursor=batch.cursor))
-                read = left[task.store] if batch.finished else min(task.budget, left[task.store])
+                read = left[task.store] if is_done else min(task.budget, left[task.store])
                 left[task.store] -= read
                 done += read
                 ready.append((task, batch))
@@ -230,10 +251,12 @@ class Ingestor:
                     continue
             yield store
 
-    def _is_behind(self) -> bool:
-        changed = (one for found in self._found(self.sources) for one in self._changed(*found))
-        readable = any(os.access(store.path, os.R_OK) for store in changed)
-        return readable or self.workspace.search.is_behind
+
+def _has_outgrown(store: Store, cursor: Cursor, end: int) -> bool:
+    """Whether all that it had is read, and it has more. That is left to the next pass."""
+    with suppress(OSError):
+        return end <= cursor.offset < store.path.stat().st_size
+    return False
 
 
 def _every(seconds: float) -> Callable[[], bool]:

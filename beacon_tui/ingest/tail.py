@@ -12,7 +12,7 @@ from queue import Empty, SimpleQueue
 from watchfiles import Change, watch
 
 from beacon_adapters.sources.kit.source import Source
-from beacon_tui.ingest.discovery import Discovery, Root
+from beacon_tui.ingest.discovery import Root
 from beacon_tui.ingest.ingestor import Ingestor
 from beacon_tui.ingest.progress import Status
 
@@ -52,7 +52,8 @@ def follow(ingestor: Ingestor, stop: threading.Event) -> Iterator[Status]:
 def _tail(ingestor: Ingestor, stop: threading.Event) -> Iterator[Status]:
     workspace, revision, backup_at = ingestor.workspace, None, 0.0
     history = workspace.history
-    with closing(_changed_sources(ingestor.discovery, stop)) as changed:
+    ingestor.find_active()
+    with closing(_changed_sources(ingestor, stop)) as changed:
         for sources in changed:
             workspace.mend()
             # Another process may have had a session forgotten, or a store repaired.
@@ -71,9 +72,10 @@ def _tail(ingestor: Ingestor, stop: threading.Event) -> Iterator[Status]:
 
 
 def _changed_sources(
-    discovery: Discovery, stop: threading.Event
+    ingestor: Ingestor, stop: threading.Event
 ) -> Generator[Sequence[Source], None, None]:
     """Yield the sources that may have changed, and an empty list at each tick."""
+    discovery = ingestor.discovery
     while not stop.is_set():
         possible = list(discovery.roots())
         existing = _existing(possible)
@@ -101,6 +103,8 @@ def _changed_sources(
                     tick_at = time.monotonic() + _TICK_SECONDS
                     if _existing(possible) != existing:
                         break
+                    if unreported := ingestor.active.changed_sources():
+                        yield unreported
                     yield []
 
 

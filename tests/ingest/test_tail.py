@@ -14,6 +14,7 @@ from beacon_tui.ingest import ingestor, tail, workers
 from beacon_tui.ingest.ingestor import Ingestor
 from beacon_tui.ingest.inspect import problems
 from beacon_tui.ingest.tail import follow
+from beacon_tui.workspace import Workspace
 from tests import records as r
 from tests.adapters.sources import test_hermes as hermes
 from tests.records import append, beacon_log, beacon_prompt, claude, claude_file, found, said
@@ -160,3 +161,43 @@ def test_an_index_deleted_under_the_writer_is_rebuilt(home, workspace, until):
     shutil.rmtree(workspace.search.path)
     append(beacon_log(home), beacon_prompt(2, "after"))
     assert until(lambda: found(workspace, "before") and found(workspace, "after"))
+
+
+def test_active_stores_are_followed_without_notifications(home, workspace, until, monkeypatch):
+    monkeypatch.setattr(tail._Watchers, "_watch", lambda *_: None)
+    log = append(r.codex_file(home), r.codex_meta(), r.codex_prompt(1, "earlier"))
+    store = hermes.Database(home / ".hermes/state.db")
+    store.add(hermes.user("before"))
+    r.ingest(workspace)
+    assert until(lambda: True)
+    for at, word in enumerate(["second", "third"], start=2):
+        append(log, r.codex_prompt(at, word))
+        assert until(lambda word=word: found(workspace, word))
+    store.add(hermes.user("after"))
+    assert until(lambda: found(workspace, "after"))
+
+
+@pytest.mark.parametrize("batch_bytes", [1, 10_000])
+def test_waiting_ends_though_the_session_keeps_growing(home, workspace, monkeypatch, batch_bytes):
+    log = append(claude_file(home), *(claude(at, "user", f"old{at}") for at in range(3)))
+    writer, rounds = Ingestor(workspace, batch_bytes), iter(range(3, 40))
+
+    def read_a_little_and_grow(_):
+        for _ in writer.steps(writer.sources):
+            append(log, claude(next(rounds), "user", "new"))
+
+    with writer.turn(), Workspace(workspace.places) as other:
+        monkeypatch.setattr(time, "sleep", read_a_little_and_grow)
+        assert Ingestor(other).wait_until_current()
+        assert found(other, "old2")
+
+
+def test_a_pass_ends_though_the_session_keeps_growing(home, workspace, monkeypatch):
+    monkeypatch.setattr(ingestor, "_COMMIT_SECONDS", 0)
+    log = append(claude_file(home), claude(1, "user", "one"), claude(2, "user", "two"))
+    reader, times = Ingestor(workspace, batch_bytes=1), iter(range(3, 20))
+    with reader.turn():
+        for _ in reader.steps(reader.sources):
+            append(log, claude(next(times), "user", "more"))
+    assert said(workspace.history) == ["one", "two"]
+    assert len(said(r.ingest(workspace))) == next(times) - 1

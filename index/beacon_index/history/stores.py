@@ -41,6 +41,10 @@ class Stores:
     def find(self, key: str) -> StoreRecord:
         return self._select("key = ?", _stored(key))[0]
 
+    def cursor(self, key: str) -> Cursor:
+        """A store that is not registered yet is unread."""
+        return next((one.cursor for one in self._select("key = ?", _stored(key))), Cursor())
+
     def present(self) -> list[StoreRecord]:
         return self._select("present ORDER BY path")
 

@@ -147,8 +147,11 @@ class SearchIndex:
 
     @property
     def is_behind(self) -> bool:
+        return not self.has_reached(self._history.revision)
+
+    def has_reached(self, revision: int) -> bool:
         bookmark = self._bookmark()
-        return bookmark is None or bookmark.revision < self._history.revision
+        return bookmark is not None and bookmark.revision >= revision
 
     @property
     def size(self) -> int:
