@@ -22,6 +22,8 @@ if TYPE_CHECKING:
     from httpx2 import AsyncClient
 
 BUSY = (429, 529)
+PASSING = (408, 409, 429, *range(500, 600))
+"""The answers after which the vendors' own SDKs try again."""
 _ATTEMPTS = 5
 _LONGEST_WAIT = 60
 _MOST_MIB = 2
@@ -135,7 +137,7 @@ async def post(
     headers: Mapping[str, str],
     timeout: float,
     report: Callable[[str], None],
-    is_busy: Callable[[Reply], bool] = lambda reply: reply.status in BUSY,
+    is_busy: Callable[[Reply], bool] = lambda reply: reply.status in PASSING,
 ) -> Reply:
     """Tries again while the service is busy, and reports each wait. `timeout` is for each try."""
     import asyncio
@@ -145,6 +147,8 @@ async def post(
         failures += 1
         wait = retry_wait(failures, reply.retry_after)
         if failures == _ATTEMPTS or wait > _LONGEST_WAIT:
+            if reply.status not in BUSY:
+                return reply  # What it says may name the cause.
             raise BusyError(host_of(url), reply.status, wait)
         report(f"{host_of(url)} is busy ({reply.status}); trying again in {wait:.0f} s.")
         await asyncio.sleep(wait)

@@ -67,7 +67,7 @@ class Service:
             timeout=self.timeout,
             report=report,
             # OpenAI also answers 429 when the credit has run out, and then waiting is no use.
-            is_busy=lambda got: got.status in http.BUSY and "insufficient_quota" not in got.text,
+            is_busy=lambda got: got.status in http.PASSING and "insufficient_quota" not in got.text,
         )
         reply = self._parsed(text)
         if not 200 <= status < 300:

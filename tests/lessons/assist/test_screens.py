@@ -12,9 +12,9 @@ async def test_each_dialog_asks_first_and_can_be_left(places, sample, server, co
             await user.sees(f"{server.url}/jev", "from TYPESAFE_API_KEY", "$0.00035", "THE TEXT")
             assert KEY not in user.screen
             assert not server.received
-            server.answer(error(500, "[/oops]"), scores(0.2), HANG)
+            server.answer(error(404, "[/oops]"), scores(0.2), HANG)
             await user.press("y")
-            await user.sees("500: [/oops]", "y send")
+            await user.sees("404: [/oops]", "y send")
             await user.press("y")
             await user.sees("Not promoted: task_success is 0.20")
 

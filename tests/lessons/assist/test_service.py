@@ -39,6 +39,12 @@ async def test_backs_off_as_told_or_else_by_doubling(post, waits):
     assert waits == [1, 2, 7]
 
 
+@pytest.mark.parametrize("status", [408, 409, 500, 502, 503, 504, 520, 599])
+async def test_retries_what_the_vendors_sdks_retry(post, waits, status):
+    assert (await post(error(status), scores()))["model"] == "jev-1.13.0"
+    assert waits == [1]
+
+
 @pytest.mark.parametrize(
     ("reply", "kind", "said", "requests"),
     [
@@ -48,7 +54,7 @@ async def test_backs_off_as_told_or_else_by_doubling(post, waits):
         (Reply({"detail": {"message": "Top up"}}, 402), ServiceError, "402: Top up", 1),
         (error(401, f"Wrong key {KEY[:11]}***"), ServiceError, "check SOME_KEY", 1),
         (error(400, f"What is {KEY}?"), UnusableError, r"What is \[REDACTED\]", 1),
-        (Reply(b"<html>", 502), ServiceError, "502; try again later", 1),
+        (Reply(b"<html>", 502), ServiceError, "502; try again later", 5),
         (Reply(b"", 307, (("location", "/other"),)), ServiceError, "307", 1),
         (Reply(b"<html>"), UnusableError, "not answer in JSON", 1),
         (Reply(b" " * (2**21 + 1)), UnusableError, "over 2 MiB", 1),
