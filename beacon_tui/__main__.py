@@ -25,7 +25,14 @@ def hook_call(arguments: list[str]) -> tuple[str, str | None, str | None] | None
     return "".join(words[1:2]), options["--home"] or None, options["--data-dir"] or None
 
 
+def _leave_ascii() -> None:
+    """In an ASCII locale, Python can name a folder `café` only if it starts in UTF-8 mode."""
+    if sys.getfilesystemencoding() == "ascii" and sys.executable:
+        os.execv(sys.executable, [sys.executable, "-X", "utf8", *sys.orig_argv[1:]])
+
+
 def main() -> None:
+    _leave_ascii()
     if call := hook_call(sys.argv[1:]):
         # The process is about to end, and collecting its garbage would only keep the agent waiting.
         gc.disable()

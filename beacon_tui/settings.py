@@ -133,6 +133,11 @@ class Recall(Section):
     semantic: bool = False
 
 
+class Review(Section):
+    hold_unconfirmed: bool = False
+    """Whether a lesson that an agent approved is kept from agents until a person confirms it."""
+
+
 class Team(Section):
     trust: list[Words] = []
     """Projects whose shared lessons are served without waiting in the inbox."""
@@ -166,6 +171,7 @@ class Settings(Section):
     prices: dict[str, Price] = {}
     mcp: Mcp = Mcp()
     recall: Recall = Recall()
+    review: Review = Review()
     team: Team = Team()
     models: Models = Models()
     export: Export = Export()

@@ -4,6 +4,7 @@ import time
 
 import pytest
 
+from beacon_adapters.harnesses.shells import AGENT_VARIABLES
 from beacon_tui.workspace import Places, Workspace
 
 _HARNESS_VARIABLES = tuple(
@@ -11,6 +12,12 @@ _HARNESS_VARIABLES = tuple(
     for name in "BEACON CLAUDE CLINE CODEX COPILOT CURSOR GEMINI HERMES OPENCLAW PI XDG".split()
 )
 _OTHER_VARIABLES = ("NO_COLOR", "VISUAL", "EDITOR", "WORKSPACE_FOLDER_PATHS")
+
+
+def pytest_configure():
+    """An agent may be running the suite. Fixtures of any scope must still approve as a person."""
+    for name in AGENT_VARIABLES:
+        os.environ.pop(name, None)
 
 
 def pytest_collection_finish():

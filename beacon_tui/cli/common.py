@@ -84,6 +84,10 @@ def open_workspace(context: typer.Context) -> "Workspace":
     options: Options = context.obj
     workspace = context.with_resource(Workspace(options.places()))
     context.with_resource(_files_following(workspace))
+    if workspace.settings.review.hold_unconfirmed:
+        from beacon_tui.lessons.review.confirming import hold_back
+
+        hold_back(workspace)
     return workspace
 
 

@@ -21,6 +21,7 @@ from beacon_index.model import SECOND, UserError, one_line
 from beacon_tui import settings
 from beacon_tui.delivery.export_plans import (
     NO_ROOM,
+    REFUSED,
     ExportPlan,
     plan_files,
     remember_checkouts,
@@ -121,8 +122,8 @@ class Exporter:
         ]
 
     def left_out(self, name: str) -> int:
-        """How many lessons found no room when the file was last written."""
-        return sum(note.startswith(NO_ROOM) for note in self._outbox.notes(name))
+        """How many lessons were left out when the file was last written."""
+        return sum(note.startswith((NO_ROOM, REFUSED)) for note in self._outbox.notes(name))
 
     def reports(self) -> list[ExportReport]:
         """Each lesson's state at each destination, with the files as they are now."""
@@ -267,7 +268,8 @@ class Exporter:
                     outbox.starting(delivery)
                 for change in plan.changes:
                     made = str(change.made or "") if change.wanted or change.found else ""
-                    outbox.writing(os.path.realpath(change.path), change.wanted, made)
+                    for fingerprint in plan.fingerprints(change):
+                        outbox.writing(os.path.realpath(change.path), fingerprint, made)
             try:
                 for change in changes:
                     change.write()
@@ -294,8 +296,9 @@ class Exporter:
                     if self._is_outdated(delivery):
                         continue
                     self._outbox.starting(delivery)
+                    lesson = delivery.lesson
                     try:
-                        await send(delivery.lesson)
+                        await send(lesson.model_copy(update={"content": lesson.exported}))
                     except Exception as error:  # One refused lesson must not hold up the rest.
                         self._refused(delivery, root_cause(error))
                     else:
@@ -325,7 +328,8 @@ def _status(delivery: Delivery, plan: ExportPlan | None) -> LessonStatus:
         return LessonStatus(delivery, "failed", error)
     note = plan.notes.get(delivery.lesson.id, "") if plan and not plan.trouble else delivery.note
     if note:
-        return LessonStatus(delivery, "left out" if note.startswith(NO_ROOM) else "elsewhere", note)
+        is_left_out = note.startswith((NO_ROOM, REFUSED))
+        return LessonStatus(delivery, "left out" if is_left_out else "elsewhere", note)
     if not delivery.lesson.is_live:
         return LessonStatus(delivery, "withdrawing")
     is_missing = plan and plan.is_due and not all(change.found for change in plan.changes)

@@ -7,18 +7,21 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from beacon_adapters.destinations import hermes_filter
 from beacon_adapters.destinations.base import Recipient
 from beacon_adapters.destinations.changes import Change
 from beacon_adapters.destinations.files import KINDS, LessonFile
+from beacon_adapters.harnesses.folders import hermes_folder
 from beacon_adapters.textfiles import Unusable, unified_diff
 from beacon_index.checkout import projects
 from beacon_index.lessons.outbox import NOTHING, Delivery, Scope
-from beacon_index.model import SECOND, Lesson
+from beacon_index.model import SECOND, Lesson, one_line
+from beacon_tui.delivery.export_merging import Merge, marks_of, merge_of
 from beacon_tui.redaction import Redactor
 from beacon_tui.workspace import Workspace
 
 _HALF_LIFE = 90 * 86_400 * SECOND
-NO_ROOM = "no room"
+NO_ROOM, REFUSED = "no room", "Hermes would block"
 
 
 @dataclass
@@ -34,6 +37,15 @@ class ExportPlan:
     """A file in which our part is not as we wrote it."""
     error: str = ""
     warning: str = ""
+    merge: Merge = field(default_factory=Merge)
+    ours: list[str] = field(default_factory=list)
+    """The entries that we put in the first file."""
+    hermes_reads_as: str = ""
+
+    def fingerprints(self, change: Change) -> list[str]:
+        """What to know as our own from now on. A part with a teammate's lessons is not."""
+        entries = self.ours if self.destination.variant.is_committed else []
+        return [*marks_of(entries), "" if self.merge.theirs else change.wanted]
 
     @property
     def is_due(self) -> bool:
@@ -112,6 +124,8 @@ def plan_files(
         lessons.sort(key=lambda lesson: _value(lesson, uses, now), reverse=True)
         try:
             _read(workspace, plan)
+            if destination.name == overwrite == leaving:
+                plan.merge = Merge()
             _choose(plan, lessons, [p for p in plans if p.destination.name != leaving])
         except Unusable as error:
             plan.error, plan.changes = f"{error}.", []
@@ -140,7 +154,12 @@ def _read(workspace: Workspace, plan: ExportPlan) -> None:
         change = Change.read(file, path, Path(written.made) if written.made else None)
         plan.changes.append(change)
         if change.found and change.found not in written.fingerprints:
-            plan.edited = path
+            if variant.is_committed:
+                plan.merge = merge_of(change, written.fingerprints, plan.deliveries)
+            if plan.merge.is_edited or not variant.is_committed:
+                plan.edited = path
+    if variant.hermes_reads_as == "memory" or hermes_folder(home).is_dir():
+        plan.hermes_reads_as = variant.hermes_reads_as
     plan.readers = destination.readers(paths[0])
     if variant.hidden_by and paths[0].with_name(variant.hidden_by).exists():
         plan.warning = f"Codex reads {variant.hidden_by} instead of this file."
@@ -161,28 +180,43 @@ def _choose(plan: ExportPlan, lessons: list[Lesson], earlier: list[ExportPlan]) 
         if kind.harness in other.readers and other.destination.project == destination.project:
             elsewhere |= dict.fromkeys(other.given, f"already given by {name}")
     most = destination.max_chars or kind.max_chars
-    room, chosen = most, list[tuple[int, str, list[str]]]()
+    room, chosen = most - sum(map(len, plan.merge.theirs)), list[tuple[int, str, list[str]]]()
 
     def filled(entries: list[tuple[int, str, list[str]]]) -> list[Change]:
         # Oldest first, so that a new lesson is a small diff.
-        return [c.holding([e[2][n] for e in sorted(entries)]) for n, c in enumerate(plan.changes)]
+        return [
+            change.holding(plan.merge.with_ours([entry[2][n] for entry in sorted(entries)]))
+            for n, change in enumerate(plan.changes)
+        ]
 
     for lesson in lessons:
         if lesson.id in elsewhere:
             plan.notes[lesson.id] = elsewhere[lesson.id]
             continue
-        texts = [change.file.entry(lesson.content) for change in plan.changes]
+        texts = [change.file.entry(lesson.exported) for change in plan.changes]
+        if plan.hermes_reads_as:
+            texts = list(map(hermes_filter.without_joiners, texts))
         entry = (lesson.created_at, lesson.id, texts)
         if len(texts[0]) > room:
             plan.notes[lesson.id] = f"{NO_ROOM} within max_chars, {most:,}"
+        elif refusal := _refusal(plan, texts[0]):
+            plan.notes[lesson.id] = refusal
         elif passed := _limit_passed(filled([*chosen, entry])):
             plan.notes[lesson.id] = f"{NO_ROOM} within {passed}"
         else:
             chosen.append(entry)
             room -= len(texts[0])
-    plan.changes = filled(chosen)
+    plan.changes, plan.ours = filled(chosen), [entry[2][0] for entry in chosen]
     if not plan.is_due:
         plan.edited = None
+
+
+def _refusal(plan: ExportPlan, text: str) -> str:
+    is_memory = plan.hermes_reads_as == "memory"
+    if not (words := plan.hermes_reads_as and hermes_filter.refused(text, is_memory=is_memory)):
+        return ""
+    what = "it" if is_memory else "the whole file"
+    return f"{REFUSED} {what} because of “{one_line(words, 60)}”; reword that"
 
 
 def _limit_passed(changes: list[Change]) -> str:

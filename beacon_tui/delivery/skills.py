@@ -1,12 +1,14 @@
 """Lessons installed as Agent Skills, which then follow their lessons."""
 
 import os
+from contextlib import suppress
 from pathlib import Path
 
 from beacon_adapters.destinations.skill_folder import SkillFolder
-from beacon_adapters.destinations.skill_text import is_of, is_ours, skill_text, slug
+from beacon_adapters.destinations.skill_text import is_of, is_ours, is_untouched, skill_text, slug
 from beacon_index.checkout import projects
 from beacon_index.model import Lesson, UserError
+from beacon_index.text.hidden import without_hidden
 from beacon_tui.lessons.retrieval.installed_skills import (
     InstalledSkill,
     editing_skills,
@@ -84,7 +86,8 @@ class Skills:
 
     def _changed(self, skill: InstalledSkill) -> Lesson | None:
         lesson = self._workspace.lessons.find(skill.lesson_id)
-        return lesson if lesson and lesson.revision != skill.revision else None
+        is_outdated = lesson and (lesson.revision != skill.revision or _hides_text(skill))
+        return lesson if is_outdated else None
 
     def _live(self, any_id: str) -> Lesson:
         lesson = self._workspace.lessons.find(any_id)
@@ -111,3 +114,11 @@ class Skills:
         there = SkillFolder(root, slug(lesson)).text
         is_taken = is_ours(there) and not is_of(there, lesson)
         return slug(lesson, unique=is_taken or slug(lesson) in known)
+
+
+def _hides_text(skill: InstalledSkill) -> bool:
+    """The first release let some hidden characters into a skill."""
+    with suppress(UserError):
+        text = skill.folder.text if skill.present else ""
+        return without_hidden(text) != text and is_untouched(text)
+    return False

@@ -30,4 +30,4 @@ def answer(
         else:
             from beacon_tui.hook.giving import give
 
-            give(connection, moment, send)
+            give(connection, moment, send, home)

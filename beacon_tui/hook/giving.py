@@ -4,6 +4,7 @@ import sqlite3
 import time
 from collections.abc import Callable
 from itertools import islice
+from pathlib import Path
 
 from beacon_adapters.harnesses.hooks import Moment, UnanswerableError, reply
 from beacon_index.checkout.projects import absolute, locate
@@ -18,13 +19,18 @@ from beacon_tui.hook.wording import context, notice
 _MOST_LESSONS = {"failure": 1, "task": 2, "start": 5}
 
 
-def give(connection: sqlite3.Connection, moment: Moment, send: Callable[[str], None]) -> None:
+def give(
+    connection: sqlite3.Connection,
+    moment: Moment,
+    send: Callable[[str], None],
+    home: Path | str | None,
+) -> None:
     moment = moment._replace(directory=absolute(moment.directory))
     trigger = moment.trigger
     assert trigger != "call"
     if moment.is_fresh:
         end_context(connection, moment.harness, moment.session_id, moment.agent)
-    gate, project_map = Gate(connection, moment), ProjectMap(connection)
+    gate, project_map = Gate(connection, moment, home), ProjectMap(connection)
     hits = _hits(LessonIndex(connection), project_map.scope_at(moment.directory), moment, gate)
     passed = filter(None, (gate.outgoing(hit.lesson_id) for hit in hits))
     # Chosen before asking what the session has had, or each repeat would bring a worse match.

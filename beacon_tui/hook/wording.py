@@ -3,6 +3,8 @@
 from beacon_adapters.harnesses.hooks import Trigger
 from beacon_adapters.harnesses.injected import NOT_RUN, marked
 from beacon_index.recall.quick import Served
+from beacon_index.text.doubt import UNCONFIRMED
+from beacon_index.text.hidden import without_hidden
 from beacon_index.text.visible import visible
 
 BUDGET = 3000
@@ -17,14 +19,22 @@ _INTRODUCTIONS: dict[Trigger, str] = {
         "calls like it. If the lesson does not apply, make the same call again and it will run."
     ),
 }
+_WITHOUT_A_CLAIM: dict[Trigger, str] = {
+    "failure": "A lesson from an earlier session matches this failure.",
+    "task": "Lessons from earlier sessions match this request.",
+    "start": "These lessons from earlier sessions apply to all work here or are often needed.",
+}
 
 
 def context(trigger: Trigger, lessons: list[Served], others: int = 0) -> str:
     """Each lesson whole, best first, while there is room. The rest are named, never cut."""
     more = [f"Not shown: {others} more, listed by `beacon-tui memory list`."] if others else []
 
+    is_doubted = any(lesson.unconfirmed for lesson in lessons)
+    introduction = (_WITHOUT_A_CLAIM if is_doubted else _INTRODUCTIONS)[trigger]
+
     def block(entries: list[str]) -> str:
-        return marked("\n\n".join([_INTRODUCTIONS[trigger], *entries, *more]))
+        return marked(without_hidden("\n\n".join([introduction, *entries, *more])))
 
     entries = [_named(lesson) for lesson in lessons]
     for place, lesson in enumerate(lessons):
@@ -36,7 +46,7 @@ def context(trigger: Trigger, lessons: list[Served], others: int = 0) -> str:
 
 def notice(trigger: Trigger, lessons: list[Served]) -> str:
     """What the user is shown. The start of a session passes without a word."""
-    titles = visible("; ".join(lesson.title[:_LONGEST_TITLE] for lesson in lessons))
+    titles = visible("; ".join(without_hidden(one.title)[:_LONGEST_TITLE] for one in lessons))
     did = {"call": "stopped a call", "failure": "gave a lesson", "task": "gave a lesson"}
     return f"beacon-tui {did[trigger]}: {titles}" if trigger in did else ""
 
@@ -44,7 +54,7 @@ def notice(trigger: Trigger, lessons: list[Served]) -> str:
 def _whole(lesson: Served) -> str:
     when = f"Applies: {lesson.applicability}" if lesson.applicability else ""
     lines = (f"Lesson {lesson.memory_id}: {lesson.title}", when, lesson.body.strip())
-    return "\n".join(filter(None, (*lines, *lesson.moved)))
+    return "\n".join(filter(None, (*lines, *lesson.moved, UNCONFIRMED * lesson.unconfirmed)))
 
 
 def _named(lesson: Served) -> str:
@@ -52,4 +62,4 @@ def _named(lesson: Served) -> str:
     return (
         f"Lesson {lesson.memory_id}: {title}\nIts text does not fit here. The get_memory tool "
         f"and `beacon-tui memory show {lesson.memory_id}` have it whole."
-    )
+    ) + f" {UNCONFIRMED}" * lesson.unconfirmed

@@ -20,6 +20,8 @@ _STOCK_PHRASES = (PLACEHOLDER, "no lesson text was extracted", "Evaluation signa
 
 def cleaned(content: Content, redactor: Redactor) -> Content:
     """Trimmed, redacted and within the limits."""
+    # Edits are not validated, and a hidden character could split a secret.
+    content = Content.model_validate(dict(content))
     lines = (content.title, content.applicability, ", ".join(content.tags))
     if len(content.body) > BODY_LIMIT or max(map(len, lines)) > _LINE_LIMIT:
         raise UserError(

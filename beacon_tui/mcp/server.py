@@ -30,8 +30,8 @@ _ADDS = ToolAnnotations(
     read_only_hint=False, destructive_hint=False, idempotent_hint=True, open_world_hint=False
 )
 _INSTRUCTIONS = (
-    "Lessons from earlier coding sessions, each approved by a person. Call get_memory_context "
-    "before a task, and find_fix when a command fails."
+    "Lessons from earlier coding sessions, approved by a person unless marked unconfirmed. "
+    "Call get_memory_context before a task, and find_fix when a command fails."
 )
 
 

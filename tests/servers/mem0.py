@@ -28,12 +28,18 @@ class Mem0:
         self._queued = []
 
     def add_memory(
-        self, text: str, user_id: str, metadata: dict[str, Any] | None = None, infer: bool = True
+        self,
+        text: str,
+        user_id: str,
+        metadata: dict[str, Any] | None = None,
+        infer: bool = True,
+        app_id: str | None = None,
     ) -> str:
         if self.fault == "quota":
             return json.dumps({"error": f"{KEY} is over its quota", "status": 429})
         stored = "A model's paraphrase" if infer else text
         memory = {"id": str(uuid4()), "memory": stored, "user_id": user_id, "metadata": metadata}
+        memory["app_id"] = app_id
         if self.fault == "queue":
             self._queued.append(memory)
             return json.dumps({"status": "PENDING", "event_id": "1"})
@@ -47,6 +53,8 @@ class Mem0:
             return json.dumps({"error": "Bad gateway", "status": 502})
         asked = {key: value for clause in filters["AND"] for key, value in clause.items()}
         found = [one for one in self.memories if one["user_id"] == asked["user_id"]]
+        if "app_id" in asked or self.fault == "hide apps":
+            found = [one for one in found if one.get("app_id") == asked.get("app_id")]
         if self.fault != "ignore the filter":
             found = [m for m in found if asked["metadata"].items() <= (m["metadata"] or {}).items()]
         self.memories += self._queued

@@ -90,6 +90,10 @@ class Change:
             raise Unusable("is locked by its harness; export again") from error
 
     def _fingerprint(self, text: str | None) -> str:
-        # An editor or a formatter that changes only white space has not edited it.
-        words = self.file.layout.ours((text or "").removeprefix(BOM)).split()
-        return digest(unicodedata.normalize("NFC", " ".join(words))) if words else ""
+        return fingerprint(self.file.layout.ours((text or "").removeprefix(BOM)))
+
+
+def fingerprint(text: str) -> str:
+    """An editor or a formatter that changes only white space has not edited it."""
+    words = text.split()
+    return digest(unicodedata.normalize("NFC", " ".join(words))) if words else ""

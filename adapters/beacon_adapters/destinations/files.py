@@ -70,6 +70,12 @@ class Variant:
     imported_through: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     """Harnesses that read it only if one of these files of theirs imports it or links to it."""
     hidden_by: str = ""
+    hermes_reads_as: Literal["", "memory", "instructions"] = ""
+
+    @property
+    def is_committed(self) -> bool:
+        """Whether it is in the checkout, where teammates write to it too."""
+        return self.folder is None
 
 
 @dataclass(frozen=True)
@@ -110,6 +116,7 @@ KINDS = {
                 "gemini_cli": ("GEMINI.md",),
             },
             hidden_by="AGENTS.override.md",
+            hermes_reads_as="instructions",
         ),
         Variant(
             (_AGENTS,),
@@ -130,7 +137,12 @@ KINDS = {
         "Cursor rules",
         "cursor",
         Variant(
-            (File(".cursor/rules/beacon-tui.mdc", (), f"description: {_ABOUT}\nalwaysApply: true"),)
+            (
+                File(
+                    ".cursor/rules/beacon-tui.mdc", (), f"description: {_ABOUT}\nalwaysApply: true"
+                ),
+            ),
+            hermes_reads_as="instructions",
         ),
     ),
     "copilot_instructions": Kind(
@@ -212,6 +224,7 @@ KINDS = {
                 ),
             ),
             lambda home, _: hermes_folder(home),
+            hermes_reads_as="memory",
         ),
         max_chars=1100,  # In a full file, Hermes could save nothing of its own.
     ),

@@ -5,11 +5,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
-from beacon_adapters.textfiles import Unusable
+from beacon_adapters.textfiles import BOM, Unusable
 
 BEGIN = "<!-- beacon-tui:begin (edit these lessons in beacon-tui, and your own text outside) -->"
 END = "<!-- beacon-tui:end -->"
 _MARKER = re.compile(r"(?<![^\r\n])[ \t]*<!-- beacon-tui:(begin|end)\b[^\r\n]*?-->")
+_ENTRY = re.compile(r"^[-*] \*\*.+\*\*.*(?:\n(?:[ \t].*|$))*", re.MULTILINE)
 
 
 class Layout(Protocol):
@@ -28,6 +29,12 @@ class Block:
     def ours(self, text: str) -> str:
         markers = _markers(text)
         return text[markers[0].end() : markers[1].start()] if markers else ""
+
+    def entries(self, text: str) -> tuple[list[str], bool]:
+        """The lessons in our part, and whether it has any other text."""
+        part = "\n".join(self.ours(text.removeprefix(BOM)).splitlines())
+        rest = _ENTRY.sub("", part).replace(self.heading, "", 1)
+        return [entry.rstrip() for entry in _ENTRY.findall(part)], bool(rest.strip())
 
     def holding(self, text: str, entries: Sequence[str]) -> str:
         newline, markers = _newline(text), _markers(text)

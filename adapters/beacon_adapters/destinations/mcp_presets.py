@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from beacon_adapters.destinations.wording import occasion
 from beacon_index.model import Lesson
+from beacon_index.text.hidden import without_hidden
 
 if TYPE_CHECKING:
     from mcp import Client
@@ -17,6 +18,13 @@ _MEM0_POLL_SECONDS = 0.25
 
 class ToolFailed(Exception):
     pass
+
+
+class Owner(NamedTuple):
+    """Whose memories they are, and for which app, at a server that asks."""
+
+    user_id: str
+    app_id: str
 
 
 class Tools:
@@ -60,14 +68,14 @@ def _statements(lesson: Lesson) -> list[str]:
         content.title,
         occasion(content) and f"Applies: {occasion(content)}",
         content.body,
-        f"Project: {'any' if content.personal else lesson.project.id}",
+        f"Project: {'any' if content.personal else without_hidden(lesson.project.id)}",
         f"Kind: {content.kind}",
         content.tags and f"Tags: {', '.join(content.tags)}",
     )
     return list(dict.fromkeys(text for text in stated if text))
 
 
-async def _to_graph(tools: Tools, lesson: Lesson, _: str) -> None:
+async def _to_graph(tools: Tools, lesson: Lesson, _: Owner) -> None:
     """An edit changes the entity in place, which keeps the relations that agents added."""
     name, wanted = lesson.memory_id, _statements(lesson)
     if not lesson.is_live:
@@ -84,13 +92,18 @@ async def _to_graph(tools: Tools, lesson: Lesson, _: str) -> None:
         await tools.call("add_observations", {"observations": [new]})
 
 
-async def _to_mem0(tools: Tools, lesson: Lesson, user_id: str) -> None:
+async def _to_mem0(tools: Tools, lesson: Lesson, owner: Owner) -> None:
     import asyncio
 
     # Mem0 merges equal texts, which would tie two lessons to one memory.
     text = "\n".join([*_statements(lesson), f"Lesson: {lesson.memory_id}"])
-    held = await _held_by_mem0(tools, lesson, user_id)
-    kept = next((one for one in held if lesson.is_live and one.get("memory") == text), None)
+    held = await _held_by_mem0(tools, lesson, owner)
+    metadata = {"beacon_tui_id": lesson.memory_id, "kind": lesson.content.kind}
+    app = {"app_id": owner.app_id} if owner.app_id else {}
+    if app and lesson.is_live and not await tools.takes("add_memory", "app_id"):
+        raise ToolFailed("This server's add_memory takes no `app_id`; take it out of the settings.")
+    same = (one for one in held if lesson.is_live and one.get("memory") == text)
+    kept = next((one for one in same if not app or one.get("app_id") == owner.app_id), None)
     for memory in held:
         if memory is not kept:
             await _ask_mem0(tools, "delete_memory", {"memory_id": memory["id"]})
@@ -101,12 +114,11 @@ async def _to_mem0(tools: Tools, lesson: Lesson, user_id: str) -> None:
             "This server has no add_memory that takes `infer`, so a model would reword the "
             "lesson; use Mem0's hosted server."
         )
-    metadata = {"beacon_tui_id": lesson.memory_id, "kind": lesson.content.kind}
-    memory = {"text": text, "user_id": user_id, "metadata": metadata, "infer": False}
+    memory = {"text": text, "user_id": owner.user_id, **app, "metadata": metadata, "infer": False}
     await _ask_mem0(tools, "add_memory", memory)
     # An add may be queued, and what cannot be listed yet cannot be withdrawn.
     for _ in range(1 + int(tools.timeout / _MEM0_POLL_SECONDS)):
-        if await _held_by_mem0(tools, lesson, user_id):
+        if await _held_by_mem0(tools, lesson, owner):
             return
         await asyncio.sleep(_MEM0_POLL_SECONDS)
     raise ToolFailed(f"Mem0 took the lesson but had not listed it after {tools.timeout:g} s")
@@ -119,16 +131,12 @@ async def _ask_mem0(tools: Tools, tool: str, arguments: dict[str, Any]) -> None:
         raise ToolFailed(f"{tool} failed: {answer.get('error') or answer}")
 
 
-async def _held_by_mem0(tools: Tools, lesson: Lesson, user_id: str) -> list[dict[str, Any]]:
-    filters = {"AND": [{"user_id": user_id}, {"metadata": {"beacon_tui_id": lesson.memory_id}}]}
-    seen: dict[str, dict[str, Any]] = {}
-    for page in count(1):
-        asked = {"filters": filters, "page": page, "page_size": _MEM0_PAGE}
-        found = await tools.listed("get_memories", asked, "results")
-        new = {one["id"]: one for one in found if one["id"] not in seen}
-        seen |= new
-        if len(new) < _MEM0_PAGE:
-            break
+async def _held_by_mem0(tools: Tools, lesson: Lesson, owner: Owner) -> list[dict[str, Any]]:
+    """Mem0 may leave out a memory that has an app unless the filter names it, so both are asked."""
+    clauses = [{"user_id": owner.user_id}, {"metadata": {"beacon_tui_id": lesson.memory_id}}]
+    seen = await _listed_by_mem0(tools, {"AND": clauses})
+    if owner.app_id:
+        seen |= await _listed_by_mem0(tools, {"AND": [*clauses, {"app_id": owner.app_id}]})
     # These get deleted, so the server's filter is not trusted.
     return [
         one
@@ -137,10 +145,22 @@ async def _held_by_mem0(tools: Tools, lesson: Lesson, user_id: str) -> list[dict
     ]
 
 
+async def _listed_by_mem0(tools: Tools, filters: dict[str, Any]) -> dict[str, dict[str, Any]]:
+    seen: dict[str, dict[str, Any]] = {}
+    for page in count(1):
+        asked = {"filters": filters, "page": page, "page_size": _MEM0_PAGE}
+        found = await tools.listed("get_memories", asked, "results")
+        new = {one["id"]: one for one in found if one["id"] not in seen}
+        seen |= new
+        if len(new) < _MEM0_PAGE:
+            break
+    return seen
+
+
 class Preset(NamedTuple):
     address: dict[str, Any]
     settings: dict[str, Any]
-    send: Callable[[Tools, Lesson, str], Awaitable[None]]
+    send: Callable[[Tools, Lesson, Owner], Awaitable[None]]
 
 
 PRESETS = {

@@ -12,9 +12,10 @@ from pydantic import AfterValidator, Field, model_validator
 
 from beacon_adapters import http
 from beacon_adapters.destinations.base import Destination, Send, root_cause
-from beacon_adapters.destinations.mcp_presets import PRESETS, ToolFailed, Tools
+from beacon_adapters.destinations.mcp_presets import PRESETS, Owner, ToolFailed, Tools
 from beacon_adapters.destinations.wording import occasion
 from beacon_index.model import Content, Lesson, Project, UserError
+from beacon_index.text.hidden import without_hidden
 
 _PLACEHOLDER = re.compile(r"\{(\w+)\}")
 _OWN_CALLS = {"tool", "arguments", "withdraw_tool", "withdraw_arguments", "replace"}
@@ -30,7 +31,7 @@ def _values(lesson: Lesson) -> dict[str, Any]:
         "applicability": occasion(content),
         "body": content.body,
         "tags": content.tags,
-        "project": "" if content.personal else lesson.project.id,
+        "project": "" if content.personal else without_hidden(lesson.project.id),
         "text": "\n".join(filter(None, (content.title, occasion(content), content.body))),
     }
 
@@ -75,6 +76,8 @@ class McpServer(Destination):
     """The environment variable that holds the server's key."""
     user_id: str = ""
     """Whose memories they are, at Mem0."""
+    app_id: str = ""
+    """The project under which Mem0's plug-in for coding agents looks for them."""
     tool: str = Field(min_length=1)
     arguments: Template
     withdraw_tool: str = ""
@@ -110,8 +113,9 @@ class McpServer(Destination):
             raise ValueError("give `withdraw_tool` along with `withdraw_arguments` or `replace`")
         if self.preset == "mem0" and not self.user_id:
             raise ValueError("give the `user_id` under which your agents search Mem0")
-        if self.user_id and self.preset != "mem0":
-            raise ValueError("take out `user_id`, which only the mem0 preset uses")
+        for name in Owner._fields:
+            if getattr(self, name) and self.preset != "mem0":
+                raise ValueError(f"take out `{name}`, which only the mem0 preset uses")
         return self
 
     def inside_harness(self, home: Path) -> Self | None:
@@ -150,7 +154,8 @@ class McpServer(Destination):
                 async def send(lesson: Lesson) -> None:
                     with explained():
                         if self.preset:
-                            await PRESETS[self.preset].send(tools, lesson, self.user_id)
+                            owner = Owner(self.user_id, self.app_id)
+                            await PRESETS[self.preset].send(tools, lesson, owner)
                         else:
                             await self._send(tools, lesson)
 

@@ -27,7 +27,7 @@ def slug(lesson: Lesson, *, unique: bool = False) -> str:
 
 
 def skill_text(lesson: Lesson, name: str) -> str:
-    content = lesson.content
+    content = lesson.exported
     when = occasion(content).rstrip(".")
     if content.harness or re.match(r"(?i)(when|whenever|before|after|while|if|for|always)\b", when):
         when = f" {when[0].lower()}{when[1:]}"
@@ -96,6 +96,6 @@ def _literal(text: str) -> str:
 
 def _value(text: str) -> str:
     """One quoted line. Readers split the file at `---` before they parse it."""
-    flat = "".join(filter(str.isprintable, " ".join(text.split()))).replace("`", "'")
+    flat = " ".join(text.split()).replace("`", "'")
     plain = re.sub("-{3,}", "--", _literal(_inline(flat)))
     return json.dumps(one_line(plain, _VALUE_LIMIT), ensure_ascii=False)

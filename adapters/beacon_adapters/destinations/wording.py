@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from beacon_adapters.harnesses.names import label_of
 from beacon_index.model import Content, one_line
 from beacon_index.text.code import split_blocks, split_spans
+from beacon_index.text.hidden import without_hidden
 
 _IMPORT = re.compile(r"\\+@|(?:(?<![A-Za-z0-9])|(?<=\\.))@")
 # A tag, a link or a reference loads a file in some harnesses, and can swallow a backtick in any.
@@ -77,6 +78,5 @@ def _defused(text: str) -> str:
 
 
 def _printable(line: str) -> str:
-    return "".join(
-        c for c in line if c == "\t" or unicodedata.category(c) not in ("Cc", "Cf", "Cs")
-    )
+    kept = (c for c in line if c == "\t" or unicodedata.category(c) not in ("Cc", "Cs"))
+    return without_hidden("".join(kept))

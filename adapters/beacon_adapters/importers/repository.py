@@ -29,7 +29,12 @@ def lesson_files(roots: Iterable[Path]) -> dict[str, Path]:
             raise ValueError(f"{folder} has over {MOST_FILES:,} lessons; remove some")
         found += [folder / name for name in names]
     found.sort(key=lambda path: (path.lstat().st_mtime_ns, path))
-    return {path.stem.lower(): path for path in found}
+    return {_key(path): path for path in found}
+
+
+def _key(path: Path) -> str:
+    """A name need not be UTF-8, and a key must be."""
+    return os.fsencode(path.stem).decode(errors="backslashreplace").lower()
 
 
 def read(path: Path) -> bytes:

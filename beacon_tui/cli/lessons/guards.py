@@ -14,6 +14,7 @@ def list_guards(context: typer.Context, as_json: AsJson = False) -> None:
     guarded = [lesson for lesson in workspace.lessons.select(["approved"]) if lesson.content.guard]
     rows = [
         {"id": x.memory_id, "title": x.content.title, "guard": x.content.guard}
+        | ({} if x.active_guard else {"off": True})
         | stop_counts(workspace.lessons.records.stops(x.id))
         for x in guarded
     ]
@@ -22,7 +23,8 @@ def list_guards(context: typer.Context, as_json: AsJson = False) -> None:
         return
     for row in rows:
         shapes = "; ".join(str(row["guard"]).splitlines())
-        print_row(row["id"], shapes, f"stopped {row['stops']}, ran anyway {row['overridden']}")
+        record = f"stopped {row['stops']}, ran anyway {row['overridden']}"
+        print_row(row["id"], shapes, "off: you have not approved it" if "off" in row else record)
     if are_paused(workspace):
         warn("Guards are paused; `beacon-tui guards resume` turns them on.")
     elif not rows:

@@ -72,7 +72,9 @@ def _document(workspace: "Workspace", entry: "Entry") -> dict[str, object]:
     from beacon_tui.lessons.review.warnings import warnings_document
 
     document, lesson = inbox_item(entry) | warnings_document(workspace, entry), entry.lesson
-    if lesson and lesson.replaces:
+    if lesson and lesson.awaits_confirmation:
+        document["kind"] = "confirmation"
+    elif lesson and lesson.replaces:
         document["kind"] = lesson.upkeep.kind if lesson.upkeep else "change"
         document["memory_ids"] = [one.memory_id for one in subjects(workspace.lessons, lesson)]
     elif lesson and lesson.is_note:

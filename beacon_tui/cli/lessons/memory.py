@@ -1,6 +1,7 @@
 import io
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
@@ -120,12 +121,13 @@ def list_candidates(
     """List candidates in any state. What nobody has acted on yet is in `inbox`."""
     from beacon_index.model.lessons import STATES
     from beacon_tui.lessons.retrieval.documents import beacon_state, candidate_document
+    from beacon_tui.lessons.review.queue import entry_for
 
-    lessons = _select(open_workspace(context), list(STATES), query, kind, project, all_projects)
+    workspace = open_workspace(context)
+    lessons = _select(workspace, list(STATES), query, kind, project, all_projects)
     lessons = [lesson for lesson in lessons if state in (None, beacon_state(lesson))]
-    _print_list(
-        [candidate_document(x) for x in paged(lessons, page, bounded(limit, *_LIMITS))], as_json
-    )
+    listed = paged(lessons, page, bounded(limit, *_LIMITS))
+    _print_list([candidate_document(x, entry_for(workspace, x).content) for x in listed], as_json)
 
 
 @candidates.command("show", cls=BeaconCommand)
@@ -133,11 +135,18 @@ def show_candidate(
     context: typer.Context, candidate_id: Id, project: Ignored = None, as_json: AsJson = False
 ) -> None:
     """Show a candidate, or the draft for an inbox item."""
+    from beacon_index.sqlite.errors import Unwritable
     from beacon_tui.lessons.retrieval.documents import candidate_document
+    from beacon_tui.lessons.review.changes import effect_document
+    from beacon_tui.lessons.review.shown import Shown
     from beacon_tui.lessons.review.warnings import warnings_document
 
     review, entry = _find(context, candidate_id)
-    document = candidate_document(entry.lesson or review.preview(entry))
+    store, lesson = review.workspace.lessons, entry.lesson or review.preview(entry)
+    document = candidate_document(lesson, entry.content) | effect_document(store, lesson)
+    if lesson.state == "candidate" or lesson.awaits_confirmation:
+        with suppress(Unwritable):  # Then it cannot be approved either.
+            Shown(store, entry).remember()
     _print_one(document | warnings_document(review.workspace, entry), as_json)
 
 
@@ -207,17 +216,20 @@ def approve(
 ) -> None:
     """Approve a candidate or an inbox item, with any edits."""
     from beacon_tui.lessons.retrieval.documents import candidate_document, memory_document
+    from beacon_tui.lessons.review.shown import Shown
 
     edits = _edits(title, kind, body, body_file, applicability, tags, cited, personal)
     edits |= _when_given(guards, harness)
     review, entry = _find(context, candidate_id)
+    Shown(review.workspace.lessons, entry).check(edits)
     lesson = review.approve(entry, entry.content.model_copy(update=edits), reason)
     _warn_of_masks(review, edits, reason)
     warn_of(review.unwritten)
+    _warn_if_unconfirmed(lesson)
     if as_json:
         print_json({"candidate": candidate_document(lesson), "memory": memory_document(lesson)})
     else:
-        print_row(lesson.memory_id, lesson.state, lesson.content.title)
+        print_row(lesson.memory_id or lesson.id, lesson.state, lesson.content.title)
 
 
 @candidates.command(cls=BeaconCommand)
@@ -279,10 +291,18 @@ def split(context: typer.Context, item: Annotated[str, typer.Argument(metavar="I
 
 
 def _find(context: typer.Context, any_id: str) -> "tuple[Review, Entry]":
+    from beacon_tui.lessons.review.confirming import Judge
     from beacon_tui.lessons.review.verdicts import Review
 
-    review = Review(caught_up(context) if any_id.startswith("item_") else open_workspace(context))
+    workspace = caught_up(context) if any_id.startswith("item_") else open_workspace(context)
+    review = Review(workspace, Judge.at_this_shell())
     return review, review.find(any_id)
+
+
+def _warn_if_unconfirmed(lesson: "Lesson") -> None:
+    if lesson.unconfirmed:
+        meanwhile = "served as unconfirmed" if lesson.is_live else "not served"
+        warn(f"This is an agent's shell, so it is {meanwhile} until the user confirms it.")
 
 
 def _warn_of_masks(review: "Review", *written: object) -> None:
@@ -395,6 +415,8 @@ def _print_one(document: dict[str, Any], as_json: bool) -> None:
         "harness",
         "review_reason",
         "stale",
+        "unconfirmed",
+        "effect",
     ):
         if key in document:
             print_row(key, document[key])

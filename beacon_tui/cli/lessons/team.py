@@ -97,9 +97,15 @@ def load_lessons(
     """Add the lessons of a dump, or of any lines that have a title and a body."""
     from beacon_index.checkout.projects import absolute, project_at
     from beacon_tui.lessons.exchange.dump import load
+    from beacon_tui.lessons.review.confirming import Judge
 
+    judge = Judge.at_this_shell()
     lines, home = _read(file).splitlines(), project_at(absolute(project))
-    tally = load(open_workspace(context), lines, home, move=bool(project), approve=approve)
+    tally = load(
+        open_workspace(context), lines, home, move=bool(project), approve=approve, judge=judge
+    )
+    if judge.is_agent and tally.approved:
+        warn("This is an agent's shell, so they are unconfirmed until the user confirms them.")
     counts = vars(tally) | {"skipped": len(tally.skipped)}
     warn_of(tally.skipped)
     if as_json:

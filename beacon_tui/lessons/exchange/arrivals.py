@@ -124,6 +124,7 @@ class _Receiver:
                 "state": "approved",
                 "memory_id": lesson.memory_id or new_id,
                 "approved_at": lesson.approved_at or self._now,
+                "guard_hold": _guard_hold(lesson, content),
             }
         self._write(
             "edit" if lesson.is_live else "approve" if serve else "create",
@@ -201,8 +202,19 @@ class _Receiver:
         return offer.model_copy(update=safe)
 
     def _write(self, action: str, lesson: Lesson, **changes: object) -> None:
+        place = "" if changes["state"] == "candidate" else self._from.origin
+        changes |= {"decided_in": place, "unconfirmed": False}
         changed = lesson.model_copy(update={"reason": self._reason, "later_until": 0, **changes})
         self._store.record(action, [changed], self._now, undoable=False)
+
+
+def _guard_hold(lesson: Lesson, content: Content) -> str:
+    """Trust covers a lesson's words. Only the guard that was approved here stops calls."""
+    before = lesson.content
+    is_same = (before.guard, before.harness) == (content.guard, content.harness)
+    if is_same and lesson.is_live and not lesson.unconfirmed:
+        return lesson.guard_hold
+    return "waiting" if content.guard else ""
 
 
 def _notice(served: Content, offer: Offer, *, is_gone: bool) -> Content:

@@ -14,6 +14,7 @@ from beacon_index.model import Draft, Lesson, Project, UserError, parse_time, rf
 from beacon_index.model.lessons import STATES, candidate_id, memory_id
 from beacon_tui.lessons.citations.citing import settle
 from beacon_tui.lessons.retrieval.documents import Document
+from beacon_tui.lessons.review.confirming import Judge, hold_back
 from beacon_tui.lessons.wording import admitted, cleaned, mask_notice, objection, redacted
 from beacon_tui.workspace import Workspace
 
@@ -57,13 +58,21 @@ def dump(workspace: Workspace, projects: Collection[str] | None = None) -> Itera
 
 
 def load(
-    workspace: Workspace, lines: Iterable[bytes], project: Project, *, move: bool, approve: bool
+    workspace: Workspace,
+    lines: Iterable[bytes],
+    project: Project,
+    *,
+    move: bool,
+    approve: bool,
+    judge: Judge | None = None,
 ) -> Tally:
     """Lines that name no project go to `project`; with `move`, all do.
 
     A lesson that is held already is never overwritten.
     """
-    loader, tally = _Loader(workspace, project, move, approve), Tally()
+    judge = judge or Judge("shell")
+    approve &= not (judge.is_agent and workspace.settings.review.hold_unconfirmed)
+    loader, tally = _Loader(workspace, project, move, approve, judge), Tally()
     numbered = [(number, line) for number, line in enumerate(lines, 1) if line.strip()]
     # In batches, so that agents and other processes get their turn at the store.
     for start in range(0, len(numbered), _BATCH):
@@ -80,6 +89,7 @@ def load(
                 tally.waiting += state == "candidate"
                 tally.closed += state not in (None, "approved", "candidate")
     settle(workspace)
+    hold_back(workspace)
     return tally
 
 
@@ -106,6 +116,7 @@ class _Loader(NamedTuple):
     project: Project
     move: bool
     approve: bool
+    judge: Judge
 
     def take(self, fields: Document) -> Lesson | None:
         """Everything is checked before anything is written. None means that nothing changed."""
@@ -116,6 +127,7 @@ class _Loader(NamedTuple):
         if held := store.find(lesson.id):
             is_waiting = (held.state, held.origin) == ("candidate", "file")
             if self.approve and lesson.is_live and is_waiting and held.content == lesson.content:
+                held.decided_in, held.unconfirmed = self.judge.place, False
                 return self._write("approve", _approved(held, now), held.revision, now)
             return None
         steps = self._steps(fields, lesson, now)
@@ -149,9 +161,12 @@ class _Loader(NamedTuple):
             if not lesson.is_live or self.approve:
                 steps.append(_Step("approve" if lesson.is_live else "create", lesson))
         if lesson.is_live and self.approve:
+            if "action" not in fields:
+                lesson.decided_in = self.judge.place
             steps[-1] = _Step(steps[-1].action, _approved(lesson, now))
         elif lesson.is_live:
             waiting = {"state": "candidate", "origin": "file", "approved_at": 0, "updated_at": now}
+            waiting |= {"decided_in": "", "unconfirmed": False, "guard_hold": ""}
             steps.append(_Step("create", lesson.model_copy(update=waiting)))
         return steps
 
@@ -208,6 +223,9 @@ class _Loader(NamedTuple):
 
     def _write(self, action: str, lesson: Lesson, revision: int, at: int) -> Lesson:
         lesson = lesson.model_copy(update={"revision": revision})
+        # Whatever the file says of earlier revisions, nobody has confirmed them here.
+        if self.judge.is_agent and lesson.is_live:
+            lesson.decided_in, lesson.unconfirmed = self.judge.place, True
         return self.workspace.lessons.record(action, [lesson], at, undoable=False)[0]
 
 

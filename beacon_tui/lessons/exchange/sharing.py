@@ -40,6 +40,10 @@ def share(
         title = lesson.content.title
         if not lesson.is_live:
             raise UserError(f"“{title}” is not live; only an approved lesson can be shared.")
+        if lesson.unconfirmed:
+            raise UserError(
+                f"“{title}” is unconfirmed; the user can approve it in the inbox first."
+            )
         if lesson.content.personal:
             raise UserError(f"“{title}” is personal; change its scope to the project to share it.")
         with _refusals(lesson):
@@ -103,7 +107,7 @@ def file_of(workspace: Workspace, lesson: Lesson) -> Path | None:
 def is_unpublished(lesson: Lesson) -> bool:
     """Whether its file lacks our edits. We never rewrite a lesson that we have not approved."""
     is_ours_to_tell = lesson.is_shared and lesson.approved_at and not lesson.content.personal
-    return bool(is_ours_to_tell) and lesson.has_own_changes
+    return bool(is_ours_to_tell) and not lesson.unconfirmed and lesson.has_own_changes
 
 
 def _publish(workspace: Workspace, lesson: Lesson) -> None:
@@ -120,7 +124,7 @@ def _publish(workspace: Workspace, lesson: Lesson) -> None:
         if successor and successor.is_live and not successor.content.personal:
             if successor.link and successor.is_shared:
                 offer.superseded_by = successor.link.key
-            elif not successor.unshared:
+            elif not (successor.unshared or successor.unconfirmed):
                 offer.superseded_by = share(workspace, successor.id, here=str(path.parent)).stem
         _write(workspace, lesson, lesson.link.key, path, lesson_file.render(offer, before))
 

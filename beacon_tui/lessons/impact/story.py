@@ -83,8 +83,16 @@ def _verdicts(revisions: Sequence[Revision]) -> Iterator[StoryLine]:
     for decision, lesson in revisions:
         undone = "by an undo" if decision.action == "undo" else ""
         if lesson.is_live and not (before and before.is_live):
-            yield StoryLine(decision.at, "restored" if was_approved and undone else "approved")
+            what = "restored" if was_approved and undone else "approved"
+            yield StoryLine(decision.at, what, "from an agent's shell" * lesson.unconfirmed)
             was_approved = True
+        elif (
+            before
+            and before.unconfirmed
+            and before.offer == lesson.offer
+            and not lesson.unconfirmed
+        ):
+            yield StoryLine(decision.at, "confirmed", undone)
         elif before and before.state != lesson.state:
             what = "taken back" if lesson.state == "candidate" else lesson.state
             yield StoryLine(decision.at, what, undone or lesson.reason)

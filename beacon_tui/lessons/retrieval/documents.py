@@ -3,6 +3,8 @@
 from typing import Any
 
 from beacon_index.model import Content, Evidence, Lesson, rfc3339
+from beacon_index.text.doubt import UNCONFIRMED
+from beacon_index.text.hidden import without_hidden
 
 Document = dict[str, Any]
 _SCHEMA = "beacon.learning.v1"
@@ -20,10 +22,11 @@ def beacon_state(lesson: Lesson) -> str:
     return "rejected" if lesson.state == "retired" else lesson.state
 
 
-def candidate_document(lesson: Lesson) -> Document:
-    """It keeps the text that was proposed; edits made at approval are the memory's."""
+def candidate_document(lesson: Lesson, draft: Content | None = None) -> Document:
+    """While it waits, it has the text that approval would serve. Then it has what was proposed."""
     closed = lesson.closed_at and rfc3339(lesson.closed_at)
-    content = lesson.content if lesson.state == "candidate" else lesson.proposed
+    is_waiting = lesson.state == "candidate" or lesson.awaits_confirmation
+    content = draft or lesson.content if is_waiting else lesson.proposed
     return {
         **_common(lesson, lesson.id, content),
         "state": beacon_state(lesson),
@@ -32,6 +35,7 @@ def candidate_document(lesson: Lesson) -> Document:
             approved_at=lesson.approved_at and rfc3339(lesson.approved_at),
             superseded_by=lesson.superseded_by,
             review_reason=lesson.reason,
+            decided_in=lesson.decided_in,
             **{f"{state}_at": closed for state in (lesson.state, beacon_state(lesson)) if closed},
         ),
     }
@@ -49,7 +53,7 @@ def memory_document(lesson: Lesson) -> Document:
 
 def brief_document(lesson: Lesson) -> Document:
     """A search hit: the text, and the trace that it came from."""
-    document = {"id": lesson.memory_id, **served_document(lesson.content)}
+    document = {"id": lesson.memory_id, **served_document(lesson.content), **_doubt(lesson)}
     return document | present(trace_id=lesson.evidence and lesson.evidence[0].trace_id)
 
 
@@ -80,19 +84,24 @@ def _common(lesson: Lesson, document_id: str, content: Content) -> Document:
     return {
         "schema_version": _SCHEMA,
         "id": document_id,
-        "project": present(**lesson.project.model_dump()),
+        "project": {name: without_hidden(value) for name, value in lesson.project if value},
         **content_document(content),
         **present(citations=content.citations),
+        **_doubt(lesson),
         "evidence": [_evidence(evidence) for evidence in lesson.evidence],
         "created_at": rfc3339(lesson.created_at),
         "updated_at": rfc3339(lesson.updated_at),
     }
 
 
+def _doubt(lesson: Lesson) -> Document:
+    return present(unconfirmed=lesson.is_live and lesson.unconfirmed and UNCONFIRMED)
+
+
 def _evidence(evidence: Evidence) -> Document:
     return present(
         trace_id=evidence.trace_id,
-        event_ids=[event.id for event in evidence.events],
+        event_ids=[without_hidden(event.id) for event in evidence.events],
         summary=evidence.summary,
         redacted=any(event.redacted for event in evidence.events),
         truncated=any(event.truncated for event in evidence.events),

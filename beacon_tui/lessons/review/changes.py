@@ -38,6 +38,8 @@ def inbox_order(candidate: Lesson | None) -> int:
 
 def reason_for(store: LessonStore, lesson: Lesson) -> str:
     """Why a stored candidate is in the inbox."""
+    if lesson.awaits_confirmation:
+        return _to_confirm(lesson)
     if lesson.upkeep:
         return lesson.upkeep.why
     served = store.find(lesson.replaces) if lesson.replaces else None
@@ -47,10 +49,30 @@ def reason_for(store: LessonStore, lesson: Lesson) -> str:
     return f"{ORIGINS[lesson.origin]}: {effect} “{served.content.title}”, which is served meanwhile"
 
 
+def _to_confirm(lesson: Lesson) -> str:
+    if not lesson.unconfirmed:
+        return f"{ORIGINS[lesson.origin]}, and served; its guard is off until you approve it"
+    shell = f"from an agent's shell ({lesson.decided_in})"
+    if lesson.state == "candidate":
+        return f"approved {shell}, and held back until you approve it"
+    if lesson.is_live:
+        return f"approved {shell}; served as unconfirmed, with no guard, until you approve it"
+    return f"{lesson.state} {shell}; reject to confirm that, or approve to overrule it"
+
+
 def subjects(store: LessonStore, change: Lesson) -> list[Lesson]:
     """The served lesson, and then those that it would supersede."""
     ids = dict.fromkeys([change.replaces, *(change.upkeep.basis if change.upkeep else ())])
     return store.find_all(filter(None, ids))
+
+
+def effect_document(store: LessonStore, change: Lesson) -> dict[str, str]:
+    """What approval would do to served lessons, which the candidate's own text does not say."""
+    if not (lessons := subjects(store, change)) or change.is_spent:
+        return {}
+    first, *others = (f"“{x.content.title}” ({x.memory_id}, for {x.scope})" for x in lessons)
+    effects = [f"{'retires' if change.withdraws else 'rewrites'} {first}"]
+    return {"effect": "; ".join(effects + [f"supersedes {other}" for other in others])}
 
 
 def needs_words(change: Lesson, served: Lesson, content: Content) -> bool:

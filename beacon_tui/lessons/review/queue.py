@@ -19,7 +19,7 @@ from beacon_index.model import (
     Trace,
     clip,
 )
-from beacon_index.model.lessons import Upkeep, candidate_id
+from beacon_index.model.lessons import ORIGINS, Upkeep, candidate_id
 from beacon_index.model.times import day_of
 from beacon_tui.analysis.causes.clues import clues_of
 from beacon_tui.analysis.causes.grouping import Occurrence
@@ -31,6 +31,7 @@ from beacon_tui.analysis.drafts.titles import PLACEHOLDER
 from beacon_tui.lessons.review.causes import causes_in, regrouping_of
 from beacon_tui.lessons.review.changes import inbox_order, reason_for
 from beacon_tui.lessons.review.judged import Judged
+from beacon_tui.lessons.review.twins import FROM_ELSEWHERE, Twins
 from beacon_tui.workspace import Workspace
 
 _OCCURRENCES_SHOWN = 3
@@ -105,10 +106,12 @@ def queue(
     items = known.items(regrouping_of(workspace))
     if not (everything or drafts or candidates):
         items = [item for item in items if item.is_promising or item.traces[1:]]
-    found = []
+    found, twins = [], Twins(store, list(candidates.values()))
     for item in ranked(filter(None, map(judged.still_open, items))):
         waiting = (subject.id for subject in judged.lessons(item) if subject.id in candidates)
-        lesson = candidates.pop(next(waiting, ""), None)
+        is_untouched = candidates and _draft_key(item, drafts, judged) not in drafts
+        own_id = next(waiting, "") or (twins.claim(item, known.draft) if is_untouched else "")
+        lesson = candidates.pop(own_id, None)
         key = lesson.item_id or lesson.id if lesson else _draft_key(item, drafts, judged)
         if only and only not in (key, candidate_id(key)):
             continue
@@ -122,7 +125,8 @@ def queue(
             # One slip with nothing to advise is not worth a reviewer's time.
             if everything or is_edited or item.found[1:] or PLACEHOLDER not in draft.content.body:
                 found.append(Entry(key, item.project, draft, item.reason, item, edited=is_edited))
-    own = [entry_for(workspace, lesson) for lesson in candidates.values()]
+    judged_already = (lesson for lesson in store.awaiting() if lesson.state != "candidate")
+    own = [entry_for(workspace, lesson) for lesson in (*judged_already, *candidates.values())]
     return sorted(own + found, key=lambda e: (e.later, inbox_order(e.lesson), -e.score))
 
 
@@ -227,7 +231,11 @@ def _said_by(store: LessonStore, item: Item) -> str | None:
 def _stored(
     workspace: Workspace, key: str, lesson: Lesson, item: Item | None, saved: Draft | None
 ) -> Entry:
-    reason = item.reason if item else reason_for(workspace.lessons, lesson)
+    reason = (
+        item.reason if item and not lesson.unconfirmed else reason_for(workspace.lessons, lesson)
+    )
+    if item and lesson.origin in FROM_ELSEWHERE and not lesson.unconfirmed:
+        reason = f"{ORIGINS[lesson.origin]}; {reason}"
     draft = saved or Draft(content=lesson.content, revision=lesson.revision)
     later = lesson.later_until > workspace.clock()
     return Entry(key, lesson.project, draft, reason, item, lesson, saved is not None, later)

@@ -4,6 +4,7 @@ from beacon_index.model import Content, UserError
 from beacon_tui.lessons import wording
 from beacon_tui.lessons.review.proposals import checked
 from beacon_tui.lessons.review.queue import Entry
+from beacon_tui.lessons.review.shown import Shown
 from beacon_tui.lessons.review.verdicts import Review
 from beacon_tui.workspace import Workspace
 
@@ -56,4 +57,5 @@ def keep(workspace: Workspace, entry: Entry, content: Content) -> str:
         if is_judged or (saved and saved.content != entry.content):
             return f"“{entry.content.title}” was changed meanwhile, so it is left as it is."
         Review(workspace).save_draft(entry, content)
+        Shown(store, entry).remember_difference(content)
     return ""

@@ -7,6 +7,7 @@ from typing import Any
 from beacon_index.lessons import Decision
 from beacon_index.model import SECOND, Content, Draft, Evidence, Lesson, Project, UserError
 from beacon_index.model.lessons import Provenance, candidate_id, memory_id, new_candidate
+from beacon_index.text.hidden import without_hidden
 from beacon_index.text.symptoms import symptom
 from beacon_tui.analysis.failures.errors import error_line, is_telling
 from beacon_tui.lessons import wording
@@ -14,7 +15,9 @@ from beacon_tui.lessons.citations.citing import with_citations
 from beacon_tui.lessons.exchange import sharing
 from beacon_tui.lessons.review import changes
 from beacon_tui.lessons.review.changes import can_replace
+from beacon_tui.lessons.review.confirming import Judge, last_confirmed
 from beacon_tui.lessons.review.queue import Entry, entry_for, evidence_for, queue
+from beacon_tui.lessons.review.shown import Shown
 from beacon_tui.workspace import Workspace
 
 _MOST_ERRORS = 8
@@ -24,8 +27,8 @@ LATER = 20 * 3600 * SECOND
 class Review:
     """Each verdict is one transaction, and one step that `undo` takes back."""
 
-    def __init__(self, workspace: Workspace) -> None:
-        self.workspace = workspace
+    def __init__(self, workspace: Workspace, judge: Judge | None = None) -> None:
+        self.workspace, self._judge = workspace, judge or Judge()
         self._store = workspace.lessons
         self._gathered: list[tuple[str, Lesson]] | None = None
         self._shared: list[str] = []
@@ -119,20 +122,26 @@ class Review:
         with self._verdict():
             lesson = self._current(entry, "approved", "candidate")
             content = content if is_notice else with_citations(content, lesson)
+            self._store.discard_draft(entry.id)
+            Shown(self._store, entry).forget()
+            if self._judge.is_agent and self.workspace.settings.review.hold_unconfirmed:
+                return self._record("edit", self._with(lesson, reason, content=content))
             approved = self._with(
                 lesson,
                 state="approved",
                 content=content,
                 memory_id=lesson.memory_id or memory_id(lesson.id),
-                approved_at=self.workspace.clock(),
-                reason=reason,
+                approved_at=lesson.approved_at if lesson.is_live else self.workspace.clock(),
+                reason=reason or (lesson.reason if lesson.is_live else ""),
+                guard_hold="",
+                superseded_by="",
+                closed_at=0,
             )
             changed = self._accept(lesson, content, reason) if lesson.replaces else [approved]
             if replacing and (old := self._live(replacing)).id not in [x.id for x in changed]:
                 if not changed[0].is_live:
                     raise UserError("A retirement replaces nothing; approve or reject it.")
                 changed.append(self._superseded(old, changed[0], reason))
-            self._store.discard_draft(entry.id)
             return self._record(changes.action_of(lesson), *changed)
 
     def revise(self, entry: Entry, content: Content, replacing: str | None = None) -> Lesson:
@@ -141,23 +150,25 @@ class Review:
             lesson = self._current(entry, "edited", "approved")
             content = with_citations(content, lesson)
             self._store.discard_draft(entry.id)
-            changed = [self._with(lesson, content=content, reason=lesson.reason)]
+            stays_off = lesson.guard_hold == "declined" and content.guard == lesson.content.guard
+            hold = "declined" if stays_off else ""
+            changed = [self._with(lesson, lesson.reason, content=content, guard_hold=hold)]
             if replacing:
                 changed.append(self._superseded(self._live(replacing), changed[0], ""))
-            elif content == lesson.content:
+            elif content == lesson.content and not lesson.awaits_confirmation:
                 return lesson
             return self._record("edit", *changed)
 
     def reject(self, entry: Entry, reason: str = "") -> Lesson:
         with self._verdict():
             lesson = self._current(entry, "rejected", "candidate")
-            return self._record("reject", self._closed(lesson, "rejected", reason))
+            return self._record("reject", self._rejected(lesson, reason))
 
     def postpone(self, entry: Entry) -> Lesson:
         with self._verdict():
             lesson = self._current(entry, "put off", "candidate")
             until = self.workspace.clock() + LATER
-            return self._record("later", self._with(lesson, later_until=until))
+            return self._record("later", lesson.model_copy(update={"later_until": until}))
 
     def retire(self, entry: Entry, reason: str = "") -> Lesson:
         with self._verdict():
@@ -220,10 +231,28 @@ class Review:
             served = self._closed(served, "retired", reason or change.reason)
             link = change.link and change.link.model_copy(update={"ours": served.version})
             served.link = link or served.link
-            return [served, self._closed(change, "retired", "")]
+            return [served, self._spent(change, "")]
         served = self._with(served, reason, **changes.inherited(change, subjects, content))
+        if not change.upkeep or content.guard != subjects[0].content.guard:
+            served.guard_hold = ""
         superseded = [self._superseded(other, served, reason) for other in others]
-        return [served, *superseded, self._closed(change, "retired", "accepted")]
+        return [served, *superseded, self._spent(change, "accepted")]
+
+    def _spent(self, change: Lesson, reason: str) -> Lesson:
+        """What waits for confirmation is the lesson that was changed."""
+        return self._closed(change, "retired", reason).model_copy(update={"unconfirmed": False})
+
+    def _rejected(self, lesson: Lesson, reason: str) -> Lesson:
+        """Of a lesson that awaits confirmation, only what is unconfirmed is rejected."""
+        if lesson.state not in ("candidate", "approved"):
+            return self._with(lesson, reason or lesson.reason)
+        if lesson.is_live and not lesson.unconfirmed:
+            return self._with(lesson, reason, guard_hold="declined")
+        overrules = lesson.unconfirmed and not self._judge.is_agent
+        if overrules and (before := last_confirmed(self._store, lesson)):
+            names = ("state", "content", "errors", "approved_at", "guard_hold", "link")
+            return self._with(lesson, reason, **{x: getattr(before, x) for x in names})
+        return self._closed(lesson, "rejected", reason)
 
     def _current(self, entry: Entry, becoming: str, *allowed: str) -> Lesson:
         """The stored lesson, if it is still what the reviewer saw and may take this verdict."""
@@ -231,7 +260,8 @@ class Review:
             "create", entry.lesson or self.preview(entry)
         )
         title = lesson.content.title
-        if lesson.state not in allowed:
+        may_confirm = lesson.awaits_confirmation and not self._judge.is_agent
+        if lesson.state not in allowed and not (may_confirm and "candidate" in allowed):
             state = "only a candidate" if lesson.state == "candidate" else f"already {lesson.state}"
             raise UserError(f"“{title}” is {state}, so it cannot be {becoming}.")
         seen = self._store.revisions(lesson.id)[max(entry.draft.revision, 1) - 1].lesson
@@ -268,6 +298,8 @@ class Review:
         has_moved_on = decided.content != now.content
         if has_moved_on or not earlier.is_live:
             kept.append("content")
+        if has_moved_on:
+            kept += ["guard_hold", "unconfirmed"]
         if has_moved_on or not was_a_change:
             kept.append("link")
         return earlier.model_copy(update={name: getattr(now, name) for name in kept})
@@ -283,8 +315,9 @@ class Review:
         return self._with(lesson, state=state, closed_at=self.workspace.clock(), reason=reason)
 
     def _with(self, lesson: Lesson, reason: str = "", **fields: Any) -> Lesson:
-        reason = self.workspace.redactor.text(reason.strip())
-        return lesson.model_copy(update={"later_until": 0, "reason": reason, **fields})
+        reason = self.workspace.redactor.text(without_hidden(reason).strip())
+        judged = self._judge.marks(lesson)
+        return lesson.model_copy(update={"later_until": 0, "reason": reason, **judged, **fields})
 
     def _record(self, action: str, *lessons: Lesson) -> Lesson:
         self._shared += [lesson.id for lesson in lessons if lesson.is_shared]

@@ -54,6 +54,7 @@ class Proposer:
         overlaps = self._overlaps
         usage = LessonUsage(self._workspace, self._ledger, overlaps.lessons)
         taken = {change.replaces for change in self._store.changes() if not change.upkeep}
+        taken |= {lesson.id for lesson in self._store.awaiting()}
         for cause in (
             usage.stale(stale),
             outdated_guards(self._workspace, overlaps.lessons),

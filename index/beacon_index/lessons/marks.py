@@ -45,3 +45,15 @@ class Marks:
     def forget_regrouping(self, keys: Collection[str]) -> None:
         sql = "DELETE FROM regroupings WHERE key IN (SELECT value FROM json_each(?))"
         self._db.run(sql, json.dumps(list(keys)))
+
+    def shown(self, key: str) -> dict[str, str]:
+        """A digest of each field of a candidate, as it was last shown."""
+        return dict(
+            json.loads(self._db.value("SELECT fields FROM shown WHERE key = ?", key) or "{}")
+        )
+
+    def show(self, key: str, fields: dict[str, str]) -> None:
+        self._db.run("REPLACE INTO shown VALUES (?, ?)", key, json.dumps(fields))
+
+    def forget_shown(self, key: str) -> None:
+        self._db.run("DELETE FROM shown WHERE key = ?", key)

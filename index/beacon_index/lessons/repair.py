@@ -22,7 +22,7 @@ _DOCUMENTS: dict[str, tuple[str, type[BaseModel]]] = {
     "drafts": ("draft", Draft),
     "rewordings": ("words", Content),
 }
-_DERIVED = ("stamps", "guards", "needs")
+_DERIVED = ("stamps", "guards", "needs", "awaiting")
 
 
 def is_whole(db: Database) -> bool:

@@ -175,4 +175,16 @@ MIGRATIONS = [
     -- The words that an agent has proposed for an inbox item, until the user takes or drops them.
     CREATE TABLE rewordings (item TEXT PRIMARY KEY, words TEXT NOT NULL)
     """,
+    """
+    -- The lessons that have a verdict or a guard for a person to confirm.
+    CREATE TABLE awaiting (lesson INTEGER PRIMARY KEY);
+
+    -- A digest of each field of a candidate, as `candidates show` last printed it.
+    CREATE TABLE shown (key TEXT PRIMARY KEY, fields TEXT NOT NULL) WITHOUT ROWID;
+
+    -- What went out with hidden characters is sent again without them.
+    UPDATE deliveries SET revision = 0 WHERE held AND lesson_id IN (
+        SELECT id FROM lessons WHERE without_hidden(lesson) != lesson
+    )
+    """,
 ]

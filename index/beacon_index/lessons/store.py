@@ -111,6 +111,11 @@ class LessonStore:
         )
         return [Lesson.model_validate_json(lesson) for (lesson,) in rows]
 
+    def awaiting(self) -> list[Lesson]:
+        """Those, in any state, that have a verdict or a guard for a person to confirm."""
+        sql = "SELECT lessons.lesson FROM awaiting JOIN lessons ON row = awaiting.lesson"
+        return list(map(Lesson.model_validate_json, self.db.column(sql)))
+
     def uncited(self) -> list[tuple[Project, list[str]]]:
         """By project, the ids of its live lessons whose citations have never been worked out."""
         rows = self.db.run(
@@ -298,11 +303,13 @@ def put_current(db: Database, lesson: Lesson) -> str:
         document,
     )
     db.run("DELETE FROM lesson_text WHERE rowid = ?", row)
-    for table in ("guards", "needs"):
+    for table in ("guards", "needs", "awaiting"):
         db.run(f"DELETE FROM {table} WHERE lesson = ?", row)
+    if lesson.awaits_confirmation:
+        db.run("INSERT INTO awaiting VALUES (?)", row)
     if lesson.is_live:
         db.run("INSERT INTO needs VALUES (?, ?)", row, max(lesson.sessions, len(lesson.evidence)))
-        for word, guard in filed(content.guard):
+        for word, guard in filed(lesson.active_guard):
             db.run("INSERT OR IGNORE INTO guards VALUES (?, ?, ?)", word, guard, row)
         db.run(
             """INSERT INTO lesson_text (rowid, title, applicability, body, tags, errors)

@@ -1,11 +1,13 @@
 from collections.abc import Iterable
-from typing import Literal, get_args
+from typing import Annotated, Literal, get_args
 
-from pydantic import BaseModel
+from pydantic import AfterValidator, BaseModel
 
 from beacon_index.model.events import Event
 from beacon_index.model.text import digest
 from beacon_index.model.traces import Project
+from beacon_index.text.doubt import UNCONFIRMED
+from beacon_index.text.hidden import without_hidden
 
 Kind = Literal["workflow", "correction", "debugging_pattern", "gotcha", "convention"]
 KINDS: tuple[Kind, ...] = get_args(Kind)
@@ -42,20 +44,30 @@ def memory_id(lesson_id: str) -> str:
     return f"memory_{digest(lesson_id, length=32)}"
 
 
+def _findable(citation: str) -> str:
+    """A line would never be found without its hidden characters, so its file is cited instead."""
+    is_plain = without_hidden(citation) == citation
+    return citation if is_plain else without_hidden(citation.partition(": ")[0])
+
+
+Seen = Annotated[str, AfterValidator(without_hidden)]
+"""Loses its hidden characters whenever it is read, from outside or from our own store."""
+
+
 class Content(BaseModel):
     """What a reviewer writes and an agent reads."""
 
-    title: str = ""
+    title: Seen = ""
     kind: Kind = "gotcha"
-    applicability: str = ""
-    body: str = ""
-    tags: list[str] = []
+    applicability: Seen = ""
+    body: Seen = ""
+    tags: list[Seen] = []
     personal: bool = False
-    citations: list[str] | None = None
+    citations: list[Annotated[str, AfterValidator(_findable)]] | None = None
     """What it depends on in the checkout. None until they are worked out or written."""
-    guard: str = ""
+    guard: Seen = ""
     """The calls that the hook stops, one shape on each line."""
-    harness: str = ""
+    harness: Seen = ""
     """Set if it is for the agents of one harness only."""
 
     @property
@@ -74,8 +86,8 @@ class Content(BaseModel):
 class Evidence(BaseModel):
     """Redacted copies of the events that back a lesson, so that it outlives the session."""
 
-    trace_id: str
-    summary: str = ""
+    trace_id: Seen
+    summary: Seen = ""
     events: list[Event] = []
 
 
@@ -146,7 +158,7 @@ class Lesson(BaseModel):
     content: Content
     proposed: Content
     evidence: list[Evidence] = []
-    reason: str = ""
+    reason: Seen = ""
     superseded_by: str = ""
     later_until: int = 0
     created_at: int = 0
@@ -161,6 +173,30 @@ class Lesson(BaseModel):
     withdraws: bool = False
     """Approving the change retires that lesson instead."""
     upkeep: Upkeep | None = None
+    decided_in: Seen = ""
+    """Where its verdict was given: `inbox`, `shell`, an agent's harness, or its origin."""
+    unconfirmed: bool = False
+    """An agent gave that verdict, and no person has confirmed it."""
+    confirmed_revision: int = 0
+    """The one that was served before an agent changed it."""
+    guard_hold: Literal["", "waiting", "declined"] = ""
+    """Set if it is served on trust, with a guard that nobody has approved here."""
+
+    @property
+    def awaits_confirmation(self) -> bool:
+        return self.unconfirmed or (self.is_live and self.guard_hold == "waiting")
+
+    @property
+    def active_guard(self) -> str:
+        is_on = self.is_live and not (self.unconfirmed or self.guard_hold)
+        return self.content.guard if is_on else ""
+
+    @property
+    def exported(self) -> Content:
+        """Its text for a file or a server, which has no other way to tell an agent of a doubt."""
+        if not self.unconfirmed:
+            return self.content
+        return self.content.model_copy(update={"body": f"{self.content.body}\n\n{UNCONFIRMED}"})
 
     @property
     def is_note(self) -> bool:

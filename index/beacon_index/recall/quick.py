@@ -6,7 +6,7 @@ from collections.abc import Collection
 from pathlib import Path
 from typing import NamedTuple
 
-VERSION = 5
+VERSION = 6
 """The number of migrations in `lessons.schema`, which cannot be imported without the model."""
 _BUSY_SECONDS = 0.02
 """Outlasts the commit of a hook that runs beside this one, and no more."""
@@ -26,6 +26,7 @@ class Served(NamedTuple):
     citations: tuple[str, ...] = ()
     moved: tuple[str, ...] = ()
     """Where the things that it cites are now."""
+    unconfirmed: bool = False
 
 
 def open_existing(path: Path) -> sqlite3.Connection:
@@ -55,15 +56,18 @@ def served(connection: sqlite3.Connection, lesson_id: str) -> Served | None:
         """SELECT id, memory_id, json_extract(lesson, '$.content.title'),
         json_extract(lesson, '$.content.applicability'), json_extract(lesson, '$.content.body'),
         project_path, json_extract(lesson, '$.content.harness'), always,
-        CASE WHEN NOT personal THEN json_extract(lesson, '$.content.citations') END
+        CASE WHEN NOT personal THEN json_extract(lesson, '$.content.citations') END,
+        json_extract(lesson, '$.unconfirmed')
         FROM lessons WHERE id = ? AND state = 'approved' AND json_valid(lesson)""",
         [lesson_id],
     ).fetchone()
     if row is None:
         return None
-    lesson_id, memory_id, title, when, body, path, harness, always, cited = (x or "" for x in row)
+    *texts, always, cited, unconfirmed = (value or "" for value in row)
+    lesson_id, memory_id, title, when, body, path, harness = texts
     citations = tuple(json.loads(cited or "[]"))
-    return Served(lesson_id, memory_id, title, when, body, path, harness, bool(always), citations)
+    lesson = Served(lesson_id, memory_id, title, when, body, path, harness, bool(always), citations)
+    return lesson._replace(unconfirmed=bool(unconfirmed))
 
 
 def projects_with_lessons(connection: sqlite3.Connection) -> list[tuple[str, str]]:

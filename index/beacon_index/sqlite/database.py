@@ -15,6 +15,7 @@ from beacon_index.model import UserError
 from beacon_index.sqlite import errors
 from beacon_index.sqlite.errors import Damaged, StorageError
 from beacon_index.text.characters import reindexed
+from beacon_index.text.hidden import without_hidden
 
 _BUSY_SECONDS = 30
 _READ_ONLY_SECONDS = 1
@@ -237,7 +238,8 @@ class _Rows(sqlite3.Cursor):
 
 def run_migration(connection: sqlite3.Connection, script: str) -> None:
     """With the functions that migrations may call."""
-    connection.create_function("reindexed", 1, reindexed, deterministic=True)
+    for function in (reindexed, without_hidden):
+        connection.create_function(function.__name__, 1, function, deterministic=True)
     connection.executescript(script)
 
 

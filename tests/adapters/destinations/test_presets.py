@@ -59,6 +59,18 @@ async def test_mem0_follows_every_verdict(workspace, review, mem0):
     assert titles(mem0) == ["Second", "Third"]
 
 
+@pytest.mark.parametrize("fault", ["", "hide apps"])
+async def test_mem0_files_a_lesson_under_the_app(workspace, review, mem0, fault):
+    entry, mem0.fault = approved(review, "First"), fault
+    await drain(workspace)
+    workspace.settings.export.mcp[0].app_id = "acme-shop"
+    review.revise(entry, edited(entry, title="Second"))
+    assert await drain(workspace) == []
+    assert [one["app_id"] for one in mem0.memories] == ["acme-shop"]
+    review.retire(entry)
+    assert await drain(workspace) == [] and mem0.memories == []
+
+
 def test_a_scrub_reaches_the_server(workspace, review, mem0):
     approved(review, "Log in with swordfish")
     asyncio.run(drain(workspace))

@@ -60,7 +60,9 @@ def test_plain_lines_and_bad_ones(cli, home):
     path.write_bytes(b"\r\n".join([b"\xef\xbb\xbf" + good, b"", *bad, b'{"title":"B","body":"b"}']))
     result = cli("memory", "load", path, "--approve", "--project", "/projects/shop")
     assert result.out == "2 approved, 5 skipped\n"
-    assert [line.split()[1] for line in result.err.splitlines()] == list("34567")
+    notice, *skipped = result.err.splitlines()
+    assert "looked like a secret" in notice
+    assert [line.split()[1] for line in skipped] == list("34567")
     shown = cli.json("memory", "show", "tz")
     assert (shown["tags"], shown["project"]["id"]) == (["a", "b"], "/projects/shop")
     assert "abcd1234" not in cli("memory", "dump").out

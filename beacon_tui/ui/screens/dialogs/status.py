@@ -87,7 +87,7 @@ class StatusScreen(TextDialog[None]):
         for destination in self.state.exports:
             counts = f"  {destination.delivered} delivered, {len(destination.owed)} waiting"
             if left_out := self.state.exporter.left_out(destination.name):
-                counts += f", {left_out} left out for size"
+                counts += f", {left_out} left out"
             yield Text.assemble(draw.flat(destination.name, "bold"), (counts, "muted"))
             for delivery in destination.failing:
                 due = draw.clock(max(delivery.retry_at, workspace.clock() + SECOND), seconds=True)

@@ -291,7 +291,8 @@ class InboxScreen(View):
             ),
             lessons.lesson(entry.content, entry.project.id, *notes, advice_first=is_small),
         ]
-        if other := near_duplicate(workspace, entry.content, entry.project):
+        own_id = entry.lesson.id if entry.lesson else ""
+        if other := near_duplicate(workspace, entry.content, entry.project, own_id):
             note = draw.flat(other.content.title, "warning")
             heading = f"similar lesson · {key('supersede')} supersedes"
             parts += [draw.BLANK, draw.section(heading), note]
