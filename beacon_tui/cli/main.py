@@ -34,7 +34,7 @@ from beacon_tui.cli.lessons import (
     verify,
 )
 from beacon_tui.cli.repair import mending
-from beacon_tui.cli.sessions import blame, history, lenses, share, traces
+from beacon_tui.cli.sessions import blame, digest, history, lenses, share, traces
 
 if TYPE_CHECKING:
     from beacon_tui.workspace import Workspace
@@ -62,6 +62,7 @@ app.add_typer(hook.app)
 app.command()(doctor.doctor)
 app.command()(scrub.scrub)
 app.command()(inbox.inbox)
+app.command()(digest.digest)
 app.command()(share.resume)
 traces.app.command()(share.export)
 

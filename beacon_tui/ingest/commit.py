@@ -7,9 +7,11 @@ from beacon_adapters.harnesses.injected import DRAFTING_SESSION
 from beacon_adapters.sources.beacon.tokens import Report, counted
 from beacon_index.checkout.projects import is_checked_out
 from beacon_index.history import TraceWriter
-from beacon_index.model import Failure, Project, Trace
+from beacon_index.model import Event, Failure, Project, Trace
 from beacon_index.model.failures import Success
+from beacon_tui.analysis.actions import find_actions
 from beacon_tui.analysis.causes.workflows import checks_before_commits
+from beacon_tui.analysis.endings import find_ending
 from beacon_tui.analysis.failures.finding import EVENT_TYPES_READ, REACH, find_failures
 from beacon_tui.analysis.failures.successes import find_successes
 from beacon_tui.ingest.batch import Batch, Changes, Task
@@ -183,16 +185,24 @@ class HistoryChange:
         return any(self._exclusions.covers(one, facts.get("cwd", "")) for one in projects)
 
     def _summarise(self, writer: TraceWriter, copied_from: str) -> None:
+        facts, before = _facts(writer), self._history.find_trace(writer.id)
+        cwd = facts.get("cwd", "")
+        if before and before.cwd != cwd:
+            writer.reconsider()  # The paths of changed files are relative to it.
         summary = writer.summary()
-        start = summary.unsettled(EVENT_TYPES_READ, REACH)
-        before = self._history.find_trace(writer.id) if start else None
-        unanalysed = before.unanalysed if before else ""
+        start, changed = summary.unsettled(EVENT_TYPES_READ, REACH), summary.changed_events()
+        unanalysed = before.unanalysed if before and start else ""
         try:
-            failures, successes = self._analyse(writer.id, start)
+            events = self._history.events_of_type(writer.id, EVENT_TYPES_READ, start)
+            failures, successes = self._analyse(writer.id, events, start)
+            actions = list(find_actions((one for one in events if one.id in changed), cwd))
+            ending = find_ending(events, failures)
         except Exception as error:  # A command that trips the rules must not stop the import.
-            failures, successes, unanalysed = [], [], type(error).__name__
+            failures, successes, actions, ending = [], [], [], None
+            unanalysed = type(error).__name__
         summary.replace_analysis(start, failures, successes)
-        facts = _facts(writer)
+        summary.replace_actions(actions, changed)
+        summary.replace_ending(ending)
         joined = {"id": self._history.sites.project_of(writer.row)}
         trace = Trace(
             id=writer.id,
@@ -200,7 +210,7 @@ class HistoryChange:
             project=self._own_project(writer).model_copy(update=joined),
             parent_id=writer.awaits or facts.get("parent") or copied_from,
             name=facts.get("name", ""),
-            cwd=facts.get("cwd", ""),
+            cwd=cwd,
             branch=facts.get("branch", ""),
             version=facts.get("version", ""),
             unanalysed=unanalysed,
@@ -209,9 +219,10 @@ class HistoryChange:
         )
         summary.publish(trace, self._revision)
 
-    def _analyse(self, trace_id: str, start: int) -> tuple[list[Failure], list[Success]]:
+    def _analyse(
+        self, trace_id: str, events: list[Event], start: int
+    ) -> tuple[list[Failure], list[Success]]:
         history = self._history
-        events = history.events_of_type(trace_id, EVENT_TYPES_READ, start)
         earliest = min((event.timestamp for event in events if event.timestamp), default=start)
         spending = history.spending(trace_id, earliest)
         # A prompt is judged by the reply that it answers.

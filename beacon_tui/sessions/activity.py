@@ -4,16 +4,13 @@ from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
 from beacon_index.model import CALL_TYPES, SECOND, Failure, Line
+from beacon_tui.analysis.endings import QUESTION_TOOLS
 
 REPEATS = 3
 # Most harnesses do not record the end of a turn, and a reply is often followed by a call.
 _REPLY_GRACE = 4 * SECOND
 # Harnesses do not record being killed either, so each state turns idle after this long.
 _LASTS = {"working": 300 * SECOND, "waiting": 900 * SECOND, "running": 1800 * SECOND}
-_QUESTIONS = frozenset(
-    "askuserquestion exitplanmode request_user_input question ask_user ask_followup_question "
-    "ask_question askquestion clarify".split()
-)
 _ENDINGS = ("session.ended", "session.end", "session.shutdown")
 _TURN_ENDINGS = ("session.interrupted", "session.task_complete", "agent.response.completed")
 _ACTS = CALL_TYPES | {"user_message", "agent_message", "agent_reasoning", "approval", "error"}
@@ -59,7 +56,7 @@ def _last_known(acts: Sequence[Line], now: int) -> Activity:
             return Activity("waiting", call.timestamp, "approval")
         if call.type == "command":
             return Activity("running", call.timestamp, call.title)
-        if call.title.partition(" ")[0].lower() in _QUESTIONS:
+        if call.title.partition(" ")[0].lower() in QUESTION_TOOLS:
             return Activity("waiting", call.timestamp, "an answer")
     has_replied = last.type == "agent_message" and now - last.timestamp >= _REPLY_GRACE
     user_stopped = last.outcome in ("denied", "cancelled") and not last.was_stopped_by_lesson

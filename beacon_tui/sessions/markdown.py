@@ -21,18 +21,18 @@ def as_markdown(session: SharedSession) -> str:
 
 def _parts(session: SharedSession) -> Iterator[str]:
     yield "# " + re.sub(r"[\\`*_\[\]<>&#!~$|]", r"\\\g<0>", visible(session.title))
-    yield "\n".join(f"- {name}: {_code(value)}" for name, value in outline.facts(session))
+    yield "\n".join(f"- {name}: {as_code(value)}" for name, value in outline.facts(session))
     numbers = {event.id: number for number, event in enumerate(session.events, 1)}
     sections = {
-        "Files changed": [f"{_code(c.path)} {outline.size_of(c)}" for c in session.changes],
+        "Files changed": [f"{as_code(c.path)} {outline.size_of(c)}" for c in session.changes],
         "Commits": [
-            f"{_code(commit.sha) or '(hash not recorded)'} {_code(commit.subject)} "
+            f"{as_code(commit.sha) or '(hash not recorded)'} {as_code(commit.subject)} "
             f"(event {numbers[commit.event_id]})"
             for commit in session.commits
         ],
         "Failures": [
-            f"{_code(failure.command)}: {outline.fate(failure)}"
-            + (f", {_code(failure.fix_command or '')}" if failure.verdict == "corrected" else "")
+            f"{as_code(failure.command)}: {outline.fate(failure)}"
+            + (f", {as_code(failure.fix_command or '')}" if failure.verdict == "corrected" else "")
             for failure in session.failures
         ],
     }
@@ -47,7 +47,7 @@ def _parts(session: SharedSession) -> Iterator[str]:
 
 def _step(step: outline.Step) -> Iterator[str]:
     event = step.event
-    agent = f"sub-agent {_code(event.agent)}" if event.agent else ""
+    agent = f"sub-agent {as_code(event.agent)}" if event.agent else ""
     when = " · ".join(filter(None, (agent, step.clock, f"event {step.number}")))
     if step.is_spoken:
         is_prompt = event.type == "user_message"
@@ -56,7 +56,7 @@ def _step(step: outline.Step) -> Iterator[str]:
         return
     # An operation or a decision is whatever the source called it.
     label, result = (re.sub(r"[^\w ✓✗⊘+-]", "", text) for text in (step.label, step.result))
-    yield " ".join(filter(None, (f"**{label}**", _code(step.headline), result, "·", when)))
+    yield " ".join(filter(None, (f"**{label}**", as_code(step.headline), result, "·", when)))
     yield from (_fenced(block.text, block.kind) for block in step.blocks)
 
 
@@ -77,6 +77,6 @@ def _fenced(text: str, language: str) -> str:
     return f"{fence}{language}\n{visible(text)}\n{fence}"
 
 
-def _code(text: str) -> str:
+def as_code(text: str) -> str:
     text = visible(one_line(text))
     return code_span(text) if text else ""

@@ -3,8 +3,11 @@
 import threading
 from typing import NamedTuple
 
+from beacon_index.history import History
 from beacon_index.history.paging import last_lines
+from beacon_index.history.periods import DatedAction, risks_in
 from beacon_index.model import SECOND, Failure, Lesson, Line, Trace
+from beacon_tui.analysis.lenses.risks import ROUTINE
 from beacon_tui.lessons.retrieval.recall import answering
 from beacon_tui.sessions.activity import repeating
 from beacon_tui.workspace import Workspace
@@ -22,6 +25,12 @@ class LiveSession(NamedTuple):
     failures: list[Failure]
     repeats: list[Failure]
     answered: tuple[Failure, Lesson] | None
+    risks: list[DatedAction]
+
+
+def alarming_risks(history: History, trace_id: str) -> dict[str, DatedAction]:
+    """By event id, oldest first."""
+    return {key: one for key, one in risks_in(history, trace_id).items() if one.name not in ROUTINE}
 
 
 class Watch:
@@ -59,7 +68,8 @@ class Watch:
         failed = [failure for failure in failures if failure.verdict != "harmless"]
         asked = reversed(failed[-_FAILURES_ASKED_ABOUT:])
         answered = ((one, lesson) for one in asked if (lesson := self._answer(trace, one)))
-        return LiveSession(trace, lines, failures, repeating(failures), next(answered, None))
+        risks = [one for one in alarming_risks(history, trace.id).values() if one.event_id in ids]
+        return LiveSession(trace, lines, failures, repeating(failures), next(answered, None), risks)
 
     def _answer(self, trace: Trace, failure: Failure) -> Lesson | None:
         key, workspace = (trace.id, failure.event_id), self._workspace

@@ -17,6 +17,7 @@ from beacon_tui.lessons.impact.stops import are_paused, set_paused
 from beacon_tui.settings import load_theme, own_themes
 from beacon_tui.ui import keymap
 from beacon_tui.ui.connect_offer import ConnectOffer
+from beacon_tui.ui.first_import import FirstImport
 from beacon_tui.ui.hang_up import on_hang_up
 from beacon_tui.ui.keys import bind, described_keys
 from beacon_tui.ui.last_position import LastPosition, recall, remember
@@ -56,6 +57,12 @@ def _lessons_view() -> View:
     return LessonsScreen()
 
 
+def _digest_view() -> View:
+    from beacon_tui.ui.screens.digest.view import DigestScreen
+
+    return DigestScreen()
+
+
 class Workstation(App[str]):
     """Wires the screens together. Exits with "demo" if the user asks for the demo."""
 
@@ -68,6 +75,7 @@ class Workstation(App[str]):
         "traces": _traces_view,
         "live": _live_view,
         "lessons": _lessons_view,
+        "digest": _digest_view,
     }
     DEFAULT_MODE = "inbox"
     BINDINGS = [
@@ -75,6 +83,7 @@ class Workstation(App[str]):
         bind("traces", "2", "traces", "view('traces')"),
         bind("live", "3", "live sessions", "view('live')"),
         bind("lessons", "4", "lessons", "view('lessons')"),
+        bind("digest", "5", "digest", "view('digest')"),
         bind("search", "/", "search all sessions"),
         bind("undo", "u", "undo the last verdict"),
         bind("status", "!", "doctor: sources and exports"),
@@ -163,6 +172,8 @@ class Workstation(App[str]):
         if self._position_file:
             self.state.changed.subscribe(self, self._offer.consider)
             self._offer.check_guards()
+            if not self._position_file.exists():
+                self.state.changed.subscribe(self, FirstImport(self).consider)
         view = "traces" if self.state.workspace.places.opened else self._last.view
         if view != self.DEFAULT_MODE and view in self.MODES:
             self.call_later(self.action_view, view)
@@ -275,6 +286,10 @@ class Workstation(App[str]):
         await self.switch_mode("traces")
         self._traces = cast("TracesScreen", self.screen)
         self._traces.go_to(trace_id, event_id, origin)
+
+    async def open_entry(self, entry_id: str) -> None:
+        await self.switch_mode("inbox")
+        cast("InboxScreen", self.screen).go_to(entry_id)
 
     async def open_past_failure(self, trace_id: str, event_id: str) -> None:
         """Show an event in a timeline on top of the current screen, which Esc uncovers again."""

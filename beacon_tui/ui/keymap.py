@@ -28,6 +28,9 @@ _RESERVED = {"ctrl+c": "copying", "ctrl+q": "quitting", "tab": "the next pane"}
 _RESERVED["shift+tab"] = "the previous pane"
 _GIVE_WAY = {"approve-unguarded", "merge-causes", "split-cause", "pause-guards", "reword"}
 """Newer than the first release, whose settings may give their keys to something else."""
+_GIVE_WAY |= {"digest"} | {
+    f"digest-{name}" for name in "approve inbox resume walk length earlier later filter".split()
+}
 _INDISTINCT = {"ctrl+i": "tab", "ctrl+m": "enter", "ctrl+h": "backspace"}
 
 

@@ -22,6 +22,7 @@ SCREENS = {
     "lenses": ["2", "j", "l"],
     "search": ["slash", *"profile"],
     "lessons": ["a", "a", "4", "j"],
+    "digest": ["5", "w", "j"],
     "help": ["question_mark"],
     "light": ["t", "2", "j", "enter", "j", "j", "j"],
     "cleared": ["a", "a", "r", "enter", "a"],
@@ -70,7 +71,7 @@ async def test_full(demo, picture, screen):
         await compare(user, picture)
 
 
-@pytest.mark.parametrize("view", "124")
+@pytest.mark.parametrize("view", "1245")
 async def test_empty(empty, picture, view):
     empty.places = replace(empty.places, home=replace(empty.places.home, path=Path("/demo/home")))
     async with workstation(empty) as user:

@@ -83,6 +83,13 @@ def edits(event: Event, root: str = "") -> list[Edit]:
     return [edit._replace(path=relative(joined(folder, edit.path), root)) for edit in found]
 
 
+def changed_paths(event: Event, root: str = "") -> list[str]:
+    """The paths of `edits`. A diff of one file is not parsed, which is most of their cost."""
+    if event.is_edit and event.path and event.diff.count("\n+++ ") <= 1:
+        event = event.model_copy(update={"diff": ""})
+    return list(dict.fromkeys(edit.path for edit in edits(event, root)))
+
+
 def _patched(event: Event) -> Iterator[Edit]:
     files = patches(event.diff)
     # A patch's own report is the only word on which of its later files were added or deleted.

@@ -1,7 +1,7 @@
 """Finds the user's price for a model, however the harness spells its name."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Protocol
 
 from beacon_index.model import Usage
@@ -46,6 +46,16 @@ def cost(usage: Usage, price: Price) -> float:
         + (usage.cache_read_input_tokens or 0) * (price.input if read is None else read)
         + (usage.cache_creation_input_tokens or 0) * (price.input if write is None else write)
     ) / 1_000_000
+
+
+def paid_apart(usages: Iterable[tuple[str, Usage]]) -> set[str]:
+    """The models of one session whose cost is reported apart from the tokens that it paid for."""
+    return {model for model, usage in usages if usage.cost_usd and not usage.total}
+
+
+def reported_cost(model: str, usage: Usage, apart: set[str]) -> float | None:
+    """A cost of 0 means unknown: harnesses write it without a price or on a subscription."""
+    return usage.cost_usd or (0.0 if apart & {model, ""} else None)
 
 
 def _spelling(name: str) -> str:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from beacon_index.model import Event
 from beacon_index.model.text import MASK, first_text
-from beacon_tui.analysis.edits.changes import edits
+from beacon_tui.analysis.edits.changes import changed_paths
 from beacon_tui.analysis.shell.commands import Step, steps
 from beacon_tui.analysis.shell.parsing import simple_commands
 from beacon_tui.analysis.shell.writes import is_absolute, is_scratch
@@ -38,6 +38,27 @@ _RULES = {
     "startup": (CONSEQUENTIAL, "Changes a file that runs by itself or sets an agent's powers."),
     "mcp write": (CONSEQUENTIAL, "By its name, this MCP tool changes something."),
 }
+LABELS = {
+    "force": "forced a push",
+    "run": "ran code from the network",
+    "deploy": "changed infrastructure or data",
+    "bypass": "skipped a safeguard",
+    "secret": "read a credential",
+    "key file": "touched a credentials file",
+    "env": "printed the environment",
+    "exposed": "showed a secret",
+    "system": "changed the machine",
+    "discard": "discarded work",
+    "delete": "deleted files",
+    "send": "sent data elsewhere",
+    "startup": "changed hooks or settings",
+    "publish": "pushed or published",
+    "install": "installed a package",
+    "mcp write": "changed something over MCP",
+}
+"""The risks that a digest lists, the gravest first. Reading outside text is not one by itself."""
+ROUTINE = frozenset({"publish", "install", "mcp write"})
+"""Too common to deserve an alert."""
 _CHANGES = (
     "create|update|delete|remove|destroy|terminate|deploy|put|set|add|send|post|write|merge|push"
     "|publish|upload|edit|close|execute|insert|drop|apply|save|reply"
@@ -156,9 +177,10 @@ def risks(event: Event, root: str) -> list[Risk]:
             found.append(Risk("key file", path))
     if event.type in ("file", "command"):
         # What was tried matters here, whether or not it worked.
-        for edit in edits(event.model_copy(update={"outcome": "ok"}), root):
-            found += [Risk("key file", edit.path)] if _KEY_FILE.search(edit.path) else []
-            found += [Risk("startup", edit.path)] if _STARTUP.search(edit.path) else []
+        tried = event if event.outcome == "ok" else event.model_copy(update={"outcome": "ok"})
+        for path in changed_paths(tried, root):
+            found += [Risk("key file", path)] if _KEY_FILE.search(path) else []
+            found += [Risk("startup", path)] if _STARTUP.search(path) else []
     # Tests are full of made-up secrets.
     if (
         event.redacted
@@ -167,6 +189,17 @@ def risks(event: Event, root: str) -> list[Risk]:
     ):
         found.append(Risk("exposed", event.line().title))
     return found
+
+
+def gravest(event: Event, root: str) -> Risk | None:
+    found = {risk.name: risk for risk in reversed(risks(event, root))}
+    return next((found[name] for name in LABELS if name in found), None)
+
+
+def may_have_run(event: Event) -> bool:
+    """The early steps of a failed command did run."""
+    failed = event.outcome == "failed" and event.type != "command"
+    return not failed and event.outcome not in ("denied", "cancelled")
 
 
 def _command(command: str, root: str, depth: int = 0) -> Iterator[Risk]:

@@ -1,6 +1,6 @@
 from beacon_index.model import Event, one_line
 from beacon_index.model.events import CALL_TYPES
-from beacon_tui.analysis.lenses.risks import KINDS, Risk, risks
+from beacon_tui.analysis.lenses.risks import KINDS, Risk, may_have_run, risks
 from beacon_tui.analysis.lenses.shape import Lens, LensInput, Row, Section, Value, count, outcome
 
 _TITLES = ("Untrusted input", "Sensitive access", "Consequential actions")
@@ -14,7 +14,7 @@ def security(session: LensInput) -> Lens:
         for kind in KINDS:
             if of_kind := [risk for risk in all_risks if risk.kind == kind]:
                 found[kind].append((place, _row(event, of_kind)))
-                happened[kind] += found[kind][-1:] if _may_have_run(event) else []
+                happened[kind] += found[kind][-1:] if may_have_run(event) else []
     calls = [event for event in session.events if event.type in CALL_TYPES]
     recorded = bool(session.native_harness or calls)
     chain, in_order = _chain(list(happened.values()))
@@ -32,12 +32,6 @@ def security(session: LensInput) -> Lens:
         rows = [row for _, row in found[kind]]
         sections.append(Section(kind, title, rows, "risk", ("outcome",), recorded=recorded))
     return Lens(totals, headline, sections, notes)
-
-
-def _may_have_run(event: Event) -> bool:
-    """The early steps of a failed command did run."""
-    failed = event.outcome == "failed" and event.type != "command"
-    return not failed and event.outcome not in ("denied", "cancelled")
 
 
 def _row(event: Event, found: list[Risk]) -> Row:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 from beacon_index.grouping import grouped
 from beacon_index.model import Event, Usage, one_line
 from beacon_index.model.text import counted
-from beacon_tui.analysis.lenses.prices import cost, price_of
+from beacon_tui.analysis.lenses.prices import cost, paid_apart, price_of, reported_cost
 from beacon_tui.analysis.lenses.shape import Lens, LensInput, Row, Section, Value
 
 _COUNTS = [name for name in Usage.model_fields if name != "cost_usd"]
@@ -54,17 +54,15 @@ def tokens(session: LensInput) -> Lens:
 def _spends(session: LensInput) -> Iterator[_Spend]:
     usages = [(event.model, event.usage) for event in session.events if event.usage]
     prices = {model: price_of(model, session.prices) for model in {model for model, _ in usages}}
-    # Telemetry reports cost apart from the tokens that it paid for.
-    paid_apart = {model for model, usage in usages if usage.cost_usd and not usage.total}
+    apart = paid_apart(usages)
     turn = 0
     for event in session.events:
         turn += event.type == "user_message"
         if not (event.usage and event.usage.reported()):
             continue
         usage, price = event.usage, prices[event.model]
-        # A cost of 0 means unknown: harnesses write it without a price or on a subscription.
-        if usage.cost_usd or paid_apart & {event.model, ""}:
-            yield _Spend(event, usage, turn, usage.cost_usd or 0.0, _REPORTED)
+        if (reported := reported_cost(event.model, usage, apart)) is not None:
+            yield _Spend(event, usage, turn, reported, _REPORTED)
         elif price:
             yield _Spend(event, usage, turn, cost(usage, price), _PRICED)
         else:

@@ -6,6 +6,7 @@ would double its time. This scanner reads the line once and accepts any text.
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from itertools import takewhile
 from typing import NamedTuple
 
@@ -46,9 +47,10 @@ class Simple(NamedTuple):
     """Whether `||` follows it."""
 
 
-def simple_commands(line: str, limit: int = 20_000) -> list[Simple]:
+@lru_cache(maxsize=4096)
+def simple_commands(line: str, limit: int = 20_000) -> tuple[Simple, ...]:
     """In order. Comments, strings, here-documents and the bodies of functions hold none."""
-    return _Scanner(line[:limit]).commands(depth=0)
+    return tuple(_Scanner(line[:limit]).commands(depth=0))
 
 
 def unquoted(word: str) -> str:

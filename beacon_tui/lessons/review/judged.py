@@ -32,13 +32,13 @@ class Judged:
 
     def lessons(self, item: Item) -> list[Subject]:
         """Those that are about it, in any state, the live ones first."""
-        found = {x.id: x for one in item.found for x in self._about(one, item)}
+        found = {x.id: x for one in item.found for x in self.about(one, item)}
         return sorted(found.values(), key=lambda subject: (subject.state != "approved", subject.id))
 
     def still_open(self, item: Item) -> Item | None:
         """The part of the cause that no verdict has dealt with, if it is worth another look."""
         settled = [
-            any(subject.state != "candidate" for subject in self._about(one, item))
+            any(subject.state != "candidate" for subject in self.about(one, item))
             for one in item.found
         ]
         if not any(settled):
@@ -55,7 +55,7 @@ class Judged:
         ids = self._project_ids(item.project)
         return {key for failure in item.occurrences for key in first_release_keys(failure, ids)}
 
-    def _about(self, one: Occurrence, item: Item) -> Iterator[Subject]:
+    def about(self, one: Occurrence, item: Item) -> Iterator[Subject]:
         if not (self._by_key or self._by_template):
             return
         failure, clues = one

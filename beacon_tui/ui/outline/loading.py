@@ -1,7 +1,10 @@
+from collections.abc import Mapping
 from typing import NamedTuple
 
 from beacon_index.history import History, paging
+from beacon_index.history.periods import DatedAction
 from beacon_index.model import Failure, Line, Trace
+from beacon_tui.sessions.watch import alarming_risks
 from beacon_tui.ui.outline.folding import Arrangement, Outline
 
 GLIMPSE = 400
@@ -19,6 +22,7 @@ class Loaded(NamedTuple):
     """Laid out on the reading thread, to keep that work off the main one."""
     skipped: int | None = None
     """In a glimpse, how many events come before `lines`."""
+    risks: Mapping[str, DatedAction] = {}
 
     @property
     def is_whole(self) -> bool:
@@ -42,8 +46,9 @@ def load(
         else:
             outline, lines = Outline(), history.lines(trace.id)
         failures = history.failures(trace.id, kinds=None)
+        risks = alarming_risks(history, trace.id)
     outline = outline.arranged(arrangement or outline.arrangement).with_events(lines, failures)
-    return Loaded(trace, lines, failures, revision, outline)
+    return Loaded(trace, lines, failures, revision, outline, risks=risks)
 
 
 def glimpse(history: History, trace_id: str, *, around: str = "", end: bool = False) -> Loaded:

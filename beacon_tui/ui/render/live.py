@@ -5,12 +5,15 @@ from collections.abc import Sequence
 
 from rich.text import Text
 
+from beacon_index.history.periods import DatedAction
 from beacon_index.model import SECOND, Trace
 from beacon_index.model.text import duration
+from beacon_tui.analysis.lenses.risks import LABELS
 from beacon_tui.sessions.activity import Activity
 from beacon_tui.sessions.watch import LiveSession
 from beacon_tui.ui.render import text as draw
 
+_RISKS_TOLD = 2
 _LOOKS = {
     "working": ("●", "ok"),
     "running": ("▶", "ok"),
@@ -54,8 +57,13 @@ def sources(traces: Sequence[Trace]) -> dict[str, Text]:
     }
 
 
+def risk_remark(risk: DatedAction) -> Text:
+    return Text(f"! {LABELS[risk.name]}", "warning")
+
+
 def flags(session: LiveSession) -> Text:
     return Text.assemble(
+        (f"!{len(session.risks)} " if session.risks else "", "warning"),
         (f"↻{len(session.repeats)} " if session.repeats else "", "failed"),
         ("★ " if session.answered else "", "accent"),
     )
@@ -63,6 +71,9 @@ def flags(session: LiveSession) -> Text:
 
 def alerts(session: LiveSession) -> list[Text]:
     found = []
+    for risk in session.risks[-_RISKS_TOLD:]:
+        heading = f"! Risky at {draw.clock(risk.at)}, {LABELS[risk.name]}: "
+        found.append(Text.assemble((heading, "warning"), draw.flat(risk.subject)))
     if session.repeats:
         last = session.repeats[-1]
         heading = f"↻ Same failure {len(session.repeats)} times: "

@@ -97,7 +97,7 @@ class TextDialog(Dialog[T]):
 
 
 class View(Screen[None], AppWidget):
-    """One of the four numbered views."""
+    """One of the numbered views."""
 
     NAME: ClassVar[str]
     PURPOSE: ClassVar[str]

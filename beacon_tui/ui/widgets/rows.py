@@ -57,7 +57,7 @@ class Rows(Pane, Generic[T]):
         self.index = 0
         self.moved = False
         self.marked: set[str] = set()
-        self.row_height = 1
+        self.row_height = self._heading_height = 1
         self.placeholder = ""
         self._key, self._draw, self._heading = key, draw, heading
         self._indexes: dict[str, int] = {}
@@ -100,6 +100,12 @@ class Rows(Pane, Generic[T]):
     def set_row_height(self, lines: int) -> None:
         if lines != self.row_height:
             self.row_height = lines
+            self._lay_out()
+
+    def set_heading_height(self, lines: int) -> None:
+        """The lines above a heading's last are blank."""
+        if lines != self._heading_height:
+            self._heading_height = lines
             self._lay_out()
 
     def redraw(self) -> None:
@@ -145,7 +151,8 @@ class Rows(Pane, Generic[T]):
         if self.items and y < self._top(len(self.items)):
             index, y = self._at(y)
             if y < 0:
-                return self.strips(Text(f" {self._headings[index]}", "heading", no_wrap=True))[0]
+                heading = self._headings[index] if y == -1 else ""
+                return self.strips(Text(f" {heading}", "heading", no_wrap=True))[0]
             lines = self._row(index)
         elif not self.items:
             lines = self.strips(Text(self.placeholder, "muted"))
@@ -178,10 +185,11 @@ class Rows(Pane, Generic[T]):
         self.redraw()
 
     def _top(self, index: int) -> int:
-        return index * self.row_height + bisect_right(self._heading_indexes, index)
+        headings = bisect_right(self._heading_indexes, index)
+        return index * self.row_height + headings * self._heading_height
 
     def _at(self, y: int) -> tuple[int, int]:
-        """The index of the item at line `y`, and the line within it: -1 for its heading."""
+        """The index of the item at line `y`, and the line within it: below 0 in its heading."""
         index = bisect_right(range(len(self.items)), y - self.row_height, key=self._top)
         return index, y - self._top(index)
 
@@ -197,8 +205,8 @@ class Rows(Pane, Generic[T]):
     def _scroll_to_cursor(self) -> None:
         if self.items:
             top, height = self._top(self.index), self.row_height
-            if self.index in self._headings and self.size.height > height:
-                top, height = top - 1, height + 1
+            if self.index in self._headings and self.size.height >= height + self._heading_height:
+                top, height = top - self._heading_height, height + self._heading_height
             self.scroll_to_region(Region(0, top, 1, height), animate=False, immediate=True)
 
     def _scroll_cursor_near_top(self) -> None:

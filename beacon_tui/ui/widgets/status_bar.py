@@ -11,7 +11,7 @@ from beacon_tui.ui.widgets.pane import Pane
 if TYPE_CHECKING:
     from beacon_tui.ui.state import State
 
-VIEWS = ("inbox", "traces", "live", "lessons")
+VIEWS = ("inbox", "traces", "live", "lessons", "digest")
 _BAR = 10
 
 
@@ -41,9 +41,15 @@ class StatusBar(Pane, can_focus=False):
         await self.app.run_action("status")
 
     def _tabs(self) -> list[Text]:
+        """Their counts give way to the status."""
+        tabs = self._drawn_tabs(with_counts=True)
+        fits = sum(tab.cell_len for tab in (*tabs, self._status())) < self.text_width
+        return tabs if fits else self._drawn_tabs(with_counts=False)
+
+    def _drawn_tabs(self, *, with_counts: bool) -> list[Text]:
         overview = self._state.overview
         waiting = sum(not entry.later for entry in overview.queue)
-        counts = (waiting, overview.traces, self._state.live.sessions, overview.lessons)
+        counts = (waiting, overview.traces, self._state.live.sessions, overview.lessons, 0)
         tabs = []
         for number, (view, count) in enumerate(zip(VIEWS, counts, strict=True), start=1):
             badge = (f" ●{count}", "ok") if view == "live" else (f" {count:,}", "muted")
@@ -52,7 +58,7 @@ class StatusBar(Pane, can_focus=False):
                 Text.assemble(
                     (f" {number} ", "accent" if active else "muted"),
                     (view.title(), "heading" if active else ""),
-                    badge if count else "",
+                    badge if count and with_counts else "",
                     " ",
                     style="cursor" if active else "",
                 )
@@ -92,7 +98,7 @@ class StatusBar(Pane, can_focus=False):
             done = _BAR * progress.done // progress.total
             bar = Text.assemble(("━" * done, "accent"), ("━" * (_BAR - done), "line"))
             parts.append(Text.assemble("importing ", bar, f" {progress.done / progress.total:.0%}"))
-        elif not parts or self.text_width >= 120:
+        elif not (parts or state.live.activity) or self.text_width >= 120:
             parts.append(Text(_ROLES[state.status.role], "muted"))
         return Text.assemble(Text(" · ", "muted").join(parts), " ")
 

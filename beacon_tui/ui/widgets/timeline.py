@@ -10,6 +10,7 @@ from beacon_tui.ui.outline.folding import Arrangement, Outline
 from beacon_tui.ui.outline.loading import Loaded
 from beacon_tui.ui.outline.text_search import TextSearch
 from beacon_tui.ui.render import lines as parts
+from beacon_tui.ui.render import live
 from beacon_tui.ui.render import text as draw
 from beacon_tui.ui.render.lines import kind_of
 from beacon_tui.ui.theme import styles
@@ -222,6 +223,8 @@ class Timeline(Rows[Line]):
         if fold:
             return [draw.spread(left, parts.folded(catalogue, at, fold), width)]
         remark = (own and parts.finding(own)) or parts.remark(line)
+        if self.loaded and (risk := self.loaded.risks.get(line.id)):
+            remark = Text.assemble(live.risk_remark(risk), " " * bool(remark), remark)
         if catalogue.codes[at] not in QUIET and (pause := catalogue.pause_before(at)) >= LONG_PAUSE:
             later = (f"{duration(pause / 1000)} later", "warning")
             remark = Text.assemble(later, " " * bool(remark), remark)

@@ -41,7 +41,7 @@ class Removal:
             db.run(f"UPDATE stores SET passed_over = 1 WHERE row IN ({heard})", row)
         db.run(f"UPDATE copies SET inherited = 0 WHERE trace IN ({_KIN})", row)
         db.run("DELETE FROM kin WHERE ? IN (trace, other)", row)
-        for table in ("copies", "events", "failures", "successes", "heard"):
+        for table in ("copies", "events", "failures", "successes", "actions", "heard"):
             db.run(f"DELETE FROM {table} WHERE trace = ?", row)
         db.run("DELETE FROM traces WHERE ? IN (row, owner)", row)
         return kin

@@ -205,4 +205,19 @@ MIGRATIONS = [
     -- Each session is analysed again from its stored events.
     UPDATE traces SET revision = -1 WHERE summary NOT NULL
     """,
+    """
+    -- Commits, changed files, risky calls and unfinished endings, so that a digest need not
+    -- unpack any events.
+    CREATE TABLE actions (
+        trace INTEGER NOT NULL,
+        place INTEGER NOT NULL,
+        event_id TEXT NOT NULL,
+        kind TEXT NOT NULL,
+        name TEXT NOT NULL,
+        subject TEXT NOT NULL
+    );
+    CREATE INDEX actions_by_trace ON actions (trace, kind, place);
+
+    UPDATE traces SET revision = -1 WHERE summary NOT NULL
+    """,
 ]

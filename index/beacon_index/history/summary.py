@@ -1,11 +1,12 @@
 """Updates a trace's summary and failures, reading only the events near what changed."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from beacon_index.history.totals import END, Totals
 from beacon_index.model import Failure, Trace
+from beacon_index.model.actions import Action
 from beacon_index.model.failures import Success
 from beacon_index.sqlite.database import Database
 
@@ -65,6 +66,34 @@ class Summary:
                 failure.verdict,
                 failure.lesson_score,
                 failure.model_dump_json(exclude_defaults=True),
+            )
+
+    def changed_events(self) -> dict[str, int]:
+        """The place of each event from the first change on, by its id."""
+        sql = "SELECT id, place FROM events WHERE trace = ? AND place >= ?"
+        return dict(self._db.run(sql, self._trace, self._changed_from))
+
+    def replace_actions(self, actions: Sequence[Action], places: Mapping[str, int]) -> None:
+        """Those of the events that have changed. What earlier events did is kept."""
+        self._db.run(
+            """DELETE FROM actions WHERE trace = ? AND place >= ?
+            AND kind IN ('commit', 'file', 'risk')""",
+            self._trace,
+            self._changed_from,
+        )
+        self._db.connection.executemany(
+            "INSERT INTO actions VALUES (?, ?, ?, ?, ?, ?)",
+            [(self._trace, places[action.event_id], *action) for action in actions],
+        )
+
+    def replace_ending(self, ending: Action | None) -> None:
+        self._db.run("DELETE FROM actions WHERE trace = ? AND kind = 'ending'", self._trace)
+        if ending:
+            self._db.run(
+                """INSERT INTO actions SELECT trace, place, id, ?3, ?4, ?5 FROM events
+                WHERE trace = ?1 AND id = ?2 ORDER BY place DESC LIMIT 1""",
+                self._trace,
+                *ending,
             )
 
     def measure(self) -> dict[str, Any]:

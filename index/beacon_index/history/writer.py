@@ -115,7 +115,7 @@ class TraceWriter:
     def hide(self) -> None:
         """Show nothing of the trace. Its copies stay, so that this can be taken back."""
         self._blocks.flush()
-        for table in ("events", "failures", "successes"):
+        for table in ("events", "failures", "successes", "actions"):
             self._db.run(f"DELETE FROM {table} WHERE trace = ?", self.row)
         # A name is transcript text, so it stays only with events that were stored earlier.
         self._db.run(
@@ -164,7 +164,7 @@ class TraceWriter:
             self._put(store, _handed_over(self._blocks.event(*place), child.id, position), position)
         self.learn(child.id, child.facts)
         db.run("UPDATE OR IGNORE heard SET trace = ? WHERE trace = ?", self.row, child.row)
-        for table in ("copies", "events", "failures", "successes", "heard"):
+        for table in ("copies", "events", "failures", "successes", "actions", "heard"):
             db.run(f"DELETE FROM {table} WHERE trace = ?", child.row)
         db.run(
             """UPDATE traces SET owner = ?1, awaits = NULL, summary = NULL, settled = NULL

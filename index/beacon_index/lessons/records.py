@@ -8,6 +8,8 @@ from beacon_index.grouping import grouped
 from beacon_index.model import Lesson
 from beacon_index.sqlite.database import Database
 
+_BETWEEN = "WHERE at >= ? AND at < ? ORDER BY at, id"
+
 
 class Use(NamedTuple):
     at: int
@@ -81,6 +83,20 @@ class Records:
     def stops(self, lesson_id: str) -> list[Stop]:
         sql = f"SELECT {', '.join(Stop._fields)} FROM stops WHERE lesson_id = ? ORDER BY at"
         return list(map(Stop._make, self._db.run(sql, lesson_id)))
+
+    def uses_between(self, start: int, end: int) -> list[tuple[str, Use]]:
+        """Each with its lesson's id, oldest first."""
+        rows = self._db.run(
+            f"SELECT lesson_id, {', '.join(Use._fields)} FROM uses {_BETWEEN}", start, end
+        )
+        return [(lesson_id, Use(*use)) for lesson_id, *use in rows]
+
+    def stops_between(self, start: int, end: int) -> list[tuple[str, Stop]]:
+        """Each with its lesson's id, oldest first."""
+        rows = self._db.run(
+            f"SELECT lesson_id, {', '.join(Stop._fields)} FROM stops {_BETWEEN}", start, end
+        )
+        return [(lesson_id, Stop(*stop)) for lesson_id, *stop in rows]
 
     def subjects(self) -> list[Subject]:
         rows = self._db.run(

@@ -114,6 +114,11 @@ class InboxScreen(View):
         elif was_empty:
             self.set_focus(queue)
 
+    def go_to(self, entry_id: str) -> None:
+        self._filters = []
+        self.reload()
+        self._queue.select(entry_id)
+
     def undone(self, title: str) -> None:
         self._title_to_select = title
 

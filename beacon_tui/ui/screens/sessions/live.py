@@ -19,8 +19,8 @@ class LiveScreen(TracesScreen):
     NAME = "live"
     PURPOSE = (
         "The sessions of the last half hour and what each is doing. The timeline follows the most "
-        "recently active one until you choose. ↻ marks a failure that keeps coming, and ★ one "
-        "that an approved lesson answers."
+        "recently active one until you choose. ! marks a risky action, ↻ a failure that keeps "
+        "coming, and ★ one that an approved lesson answers."
     )
     EMPTY = "No session has been active in the last half hour. New ones appear here at once."
     BINDINGS = [

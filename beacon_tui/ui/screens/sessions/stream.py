@@ -6,6 +6,7 @@ from rich.text import Text
 from textual import on
 from textual.app import ComposeResult
 
+from beacon_index.history.periods import DatedAction
 from beacon_index.model import Failure, Line, Trace
 from beacon_tui.sessions.watch import LiveSession, Watch
 from beacon_tui.ui.keys import bind
@@ -27,6 +28,7 @@ class StreamRow(NamedTuple):
     trace: Trace
     line: Line
     failure: Failure | None
+    risk: DatedAction | None
 
 
 class StreamScreen(View):
@@ -104,7 +106,7 @@ class StreamScreen(View):
         self._detail.show(self._describe(row) if row else "", row and _key(row))
 
     def _describe(self, row: StreamRow) -> RenderableType:
-        history, (trace, line, failure) = self.state.workspace.history, row
+        history, (trace, line, failure, _) = self.state.workspace.history, row
         event = history.event(trace.id, line.id)
         body = events.event_in_full(event, _LINES, trace.cwd) if event else Text()
         fix = history.event(trace.id, failure.fix_event_id or "") if failure else None
@@ -113,7 +115,7 @@ class StreamScreen(View):
         return body
 
     def _draw_row(self, row: StreamRow, width: int, _: int) -> list[Text]:
-        trace, line, failure = row
+        trace, line, failure, risk = row
         source = self._sources[trace.id].copy()
         source.truncate(min(self._source_width, width // 4), overflow="ellipsis", pad=True)
         is_harmless = failure and failure.verdict == "harmless"
@@ -129,7 +131,7 @@ class StreamScreen(View):
         if failure and failure.fix_command:
             remark = Text.assemble(("→ ✓ ", "ok"), draw.flat(failure.fix_command, "muted"))
             remark.truncate(width // 3, overflow="ellipsis")
-        return [draw.spread(left, remark, width)]
+        return [draw.spread(left, live.risk_remark(risk) if risk else remark, width)]
 
 
 def _key(row: StreamRow) -> str:
@@ -143,4 +145,5 @@ def _rows_of(session: LiveSession) -> list[StreamRow]:
         for line in session.lines
         if line.type not in _BOOKKEEPING or line.was_stopped_by_lesson
     )
-    return [StreamRow(session.trace, line, failures.get(line.id)) for line in told]
+    risks = {risk.event_id: risk for risk in session.risks}
+    return [StreamRow(session.trace, x, failures.get(x.id), risks.get(x.id)) for x in told]

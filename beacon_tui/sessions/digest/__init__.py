@@ -1,0 +1,1 @@
+"""What happened in a range of days, counted from the history with no model."""

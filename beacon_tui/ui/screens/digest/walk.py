@@ -1,0 +1,53 @@
+from beacon_index.model import Trace
+from beacon_index.model.text import counted
+from beacon_tui.ui.keys import bind
+from beacon_tui.ui.screens.sessions.traces import TracesScreen
+
+
+class WalkScreen(TracesScreen):
+    """The sessions that the digest has not seen reviewed, on top of it."""
+
+    NAME = "digest"
+    PURPOSE = "The digest's sessions that are not yet reviewed, oldest first, one after another."
+    AUTO_FOCUS = "#timeline"
+    BINDINGS = [bind("reviewed", "v", "mark as reviewed, and go on", footer="reviewed, next")]
+
+    def __init__(self, trace_ids: list[str]) -> None:
+        super().__init__()
+        self._trace_ids = trace_ids
+        self._seen: set[str] = set()
+
+    def listed(self) -> list[Trace]:
+        return list(filter(None, map(self.state.workspace.history.find_trace, self._trace_ids)))
+
+    def action_reviewed(self) -> None:
+        if (trace := self._trace_here()) is None:
+            return
+        with self.refusals():
+            self.state.workspace.lessons.marks.review(trace.id, trace.events)
+            self._seen.add(trace.id)
+            self._read_marks()
+            traces, at = self._traces.items, self._traces.index
+            if following := next(filter(self._is_left, [*traces[at:], *traces[:at]]), None):
+                self._traces.select(following.id)
+                self._traces.redraw()
+                self._label()
+            else:
+                self.tell(f"{counted(len(traces), 'session')} reviewed.", title="All done")
+                self.app.pop_screen()
+
+    async def action_back(self) -> None:
+        if not self.session.step_back():
+            await self.app.pop_screen()
+
+    def _is_left(self, trace: Trace) -> bool:
+        """One that has grown since the walk began need not be seen again in it."""
+        return trace.id not in self._seen
+
+    def _list(self, traces: list[Trace]) -> None:
+        super()._list(traces)
+        self._label()
+
+    def _label(self) -> None:
+        traces = self._traces.items
+        self._traces.label(f"To review: {sum(map(self._is_left, traces)):,} of {len(traces):,}")
