@@ -5,6 +5,7 @@ from datetime import date
 import pytest
 from markdown_it import MarkdownIt
 
+from beacon_index.history.schema import UNDERIVED
 from beacon_index.model import SECOND, UserError, parse_time
 from beacon_index.recall.guards import Attempt, record_stop
 from beacon_tui.analysis.endings import PLEASANTRIES, closing_question
@@ -118,6 +119,18 @@ def test_forks_and_sub_agents_count_once(home, workspace):
     )
     found = digest(workspace)
     assert (figures(found), found["unfinished"]) == ([2, 1, 0, 1110], [])
+
+
+def test_an_upgrade_finds_what_earlier_forks_did(home, workspace, monkeypatch):
+    shared = [ask(0), reply(1)]
+    r.append(r.claude_file(home), *shared, *commit(2, "1111111", "One"))
+    fork = (*shared, *commit(4, "2222222", "Two"))
+    r.append(r.claude_file(home, "fork"), *(one | {"sessionId": "fork"} for one in fork))
+    db = r.ingest(workspace).db
+    db.run("DELETE FROM actions")
+    db.run("UPDATE traces SET revision = ?", UNDERIVED)
+    monkeypatch.setattr("beacon_tui.ingest.ingestor._SALVAGED_AT_ONCE", 1)
+    assert digest(workspace)["commits"] == 2
 
 
 def test_cost_by_model_says_what_it_leaves_out_and_filters_apply(home, places):

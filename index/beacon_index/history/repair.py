@@ -9,7 +9,7 @@ from pathlib import Path
 import zstandard
 from pydantic import TypeAdapter
 
-from beacon_index.history.schema import MIGRATIONS
+from beacon_index.history.schema import MIGRATIONS, UNDERIVED
 from beacon_index.model import Cursor, Fact, Failure, Project, Trace
 from beacon_index.model.text import counted
 from beacon_index.sqlite import database, salvage
@@ -26,8 +26,6 @@ _DOCUMENTS: dict[tuple[str, str], Callable[[str], object]] = {
     ("failures", "failure"): Failure.model_validate_json,
     ("directories", "project"): Project.model_validate_json,
 }
-_UNDERIVED = -1
-"""The revision of a salvaged trace, until its events have been derived from its copies."""
 
 
 def is_whole(db: Database) -> bool:
@@ -64,7 +62,7 @@ def repair(path: Path) -> str:
 
 def underived(db: Database, limit: int) -> list[str]:
     sql = "SELECT id FROM traces WHERE revision = ? LIMIT ?"
-    return [name for (name,) in db.run(sql, _UNDERIVED, limit)]
+    return [name for (name,) in db.run(sql, UNDERIVED, limit)]
 
 
 def mark_derived(db: Database, trace_id: str) -> None:
@@ -104,7 +102,7 @@ def _make_consistent(db: Database) -> None:
             SELECT DISTINCT store, '', '', '', 0 FROM heard""",
         "UPDATE stores SET cursor = '{}'",
         f"""UPDATE traces SET summary = NULL, settled = NULL, last_block = NULL,
-            revision = iif(owner IS NULL, {_UNDERIVED}, 0)""",
+            revision = iif(owner IS NULL, {UNDERIVED}, 0)""",
     ):
         db.run(statement)
 

@@ -1,3 +1,6 @@
+UNDERIVED = -1
+"""The revision of a salvaged or migrated trace, until it has been derived again from its copies."""
+
 MIGRATIONS = [
     """
     CREATE TABLE meta (identity TEXT NOT NULL, revision INTEGER NOT NULL, exclusions TEXT NOT NULL);

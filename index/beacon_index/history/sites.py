@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterable
 from typing import Literal, NamedTuple
 
 from beacon_index.checkout.joining import Shared, Site
+from beacon_index.history.schema import UNDERIVED
 from beacon_index.model import digest
 from beacon_index.sqlite.database import Database
 
@@ -168,7 +169,8 @@ class SiteTable:
     def relabel(self, site: int, revision: int) -> list[str]:
         """Give the site's project to its traces' summaries. Returns those that had another."""
         rows = self._db.run(
-            """UPDATE traces SET revision = ?, summary = json_set(summary, '$.project.id', project)
+            f"""UPDATE traces SET revision = iif(revision = {UNDERIVED}, revision, ?),
+            summary = json_set(summary, '$.project.id', project)
             FROM visits JOIN sites ON site = sites.row WHERE site = ? AND trace = traces.row
             AND json_extract(summary, '$.project.id') != project RETURNING id""",
             revision,

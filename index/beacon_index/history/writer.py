@@ -12,6 +12,7 @@ from beacon_index.history.rows import (
     usage_columns,
     usage_from,
 )
+from beacon_index.history.schema import UNDERIVED
 from beacon_index.history.summary import Summary
 from beacon_index.history.totals import END, USAGE_SUMS
 from beacon_index.model import Event, Fact, Line, Result, Usage, combine, fold_facts
@@ -34,17 +35,19 @@ class TraceWriter:
         self._db = db
         self._revision = revision
         db.run("INSERT OR IGNORE INTO traces (id) VALUES (?)", trace_id)
-        self.row, self.id, self.is_hidden, self.awaits = db.run(
-            """SELECT row, id, hidden, awaits FROM traces
+        self.row, self.id, self.is_hidden, self.awaits, was = db.run(
+            """SELECT row, id, hidden, awaits, revision FROM traces
             WHERE row = (SELECT coalesce(owner, row) FROM traces WHERE id = ?)""",
             trace_id,
         ).fetchone()
         self.touched: set[int] = set()
         self._blocks = BlockWriter(db, self.row)
-        self._changed_from = 0 if self.is_hidden else END
+        # A fork is written along with its kin, which may be before its own turn to be derived.
+        starts_over = self.is_hidden or was == UNDERIVED
+        self._changed_from = 0 if starts_over else END
         self._last_stored = db.value("SELECT coalesce(max(row), 0) FROM copies")
         sql = "SELECT 1 FROM copies WHERE trace = ? AND channel > ''"
-        self.needs_regrouping = bool(self.is_hidden or db.value(sql, self.row))
+        self.needs_regrouping = bool(starts_over or db.value(sql, self.row))
         """False while the trace has one source, so that there are no copies to merge."""
 
     @property
