@@ -45,6 +45,10 @@ def newline_of(text: str) -> str:
     return "\r\n" if "\r\n" in text else "\n"
 
 
+def _is_only_comments(text: str) -> bool:
+    return text.lstrip()[:1] == "/" and not _blanked(_COMMENT, text).strip()
+
+
 class Document:
     """Raises `ValueError` for a text that is not JSON, comments and trailing commas apart.
 
@@ -53,8 +57,13 @@ class Document:
 
     def __init__(self, text: str, *, json5: bool = False) -> None:
         self._json5 = json5
+        self.supplied = ""
+        """The empty object that was put after a text of comments alone."""
+        if _is_only_comments(text):
+            newline = newline_of(text)
+            self.supplied = f"{{}}{newline}" if text.endswith("\n") else f"{newline}{{}}"
         try:
-            self._take(text)
+            self._take(text + self.supplied)
         except RecursionError:
             raise ValueError("it is nested too deeply") from None
 

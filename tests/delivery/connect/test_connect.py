@@ -74,6 +74,14 @@ def test_every_harness_is_connected_once_and_leaves_no_trace(home):
         (".config/opencode/opencode.jsonc", '{\n  "mcp": {},\n}\n'),
         (".cursor/hooks.json", "{}\n"),
         (".cursor/hooks.json", '{"version": 1, "hooks": {}}'),
+        (".cursor/hooks.json", '{"hooks": {}}'),
+        (".cursor/hooks.json", '{\n  "hooks": {\n    "stop": [{"command": "a"}]\n  }\n}\n'),
+        (".cursor/hooks.json", '{"note": "mine", "hooks": {"preToolUse": [{"command": "a"}]}}'),
+        (".cursor/hooks.json", "// none yet\n"),
+        (GEMINI, "// nothing yet\n/* {\n} */\n"),
+        (GEMINI, "// no line end"),
+        (OPENCLAW, "\n/* it's empty */ "),
+        (CODEX, "# nothing yet\n"),
         (CODEX, ""),
         (CODEX, 'model = "x" # no line end'),
         (CODEX, '[mcp_servers.a]\ncommand = "a"\n\n# mine\n[tui]\nx = 1\n\n\n'),
@@ -250,3 +258,13 @@ def test_doctor_notices_what_a_second_connect_repairs(home, places, tmp_path, mo
     run(places)
     assert [c.problems for c in connections(places)] == [[], [], []]
     assert (home / ".codex/hooks.json").read_text().count("hook codex_cli") == 5
+
+
+def test_cursors_version_stays_for_hooks_that_were_added_since(home, places):
+    path = put(home, ".cursor/hooks.json", "{}")
+    run(places)
+    document = json.loads(path.read_text())
+    document["hooks"]["stop"] = [{"command": "a"}]
+    path.write_text(json.dumps(document))
+    run(places, undo=True)
+    assert json.loads(path.read_text()) == {"version": 1, "hooks": {"stop": [{"command": "a"}]}}

@@ -24,6 +24,8 @@ class Receipt(BaseModel):
     created: bool = False
     blank: str | None = None
     """Its text, if that was only white space."""
+    supplied: str = ""
+    """What was put after its text, if that was only comments."""
     added: list[Address] = []
     """What was added only to hold our entries."""
     filled: list[tuple[Address, str]] = []
@@ -79,6 +81,7 @@ def put(
 ) -> None:
     """Append to a container, which is made if need be."""
     kind = dict if key else list
+    receipt.supplied = document.supplied or receipt.supplied
     if (held := document.get(parent)) is None:
         above = document.get(parent[:-1])
         if isinstance(above, dict) and parent[-1] in above:
@@ -100,13 +103,18 @@ def tidied(document: Document, receipt: Receipt) -> str:
     for address in sorted(receipt.added, key=len, reverse=True):
         if is_empty(address):
             document.remove(address)
-    if ("version",) in receipt.added and list(document.get(())) == ["version"]:
+    # Hooks that the user has added since to an empty file may rely on our version.
+    had_no_hooks = (HOOKS,) in (*receipt.added, *dict(receipt.filled))
+    is_relied_on = had_no_hooks and document.get((HOOKS,))
+    if ("version",) in receipt.added and document.get(("version",)) == 1 and not is_relied_on:
         document.remove(("version",))
     for address, inside in receipt.filled:
         if is_empty(address):
             document.set_inside(address, inside)
     was_blank = receipt.created or receipt.blank is not None
-    return "" if was_blank and document.text.strip() == "{}" else document.text
+    if was_blank and document.text.strip() == "{}":
+        return ""
+    return document.text if document.get(()) else document.text.removesuffix(receipt.supplied)
 
 
 def with_toml_table(text: str, table: str) -> str | None:
