@@ -76,6 +76,15 @@ def test_an_agents_load_cannot_claim_a_persons_verdict(shop, is_loaded_first):
     assert not shop.told()
 
 
+def test_rejecting_a_loaded_line_does_not_restore_its_own_past(shop):
+    past = {"action": "edit", "revisions": [LINE | {"action": "approve"}], "confirmed_revision": 1}
+    shop.cli(
+        "memory", "load", shop.lines(LINE | past | {"state": "candidate", "unconfirmed": True})
+    )
+    shop.candidates("reject", shop.inbox()[0]["id"])
+    assert not shop.told() and not shop.stops("cat -A x")
+
+
 def test_an_agents_rejection_or_replacement_can_be_confirmed_or_overruled(shop):
     old, new, other = map(shop.propose, ("Old way", "New way", "Other way"))
     shop.candidates("approve", old)

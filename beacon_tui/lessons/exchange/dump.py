@@ -226,6 +226,8 @@ class _Loader(NamedTuple):
         # Whatever the file says of earlier revisions, nobody has confirmed them here.
         if self.judge.is_agent and lesson.is_live:
             lesson.decided_in, lesson.unconfirmed = self.judge.place, True
+        if not self.approve:
+            lesson.confirmed_revision = 0
         return self.workspace.lessons.record(action, [lesson], at, undoable=False)[0]
 
 
