@@ -18,6 +18,7 @@ from beacon_adapters.textfiles import Unusable
 from beacon_index.checkout import projects
 from beacon_index.lessons.outbox import NOTHING, Delivery
 from beacon_index.model import SECOND, UserError, one_line
+from beacon_index.text.characters import readable
 from beacon_tui import settings
 from beacon_tui.delivery.export_plans import (
     NO_ROOM,
@@ -157,6 +158,10 @@ class Exporter:
         """What a new file destination would get. No directory means the personal lessons."""
         if directory and not Path(directory).is_dir():
             raise UserError(f"{directory} is not a folder; name the project's folder.")
+        if directory and readable(real := os.path.realpath(directory)) != real:
+            raise UserError(
+                f"The settings cannot hold {readable(real)}, which is not UTF-8; rename it."
+            )
         project = projects.project_at(os.path.realpath(directory)) if directory else None
         try:
             file = LessonFile(

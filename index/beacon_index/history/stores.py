@@ -1,11 +1,11 @@
 import json
-import os
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from beacon_index.model import Cursor
 from beacon_index.sqlite.database import Database
+from beacon_index.sqlite.names import stored_name, system_name
 
 
 class StoreRecord(NamedTuple):
@@ -27,8 +27,8 @@ class Stores:
             "SELECT key, row, path, cursor FROM stores WHERE source = ? AND key NOT NULL", source
         )
         return {
-            _name(key): StoreRecord(
-                row, source, Path(_name(path)), Cursor.model_validate_json(cursor)
+            system_name(key): StoreRecord(
+                row, source, Path(system_name(path)), Cursor.model_validate_json(cursor)
             )
             for key, row, path, cursor in rows
         }
@@ -36,14 +36,14 @@ class Stores:
     def stamps(self, source: str, version: int) -> dict[str, str]:
         """By key, the stamp of each store when this version of the source last read it."""
         sql = "SELECT key, stamp FROM stores WHERE source = ? AND version IN (0, ?) AND present"
-        return {_name(key): stamp for key, stamp in self._db.run(sql, source, version)}
+        return {system_name(key): stamp for key, stamp in self._db.run(sql, source, version)}
 
     def find(self, key: str) -> StoreRecord:
-        return self._select("key = ?", _stored(key))[0]
+        return self._select("key = ?", stored_name(key))[0]
 
     def cursor(self, key: str) -> Cursor:
         """A store that is not registered yet is unread."""
-        return next((one.cursor for one in self._select("key = ?", _stored(key))), Cursor())
+        return next((one.cursor for one in self._select("key = ?", stored_name(key))), Cursor())
 
     def present(self) -> list[StoreRecord]:
         return self._select("present ORDER BY path")
@@ -89,7 +89,7 @@ class Stores:
         """
         sql = "SELECT key, path, machine FROM stores WHERE source = ? AND present"
         before = set(self._db.run(sql, source))
-        listed = [(_stored(key), _stored(path), machine) for key, path, machine in found]
+        listed = [(stored_name(key), stored_name(path), machine) for key, path, machine in found]
         if before == set(listed):
             return None
         relabelled = []
@@ -124,24 +124,6 @@ class Stores:
     def _select(self, where: str, *values: object) -> list[StoreRecord]:
         rows = self._db.run(f"SELECT row, source, path, cursor FROM stores WHERE {where}", *values)
         return [
-            StoreRecord(row, source, Path(_name(path)), Cursor.model_validate_json(cursor))
+            StoreRecord(row, source, Path(system_name(path)), Cursor.model_validate_json(cursor))
             for row, source, path, cursor in rows
         ]
-
-
-def _stored(name: str) -> str | bytes:
-    """SQLite's text must be UTF-8, and a file's name need not be."""
-    if name.isascii():
-        return name
-    raw = os.fsencode(name)
-    try:
-        return raw.decode()
-    except UnicodeDecodeError:
-        return raw
-
-
-def _name(stored: str | bytes) -> str:
-    """As this process's locale spells the name."""
-    if isinstance(stored, str) and stored.isascii():
-        return stored
-    return os.fsdecode(stored.encode() if isinstance(stored, str) else stored)

@@ -4,6 +4,7 @@ import json
 from typing import NamedTuple
 
 from beacon_index.sqlite.database import Database
+from beacon_index.sqlite.names import stored_name, system_name
 
 
 class Stamp(NamedTuple):
@@ -25,7 +26,7 @@ class Stamps:
 
     def checkouts(self) -> set[str]:
         """Those in which shared lessons have been seen."""
-        return set(self._db.column("SELECT root FROM checkouts"))
+        return set(map(system_name, self._db.column("SELECT root FROM checkouts")))
 
     def add_checkout(self, root: str) -> None:
-        self._db.run("INSERT OR IGNORE INTO checkouts VALUES (?)", root)
+        self._db.run("INSERT OR IGNORE INTO checkouts VALUES (?)", stored_name(root))

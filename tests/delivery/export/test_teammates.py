@@ -112,3 +112,18 @@ def test_a_folder_with_an_accent_in_an_ascii_locale(home):
     added = run("export", "add", "agents_md", "--yes", cwd=root, env=ascii_only)
     assert added.returncode == 0, added.stderr
     assert "Résumé" in (root / "AGENTS.md").read_text()
+
+
+def test_a_checkout_whose_name_is_not_utf8(home, cli, monkeypatch):
+    try:
+        root = checkout(home / "caf\udce9")
+    except OSError:
+        pytest.skip("this file system refuses such names")
+    monkeypatch.chdir(root)
+    (root / ".beacon/lessons").mkdir(parents=True)
+    (root / ".beacon/lessons/a.md").write_text("# Pin the zone\nSet TZ=UTC.")
+    (item,) = cli.json("inbox")["items"]
+    cli.json("memory", "candidates", "approve", item["id"], "--body", "Set TZ=GMT.")
+    assert [one["body"] for one in cli.json("memory", "list")] == ["Set TZ=GMT."]
+    assert "GMT" in (root / ".beacon/lessons/a.md").read_text()
+    assert "not UTF-8; rename it" in cli("export", "add", "agents_md", "--yes").err
