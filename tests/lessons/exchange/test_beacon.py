@@ -7,6 +7,7 @@ from contextlib import closing
 import pytest
 
 from beacon_adapters.destinations.beacon import BeaconMemory
+from beacon_index.recall.guards import likely
 from tests.lessons.exchange.conftest import REMOTE
 
 
@@ -101,3 +102,10 @@ def test_a_real_export_is_read_by_another_store_and_not_by_its_own(ann, bob):
     assert ann.served() == bob.served() == ["Own."]
     assert ann.store.find(own.id) == own
     assert bob.store.find(own.memory_id).project.id == own.project.id
+
+
+def test_a_guard_in_beacons_store_is_off_until_it_is_approved_here(ann, beacon):
+    beacon.put("candidate_1", "Live.", "approved", "memory_1", guard="git status")
+    assert ann.served() == ["Live."] and not likely(ann.store.db.connection, "git status")
+    ann.accept()
+    assert likely(ann.store.db.connection, "git status") and ann.inbox() == []
