@@ -35,6 +35,7 @@ _SENTENCE_END = re.compile(r"[.!?][*_]* +(?=[A-Z*`])")
 _CODE = re.compile(r"(?s)```.*?```")
 _LIST_ITEM = re.compile(r"\s*(?:[-*•]|\d+[.)]) ")
 _SLASH_COMMAND = re.compile(r"/[\w:-]+(?:\s|$)")
+_INTERRUPTION = "[Request interrupted"
 _CHECKS = ("test", "check")
 _LAST_EVENTS = 100
 """Fewer than an append reads again, so that the answer is the same however the session arrived."""
@@ -76,8 +77,9 @@ def _is_act(event: Event) -> bool:
     if event.type == "user_message":
         # Commands such as /copy and /exit are the harness's, and get no reply.
         return not _SLASH_COMMAND.match(event.text)
-    is_call = event.type in CALL_TYPES
-    return is_call or event.type == "agent_message" or event.action == "session.interrupted"
+    if event.type == "session":
+        return event.action == "session.interrupted" or event.text.startswith(_INTERRUPTION)
+    return event.type in CALL_TYPES or event.type == "agent_message"
 
 
 def _failing_check(acts: Sequence[Event], failures: Sequence[Failure]) -> Action | None:
@@ -106,6 +108,8 @@ def _failing_check(acts: Sequence[Event], failures: Sequence[Failure]) -> Action
 
 def _left_waiting(acts: Sequence[Event]) -> Action | None:
     last = acts[-1]
+    if last.type == "session" and acts[-2:-1] and acts[-2].outcome in ("denied", "cancelled"):
+        last = acts[-2]  # The call that was stopped says more than the notice of it.
 
     def ending(reason: str, subject: str) -> Action:
         return Action(last.id, "ending", reason, one_line(subject))
@@ -113,14 +117,12 @@ def _left_waiting(acts: Sequence[Event]) -> Action | None:
     if last.type == "agent_message":
         return ending(QUESTION, asked) if (asked := closing_question(last.text)) else None
     if last.type == "session":
-        # Accepting a plan in a fresh session is recorded as refusing it and interrupting.
-        is_plan = any(event.tool.lower() == "exitplanmode" for event in acts[-2:])
-        return None if is_plan else ending(INTERRUPTED, "You interrupted the agent.")
+        return ending(INTERRUPTED, "You interrupted the agent.")
     title = last.line().title
     if last.tool.lower() in QUESTION_TOOLS and last.outcome == "running":
         return ending(QUESTION, _asked(last) or title)
     if last.tool.lower() == "exitplanmode":
-        return None
+        return None  # Accepting a plan in a fresh session is recorded as refusing it.
     if last.outcome in ("denied", "cancelled") and not last.stopping_lesson:
         return ending(INTERRUPTED, f"You stopped: {title}")
     # Hooks and telemetry may record neither replies nor results, so their absence says nothing.

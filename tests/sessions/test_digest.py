@@ -154,7 +154,12 @@ def failing(seconds):
 
 def refused(tool, arguments):
     said = "The user doesn't want to proceed with this tool use. The tool use was rejected."
-    return [r.claude_call(1, "c", tool, arguments), r.claude_result(2, "c", said, error=True)]
+    notice = ask(3, "[Request interrupted by user for tool use]")
+    return [
+        r.claude_call(1, "c", tool, arguments),
+        r.claude_result(2, "c", said, error=True),
+        notice,
+    ]
 
 
 ENDINGS = {
@@ -168,6 +173,7 @@ ENDINGS = {
     "asked-by-tool": ([r.claude_call(1, "c", "AskUserQuestion", {"questions": []})], "question"),
     "cut-off": ([r.claude_call(1, "c", "Bash", {"command": "make"})], "interrupted"),
     "no-reply": ([reply(1), ask(2, "And the docs")], "interrupted"),
+    "escape": ([reply(1, "First I will"), ask(2, "[Request interrupted by user]")], "interrupted"),
     "left": ([reply(1), ask(2, "/exit")], None),
     "refused": (refused("Bash", {"command": "make"}), "interrupted"),
     "plan-taken-elsewhere": (refused("ExitPlanMode", {"plan": "Do it"}), None),
