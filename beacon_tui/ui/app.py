@@ -115,7 +115,7 @@ class Workstation(App[str]):
         self._traces: TracesScreen | None = None
         self._may_switch_to_inbox = self._position_file is not None and opening is None
         self._inbox = self._last.inbox
-        self._offer = ConnectOffer(self)
+        self.connect_offer = ConnectOffer(self)
         self._themes = dict(bundled())
         self._broken_themes: list[str] = []
         self._load_themes()
@@ -148,12 +148,17 @@ class Workstation(App[str]):
                 run = partial(self.run_action, binding.action, node)
                 yield SystemCommand(words[0].upper() + words[1:], key, run)
 
+    @property
+    def can_connect(self) -> bool:
+        """Not in the demo, nor on opened files."""
+        return self._position_file is not None
+
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
         if action in _ANYWHERE:
             return True
         if action == "demo" and (self.state.overview.traces or self.state.is_demo):
             return False
-        if action == "connect" and self._position_file is None:
+        if action == "connect" and not self.can_connect:
             return False
         # The palette offers what can be done on the screen beneath it.
         screens = [screen for screen in self.screen_stack if not isinstance(screen, CommandPalette)]
@@ -170,8 +175,8 @@ class Workstation(App[str]):
             toast(self, problem, "Theme left out", "warning")
         self.state.changed.subscribe(self, self._switch_to_new_items)
         if self._position_file:
-            self.state.changed.subscribe(self, self._offer.consider)
-            self._offer.check_guards()
+            self.state.changed.subscribe(self, self.connect_offer.consider)
+            self.connect_offer.check_guards()
             if not self._position_file.exists():
                 self.state.changed.subscribe(self, FirstImport(self).consider)
         view = "traces" if self.state.workspace.places.opened else self._last.view
@@ -237,7 +242,7 @@ class Workstation(App[str]):
     def action_connect(self) -> None:
         from beacon_tui.ui.screens.dialogs.connect import ConnectScreen
 
-        self._offer.withdraw()
+        self.connect_offer.withdraw()
         self.push_screen(ConnectScreen())
 
     def action_help(self) -> None:

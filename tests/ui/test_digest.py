@@ -16,6 +16,7 @@ async def test_an_evening_from_the_first_import_to_every_session_reviewed(home, 
             await user.sees("recurred in 10 sessions and cost 10 min", "Stops tillctl")
             await user.press("a")
             assert (workspace.lessons.count("approved"), "approved" in user.row("✓")) == (1, True)
+            await user.sees("u undoes")
             await user.press("u", "left_square_bracket")
             await user.sees("Yesterday", "10 min on 1 cause, 1 with no lesson")
             await user.press("G", "k", "k", "k", "k", "i")

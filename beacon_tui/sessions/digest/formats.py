@@ -39,7 +39,7 @@ def as_text(title: str, notes: Sequence[str], sections: Sequence[Section], width
     for section in sections:
         lines += ["", section.title, *wrap(section.note, width)]
         for row in section.rows:
-            text = _fitted(row.text, room)
+            text = _fitted("  " * row.is_part + row.text, room)
             lines.append(f"  {row.mark[0]} {text}  {row.figure:>{figures}}  {row.aside}".rstrip())
             lines += (f"      {_fitted(x, width - 6).rstrip()}" for x in _details(row)[:1])
             lines += (f"      {command}" for command in _details(row)[1:])
@@ -55,7 +55,7 @@ def as_markdown(title: str, notes: Sequence[str], sections: Sequence[Section]) -
         lines += ["", f"## {section.title}", "", *[section.note, ""] * bool(section.note)]
         for row in section.rows:
             text = as_code(row.text) if row.is_quoted else row.text
-            indent = "  " * row.text.startswith(" ")
+            indent = "  " * row.is_part
             figure, aside = (
                 f": {row.figure}" * bool(row.figure),
                 f" ({row.aside})" * bool(row.aside),
@@ -108,10 +108,8 @@ def _fitted(text: str, cells: int) -> str:
 
 def _details(row: Row) -> list[str]:
     """What an unfinished session ended on, and the command that resumes it."""
-    trace = row.sources[0].trace if row.sources else None
-    if trace is None or trace.id != row.key:
-        return []
-    return [row.about, shlex.join(["beacon-tui", "resume", one_line(trace.id)])]
+    command = shlex.join(["beacon-tui", "resume", one_line(row.key)])
+    return [row.about, command] if row.is_unfinished else []
 
 
 def _totals(period: Period, totals: Totals) -> Document:

@@ -53,6 +53,9 @@ class Row(NamedTuple):
     sources: Sequence[Source] = ()
     mark: tuple[str, str] = (" ", "")
     is_cause: bool = False
+    is_unfinished: bool = False
+    is_part: bool = False
+    """It belongs to the row above, and is indented."""
     is_quoted: bool = False
     """Its text is from a transcript or a lesson."""
 
@@ -115,10 +118,9 @@ def _done(work: Work) -> Section:
     if now.spends:
         earlier = before.by_model()
         rows.append(_spent("Tokens", now.spends, before.spends, work))
-        rows += (
-            _spent(f"  {model or 'model not recorded'}", spends, earlier.get(model, []), work)
-            for model, spends in now.by_model().items()
-        )
+        for model, spends in now.by_model().items():
+            row = _spent(model or "model not recorded", spends, earlier.get(model, []), work)
+            rows.append(row._replace(is_part=True, is_quoted=True))
     return Section(f"What the agents did, beside {work.scope.period.name_of_previous}", rows)
 
 
@@ -135,8 +137,9 @@ def _spent(name: str, spends: Sequence[Spend], earlier: Sequence[Spend], work: W
         for key, own in sorted(sessions.items(), key=lambda one: -tokens_of(one[1]))
         for trace in [work.traces[key]]
     ]
-    row = Row(f"model {name}", name, _spending(spends), f"was {_spending(earlier)}", about, sources)
-    return row._replace(is_quoted=name.startswith(" "))
+    return Row(
+        f"model {name}", name, _spending(spends), f"was {_spending(earlier)}", about, sources
+    )
 
 
 def _spending(spends: Sequence[Spend]) -> str:
@@ -155,7 +158,9 @@ def _unfinished(work: Work, most: int) -> Section:
         at = "reviewed" if is_reviewed else when(ending.at, with_day=work.scope.period.days > 1)
         source = _source(ending, work.traces, ending.subject)
         mark = glyph, "muted" if is_reviewed else style
-        rows.append(Row(trace.id, trace.title, why, at, ending.subject, [source], mark))
+        rows.append(
+            Row(trace.id, trace.title, why, at, ending.subject, [source], mark, is_unfinished=True)
+        )
     return _listed("Left unfinished", len(rows), rows, "session", most)
 
 

@@ -12,14 +12,12 @@ _BARS = "[▁-█]+"
 
 
 def row(line: Row, aside_width: int, width: int) -> Text:
-    is_part = line.text.startswith(" ")
-    is_minor = is_part or line.key.startswith("more ")
-    text = draw.flat(line.text, "muted" if is_minor else "")
-    left = Text.assemble(" ", line.mark, "   " if is_part else " ", text)
+    style = "muted" if line.is_part else ""
+    left = Text.assemble(" ", line.mark, " ", "  " * line.is_part, draw.flat(line.text, style))
     if not (line.figure or line.aside):
         return left
     aside = Text(line.aside.ljust(aside_width), "muted")
-    right = Text.assemble(" ", (line.figure, "muted" if is_minor else ""), "  ", aside)
+    right = Text.assemble(" ", (line.figure, style), "  ", aside)
     right.highlight_regex(_BARS, "tool")
     return draw.spread(left, right, width)
 

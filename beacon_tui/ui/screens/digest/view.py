@@ -137,7 +137,8 @@ class DigestScreen(View):
             return
         with self.refusals():
             self.state.review.approve(entry)
-            self.tell_done("Approved", entry.content.title)
+            # The line and the headline say it all, and a notice would cover the next draft.
+            self.workstation.connect_offer.withdraw()
             self.state.decided(entry)
             waiting = (row.key for _, row in self._lines.items if row.key in self._waiting_drafts)
             self._lines.select(next(waiting, entry.id))
@@ -280,9 +281,11 @@ class DigestScreen(View):
         return row._replace(mark=("·", "muted"), aside="dealt with")
 
     def _summary(self, paid: PaidFor) -> Content:
-        steps = [f"{self.key('digest-approve')} approves one"] * bool(self._waiting_drafts)
-        if self.workstation.check_action("connect", ()):
-            steps.append(f"{self.key('connect')} connects your agents")
+        steps = [f"{self.key('digest-approve')} approves"] * bool(self._waiting_drafts)
+        if len(self._waiting_drafts) < len(paid.entries):
+            steps.append(f"{self.key('undo')} undoes")
+        if self.workstation.can_connect:
+            steps.append(f"{self.key('connect')} connects agents")
         return Content.assemble((str(paid), "bold"), (f" {' · '.join(steps)}", "$muted"))
 
     def _nothing(self) -> str:
