@@ -114,7 +114,8 @@ def _error_clue(failure: Failure, line: str, seen: Symptom) -> Clue:
     if _OFFLINE.search(line) or (failure.escalated and _REMOTE.search(line)):
         # One harness may have a sandbox where another has none.
         return Clue("setting", f"{OFFLINE} {harness_of(failure)}")
-    if seen == (RULE, "typecheck"):  # A linter passing on the compiler's errors.
+    if seen.template == RULE and re.search("typecheck|unused", seen.subject):
+        # These come of work in progress, and teach nothing about the project.
         return Clue("summary", seen.subject)
     if seen.template == RULE:
         return Clue("rule", seen.subject)
@@ -123,7 +124,9 @@ def _error_clue(failure: Failure, line: str, seen: Symptom) -> Clue:
     is_about_a_path = seen.template in (NO_PATH, DIRECTORY)
     if failure.kind == "call" and not is_about_a_path:
         return Clue("family", f"{failure.goal}: {seen.template}")
-    if not seen.is_particular or _USAGE.match(line):
+    # A wrapper may only repeat the command that failed.
+    is_an_echo = not seen.subject and f" {seen.template} " in f" {failure.part[:80]} "
+    if not seen.is_particular or is_an_echo or _USAGE.match(line):
         return Clue("summary", f"{failure.goal}: {seen.template}")
     if failure.trouble == "usage" and line == failure.error and not is_about_a_path:
         return Clue("family", f"{rejecting_program(failure)}: {seen.template}")

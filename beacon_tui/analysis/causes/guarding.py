@@ -96,6 +96,8 @@ def is_foreseeable(item: Item) -> bool:
     """Whether the call itself can be at fault, and not the code or the moment."""
     if item.best.is_the_users or item.best.kind == "workflow" or item.clue.kind == "rule":
         return False
+    if item.clue.kind == "summary" and not item.remedy.changes_the_call:
+        return False
     if item.clue.name == "directory" or item.is_left_standing or item.remedy.does("first"):
         return False
     return not (item.remedy.changes and not item.remedy.changes_the_call and item.likelihood < 0.3)
@@ -200,6 +202,8 @@ def _command_shapes(
         features = _features(step, named, is_glob=seen.template == NO_MATCHES)
         is_of_a_command = seen.template == NO_COMMAND or failure.trouble == "usage"
         heads = _heads(step, named if is_of_a_command else "")
+        if fix and fix.goal != step.goal:
+            heads = {head: max(suspect, _UNDONE) for head, suspect in heads.items()}
         is_blamed = part is not None and step.text == part.text
         if not (is_blamed or _NAMED in (*features.values(), *heads.values())):
             continue
@@ -222,10 +226,21 @@ def _command_shapes(
                 continue  # Beside the culprit, anything else is incidental.
             in_order = sorted(chosen, key=lambda name: (not assignment(name), name))
             having = tuple(dict.fromkeys(" ".join(in_order).split()))
-            if having or of_head == _NAMED:
+            # A whole program is ruled out only by name; one of its subcommands, by its record.
+            if having or of_head == _NAMED or (is_blamed and _may_be_avoided(step, failure)):
                 yield Guard(head, having), suspect
             if lacks:
                 yield Guard(head, having, lacks), max(suspect, _UNDONE)
+
+
+def _may_be_avoided(step: Step, failure: Failure) -> bool:
+    """Tests and checks that keep failing still have to be run, unless they cannot even start."""
+    cannot_start = failure.trouble in ("tool", "usage")
+    is_a_check = step.family in ("test", "check", "format") or failure.trouble in (
+        "code",
+        "transient",
+    )
+    return " " in step.goal and (cannot_start or not is_a_check)
 
 
 def _heads(step: Step, named: str) -> dict[tuple[str, ...], int]:
@@ -245,9 +260,12 @@ def _features(step: Step, named: str, *, is_glob: bool) -> dict[str, int]:
         # A value is named with its flag, as in `--json merged`.
         word, lead = unquoted(typed), f"{before} " * before.startswith("-")
         if is_glob:
-            # A glob for files fails only while there are none. One in a flag's value always does.
+            # A glob for files fails only while there are none. Text that was never meant as one,
+            # such as a flag's value, a URL or a folder named `[id]`, always does.
             if typed == named and re.match(r"--?[\w-]+=", word):
                 found[f"{word.partition('=')[0]}={guards.GLOB}"] = _NAMED
+            elif typed == named and "*" not in word:
+                found[guards.GLOB] = _NAMED
         elif word.startswith("-") and word.strip("-"):
             flag = word.partition("=")[0]
             is_named = (bool(named) and named in (flag, flag.lstrip("-"))) or (

@@ -13,6 +13,7 @@ from beacon_index.model.times import day_of
 from beacon_index.text.symptoms import (
     ANY,
     DIRECTORY,
+    FAILED_TEST,
     NO_COMMAND,
     NO_MATCHES,
     NO_PATH,
@@ -20,6 +21,7 @@ from beacon_index.text.symptoms import (
     named_in,
     symptom,
 )
+from beacon_index.text.words import words
 from beacon_tui.analysis.causes.cautions import cautions_for
 from beacon_tui.analysis.causes.clues import OFFLINE, Clue, failed_and_fixed, harness_of
 from beacon_tui.analysis.causes.grouping import Occurrence
@@ -53,6 +55,7 @@ _NEEDS_NO_LESSON = re.compile(
     r"|could not be parsed|Sibling tool call"
 )
 _OUTSIDE_THE_CODE = ("shell", "tool", "usage", "access", "network")
+_PLACE = re.compile(r"^\S+ ")
 _MONTH = 30 * 86_400 * SECOND
 _MOST_ERRORS = 8
 
@@ -189,13 +192,15 @@ class Item:
         located = {
             (found[0].replace("\\", "/").rpartition("/")[2], failure.trace_id)
             for failure, clues in self.found
-            if (found := re.match(r"\S+\.\w+(?=:\d+:\d)", clues.get(self.clue, "")))
+            if (found := re.match(r"\S+\.\w+(?=:\d+:\d|\(\d+,\d)", clues.get(self.clue, "")))
         }
         in_one_file = max(Counter(name for name, _ in located).values(), default=0)
         sessions = len(self.traces)
         edited = len({f.trace_id for f in self.occurrences if f.verdict == "edited"})
+        is_a_test = self.symptom.template == FAILED_TEST and not self.remedy.changes_the_call
+        is_a_finding = self.clue.kind == "rule" or is_a_test
         is_one_file = self.clue.kind == "error" and in_one_file >= max(3, 0.8 * sessions)
-        return is_one_file or (self.clue.kind == "rule" and sessions > max(2, 2 * edited))
+        return is_one_file or (is_a_finding and sessions > max(2, 2 * edited))
 
     @cached_property
     def cautions(self) -> list[str]:
@@ -219,13 +224,15 @@ class Item:
         if self.is_left_standing or (self.clue.kind == "setting" and edited < 0.5):
             return 0.6
         if self.clue.kind == "rule":
-            return 0.4 if sessions > 3 else 0.25
+            return 0.4 if sessions > 3 and self._has_one_message else 0.25
         if best.trouble in _OUTSIDE_THE_CODE and self.clue.kind != "summary" and edited < 0.5:
             return max(best.lesson_score, 0.7)
         if self.remedy.changes_the_call and edited < 0.5:
             return max(best.lesson_score, 0.6 if self.clue.kind != "summary" else 0.4)
         is_about_code = edited >= 0.5 or best.trouble == "code"
-        return 0.05 if is_about_code else 0.2 if self.clue.kind == "summary" else 0.5
+        if is_about_code:
+            return 0.05
+        return 0.5 if self.clue.kind != "summary" else 0.3 if sessions > 2 else 0.2
 
     @property
     def is_promising(self) -> bool:
@@ -276,6 +283,13 @@ class Item:
         cost = " and ".join(filter(None, costs))
         return "; ".join(filter(None, [self.seen, self._what(), cost and f"cost {cost}"]))
 
+    @property
+    def _has_one_message(self) -> bool:
+        """A linter's name can stand for dozens of checks, and then says little about any."""
+        lines = ((clues.get(self.clue, ""), failure.trace_id) for failure, clues in self.found)
+        met = {(tuple(words(_PLACE.sub("", line))[:2]), name) for line, name in lines if line}
+        return 2 * max(Counter(opening for opening, _ in met).values()) > len(self.traces)
+
     @cached_property
     def _sessions_with(self) -> Counter[Clue]:
         met = {(clue, failure.trace_id) for failure, clues in self.found for clue in clues}
@@ -315,6 +329,8 @@ class Item:
             return "its fix was reverted"
         if self.clue.kind == "rule":
             return "broke a lint rule"
+        if not self.remedy.changes:
+            return "its fixes differ"
         if self.remedy.does("edit"):
             return "passed after edits"
         if self.likelihood < 0.2:

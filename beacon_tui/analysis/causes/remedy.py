@@ -89,6 +89,9 @@ def _changes(failure: Failure) -> Iterator[tuple[Action, str]]:
             is_wrapped = part.goal == fix.goal and fix.wrappers
             found.append(("launch", " ".join(fix.wrappers) if is_wrapped else fix.launcher))
         found += [("add", flag.partition("=")[0]) for flag in change.added_flags]
+        inserted = [word for word in fix.arguments if word not in part.arguments]
+        if not found and len(inserted) == 1 == len(fix.arguments) - len(part.arguments):
+            found.append(("add", inserted[0]))
         found += [("drop", flag.partition("=")[0]) for flag in change.dropped_flags]
         found += [("enter", folder_of(fix))] if folder_of(fix) not in ("", folder_of(part)) else []
         yield from found or [("reword", "")]

@@ -77,7 +77,8 @@ def _symptom(item: Item, advice: Advice, name: str, portable: Portable) -> str:
     """The sentence that quotes the error."""
     error = _closing(short_error(portable.error(item.error)))
     is_known = is_telling(item.error) or item.symptom.is_particular
-    if not is_known or (item.clue.kind == "summary" and advice.action):
+    says_little = not item.symptom.is_particular and item.remedy.does("first")
+    if not is_known or says_little:
         return "" if advice.action else f"{code(name)} fails, and no fix is known."
     if not advice.action:
         return f"{code(name)} fails with {error}. No fix is known."
@@ -88,7 +89,7 @@ def _symptom(item: Item, advice: Advice, name: str, portable: Portable) -> str:
 
 def short_error(line: str) -> str:
     """Whole clauses, and of a long chain its last: that is where the cause is."""
-    line = symptoms.plain(line).lstrip("×✖✗ ").rstrip(":")
+    line = symptoms.plain(line).lstrip("×✖✗ ").removeprefix("E ").rstrip(":")
     same = symptoms.symptom(line)
     first = re.split(r"(?<=[a-z)'])\. (?=[A-Z])", line)[0]
     shorter = [re.sub(r"^\S+:\d+(?::\d+)?:? ", "", first), first]

@@ -4,19 +4,21 @@ import re
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from beacon_index.model import Kind, one_line
+from beacon_index.model import Failure, Kind, one_line
 from beacon_index.text import symptoms
 from beacon_index.text.code import code_span
 from beacon_index.text.words import words
 from beacon_tui.analysis.causes.clues import OFFLINE, failed_and_fixed
 from beacon_tui.analysis.causes.items import Item
 from beacon_tui.analysis.failures.places import other_root
+from beacon_tui.analysis.shell.commands import is_wrapper
 from beacon_tui.analysis.shell.portable import Portable
 
 _NO_SUCH_TEXT = re.compile(
     r"(?i)string to replace not found|failed to find expected lines|could not find (?:the )?"
     r"(?:string|oldString|text)|0 occurrences found"
 )
+_HOOK_REWROTE = re.compile("files were modified by this hook")
 _NAMES_LISTED = 3
 
 
@@ -43,30 +45,38 @@ def listed(names: Sequence[str], joint: str = "and") -> str:
 
 def commands_of(item: Item, portable: Portable) -> list[str]:
     """The few that the cause breaks most often."""
-    names = [portable.text(failure.goal) for failure in item.occurrences if failure.goal]
+    names = [portable.text(_name(failure)) for failure in item.occurrences[:50] if failure.goal]
     return sorted(dict.fromkeys(names), key=names.count, reverse=True)[:_NAMES_LISTED]
+
+
+def _name(failure: Failure) -> str:
+    """A task runner needs its `run`, which the goal leaves out."""
+    spelled = failure.goal.replace(" ", " run ", 1)
+    return spelled if spelled in failure.part else failure.goal
 
 
 def known_advice(item: Item, portable: Portable) -> Advice | None:
     return next(filter(None, (advise(item, portable) for advise in _KNOWN)), None)
 
 
-def _unmatched_glob(item: Item, _: Portable) -> Advice | None:
+def _unmatched_glob(item: Item, portable: Portable) -> Advice | None:
     if item.symptom.template != symptoms.NO_MATCHES:
         return None
     return Advice(
         ["Quote glob patterns: this shell rejects one that matches no file"],
         "The shell aborts a command whose unquoted glob matches nothing. Quote patterns that are "
-        "meant for the program, as in `--include='*.go'`, and do not glob for files that may be "
-        "absent.".replace("*.go", _suffix(item)),
-        when="before passing * or ? to a command",
+        f"meant for the program, as in {code(_quoted(item, portable))}, and do not glob for files "
+        "that may be absent.",
+        when="before passing *, ? or [ to a command",
         names_the_call=True,
     )
 
 
-def _suffix(item: Item) -> str:
-    found = re.search(r"\.\w+$", item.error)
-    return f"*{found[0] if found else '.txt'}"
+def _quoted(item: Item, portable: Portable) -> str:
+    pattern = portable.text(item.error.rpartition(": ")[2])
+    pattern = pattern if len(pattern) < 40 else pattern.rpartition("/")[2]
+    flag = found[0] if (found := re.match(r"--?[\w-]+=", pattern)) else ""
+    return f"{flag}'{pattern.removeprefix(flag)}'"
 
 
 def _wrong_directory(item: Item, _: Portable) -> Advice | None:
@@ -131,7 +141,8 @@ def _missing_program(item: Item, portable: Portable) -> Advice | None:
     program, (part, fix) = item.symptom.subject, failed_and_fixed(item.best)
     if item.symptom.template != symptoms.NO_COMMAND or item.remedy.does("first"):
         return None
-    if part and program in part.wrappers:
+    is_replaced = fix and part and part.goal == fix.goal and fix.wrappers
+    if is_wrapper(program) and not is_replaced:
         action = f"There is no {code(program)} command here. Run the command without it."
         title = f"Do not use {program}: it is not installed"
         return Advice([title], action, when=f"before using {code(program)}", names_the_call=True)
@@ -182,10 +193,19 @@ def _old_complaint(item: Item, portable: Portable) -> Advice | None:
     if not item.is_left_standing:
         return None
     name = commands_of(item, portable)[0]
+    if item.symptom.template == symptoms.FAILED_TEST:
+        test = symptoms.named_in(item.error)
+        return Advice(
+            [f"{test} may fail without your change", f"{name} has a test that already fails"],
+            f"{code(test)} has failed in session after session, mostly with no edit that fixed it. "
+            "Check whether it already fails, or is flaky, before blaming your change.",
+            when=f"when {code(name)} fails",
+            names_the_call=True,
+        )
     if item.clue.kind == "rule":
         what = f"{symptoms.named_in(item.error)} violations"
     else:
-        what = "an error in " + re.split(r"[/\\]", item.error.partition(":")[0])[-1]
+        what = "an error in " + re.split(r"[/\\]", re.split(r"[:(]", item.error)[0])[-1]
     return Advice(
         [f"{name} already reports {what}", f"{name} already reports old errors"],
         f"{code(name)} has reported {what} in session after session, so expect it to be there "
@@ -207,6 +227,19 @@ def _lint_rule(item: Item, portable: Portable) -> Advice | None:
         + (f" A deliberate exception is marked like this: {code(example)}." if example else ""),
         "convention",
         when=f"when writing code that {code(commands_of(item, portable)[0])} checks",
+        names_the_call=True,
+    )
+
+
+def _rewritten_by_hook(item: Item, _: Portable) -> Advice | None:
+    rewritten = [f for f in item.occurrences if any(map(_HOOK_REWROTE.search, f.lines))]
+    if 2 * len(rewritten) <= len(item.found) or item.remedy.does("first"):
+        return None
+    return Advice(
+        ["When a commit hook rewrites files, stage them and commit again"],
+        "A commit hook fixes files and then fails the commit. Stage the files that it changed, "
+        "and run the same commit again.",
+        when="when `git commit` fails in a hook",
         names_the_call=True,
     )
 
@@ -235,5 +268,6 @@ _KNOWN: tuple[Callable[[Item, Portable], Advice | None], ...] = (
     _missing_path,
     _old_complaint,
     _lint_rule,
+    _rewritten_by_hook,
     _edit_mismatch,
 )

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from itertools import pairwise
+from itertools import groupby, pairwise
 
 from beacon_index.text import symptoms
 from beacon_tui.analysis.causes.clues import failed_and_fixed, folder_of, rejecting_program
@@ -107,18 +107,25 @@ def _as_typed(line: str, command: str) -> str:
 
 
 def _as_agreed(item: Item, part: Step, fix: Step) -> Step:
-    """Without the flags and variables that only this fix added."""
-    if part.goal != fix.goal or not item.traces[1:]:
+    """Without what only this fix added, and with placeholders for the names of that day."""
+    if not item.traces[1:]:
         return fix
     agreed = {*item.remedy.names("add"), *item.remedy.names("set")}
-    incidental = {f for f in fix.flags if f not in part.flags and f.partition("=")[0] not in agreed}
-    late = [
-        word
-        for before, word in pairwise(("", *fix.arguments[fix.early :]))
-        if word not in incidental and (before not in incidental or word in part.arguments)
+    added = (f for f in fix.flags if f not in part.flags and part.goal == fix.goal)
+    incidental = {flag for flag in added if flag.partition("=")[0] not in agreed}
+    others = [
+        f"{f.part} {f.fix_part}" for f in item.occurrences if f.trace_id != item.best.trace_id
     ]
+    late = []
+    for before, word in pairwise(("", *fix.arguments[fix.early :])):
+        if word in incidental or (before in incidental and word not in part.arguments):
+            continue
+        is_usual = word.startswith("-") or word in agreed or any(word in text for text in others)
+        is_a_value = before.startswith("-") and fix.family == "test"
+        late.append(word if is_usual or is_a_value else "<path>" if "." in word else "<name>")
     variables = tuple(one for one in fix.variables if one in part.variables or one[0] in agreed)
-    return fix._replace(arguments=(*fix.arguments[: fix.early], *late), variables=variables)
+    arguments = (*fix.arguments[: fix.early], *(word for word, _ in groupby(late)))
+    return fix._replace(arguments=arguments, variables=variables)
 
 
 def _from_the_fixes(item: Item, part: Step, fix: Step, portable: Portable) -> Advice | None:
@@ -159,7 +166,10 @@ def _titles(item: Item, part: Step, fix: Step, portable: Portable) -> list[str]:
     remedy, name, other = item.remedy, portable.name(part), portable.name(fix)
     added, dropped = (
         portable.text(" ".join(flag for flag in flags if flag.partition("=")[0] in names))
-        for flags, names in ((fix.flags, remedy.names("add")), (part.flags, remedy.names("drop")))
+        for flags, names in (
+            (fix.arguments, remedy.names("add")),
+            (part.flags, remedy.names("drop")),
+        )
     )
     if is_inline_script(part) and not (remedy.does("launch") or remedy.does("set")):
         return []  # What changed was the script.
@@ -171,17 +181,19 @@ def _titles(item: Item, part: Step, fix: Step, portable: Portable) -> list[str]:
         return [f"Do not set {listed(names, 'or')} for {name}"]
     if folders := remedy.names("enter"):
         return [f"Run {name} from {folders[0]}"]
-    if remedy.does("launch") and item.symptom.template == symptoms.NO_COMMAND and fix.wrappers:
-        wrapper = portable.text(" ".join(word for word in fix.wrappers if word != "--"))
-        if part.goal == fix.goal:
-            return [f"Run {part.program} through {wrapper}"]
-    if remedy.does("launch") and (part.goal == fix.goal or item.best.trouble in _WOULD_NOT_RUN):
+    if remedy.does("launch") and part.goal == fix.goal and fix.wrappers:
+        was, now = (portable.text(" ".join(s.wrappers).removesuffix(" --")) for s in (part, fix))
+        return [f"Use {now} instead of {was}" if was else f"Run {part.program} through {now}"]
+    is_a_substitute = item.best.by_hand or item.best.trouble in _WOULD_NOT_RUN or item.traces[1:]
+    if remedy.does("launch") and (part.goal == fix.goal or is_a_substitute):
         return [
             f"Use {other} instead of {name} {dropped}".strip(),
             f"Use {other} instead of {name}",
         ]
     if part.goal != fix.goal:
         return []  # That another command worked says nothing of why this one failed.
+    if part.family == "format" and dropped and not added:
+        return [f"Run {other} before {name} {dropped}"]
     if added and dropped:
         return [f"Use {added} instead of {dropped} with {name}", f"Pass {added} to {name}"]
     if added or dropped:
@@ -219,5 +231,6 @@ def _briefly(fix: Step, part: Step, portable: Portable) -> str:
     """What a command only looked at that day is no part of the lesson."""
     if fix.role == "work":
         return portable.command(fix, like=part)
-    flags = (re.sub(r"=.{20,}", "=…", flag) for flag in fix.flags)
+    kept = (w for w in fix.arguments if w in fix.flags or (len(w) < 4 and w not in part.arguments))
+    flags = (re.sub(r"=.{20,}", "=…", flag) for flag in kept)
     return portable.text(" ".join([fix.launcher, *flags]))

@@ -80,10 +80,11 @@ _ECHO = re.compile(
     r"|failed to push some|^\W*warn(?:ing)?\b|level=warn|^\W*(?:ok|pass(?:ed)?|✓|✔)\s|^[$>] "
     r"|^hint: "
 )
-_MARKED = re.compile(r"^[×✖✗] \w|^\d+:\d+ +error |^\S+\.\w+:\d+:\d+ \w")
+_MARKED = re.compile(r"^[×✖✗] \w|^- files were modified|^\d+:\d+ +error |^\S+\.\w+:\d+:\d+ \w")
 # Source code, a diff or a search's hit, which may well have the words of an error.
 _QUOTED_CODE = re.compile(
-    r"^(?:\S+[:-])?\d+(?:[:-](?:\t| {2}|[^\s\d])|\t| +[│|])|^(?:[+>│]|\| [^A-Z]|//|# |\* |-\s)"
+    r"^(?:\S+[:-])?\d+(?:[:-](?:\t| {2}|[^\s\d])|\t| +[│|])"
+    r"|^(?:[+>│]|\| [^A-Z]|//|# |\* |-\s(?!files were))"
     r"|[{;,(]$| := "
     r"|^(?:return|func|if|raise|throw|def|const)\b|\w\(\W?\".*\)$"
 )

@@ -191,6 +191,10 @@ def _step(simple: Simple, known: dict[str, str], directory: str) -> Step:
     )
 
 
+def is_wrapper(program: str) -> bool:
+    return program in _WRAPPERS
+
+
 def has_subcommands(program: str) -> bool:
     return program in _SUBCOMMANDS
 

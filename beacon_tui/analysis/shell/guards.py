@@ -138,7 +138,11 @@ def has(typed: str, wanted: str) -> bool:
         return typed.startswith('"') and "`" in typed.replace("\\`", "") and "<<'" not in typed
     if wanted.endswith(GLOB):
         is_bare = not {"'", '"', "\\"} & set(typed)
-        return is_bare and "*" in typed and typed.startswith(wanted.removesuffix(GLOB))
+        return (
+            is_bare
+            and bool({"*", "?", "["} & set(typed))
+            and typed.startswith(wanted.removesuffix(GLOB))
+        )
     name, equals, value = wanted.partition("=")
     if equals:
         own_name, own_equals, own_value = word.partition("=")

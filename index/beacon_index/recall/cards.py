@@ -67,10 +67,14 @@ class Card:
 
     @cached_property
     def errors(self) -> list[str]:
-        """Those of its evidence, and those that its text quotes."""
+        """Those that its text quotes, then those of its evidence."""
+        return [*self.quoted_errors, *self._errors.splitlines()]
+
+    @cached_property
+    def quoted_errors(self) -> list[str]:
         text = f"{self.heading}\n{self.body}"
         quoted = (line[:_LINE] for line in (*code_lines(text), *quotations(text)))
-        return [*self._errors.splitlines(), *filter(reads_as_error, quoted)]
+        return list(filter(reads_as_error, quoted))
 
     @cached_property
     def commands(self) -> list[set[str]]:

@@ -29,7 +29,9 @@ def failure_score(card: Card, question: RecallQuery) -> float:
     for shown in shown_by(card.errors, question.distinct_lines):
         # An error with any number of causes counts only for the command that the lesson is about.
         if shown.is_particular or any(x <= question.command_words for x in card.commands):
-            return max(likeness, _SAME_ERROR) + shown.is_particular / 2
+            # The lesson that was written about this error comes before one that only met it.
+            is_its_subject = shown in map(symptom, card.quoted_errors)
+            return max(likeness, _SAME_ERROR) + shown.is_particular / 2 + is_its_subject
     if likeness > _ANOTHER_CAUSE and _ends_otherwise(card, question):
         return _ANOTHER_CAUSE
     return min(likeness, _ANOTHER_ERROR) if card.was_learned else likeness

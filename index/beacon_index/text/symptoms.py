@@ -84,7 +84,11 @@ WORDINGS = (
         RULE, "error", r"^\d+:\d+ +error +.*\s([@\w/]+-[\w/-]+)$", "1:2 error Bad no-var", "1:2 ok"
     ),
     Wording(
-        FAILED_TEST, "fail", r"^\W*(?:FAIL(?:ED)?:?|\(fail\)) +(\S+)", "--- FAIL: TestA", "FAIL"
+        FAILED_TEST,
+        "fail",
+        r"^\W*(?:FAIL(?:ED)?:?|\(fail\)) +(?!git )(\S+)|^test (\S+) \.{3} FAILED",
+        "--- FAIL: TestA",
+        "FAIL",
     ),
     Wording(
         NO_MATCHES, NO_MATCHES, f"{NO_MATCHES}: ", "zsh: no matches found: *.go", "No matches found"
@@ -240,6 +244,7 @@ def _from_the_end(line: str) -> Symptom:
         said = [word for word in said if word.isalpha()]
     matters = len(said) < _ENOUGH_WORDS or _OF_A_NAME & set(said)
     names = [name for name in names if not re.fullmatch(r"[\W\d]+\w{0,2}(?<!-\w)(?<!-\w\w)", name)]
+    names = [name for name in names if not re.search(r"\.\w+:\d", name)]
     return Symptom(" ".join(said), _subject("", names[0]) if names and matters else "")
 
 

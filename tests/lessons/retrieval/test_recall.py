@@ -96,7 +96,7 @@ def test_rules_without_an_occasion_always_apply(workspace, approve):
     assert [hit.lesson_id for hit in workspace.lessons.lesson_index.most_needed(["shop"])] == [
         rule.id
     ]
-    assert workspace.lessons.lesson_index.always(["blog"]) == []
+    assert workspace.lessons.lesson_index.most_needed(["blog"]) == []
 
 
 def test_a_session_is_given_a_lesson_once(workspace):

@@ -162,3 +162,56 @@ def test_a_new_session_is_the_only_one_read_again(sessions, workspace, monkeypat
     (entry,) = sessions.add(*lapsed("frob build"), name="new").inbox()
     assert len(entry.item.traces) == 3
     assert set(asked) == {"session:claude_code:new"}
+
+
+@pytest.mark.parametrize(
+    ("steps", "title", "guard"),
+    [
+        (
+            [("python a#.py", "zsh: command not found: python", 127), ("python3 a#.py",)],
+            "Use python3 instead of python",
+            "python without python3",
+        ),
+        (
+            [
+                ("pytest t#.py", "ModuleNotFoundError: No module named 'm#'", 4),
+                ("uv run pytest t#.py",),
+            ],
+            "Run pytest through uv run",
+            "pytest without uv",
+        ),
+        (
+            [("npm test", 'npm error Missing script: "test"', 1), ("npm run test:unit",)],
+            "Use npm run test:unit instead of npm test",
+            "npm test",
+        ),
+        (
+            [("git add app/[id]/#.ts", "(eval):1: no matches found: app/[id]/#.ts", 1)],
+            "Quote glob patterns: this shell rejects one that matches no file",
+            "git add <glob>",
+        ),
+        (
+            [("npx tsc", "src/old.ts(1#,4): error TS2339: Property 'x' is private in 'Y'.", 2)],
+            "tsc already reports an error in old.ts",
+            "",
+        ),
+        (
+            [("cd web && ls #", "bash: line 1: cd: web: No such file or directory", 1), ("ls #",)],
+            "Start commands with an absolute cd: the working directory drifts",
+            "",
+        ),
+        (
+            [("frob lint", "a#.go:3:1: error is not wrapped (wraps)", 1)],
+            "frob already reports wraps violations",
+            "",
+        ),
+        ([("make test", "Command timed out after 2m 0s", 143)], "make test keeps failing", ""),
+    ],
+)
+def test_common_causes_get_their_advice_and_only_a_sound_guard(sessions, steps, title, guard):
+    for number in "123":
+        sessions.add(
+            *([x.replace("#", number) if isinstance(x, str) else x for x in s] for s in steps)
+        )
+    (entry,) = sessions.inbox()
+    assert (entry.content.title, entry.content.guard) == (title, guard)
