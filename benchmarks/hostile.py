@@ -23,10 +23,12 @@ from beacon_index.recall.failures import failure_score
 from beacon_index.recall.tasks import task_scores
 from beacon_index.search import Matcher, syntax
 from beacon_index.text import diffs
+from beacon_index.text.symptoms import symptom
 from beacon_tui.analysis.failures import corrections, errors, outputs
 from beacon_tui.analysis.lenses import LENSES
 from beacon_tui.analysis.lenses.shape import LensInput
 from beacon_tui.analysis.shell import commands, writes
+from beacon_tui.analysis.shell.guards import Call, read_guard
 from beacon_tui.lessons.citations import mentions
 from beacon_tui.redaction import Redactor
 
@@ -87,6 +89,8 @@ READERS: dict[str, Callable[[str], object]] = {
     "redaction": lambda text: _REDACTOR.value({text: text}),
     "signatures": lambda text: errors.signature(text, ""),
     "errors": lambda text: (errors.read_error(text), outputs.shows_failure("make | tail", text)),
+    "symptoms": lambda text: [symptom(text[at : at + 400]) for at in range(0, len(text), 400)],
+    "guards": lambda text: read_guard("cat -A *.go without x").stops(Call(f"cat -A {text}")),
     "corrections": corrections.judge_prompt,
     "recall": recall,
     "mentions": mentioned,
@@ -102,6 +106,7 @@ READERS: dict[str, Callable[[str], object]] = {
 
 def cost(reader: Callable[[str], object], text: str) -> float:
     commands.steps.cache_clear()
+    symptom.cache_clear()
     writes.shell_writes.cache_clear()
     start = time.process_time()
     reader(text)

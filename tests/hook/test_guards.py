@@ -174,3 +174,22 @@ def test_in_the_demo_an_approved_guard_stops_the_next_agent():
         outcomes = [line.was_stopped_by_lesson for line in lines if line.type == "command"]
         assert outcomes == [True, False]
         assert history.failures("session:claude_code:demo-next-agent", kinds=None) == []
+
+
+def test_a_learned_guard_that_later_sessions_contradict_is_reviewed_first(sessions, workspace, ask):
+    review = Review(workspace)
+    review.approve(sessions.add(NO_FLAG, ("frob build",)).inbox()[0])
+    sessions.add(("frob build --turbo",), *lapsed("quux deploy")).inbox()
+    assert proposals(workspace) == []
+    sessions.add(("frob test --turbo",)).inbox()
+    (proposal,) = proposals(workspace)
+    assert queue(workspace)[0].id == proposal.id and "and 2 of 4 commands" in proposal.reason
+    review.approve(proposal)
+    assert ask(before("frob --turbo")) is None and proposals(workspace) == []
+
+
+def test_a_guard_that_was_left_off_is_not_proposed_again(sessions, workspace):
+    (entry,) = sessions.add(NO_FLAG, ("frob build",)).inbox()
+    Review(workspace).approve(entry, entry.content.model_copy(update={"guard": ""}))
+    sessions.add(NO_FLAG).add(NO_FLAG).inbox()
+    assert proposals(workspace) == []

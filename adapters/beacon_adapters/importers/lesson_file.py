@@ -44,7 +44,8 @@ def parse(data: bytes) -> Offer:
     status = words(fields, "status").lower()
     if status not in _STATUSES:
         raise ValueError(f"“{one_line(status, 40)}” is not a status; use retired, or remove it")
-    content = content_from({"applicability": fields.get("when"), **fields, "body": body})
+    given = {**fields, "guard": _as_lines(fields.get("guard") or []), "body": body}
+    content = content_from({"applicability": fields.get("when"), **given})
     content.citations = citations_from(fields)
     return Offer.model_validate(
         {
@@ -58,15 +59,18 @@ def parse(data: bytes) -> Offer:
 
 
 def citations_from(fields: Mapping[str, Any]) -> list[str] | None:
-    """None where the key is absent. YAML reads an unquoted `- app.py: x = 1` as a mapping."""
+    """None where the key is absent."""
     if (given := fields.get("citations")) is None:
         return None
-    items = [
-        ": ".join(*one.items()) if _is_pair(one) else one
-        for one in (given if isinstance(given, list) else [given])
-    ]
+    items = _as_lines(given)
     lines = (line for one in phrases({"citations": items}, "citations") for line in one.split("\n"))
     return list(dict.fromkeys(filter(None, (" ".join(line.split()) for line in lines))))
+
+
+def _as_lines(given: Any) -> list[Any]:
+    """YAML reads an unquoted `- app.py: x = 1` as a mapping."""
+    items = given if isinstance(given, list) else [given]
+    return [": ".join(*one.items()) if _is_pair(one) else one for one in items]
 
 
 def _is_pair(value: object) -> bool:

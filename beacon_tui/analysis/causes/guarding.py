@@ -75,6 +75,11 @@ class Record(NamedTuple):
     tried: int
     noun: str
 
+    @property
+    def is_contradicted(self) -> bool:
+        """It would no longer be learned, and not by one stray success alone."""
+        return self.successes > 1 + self.failures // _FAILURES_PER_SUCCESS
+
     def __str__(self) -> str:
         stopped = f"would have stopped {counted(self.failures, 'failure')}"
         worked = f"{counted(self.tried, self.noun)} that worked"

@@ -31,8 +31,8 @@ def inbox_order(candidate: Lesson | None) -> int:
     """A sort key for the inbox: 0 for a new lesson, more for imported notes, most for upkeep."""
     if candidate and candidate.upkeep:
         place = list(VERBS).index(candidate.upkeep.kind)
-        # A guard stops a mistake that keeps coming, so it stands among the causes.
-        return place and 1 + place
+        # Guards act on every call, so proposals about them stand among the causes.
+        return 0 if candidate.upkeep.kind in ("guard", "unguard") else place
     return int(bool(candidate and candidate.is_note))
 
 

@@ -1,6 +1,7 @@
 """Guards that the history now supports for approved lessons, and guards that it contradicts."""
 
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 
 from beacon_index.lessons.records import Stop
 from beacon_index.model import Lesson, trace_id
@@ -13,6 +14,9 @@ from beacon_tui.lessons.review.causes import causes_in, regrouping_of
 from beacon_tui.lessons.review.judged import Judged
 from beacon_tui.lessons.upkeep.proposal import Proposal
 from beacon_tui.workspace import Workspace
+
+_FIRST = 50
+"""A wrong guard hinders every session, so it is reviewed before any cause."""
 
 
 def missing_guards(workspace: Workspace, lessons: Sequence[Lesson]) -> Iterator[Proposal]:
@@ -29,10 +33,17 @@ def missing_guards(workspace: Workspace, lessons: Sequence[Lesson]) -> Iterator[
         guards = list(dict.fromkeys([*present, *learn_guards(item, successes)]))[:MOST_GUARDS]
         record = record_of(guards, item.occurrences, successes)
         gain = record.failures - record_of(present, item.occurrences, successes).failures
-        # Whoever left the guard off at approval has already said no to it.
-        was_declined = lesson.proposed.guard and not content.guard
-        if gain > bool(present) and not was_declined:
+        if gain > bool(present) and (present or not _was_taken_off(workspace, lesson)):
             yield _guarded(lesson, item, "\n".join(map(str, guards)), str(record))
+
+
+def _was_taken_off(workspace: Workspace, lesson: Lesson) -> bool:
+    """Whoever left a guard off at approval, or removed it later, has already said no."""
+    return any(
+        before.lesson.content.guard and after.decision.action != "undo"
+        for before, after in pairwise(workspace.lessons.revisions(lesson.id))
+        if not after.lesson.content.guard
+    )
 
 
 def _guarded(lesson: Lesson, item: Item, guard: str, why: str) -> Proposal:
@@ -51,7 +62,27 @@ def outdated_guards(workspace: Workspace, lessons: Sequence[Lesson]) -> Iterator
             content = lesson.content.model_copy(update={"guard": ""})
             why = f"{counted(worked, 'call')} that it stopped worked when made again"
             # A rejected proposal returns once the count has doubled.
-            yield Proposal("unguard", lesson, content, why, facts=[str(worked.bit_length())])
+            yield Proposal(
+                "unguard", lesson, content, why, facts=[str(worked.bit_length())], score=_FIRST
+            )
+        elif lesson.covers:
+            yield from _contradicted(workspace, lesson)
+
+
+def _contradicted(workspace: Workspace, lesson: Lesson) -> Iterator[Proposal]:
+    """A learned guard whose calls have since worked, in sessions that had no hook."""
+    known, content = causes_in(workspace), lesson.content
+    project = None if content.personal else workspace.lessons.project_map.current(lesson.project.id)
+    calls = known.failures(project, content.harness), known.successes(project, content.harness)
+    records = {guard: record_of([guard], *calls) for guard in read_guards(content.guard)}
+    if wrong := [guard for guard, record in records.items() if record.is_contradicted]:
+        kept = "\n".join(str(guard) for guard in records if guard not in wrong)
+        why, facts = (
+            f"{wrong[0]}: {records[wrong[0]]}",
+            [str(records[wrong[0]].successes.bit_length())],
+        )
+        unguarded = content.model_copy(update={"guard": kept})
+        yield Proposal("unguard", lesson, unguarded, why, facts=facts, score=_FIRST)
 
 
 def _then_worked(workspace: Workspace, stop: Stop) -> bool:

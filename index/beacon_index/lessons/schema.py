@@ -131,6 +131,9 @@ MIGRATIONS = [
     CREATE TABLE project_choices (name TEXT, target TEXT, PRIMARY KEY (name, target)) WITHOUT ROWID
     """,
     """
+    DROP TRIGGER lesson_written;
+    DROP TABLE covers;
+
     -- The user's merges and splits of causes. Keys with one `cause` are merged; with none, split.
     CREATE TABLE regroupings (key TEXT PRIMARY KEY, cause TEXT NOT NULL) WITHOUT ROWID;
 

@@ -56,3 +56,8 @@ def test_a_rewrite_keeps_other_keys_and_line_ends():
     assert (
         after == b"---\r\ntitle: New\r\nkind: gotcha\r\nowner:\r\n  team: 7\r\n---\r\n\r\nNew.\r\n"
     )
+
+
+def test_a_guard_may_be_written_without_quotes():
+    header = b"---\ntitle: T\nguard:\n  - cat -A\n  - Skill: skill=commit\n---\nBody"
+    assert parse(header).content.guard == "cat -A\nSkill: skill=commit"
