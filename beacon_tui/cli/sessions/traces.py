@@ -10,7 +10,6 @@ from beacon_tui.cli.common import (
     TraceId,
     caught_up,
     group,
-    paged,
     print_block,
     print_json,
     print_row,
@@ -19,8 +18,8 @@ from beacon_tui.cli.common import (
 from beacon_tui.limits import bounded
 
 if TYPE_CHECKING:
-    from beacon_index.model import Line, Trace
-    from beacon_tui.workspace import Workspace
+    from beacon_index.model import Line
+    from beacon_index.search.interface import Search, SessionPage
 
 _LIMITS = 500, 2000  # The default and the maximum.
 app = group("List, search and show sessions.")
@@ -68,14 +67,13 @@ def list_traces(
     labels = ["local", *(one.label for one in workspace.settings.machines)]
     if machine and machine.lower() not in map(str.lower, labels):
         warn(f"The settings have no machine {machine}; they have {', '.join(labels)}.")
-    matched = _matching(workspace, query)
-    matched = [trace for trace in matched if not machine or trace.is_from(machine)]
+    matched = _sessions(workspace.search, query, limit, (page - 1) * limit, machine)
     if not filters.items() <= shapes.SHARING.items():
-        matched = []
-    shown = [shapes.summary(trace) for trace in paged(matched, page, limit)]
+        matched = matched._replace(traces=[], total=0)
+    shown = [shapes.summary(trace) for trace in matched.traces]
     if as_json:
-        counts = {"total_matched": len(matched), "returned": len(shown), "limit": limit}
-        more = page * limit < len(matched)
+        counts = {"total_matched": matched.total, "returned": len(shown), "limit": limit}
+        more = page * limit < matched.total
         paging = {"page": page, "truncated": more}
         print_json({"traces": shown, **counts, **paging, **present(filters=filters)})
         return
@@ -108,28 +106,27 @@ def search(
     from beacon_tui.cli.sessions import shapes
 
     limit, types, workspace = bounded(limit, *_LIMITS), _types(event_type), caught_up(context)
-    history = workspace.history
+    index = workspace.search
     rows: list[tuple[str, ...]]
     if result_level == "trace":
-        matched = _matching(workspace, pattern)
-        total, found = len(matched), [shapes.summary(trace) for trace in matched[:limit]]
+        matched = _sessions(index, pattern, limit)
+        total, found = matched.total, [shapes.summary(trace) for trace in matched.traces]
         rows = [(t["id"], t["harness"]["name"], t.get("title", "")) for t in found]
     else:
-        hits, total, remarks, matcher, _ = workspace.search.page(pattern, limit=limit, types=types)
+        hits, total, remarks, matcher, _ = index.page(pattern, limit=limit, types=types)
         for remark in remarks:
             warn(remark)
-        numbers = {
-            trace_id: {line.id: n for n, line in enumerate(history.lines(trace_id), start=1)}
-            for trace_id in {hit.trace_id for hit in hits}
-        }
         found = [
             {
-                "trace": shapes.summary(history.trace(trace_id)),
-                "event": shapes.event(event, numbers[trace_id].get(event.id, 0)),
-                "snippet": shapes.cut(matcher.snippet(event), 240),
-                "score": round(score, 3),
+                "trace": shapes.summary(trace),
+                "event": shapes.event(hit.event, number),
+                "snippet": shapes.cut(matcher.snippet(hit.event), 240),
+                "score": round(hit.score, 3),
             }
-            for trace_id, event, score in hits
+            for hit, trace, number in zip(
+                hits, index.traces_of(hits), index.numbers_of(hits), strict=True
+            )
+            if trace
         ]
         rows = [
             (m["trace"]["id"], f"#{m['event']['number']}", m["event"]["type"], m["snippet"])
@@ -248,10 +245,10 @@ def _is_of(line: "Line", types: list[str]) -> bool:
     return line.type in types or (line.outcome == "failed" and "error" in types)
 
 
-def _matching(workspace: "Workspace", query: str) -> "list[Trace]":
-    traces = workspace.history.traces()
-    if not query.strip():
-        return traces
-    for remark in workspace.search.remarks(query):
+def _sessions(
+    index: "Search", query: str, limit: int, offset: int = 0, machine: str = ""
+) -> "SessionPage":
+    found = index.sessions(query, limit=limit, offset=offset, machine=machine)
+    for remark in found.remarks:
         warn(remark)
-    return workspace.search.select(traces, query)
+    return found

@@ -1,19 +1,14 @@
 """What each filter's value selects, and the values that could be meant."""
 
 import re
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from datetime import datetime, time, timedelta
 from fnmatch import fnmatchcase
-from functools import cached_property
 from itertools import islice
-from typing import NamedTuple
+from typing import Generic, NamedTuple
 
-from tantivy import FieldType, Query, Searcher
-
-from beacon_index.history import History
 from beacon_index.model import EVENT_TYPES, SECOND, one_line
-from beacon_index.search.catalogue import Listed, listed
-from beacon_index.search.schema import SCHEMA, any_of, one_of
+from beacon_index.search.engine import Engine, Q
 from beacon_index.search.syntax import FILTERS, Term, scan
 from beacon_index.text.characters import folded
 
@@ -39,17 +34,15 @@ class Completion(NamedTuple):
     """The whole query, once it is taken."""
 
 
-class Filters:
-    """Holds for one state of the index and the history."""
+class Filters(Generic[Q]):
+    def __init__(self, engine: Engine[Q]) -> None:
+        self._engine = engine
 
-    def __init__(self, searcher: Searcher, history: History) -> None:
-        self._searcher, self._history = searcher, history
-
-    def query(self, term: Term, now: int) -> Query | None:
+    def query(self, term: Term, now: int) -> Q | None:
         """None if one of the values means nothing."""
         options = [self._one(term.name, folded(value), now) for value in term.values]
         known = [option for option in options if option is not None]
-        return any_of(known) if len(known) == len(options) else None
+        return self._engine.any_of(known) if len(known) == len(options) else None
 
     def remark(self, term: Term) -> str:
         """Why a filter was searched for as text."""
@@ -61,9 +54,6 @@ class Filters:
         else:
             why = "matches nothing" + f"; try {known}" * bool(known)
         return f"{one_line(term.as_text().text, 40)} {why}."
-
-    def among(self, trace_ids: Collection[str]) -> Query:
-        return one_of("trace", [trace.row for trace in self._traces if trace.id in trace_ids])
 
     def completions(self, text: str) -> list[Completion]:
         """What the last term could become, the likeliest first."""
@@ -83,49 +73,43 @@ class Filters:
             for value in islice(values, _MOST_OFFERED)
         ]
 
-    def _one(self, name: str, value: str, now: int) -> Query | None:
+    def _one(self, name: str, value: str, now: int) -> Q | None:
+        engine = self._engine
         if name in ("since", "until"):
-            return _period(name, value, now)
-        field = {"harness": "trace", "project": "trace", "file": "file"}.get(name, "kind")
-        found: list[int] | list[str]
+            period = _period(name, value, now)
+            return engine.between(*period) if period else None
         if name == "harness":
             harnesses = _meant(value, self._values(name, ""), str.startswith)
-            found = [trace.row for trace in self._traces if trace.harness in harnesses]
-        elif name == "project":
-            projects = {trace.project for trace in self._traces}
-            names = _meant(value, (n for p in projects for n in (p.name, p.id, p.path)), _has)
+            return engine.of_harnesses(harnesses) if harnesses else None
+        if name == "project":
+            projects = set(engine.projects())
+            names = _meant(value, (n for p in projects for n in (p.name, p.id, p.path)), has_part)
             meant = {p for p in projects if names & {p.name, p.id, p.path}}
-            found = [trace.row for trace in self._traces if trace.project in meant]
-        elif name == "file":
-            value = value.replace("\\", "/").removeprefix("./")
-            found = [path for path, lower in self._files.items() if _has(lower, value)]
-        elif name == "type":
-            found = [_TYPES[kind] for kind in _meant(value, _TYPES, str.startswith)]
+            return engine.of_projects(meant) if meant else None
+        if name == "file":
+            return engine.of_files(value.replace("\\", "/").removeprefix("./"))
+        if name == "type":
+            kinds = [_TYPES[kind] for kind in _meant(value, _TYPES, str.startswith)]
         else:
-            found = list(_meant(value, _STATES, str.startswith))
-        return one_of(field, found) if found else None
+            kinds = list(_meant(value, _STATES, str.startswith))
+        return engine.of_kinds(kinds) if kinds else None
 
     def _values(self, name: str, typed: str) -> Iterator[str]:
         values: Iterable[str] = _TIMES
         if name == "harness":
-            values = (trace.harness for trace in self._traces)
+            values = self._engine.harnesses()
         elif name == "project":
-            values = (trace.project.name for trace in self._traces)
+            values = (project.name for project in self._engine.projects())
         elif name == "file":
-            values = (_ending(path, typed) for path, lower in self._files.items() if typed in lower)
+            values = (_ending(path, typed) for path in self._engine.files(typed))
         elif name in ("type", "is"):
             values = _TYPES if name == "type" else _STATES
         return (v for v in dict.fromkeys(values) if v and folded(v).startswith(typed))
 
-    @cached_property
-    def _traces(self) -> list[Listed]:
-        return listed(self._history)
 
-    @cached_property
-    def _files(self) -> dict[str, str]:
-        """Each path with the form that it is compared in, the most touched first."""
-        counted = sorted(self._searcher.terms_with_prefix("file", ""), key=lambda pair: -pair[1])
-        return {path: folded(path).replace("\\", "/") for path, _ in counted}
+def plain_path(path: str) -> str:
+    """The form in which `file:` compares it."""
+    return folded(path).replace("\\", "/")
 
 
 def _meant(value: str, names: Iterable[str], fits: Callable[[str, str], bool]) -> set[str]:
@@ -135,7 +119,7 @@ def _meant(value: str, names: Iterable[str], fits: Callable[[str, str], bool]) -
     return exact or {name for name in known if fits(folded(name), value)}
 
 
-def _has(name: str, value: str) -> bool:
+def has_part(name: str, value: str) -> bool:
     return value in name or ("*" in value and fnmatchcase(name, f"*{value}"))
 
 
@@ -145,7 +129,7 @@ def _ending(path: str, typed: str) -> str:
     return path[max(f"/{path}".lower().rfind(f"/{typed}"), 0) :]
 
 
-def _period(name: str, value: str, now: int) -> Query | None:
+def _period(name: str, value: str, now: int) -> tuple[int, int] | None:
     """Days are local, and `until` takes in the whole of its day."""
     days = {"today": 0, "yesterday": 1}
     try:
@@ -162,5 +146,4 @@ def _period(name: str, value: str, now: int) -> Query | None:
     except (ValueError, OverflowError, OSError):
         return None
     edge = max(int(seconds * 1000), 1)  # An undated event has the time 0, and is in no period.
-    first, last = (edge, 2**62) if name == "since" else (1, edge)
-    return Query.range_query(SCHEMA, "time", FieldType.Integer, first, last, include_upper=False)
+    return (edge, 2**62) if name == "since" else (1, edge)

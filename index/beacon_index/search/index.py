@@ -11,7 +11,9 @@ from tantivy import Document, Query
 from beacon_index.history import History
 from beacon_index.model import Event, Trace, UserError, times
 from beacon_index.search import files
+from beacon_index.search.embedded import Embedded
 from beacon_index.search.filters import Completion, Filters
+from beacon_index.search.interface import Hit, ResultPage, SessionPage
 from beacon_index.search.matches import Matcher
 from beacon_index.search.query import SearchQuery
 from beacon_index.search.schema import SCHEMA, VERSION, document, every, one_of
@@ -26,34 +28,17 @@ _MOST_TRACES = 60_000
 _EVENTS_KEPT = 128
 
 
-class Hit(NamedTuple):
-    trace_id: str
-    event: Event
-    score: float
-
-
-class ResultPage(NamedTuple):
-    """Some of a query's hits, with what is needed to show them."""
-
-    hits: list[Hit]
-    total: int = 0
-    remarks: Sequence[str] = ()
-    matcher: Matcher = Matcher()
-    is_ranked: bool = True
-    """Without words there is nothing to rank by, and the newest come first."""
-
-
 class _View(NamedTuple):
     """The index as of one commit. Opening it costs more than a query, so it is kept."""
 
     stamp: tuple[bytes, int]
     searcher: tantivy.Searcher
-    filters: Filters
+    engine: Embedded
     event_at: Callable[[int], tuple[str, Event] | None]
     """Remembers a few, since one keystroke's hits are mostly the last one's."""
 
-    def question(self, text: str, now: int | None = None) -> SearchQuery:
-        return SearchQuery(text, self.searcher, self.filters, now or times.now())
+    def question(self, text: str, now: int | None = None) -> SearchQuery[Query]:
+        return SearchQuery(text, self.engine, now or times.now())
 
 
 class _Bookmark(NamedTuple):
@@ -92,7 +77,7 @@ class SearchIndex:
                 return ResultPage([])
             question, searcher = view.question(text, now), view.searcher
             bounds = [one_of("kind", types)] if types else []
-            bounds += [] if traces is None else [view.filters.among(traces)]
+            bounds += [] if traces is None else [view.engine.of_traces(traces)]
             order = None if question.wanted else "time"
             about = (question.remarks, Matcher([term.text for term in question.wanted]), not order)
             for reading in question.readings():
@@ -107,6 +92,24 @@ class SearchIndex:
                     hits = [Hit(*at, score) for at, score in zip(found, scores, strict=True) if at]
                     return ResultPage(hits, total - (len(rows) - len(hits)), *about)
             return ResultPage([], 0, *about)
+
+    def sessions(self, text: str, *, limit: int, offset: int = 0, machine: str = "") -> SessionPage:
+        traces, remarks = self._history.traces(), []
+        if text.strip():
+            traces, remarks = self.select(traces, text), self.remarks(text)
+        traces = [trace for trace in traces if not machine or trace.is_from(machine)]
+        return SessionPage(traces[offset : offset + limit], len(traces), remarks)
+
+    def traces_of(self, hits: Sequence[Hit]) -> list[Trace | None]:
+        traces = {name: self._history.find_trace(name) for name in {hit.trace_id for hit in hits}}
+        return [traces[hit.trace_id] for hit in hits]
+
+    def numbers_of(self, hits: Sequence[Hit]) -> list[int]:
+        numbers = {
+            name: {line.id: n for n, line in enumerate(self._history.lines(name), start=1)}
+            for name in {hit.trace_id for hit in hits}
+        }
+        return [numbers[hit.trace_id].get(hit.event.id, 0) for hit in hits]
 
     def matching_traces(self, text: str) -> set[str]:
         """The traces that have a hit."""
@@ -143,7 +146,7 @@ class SearchIndex:
     def completions(self, text: str) -> list[Completion]:
         """Filters that the last term of `text` could become."""
         view = self._current()
-        return view.filters.completions(text) if view else []
+        return Filters(view.engine).completions(text) if view else []
 
     @property
     def is_behind(self) -> bool:
@@ -306,7 +309,7 @@ class SearchIndex:
             view = None
             if searcher := self._searcher():
                 event_at = lru_cache(_EVENTS_KEPT)(self._history.event_at)
-                view = _View(stamp, searcher, Filters(searcher, self._history), event_at)
+                view = _View(stamp, searcher, Embedded(searcher, self._history), event_at)
             self._view = view
         return view
 
