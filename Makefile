@@ -6,7 +6,7 @@ PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c const
 # Without cached bytecode, every start of the command compiles it again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: run demo test test-deep lint snapshots docs
+.PHONY: run demo test test-deep lint snapshots picture docs
 
 run: .venv/installed
 	@$(BIN)/beacon-tui $(ARGS)
@@ -28,6 +28,9 @@ lint: .venv/installed-dev
 
 snapshots: .venv/installed-dev
 	$(BIN)/pytest tests/ui/test_snapshots.py --snapshot-update
+
+picture: .venv/installed-dev
+	$(BIN)/python -m tests.ui.animation docs/workstation.svg
 
 docs: .venv/installed-dev
 	$(BIN)/python -m beacon_tui.ui.reference docs/keys.md

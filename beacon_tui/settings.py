@@ -183,7 +183,7 @@ def load_settings(path: Path, home: Path | None = None) -> Settings:
     try:
         return model.model_validate(written, context=(home or Path.home(), path.parent))
     except ValidationError as error:
-        raise UserError(f"{path}: {_explained(error, model)}.") from error
+        raise UserError(f"{path}: {explained(error, model)}.") from error
 
 
 def load_theme(name: str, path: Path) -> Colours:
@@ -216,18 +216,21 @@ def save_retention(path: Path, limits: dict[str, int]) -> None:
         document.setdefault("history", tomlkit.table()).update(limits)
 
 
-def save_file_destination(path: Path, destination: LessonFile) -> None:
+def save_destination(path: Path, section: str, table: dict[str, Any]) -> None:
+    """Add `table` to that list under `[export]`."""
     import tomlkit
 
     with _edited(path) as document:
         export = document.setdefault("export", tomlkit.table(is_super_table=True))
         is_inline = isinstance(export, tomlkit.items.InlineTable)
-        files = export.setdefault("files", tomlkit.array() if is_inline else tomlkit.aot())
-        entry = tomlkit.table() if isinstance(files, tomlkit.items.AoT) else tomlkit.inline_table()
-        entry.update(destination.model_dump(exclude_defaults=True))
-        if files and isinstance(entry, tomlkit.items.Table):
+        listed = export.setdefault(section, tomlkit.array() if is_inline else tomlkit.aot())
+        entry = tomlkit.table() if isinstance(listed, tomlkit.items.AoT) else tomlkit.inline_table()
+        for key, value in table.items():
+            # Inline, so that the destination stays one table, which can be dropped whole.
+            entry[key] = tomlkit.item([0, value])[1] if isinstance(value, dict) else value
+        if listed and isinstance(entry, tomlkit.items.Table):
             entry.trivia.indent = "\n"
-        files.append(entry)
+        listed.append(entry)
 
 
 def drop_destination(path: Path, name: str) -> None:
@@ -269,7 +272,7 @@ def _with_destinations() -> type[Settings]:
     return create_model("Settings", __base__=Settings, export=(export, ...))
 
 
-def _explained(error: ValidationError, model: type[BaseModel]) -> str:
+def explained(error: ValidationError, model: type[BaseModel]) -> str:
     # A misspelt key also leaves the right one missing, and the misspelling is the cause.
     problem = min(error.errors(), key=lambda found: found["type"] != "extra_forbidden")
     place = problem["loc"]

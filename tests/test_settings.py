@@ -1,8 +1,7 @@
 import pytest
 
-from beacon_adapters.destinations.files import LessonFile
 from beacon_index.model import UserError
-from beacon_tui.settings import Settings, drop_destination, load_settings, save_file_destination
+from beacon_tui.settings import Settings, drop_destination, load_settings, save_destination
 
 SERVER = """
 [[export.mcp]]
@@ -66,7 +65,7 @@ def test_destinations_come_and_go_and_comments_stay(tmp_path, text):
     path = tmp_path / "settings.toml"
     path.write_text(text, "utf-8")
     before = [file.name for file in load_settings(path).export.files]
-    save_file_destination(path, LessonFile(name="mine", kind="agents_md", personal=True))
+    save_destination(path, "files", {"name": "mine", "kind": "agents_md", "personal": True})
     drop_destination(path, "notes")
     assert [one.name for one in load_settings(path).export.destinations] == [*before, "mine"]
     assert "# About the history" in path.read_text("utf-8")

@@ -3,7 +3,7 @@
 import asyncio
 import os
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -12,7 +12,7 @@ from filelock import FileLock, Timeout
 from pydantic import ValidationError
 
 from beacon_adapters.destinations.base import Destination, Recipient, root_cause
-from beacon_adapters.destinations.files import LessonFile
+from beacon_adapters.destinations.files import KINDS, LessonFile
 from beacon_adapters.http import BusyError, retry_wait
 from beacon_adapters.textfiles import Unusable
 from beacon_index.checkout import projects
@@ -28,6 +28,7 @@ from beacon_tui.delivery.export_plans import (
     remember_checkouts,
     scope_of,
 )
+from beacon_tui.delivery.servers import NewServer, server_kinds, table_for
 from beacon_tui.lessons.citations.staleness import stale_notes
 from beacon_tui.workspace import Workspace
 
@@ -172,27 +173,71 @@ class Exporter:
             )
         except ValidationError as error:
             reason = error.errors()[0]["msg"].removeprefix("Value error, ")
-            raise UserError(f"Cannot export to {kind}: {reason}.") from error
+            servers = f"; or a server: {', '.join(server_kinds())}" * (kind not in KINDS)
+            raise UserError(f"Cannot export to {kind}: {reason}{servers}.") from error
         for other in self.files:
             if (other.kind, other.project) == (file.kind, file.project):
                 raise UserError(f"That file is turned on already, as {other.name}.")
-        taken = {destination.name for destination in self.destinations}
-        if name in taken:
-            raise UserError(f"A destination is named {name} already; choose another name.")
-        stem = name or f"{file.kind}-{project.name if project else 'personal'}"
-        numbered = (f"{stem}-{number}" for number in range(2, len(taken) + 2))
-        file.name = next(free for free in (stem, *numbered) if free not in taken)
+        file.name = self._free_name(name, f"{file.kind}-{project.name if project else 'personal'}")
         plans = plan_files(self._workspace, [*self.files, file])
         plan = next(plan for plan in plans if plan.destination is file)
         if plan.error:
             raise UserError(plan.error)
         return self._report(file, plan, stale_notes(self._workspace))
 
-    def add(self, file: LessonFile) -> None:
+    def server_proposal(
+        self,
+        kind: str,
+        typed: Iterable[tuple[str, str]],
+        name: str = "",
+        *,
+        project: str = "",
+        personal: bool = False,
+    ) -> NewServer:
+        """Checks the settings, and contacts nothing. With no scope it gets every lesson."""
+        of_kind, places = server_kinds()[kind], self._workspace.places
+        own, redactor = table_for(of_kind, typed), self._workspace.redactor
+        scope = {"project": project, "personal": personal}
+        table = {
+            "name": self._free_name(name, kind),
+            **{k: v for k, v in scope.items() if v},
+            **own,
+        }
+        try:
+            context = (places.home.path, places.settings.parent)
+            destination = of_kind.model.model_validate(table, context=context)
+        except ValidationError as error:
+            reason = settings.explained(error, of_kind.model).removeprefix("`` is wrong: ")
+            raise UserError(f"Cannot export to {kind}: {reason}.") from error
+        server = NewServer(destination, of_kind.section, table)
+        for key, value in server.facts:
+            if key in own and key != "key_env" and redactor.text(value) != value:
+                raise UserError(f"`{key}` holds a secret; name its variable in `key_env` instead.")
+        for other in self.destinations:
+            if other.model_dump(exclude={"name"}) == destination.model_dump(exclude={"name"}):
+                raise UserError(f"That server is turned on already, as {other.name}.")
+        return server
+
+    def report_on(self, server: Recipient) -> ExportReport:
+        return self._report(server, None, stale_notes(self._workspace))
+
+    def add(self, new: LessonFile | NewServer) -> None:
+        """A file is written at once, and a server gets its lessons at the next `drain`."""
+        if isinstance(new, NewServer):
+            section, table = new.section, new.table
+        else:
+            section, table = "files", new.model_dump(exclude_defaults=True)
         with self._turn("files"):
-            self._outbox.forget(file.name)
-            settings.save_file_destination(self._workspace.places.settings, file)
+            self._outbox.forget(table["name"])
+            settings.save_destination(self._workspace.places.settings, section, table)
         self.write_files()
+
+    def _free_name(self, given: str, stem: str) -> str:
+        taken = {destination.name for destination in self.destinations}
+        if given in taken:
+            raise UserError(f"A destination is named {given} already; choose another name.")
+        numbered = (f"{stem}-{number}" for number in range(2, len(taken) + 2))
+        return given or next(free for free in (stem, *numbered) if free not in taken)
 
     def removal(self, name: str, *, overwrite: bool = False) -> ExportPlan | None:
         """The change that would take our part out of a file. A server has none."""

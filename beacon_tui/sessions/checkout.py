@@ -52,6 +52,13 @@ def parse_target(target: str) -> Target:
     return Target(path, range(first, last + 1))
 
 
+def name_and_lines(target: str) -> tuple[str, str]:
+    """`a.py:3` as `a.py` and `:3`."""
+    target = target.strip()
+    name = located[1] if (located := _LOCATION.fullmatch(target)) else target
+    return name, target[len(name) :]
+
+
 def completed(typed: str) -> str | None:
     """The first file or folder whose path starts with what has been typed."""
     folder, start = os.path.split(typed)

@@ -86,6 +86,7 @@ class Workstation(App[str]):
         bind("digest", "5", "digest", "view('digest')"),
         bind("search", "/", "search all sessions"),
         bind("undo", "u", "undo the last verdict"),
+        bind("new-lesson", "n,ctrl+n", "write a new lesson"),
         bind("status", "!", "doctor: sources and exports"),
         bind("connect", "C", "connect agents"),
         bind("pause-guards", "ctrl+g", "pause or resume all guards"),
@@ -234,6 +235,11 @@ class Workstation(App[str]):
 
         await self.push_screen(SearchScreen())
 
+    def action_new_lesson(self) -> None:
+        from beacon_tui.ui.screens.inbox.new_lesson import write_lesson
+
+        write_lesson(cast("View", self.screen))
+
     def action_status(self) -> None:
         from beacon_tui.ui.screens.dialogs.status import StatusScreen
 
@@ -255,6 +261,7 @@ class Workstation(App[str]):
         workspace = self.state.workspace
         try:
             toast(self, set_paused(workspace, not are_paused(workspace)), "Guards")
+            self.state.changed.publish(None)
         except UserError as error:
             toast(self, str(error), "Guards")
 

@@ -46,15 +46,19 @@ class BackgroundReads:
         *,
         exclusive: bool = False,
         refused: Callable[[str], object] | None = None,
+        after: float = 0,
     ) -> Worker[None]:
         """Call `read` on a thread, then `show` with its result, unless `owner` has been removed.
 
         Of the requests that wait under one `name`, only the newest is read. `exclusive` also drops
         the result of the read under way. `refused` gets the message of a `UserError`.
+        A request waits `after` seconds first, so that a run of them costs one read.
         """
         group = self._groups.setdefault(owner, {}).setdefault(name, _Group())
 
         async def work() -> None:
+            if after:
+                await asyncio.sleep(after)
             if group.reading and not group.reading.done():
                 await asyncio.wait([group.reading])
             if group.newest_request is not request or not self._app.is_running:

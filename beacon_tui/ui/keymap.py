@@ -26,7 +26,16 @@ _NAMED = {key.value for key in Keys if key.value.isalnum()} | {"space"}
 _ALIASES = {"esc": "escape", "return": "enter", "pgup": "pageup", "pgdn": "pagedown"}
 _RESERVED = {"ctrl+c": "copying", "ctrl+q": "quitting", "tab": "the next pane"}
 _RESERVED["shift+tab"] = "the previous pane"
-_GIVE_WAY = {"approve-unguarded", "merge-causes", "split-cause", "pause-guards", "reword"}
+_GIVE_WAY = {
+    "alternatives",
+    "evidence",
+    "new-lesson",
+    "approve-unguarded",
+    "merge-causes",
+    "split-cause",
+    "pause-guards",
+    "reword",
+}
 """Newer than the first release, whose settings may give their keys to something else."""
 _GIVE_WAY |= {"digest"} | {
     f"digest-{name}" for name in "approve inbox resume walk length earlier later filter".split()
@@ -82,7 +91,7 @@ def checked(written: Mapping[str, str | list[str]]) -> dict[str, list[str]]:
         name = given.strip().lower().replace("_", "-")
         if name not in known:
             alike = difflib.get_close_matches(name, known, n=1)
-            remedy = f"write `{alike[0]}`" if alike else "the help screen gives each key's id"
+            remedy = f"write `{alike[0]}`" if alike else "docs/keys.md gives each key's id"
             raise UserError(f"`keys.{given}` is not the id of a key; {remedy}")
         listed = keys if isinstance(keys, list) else [keys] if len(keys) == 1 else keys.split(",")
         own[name] = [_key(key, given) for key in listed or [""]]

@@ -45,6 +45,8 @@ class Overview(NamedTuple):
     problems: Problems = Problems([])
     role: str = "importing"
     is_partial: bool = False
+    held: int = 0
+    """How many items wait for their sessions to go quiet."""
 
 
 class LiveSummary(NamedTuple):
@@ -157,13 +159,15 @@ class State:
     def _read_overview(self, newest: int | None = None) -> Overview:
         workspace, role, began = self.workspace, self.status.role, time.thread_time()
         traces = workspace.history.totals()[0]
+        entries = queue(workspace, everything=self.shows_everything, newest=newest, held=True)
         overview = Overview(
-            queue(workspace, everything=self.shows_everything, newest=newest),
+            [entry for entry in entries if not entry.is_held],
             traces,
             workspace.lessons.count("approved"),
             problems(workspace.history),
             role,
             newest is not None and traces > newest,
+            sum(entry.is_held for entry in entries),
         )
         self._overview_cost = time.thread_time() - began
         return overview

@@ -66,7 +66,7 @@ def styles(theme: str) -> RichTheme:
             "removed": Style(bgcolor=roles["removed-back"]),
             "word.added": named["ok"]
             + Style(bgcolor=roles["added-back"], bold=True, underline=True),
-            "word.removed": named["failed"] + Style(bgcolor=roles["removed-back"], underline=True),
+            "word.removed": Style(bold=True, underline=True),
             "match": heading + Style(underline=True),
             "rule.line": named["line"],
             "markdown.code": named["tool"],

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import re
 from contextlib import asynccontextmanager
 
 from textual.events import Key
@@ -29,6 +30,18 @@ class User:
     @property
     def svg(self):
         return self.app.export_screenshot(simplify=True)
+
+    async def photograph(self):
+        """The screen at rest, as an SVG that is the same at every run."""
+        for field in self.app.screen.query("Input, TextArea"):
+            field.cursor_blink = False
+        await self.pilot.wait_for_scheduled_animations()
+        for screen in self.app.screen_stack * 2:  # A footer beneath a dialog takes two frames.
+            painted = asyncio.Event()
+            screen.call_after_refresh(painted.set)
+            await painted.wait()
+        await self.settle()
+        return re.sub(r"terminal-\d+-", "terminal-", self.svg)
 
     def row(self, text):
         return next(row for row in self.screen.splitlines() if text in row)

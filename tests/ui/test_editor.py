@@ -180,11 +180,11 @@ def test_a_missed_failure_with_no_error_line_is_not_one_to_quote(home, empty):
     assert backtest.doubt == "Misses all its own failures"
 
 
-async def test_a_small_inbox_leads_with_the_advice_and_tells_of_unrelated_failures(empty, entry):
+async def test_a_small_inbox_shows_the_fix_and_tells_of_unrelated_failures(empty, entry):
     async with workstation(empty, NARROW) as user:
         user.app.screen.query_one("#queue").select(entry.id)
         await user.sees("Fires on 1 unrelated failure", "stops unittest")
-        assert user.screen.index("│ Run TILL_ENV=test") < user.screen.index("stops unittest")
+        assert "✗" in user.row("Failed") and "✓ TILL_ENV=test" in user.row("Worked")
 
 
 def test_evidence_leads_with_the_failure_that_the_draft_quotes(home, empty):

@@ -7,7 +7,7 @@ from beacon_tui.lessons.review.queue import queue
 from beacon_tui.lessons.review.verdicts import Review
 from beacon_tui.ui.external_editor import edit
 from beacon_tui.workspace import Workspace
-from tests.ui.driver import NARROW, NOW, TOP_ITEM, workstation
+from tests.ui.driver import NARROW, NOW, TOP_ITEM, log_command, workstation
 
 
 def live(workspace):
@@ -108,3 +108,32 @@ async def test_a_failed_or_empty_external_edit_is_not_approved(demo, monkeypatch
         await user.press("ctrl+o", "ctrl+s")
         await user.sees("has no body", "Title  Pick a profile")
     assert live(demo) == []
+
+
+async def test_alternatives_a_guard_left_off_and_a_new_lesson_for_one_harness(demo):
+    async with workstation(demo, NARROW) as user:
+        await user.sees("stops alembic upgrade", "would have stopped 3 failures")
+        user.type_ahead("ctrl+g", "o", *"all your", "enter")
+        await user.sees("Draft · edited", "Inbox 4 · guards paused")
+        user.type_ahead("A", "n", *"storef", "enter", *"Never push to main")
+        await user.sees("draft saved")
+        await user.press(*["tab"] * 5, *"Branch.", "tab", "tab", "enter", "down", "enter", "ctrl+s")
+    found = {content.title: content for content in live(demo)}
+    assert (found[TOP_ITEM].personal, found[TOP_ITEM].guard) == (True, "")
+    written = found["Never push to main"]
+    assert (written.body, written.harness) == ("Branch.", "claude_code")
+
+
+async def test_fresh_work_is_announced_and_a_caution_comes_before_approval(home, empty):
+    log_command(home, "s", "git commit -m x", 1, "error: the pre-commit hook failed: no key", -9)
+    log_command(home, "s", "git commit --no-verify -m x", after=-8)
+    log_command(home, "s", "make docs", 2, "make: sphinx-build: command not found", -7)
+    log_command(home, "s", "uv run make docs", after=-6)
+    async with workstation(empty, NARROW) as user:
+        await user.sees("on the way")
+        await user.press("full_stop", "G")
+        await user.sees("Caution", "✓ git commit --no-verify")
+        await user.press("a")
+        assert live(empty) == []
+        await user.press("a")
+        assert "--no-verify" in live(empty)[0].body

@@ -29,4 +29,4 @@ async def test_quickly_approved_lessons_are_searched_and_lead_to_their_evidence(
         await user.type("codeg")
         assert "PARCEL_PROFILE" not in user.screen.split("\n", 1)[1]
         await user.press("enter", "enter")
-        await user.sees("Timeline · codex_cli · storefront")
+        await user.sees("Timeline · Codex · storefront")

@@ -28,7 +28,7 @@ async def test_a_long_trace_is_folded_filtered_and_jumped_through(home, empty, m
     write_session(home)
     async with workstation(empty, NARROW) as user:
         await user.press("2", "greater_than_sign")
-        await user.sees("#33 prompt", "later", "✗│")
+        await user.sees("#33 prompt", "later", "▐│")
         await user.press("minus")
         await user.sees("reading, 30 events", "reads folded")
         await user.press("minus", "minus")

@@ -8,10 +8,11 @@ from tests.ui.driver import NARROW, workstation
 
 async def test_blame_tells_a_lines_story_and_opens_its_event(home, empty, monkeypatch):
     code = "total = sum(line.price for line in basket[/x])\n"
-    (home / "till.py").write_text(f"by_hand = True\n{code}")
+    (home / "shop").mkdir()
+    (home / "shop/till.py").write_text(f"by_hand = True\n{code}")
     monkeypatch.chdir(home)
     session(home, "s", 0, "Add up the [/basket]", cwd=str(home))
-    written = {"file_path": str(home / "till.py"), "content": code}
+    written = {"file_path": str(home / "shop/till.py"), "content": code}
     r.append(
         r.claude_file(home, "s"),
         r.claude_call(1, "w", "Write", written, sessionId="s", cwd=str(home)),

@@ -72,7 +72,7 @@ async def test_search_takes_a_paste_of_several_lines_and_opens_a_hit(demo):
         user.app.post_message(Paste("Error: browserType.launch:\n  Executable doesn't exist"))
         await user.sees("Hits 1", "browserType.launch: Executable doesn't exist")
         user.type_ahead("ctrl+u", *"autocommit_bl", "enter")
-        await user.sees("Timeline · cursor", "autocommit_block")
+        await user.sees("Timeline · Cursor", "autocommit_block")
         assert ">" in user.row("edit  migrations/7c1e.py")
 
 

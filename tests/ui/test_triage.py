@@ -49,7 +49,7 @@ async def test_one_key_supersedes_a_near_duplicate(demo):
         reworded = {name: getattr(older, name).replace("=dev", "=x") for name in ("body",)}
         made = review.create(older.model_copy(update=reworded), top.project, [])
         review.approve(review.find(made.id))
-        await user.sees("similar lesson")
+        await user.sees("“Older words on alembic”; s supersedes it")
         await user.press("e")
         await user.sees("ctrl+n")
         await user.press("ctrl+n")
@@ -57,19 +57,22 @@ async def test_one_key_supersedes_a_near_duplicate(demo):
 
 
 async def test_a_link_made_by_hand_lasts_and_can_be_taken_back(home, empty):
+    log_command(home, "s", "ls", after=-901)
     log_command(home, "s", "make docs", 2, "fatal: no theme", after=-900)
     log_command(home, "s", "./render.sh", after=-899)
     async with workstation(empty) as user:
-        await user.press("2", "right_square_bracket", "x", "x")
+        user.type_ahead("2", "right_square_bracket")  # Before the session is loaded.
+        await user.sees("#2 command · failed")
+        await user.press("x", "x")
         await user.sees("comes after the failure")
         await user.press("j", "x")
-        await user.sees("corrected by #2", "your link", "Inbox 1")
+        await user.sees("corrected by #3", "your link", "Inbox 1")
     log_command(home, "s", "make docs", after=-898)
     async with workstation(empty) as user:
         await user.press("2", "N")
-        await user.sees("corrected by #2")
+        await user.sees("corrected by #3")
         await user.press("X")
-        await user.sees("Paired by rule again", "at #3")
+        await user.sees("Paired by rule again", "at #4")
         await user.press("X")
         await user.sees("unlinked", "no fix seen")
 

@@ -1,4 +1,5 @@
 import sys
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -18,6 +19,7 @@ from beacon_tui.cli.common import (
 )
 
 if TYPE_CHECKING:
+    from beacon_adapters.destinations.files import LessonFile
     from beacon_tui.delivery.export import Exporter, ExportReport
 
 app = typer.Typer()
@@ -63,7 +65,7 @@ def export(
     if as_json:
         print_json({"dry_run": dry_run, "destinations": [_document(one) for one in reports]})
     elif not reports:
-        print("No destination is turned on; `beacon-tui export kinds` lists the files to add.")
+        print("No destination is turned on; `beacon-tui export kinds` lists those to add.")
     else:
         for report in reports:
             _print(report, with_diff=dry_run)
@@ -76,19 +78,25 @@ def export(
 
 @commands.command()
 def kinds(as_json: AsJson = False) -> None:
-    """List the kinds of file that `export add` takes."""
+    """List the kinds of file and server that `export add` takes."""
     from beacon_adapters.destinations.files import KINDS
+    from beacon_tui.delivery.servers import server_kinds
 
-    rows = [
+    rows: list[dict[str, Any]] = [
         {"kind": name, "label": k.label, "project": bool(k.project), "personal": bool(k.personal)}
         for name, k in KINDS.items()
+    ]
+    rows += [
+        {"kind": name, "label": k.label, "project": True, "personal": True, "settings": [*k.asked]}
+        for name, k in server_kinds().items()
     ]
     if as_json:
         print_json(rows)
         return
     for row in rows:
         scopes = " or ".join(f"--{scope}" for scope in ("project", "personal") if row[scope])
-        print(f"{row['kind']:22}{row['label']:22}{scopes}")
+        options = f"--set {', '.join(row['settings'])}" if row.get("settings") else scopes
+        print(f"{row['kind']:22}{row['label']:25}{options}")
 
 
 @commands.command()
@@ -96,35 +104,58 @@ def add(
     context: typer.Context,
     kind: Annotated[str, typer.Argument(metavar="KIND", help="See `export kinds`.")],
     project: Annotated[
-        str, typer.Option(metavar="DIR", help="The project; by default the current directory.")
+        str,
+        typer.Option(metavar="DIR", help="The project; for a file, by default the current one."),
     ] = "",
     personal: Annotated[
-        bool, typer.Option("--personal", help="Your personal lessons, in the file at home.")
+        bool, typer.Option("--personal", help="Your personal lessons; a file is at home.")
     ] = False,
     name: Annotated[str, typer.Option(help="What to call the destination.")] = "",
+    given: Annotated[
+        list[str] | None,
+        typer.Option("--set", metavar="KEY=VALUE", help="A setting of a server; repeatable."),
+    ] = None,
     yes: Yes = False,
     dry_run: DryRun = False,
     as_json: AsJson = False,
 ) -> None:
-    """Keep lessons in an instruction or memory file, after a preview."""
-    from beacon_index.checkout.projects import absolute
+    """Keep lessons in a file or on a server, after a preview."""
+    import asyncio
 
-    if project and personal:
-        raise typer.BadParameter("give --project or --personal, not both")
+    from beacon_index.checkout.projects import absolute
+    from beacon_tui.delivery.servers import NewServer, server_kinds
+
     exporter = _exporter(context)
-    report = exporter.proposal(kind, None if personal else absolute(project), name)
-    assert report.plan is not None
-    file = report.plan.destination
+    new: LessonFile | NewServer
+    if (kind := kind.strip().lower()) in server_kinds():
+        typed = [_setting(one) for one in given or ()]
+        folder = project and absolute(project)
+        scope = folder if Path(folder).is_dir() else project
+        new = exporter.server_proposal(kind, typed, name, project=scope, personal=personal)
+        report, noun = exporter.report_on(new.destination), "server"
+        for key, value in () if as_json else new.facts[1:]:
+            print_block(f"{key}: {value}", "")
+    else:
+        if project and personal:
+            raise typer.BadParameter("give --project or --personal, not both")
+        if given:
+            raise typer.BadParameter("--set is for a server; `export kinds` lists them")
+        report = exporter.proposal(kind, None if personal else absolute(project), name)
+        assert report.plan is not None
+        new, noun = report.plan.destination, "file"
+    name = report.destination.name
     if not as_json:
         _print(report, with_diff=True)
     if not dry_run:
-        confirm("Keep this file up to date from now on?", yes=yes, as_json=as_json)
-        exporter.add(file)
-        report = next(one for one in exporter.reports() if one.destination.name == file.name)
+        confirm(f"Keep this {noun} up to date from now on?", yes=yes, as_json=as_json)
+        exporter.add(new)
+        if isinstance(new, NewServer):
+            asyncio.run(exporter.drain(wait=True))
+        report = next(one for one in exporter.reports() if one.destination.name == name)
     if as_json:
         print_json(_document(report))
     elif not dry_run:
-        print_block(f"Added {file.name}: {report.summary}.", "")
+        print_block(f"Added {name}: {report.summary}.", "")
     if report.trouble:
         warn(report.trouble)
         raise typer.Exit(0 if dry_run else 1)
@@ -153,6 +184,13 @@ def remove(
     confirm(f"Turn it off{'' if keep else ', and take its lessons out'}?", yes=yes)
     asyncio.run(exporter.remove(name, overwrite=overwrite, keep=keep))
     print_block(f"Removed {name}.", "")
+
+
+def _setting(written: str) -> tuple[str, str]:
+    key, sign, value = written.partition("=")
+    if not sign:
+        raise typer.BadParameter("write --set KEY=VALUE")
+    return key, value
 
 
 def _exporter(context: typer.Context) -> "Exporter":

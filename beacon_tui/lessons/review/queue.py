@@ -1,7 +1,7 @@
 """What waits for a verdict: items found in the history, and candidates that people made."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date
 from typing import NamedTuple
 
@@ -51,6 +51,8 @@ class Entry:
     lesson: Lesson | None = None
     edited: bool = False
     later: bool = False
+    is_held: bool = False
+    """Only running sessions have it, and they may yet find a better fix."""
 
     @property
     def content(self) -> Content:
@@ -93,12 +95,18 @@ class Filter(NamedTuple):
 
 
 def queue(
-    workspace: Workspace, *, everything: bool = False, newest: int | None = None, only: str = ""
+    workspace: Workspace,
+    *,
+    everything: bool = False,
+    newest: int | None = None,
+    only: str = "",
+    held: bool = False,
 ) -> list[Entry]:
     """People's own drafts, the found items by rank, notes, upkeep, and what was put off.
 
-    `everything` adds ordinary test failures, typos, and what only running sessions have.
-    `newest` looks at only that many sessions. With `only`, no item but that one is drafted.
+    `everything` adds ordinary test failures, typos, and what only running sessions have; `held`
+    adds only the last of these. `newest` looks at only that many sessions. With `only`, no item
+    but that one is drafted.
     """
     store, now = workspace.lessons, workspace.clock()
     known, judged, drafts = causes_in(workspace, newest), Judged(workspace), store.drafts()
@@ -116,7 +124,7 @@ def queue(
         if only and only not in (key, candidate_id(key)):
             continue
         running = all(trace.is_live(now) for trace in item.traces)
-        is_wanted = everything or key in drafts or (item.is_promising and not running)
+        is_wanted = everything or key in drafts or (item.is_promising and (held or not running))
         if lesson:
             found.append(_stored(workspace, key, lesson, item, drafts.get(key)))
         elif is_wanted and not _said_by(store, item):
@@ -124,7 +132,8 @@ def queue(
             is_edited, draft = draft is not None, draft or Draft(content=known.draft(item))
             # One slip with nothing to advise is not worth a reviewer's time.
             if everything or is_edited or item.found[1:] or PLACEHOLDER not in draft.content.body:
-                found.append(Entry(key, item.project, draft, item.reason, item, edited=is_edited))
+                entry = Entry(key, item.project, draft, item.reason, item, edited=is_edited)
+                found.append(replace(entry, is_held=running and not (everything or is_edited)))
     judged_already = (lesson for lesson in store.awaiting() if lesson.state != "candidate")
     own = [entry_for(workspace, lesson) for lesson in (*judged_already, *candidates.values())]
     return sorted(own + found, key=lambda e: (e.later, inbox_order(e.lesson), -e.score))

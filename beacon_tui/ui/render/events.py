@@ -45,7 +45,7 @@ def event_in_full(event: Event, lines: int | None, root: str = "") -> Renderable
     return Group(*_body(event, lines, root), *_footnotes(event))
 
 
-def pair(failure: Failure, failed: Event, fix: Event) -> RenderableType:
+def pair(failure: Failure, failed: Event, fix: Event, *, with_error: bool = True) -> RenderableType:
     """Both commands with the changed words marked, and the error."""
     before, after = _compared(failure.command, failure.fix_command or "")
     notes = [
@@ -54,13 +54,9 @@ def pair(failure: Failure, failed: Event, fix: Event) -> RenderableType:
         "This fix was later reverted." * bool(failure.reverted_by),
         "You linked these two." * failure.by_hand,
     ]
-    said = [_error(failure.error_lines), *(draw.plain(note, "muted") for note in notes if note)]
-    return Group(
-        _marked(failed, before),
-        _marked(fix, after),
-        draw.BLANK,
-        Padding(Group(*said), (0, 0, 0, 2)),
-    )
+    error = [Padding(_error(failure.error_lines), (0, 0, 0, 2))] * with_error
+    said = [Padding(draw.plain(note, "muted"), (0, 0, 0, 2)) for note in notes if note]
+    return Group(_marked(failed, before), *error, _marked(fix, after), *said)
 
 
 def grouped(shown: Sequence[Evidence]) -> list[list[Evidence]]:
@@ -75,21 +71,25 @@ def grouped(shown: Sequence[Evidence]) -> list[list[Evidence]]:
 def in_review_order(one: Evidence) -> list[Event]:
     """A failure and its fix come first, since they are what a reviewer has to judge."""
     events = one.events[:_MOST_EVIDENCE]
-    both = _pair_in(events)
+    both = pair_in(events)
     return [*both, *(event for event in events if event not in both)]
 
 
-def _pair_in(events: Sequence[Event]) -> list[Event]:
+def pair_in(events: Sequence[Event]) -> list[Event]:
     run = [event for event in events if event.command]
     fix = next((event for event in reversed(run) if event.outcome == "ok"), None)
     is_pair = fix and run[0] is not fix and events[0] is run[0] and _has_failed(run[0])
     return [run[0], fix] if fix and is_pair else []
 
 
-def evidence(shown: Sequence[Evidence], selected: Event | None = None) -> RenderableType:
+def evidence(
+    shown: Sequence[Evidence], selected: Event | None = None, *, is_quiet: bool = False
+) -> RenderableType:
+    """Only the first error is red. `is_quiet` is for a screen that shows that error already."""
     parts: list[RenderableType] = []
     for first, *others in grouped(shown):
-        parts += [_session(first), draw.BLANK, *_occurrence(first, selected), draw.BLANK]
+        told = _occurrence(first, selected, "muted" if is_quiet or parts else "failed")
+        parts += [_session(first), draw.BLANK, *told, draw.BLANK]
         if (rest := len(first.events) - _MOST_EVIDENCE) > 0:
             parts.append(Text(f"… and {rest:,} more events", "muted"))
         if others:
@@ -120,6 +120,13 @@ def matches(text: str, found: re.Pattern[str]) -> list[RenderableType]:
     return [*excerpts, Rule(style="line")] if excerpts else []
 
 
+def beside_the_error(failure: Failure, failed: Event) -> Event:
+    """The event without the lines of its output that `pair` shows."""
+    shown = {line.strip() for line in failure.error_lines}
+    rest = (line for line in failed.output.split("\n") if line.strip() not in shown)
+    return failed.model_copy(update={"output": "\n".join(rest)})
+
+
 def _body(event: Event, lines: int | None, root: str) -> Iterator[RenderableType]:
     if event.usage:
         yield _tokens(event.usage)
@@ -148,10 +155,11 @@ def _body(event: Event, lines: int | None, root: str) -> Iterator[RenderableType
 def _footnotes(event: Event) -> Iterator[RenderableType]:
     notes = []
     if event.stopping_lesson:
-        notes.append("This call did not run. It was stopped by the guard of this lesson:")
+        yield Text("\nThis call did not run. It was stopped by the guard of this lesson:", "muted")
+        yield draw.flat(event.stopping_lesson, "accent")
     elif event.decision:
         notes.append(f"Approval: {event.decision}")
-    if event.note:
+    if event.note and not event.stopping_lesson:
         notes.append(draw.abridged(event.note, 20))
     if event.withheld:
         size = f" ({event.withheld.bytes:,} bytes)" if event.withheld.bytes else ""
@@ -195,7 +203,7 @@ def _tokens(usage: Usage) -> Text:
 
 
 def _compared(failed: str, fix: str) -> tuple[Text, Text]:
-    before, after = (draw.code(draw.abridged(command, 8), "bash") for command in (failed, fix))
+    before, after = (draw.plain(draw.abridged(command, 8)) for command in (failed, fix))
     draw.mark_changes(before, after, "word.removed", "word.added")
     return before, after
 
@@ -205,9 +213,9 @@ def _marked(event: Event, body: RenderableType) -> RenderableType:
     return draw.hanging(Text(*(LIKELY_FAILED if doubtful else GLYPHS[event.outcome])), body)
 
 
-def _occurrence(one: Evidence, selected: Event | None) -> Iterator[RenderableType]:
-    events, both = in_review_order(one), _pair_in(one.events[:_MOST_EVIDENCE])
-    commands = {e.id: draw.code(draw.abridged(e.command, 8), "bash") for e in events if e.command}
+def _occurrence(one: Evidence, selected: Event | None, ink: str) -> Iterator[RenderableType]:
+    events, both = in_review_order(one), pair_in(one.events[:_MOST_EVIDENCE])
+    commands = {e.id: draw.plain(draw.abridged(e.command, 8)) for e in events if e.command}
     if both:
         commands[both[0].id], commands[both[1].id] = _compared(both[0].command, both[1].command)
     for index, event in enumerate(events):
@@ -216,7 +224,9 @@ def _occurrence(one: Evidence, selected: Event | None) -> Iterator[RenderableTyp
         if both and index == len(both):
             yield draw.section("on the way")
         drawn = (
-            _command_summary(event, commands[event.id]) if event.command else _event_summary(event)
+            _command_summary(event, commands[event.id], "muted" if index else ink)
+            if event.command
+            else _event_summary(event, "muted" if index else ink)
         )
         if selected:
             drawn = draw.hanging(Text(SELECTED if event is selected else " ", "accent"), drawn)
@@ -227,26 +237,34 @@ def _has_failed(event: Event) -> bool:
     return event.outcome == "failed" or bool(shows_failure(event.command, event.output))
 
 
-def _command_summary(event: Event, command: Text) -> RenderableType:
+def _command_summary(event: Event, command: Text, ink: str) -> RenderableType:
     if _has_failed(event):
-        said = _error(read_error(event.output).lines[:2])
+        said = _error(read_error(event.output).lines[:2], ink)
     else:
         ending = [line[:200] for line in event.output.splitlines() if line.strip()][-2:]
         said = draw.plain(event.note or "\n".join(ending), "muted")
+        said = said if event.note else draw.row(said)
     return Group(_marked(event, command), *([Padding(said, (0, 0, 0, 2))] if said else []))
 
 
-def _event_summary(event: Event) -> RenderableType:
+def _event_summary(event: Event, ink: str) -> RenderableType:
     if event.type == "user_message":
         return draw.hanging(Text("»", "user"), event_in_full(event, 12))
     if event.type.startswith("agent_"):
         return draw.hanging(Text("“", "agent"), draw.flat(one_line(event.text, 320), "muted"))
     folder = re.sub(r"[/\\][^/\\]*$", "", event.path)
-    return _marked(event, event_in_full(event, 12, folder))
+    if event.outcome != "failed":
+        return _marked(event, event_in_full(event, 8, folder))
+    # What a failed edit would have written matters less than why it failed.
+    name = draw.flat(" ".join(filter(None, [event.tool, draw.relative(event.path, folder)])))
+    error = _error(read_error(event.output).lines[:1] or event.output.splitlines()[:1], ink)
+    return _marked(event, Group(name if event.path else draw.flat(event.line().title), error))
 
 
-def _error(lines: Sequence[str]) -> Text:
-    return draw.plain("\n".join(lines) or "(no output recorded)", "failed")
+def _error(lines: Sequence[str], ink: str = "failed") -> Text:
+    """The first line is the telling one."""
+    first, *rest = lines or ["(no output recorded)"]
+    return Text("\n").join([draw.plain(first, ink), *(draw.plain(x, "muted") for x in rest)])
 
 
 def _session(cited: Evidence) -> Text:

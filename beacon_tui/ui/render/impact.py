@@ -28,6 +28,7 @@ _MOMENTS = {
     "served again": ("+", "ok"),
 }
 _MOST_NAMED = 10
+_ROOM_FOR_DETAIL = 50
 
 
 def summary(told: Told, now: int) -> RenderableType:
@@ -68,7 +69,7 @@ def moment(one: StoryLine, now: int, width: int) -> Text:
     left = Text.assemble(
         (f"{when if one.at else 'undated':12} ", "muted"),
         (f"{mark} {one.what:12} ", style),
-        draw.flat(one.detail),
+        draw.flat(one.detail if width >= _ROOM_FOR_DETAIL else ""),
     )
     harness = draw.harness(one.trace_id.split(":")[1]) if one.trace_id else ""
     return draw.spread(left, draw.flat(harness, "muted"), width)

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from rich.console import Group, RenderableType
 from rich.text import Text
 
+from beacon_adapters.harnesses.names import label_of
 from beacon_index.lessons import Revision
 from beacon_index.model import Content
 from beacon_tui.ui.render import text as draw
@@ -22,31 +23,34 @@ PAST_TENSE = {
 }
 
 
-def lesson(
-    content: Content, project: str, *notes: RenderableType, advice_first: bool = False
-) -> RenderableType:
-    """`notes` follow the advice, which a small pane should have first."""
-    facts = [content.kind.replace("_", " "), "personal" if content.personal else project]
-    facts += [f"only {content.harness}"] if content.harness else []
-    tags = " ".join(f"#{tag}" for tag in content.tags)
-    title = (
-        draw.flat(content.title, "heading") if content.title else Text("(no title yet)", "muted")
-    )
-    about = draw.flat(" · ".join(filter(None, [*facts, tags])), "muted")
-    when = [draw.markdown(content.applicability), draw.BLANK] if content.applicability else []
-    advice = [draw.markdown(content.body), *guards(content), *notes]
-    if advice_first:
-        return Group(title, *advice, draw.BLANK, *when, about)
-    return Group(title, about, draw.BLANK, *when, *advice)
+def lesson(content: Content, project: str) -> RenderableType:
+    parts = [("Advice", draw.markdown(content.body)), *reach(content, project)]
+    return Group(title(content), draw.BLANK, draw.labelled(parts))
 
 
-def guards(content: Content) -> list[RenderableType]:
-    lines = content.guard.splitlines()
-    return [draw.hanging(Text("stops", "muted"), draw.flat(line, "accent")) for line in lines]
+def title(content: Content) -> Text:
+    return draw.flat(content.title, "heading") if content.title else Text("(no title yet)", "muted")
+
+
+def reach(
+    content: Content, project: str, *about_guard: RenderableType
+) -> list[tuple[str, RenderableType]]:
+    """What the lesson stops, when it is given, and to whom."""
+    stops = [Text("stops ") + draw.flat(line, "accent") for line in content.guard.splitlines()]
+    scope = ["all your projects" if content.personal else project]
+    scope += [f"{label_of(content.harness)} only"] * bool(content.harness)
+    about = " ".join([content.kind.replace("_", " "), *(f"#{tag}" for tag in content.tags)])
+    parts: list[tuple[str, RenderableType]] = []
+    if stops:
+        parts.append(("Guard", Group(*stops, *about_guard)))
+    if content.applicability:
+        parts.append(("When", draw.markdown(content.applicability)))
+    whom = Text.assemble(draw.flat(", ".join(scope)), " ", draw.flat(f"· {about}", "muted"))
+    return [*parts, ("For", whom)]
 
 
 def citations(content: Content) -> list[RenderableType]:
-    return [draw.hanging(Text("cites", "muted"), draw.flat(x)) for x in content.citations or ()]
+    return [draw.labelled([("Cites", draw.flat(one))]) for one in content.citations or ()]
 
 
 def as_served(document: dict[str, object]) -> RenderableType:

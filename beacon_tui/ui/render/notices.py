@@ -6,6 +6,8 @@ from collections.abc import Callable, Sequence
 from rich.text import Text
 
 from beacon_adapters.sources import all_sources
+from beacon_index.model.text import counted
+from beacon_tui.lessons.impact.stops import are_paused
 from beacon_tui.ui.render import text as draw
 from beacon_tui.ui.render.lessons import PAST_TENSE
 from beacon_tui.ui.state import State
@@ -34,6 +36,12 @@ def empty_inbox(state: State, key: Callable[[str], str], *, filtered: bool) -> T
             f"Watching {home} for:\n{names}.",
             f"Press {key('demo')} to try the demo.",
         ]
+    elif overview.held:
+        lines = [
+            f"{counted(overview.held, 'item')} on the way",
+            "An item arrives when its session has been quiet for two minutes.",
+            f"Press {key('all')} to review running sessions now.",
+        ]
     else:
         lines = ["Inbox clear", "Commands that fail and are then put right arrive here."]
         lines.append(f"Press {key('all')} for ordinary test failures, typos and running sessions.")
@@ -45,6 +53,8 @@ def empty_inbox(state: State, key: Callable[[str], str], *, filtered: bool) -> T
         rest[: not filtered] = [
             Text("\n").join([Text(f"This review: {tally(verdicts)}", "bold"), *marked])
         ]
+    if are_paused(state.workspace):
+        rest.append(Text(f"Guards are paused; {key('pause-guards')} resumes them.", "muted"))
     if overview.problems.unreadable:
         advice = f"A source cannot be read. Press {key('status')} to see why."
         rest.append(Text(advice, "warning"))

@@ -1,7 +1,7 @@
 """Plain text, Markdown, code and diffs."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from pathlib import PurePath
 from typing import ClassVar
@@ -27,6 +27,7 @@ from beacon_tui.analysis.words import changed_words
 BLANK = Text()
 # Some lexers are slow on long input, so longer text is drawn without colour.
 _MOST_HIGHLIGHTED = 20_000
+_LABEL_WIDTH = 8
 _TOKEN_STYLES = (
     (Token.Comment, "muted"),
     (Token.Keyword, "agent"),
@@ -93,6 +94,16 @@ def hanging(marker: Text, body: RenderableType) -> Table:
     grid.add_column(no_wrap=True, width=marker.cell_len)
     grid.add_column(overflow="fold", ratio=1)
     grid.add_row(marker, body)
+    return grid
+
+
+def labelled(parts: Iterable[tuple[str, RenderableType]]) -> Table:
+    """Each part beside its name. The names have one width, so that several tables line up."""
+    grid = Table.grid(padding=(0, 1), expand=True)
+    grid.add_column(no_wrap=True, width=_LABEL_WIDTH)
+    grid.add_column(overflow="fold", ratio=1)
+    for name, part in parts:
+        grid.add_row(Text(name, "muted"), part)
     return grid
 
 

@@ -5,6 +5,6 @@ def import_screens() -> None:
     """The app starts sooner with only the inbox imported. These import all the other screens."""
     from beacon_tui.ui.screens.dialogs import connect, help, status  # noqa: F401
     from beacon_tui.ui.screens.digest import view as digest  # noqa: F401
-    from beacon_tui.ui.screens.inbox import rewording  # noqa: F401
+    from beacon_tui.ui.screens.inbox import new_lesson, rewording  # noqa: F401
     from beacon_tui.ui.screens.lessons import view  # noqa: F401
     from beacon_tui.ui.screens.sessions import live, past_failure, search  # noqa: F401

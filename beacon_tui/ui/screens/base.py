@@ -50,9 +50,12 @@ class AppWidget(Widget):
         *,
         exclusive: bool = False,
         refused: Callable[[str], object] | None = None,
+        after: float = 0,
     ) -> None:
         """See `BackgroundReads.start`."""
-        self.state.reads.start(self, name, read, show, exclusive=exclusive, refused=refused)
+        self.state.reads.start(
+            self, name, read, show, exclusive=exclusive, refused=refused, after=after
+        )
 
     def tell_done(self, verdict: str, subject: str) -> None:
         self.tell(subject, title=f"{verdict} · {self.key('undo')} undoes")

@@ -42,7 +42,8 @@ class Inspector(Detail, AppWidget):
             body = Group(*events.matches(whole_text(event) if event else "", self.found), body)
         self.show(body, subject)
         is_long = len(self._lines) > self.size.height > 0
-        self.label(f"Inspector · {title}" if title else "Inspector", "enter: all of it" * is_long)
+        hint = f"{self.key('open')} shows all of it" if is_long else ""
+        self.label(f"Inspector · {title}" if title else "Inspector", hint)
 
     def redraw(self) -> None:
         if self._draws_all or not self.size.width:
@@ -99,12 +100,15 @@ class Inspector(Detail, AppWidget):
             doubt = f" · {how}" * (failure.kind == "hidden")
             return f"{title}{doubt} · {verdict}", body
         failed, fix = (timeline.number_of(one.id) or "?" for one in both)
-        rest = Group(draw.BLANK, draw.section(title), body)
-        if lines is not None:
-            rest = Group(
-                draw.BLANK, draw.section(f"output of {title}"), events.output(event, lines)
-            )
-        return f"#{failed} {how}, {verdict} #{fix}", Group(events.pair(failure, *both), rest)
+        title, whole = f"#{failed} {how}, {verdict} #{fix}", Group(draw.section(title), body)
+        is_the_failure = event.id == both[0].id
+        if lines is None:
+            pair = events.pair(failure, *both, with_error=not is_the_failure)
+            return title, Group(pair, draw.BLANK, whole)
+        rest = events.beside_the_error(failure, event) if is_the_failure else event
+        heading = "the rest of its output" if is_the_failure else f"output of #{number}"
+        output = Group(draw.BLANK, draw.section(heading), events.output(rest, lines))
+        return title, Group(events.pair(failure, *both), *[output] * bool(rest.output.strip()))
 
 
 def _facts(event: Event) -> str:

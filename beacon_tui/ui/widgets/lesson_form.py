@@ -1,8 +1,10 @@
+from rich.text import Text
 from textual import on
 from textual.app import ComposeResult
 from textual.containers import Grid, Vertical
 from textual.widgets import Input, Label, Select, TextArea
 
+from beacon_adapters.harnesses.names import NAMES, label_of
 from beacon_index.model import KINDS, Content, Kind
 from beacon_index.text.visible import visible
 from beacon_tui.lessons.review.queue import Entry
@@ -74,10 +76,15 @@ class LessonForm(Vertical):
             highlight_cursor_line=False,
             placeholder="none; a call to stop, such as cat -A",
         )
-        self._harness = entry.content.harness
-        self.body = TextArea(id="body", compact=True, highlight_cursor_line=False)
+        self._harness: Select[str] = Select(
+            _harnesses(""), value="", allow_blank=False, compact=True, id="harness"
+        )
+        self.body = TextArea(
+            id="body", compact=True, highlight_cursor_line=False, placeholder="What to do, and why"
+        )
         self._remarks = Label(id="remarks")
-        self._remarks.display = False
+        self._record = Label(id="record")
+        self._remarks.display = self._record.display = False
 
     def compose(self) -> ComposeResult:
         fields = {
@@ -90,7 +97,9 @@ class LessonForm(Vertical):
         yield Grid(*(part for name, field in fields.items() for part in (Label(name), field)))
         yield self.body
         yield Grid(Label("Cites"), self.cites, id="citations")
+        yield Grid(Label("Agent"), self._harness, id="agents")
         yield Grid(Label("Guard"), self._guard, id="guards")
+        yield self._record
         yield self._remarks
 
     @property
@@ -104,7 +113,7 @@ class LessonForm(Vertical):
             personal=bool(self._scope.selection),
             citations=self.cites.citations,
             guard=self._guard.text.strip(),
-            harness=self._harness,
+            harness=self._harness.selection or "",
         )
 
     def fill(self, content: Content) -> None:
@@ -114,13 +123,21 @@ class LessonForm(Vertical):
         self._kind.value = content.kind
         self._scope.value = content.personal
         self.body.text = visible(content.body)
-        self._guard.text, self._harness = visible(content.guard), content.harness
+        self._guard.text = visible(content.guard)
+        if content.harness not in _known_harnesses():
+            self._harness.set_options(_harnesses(content.harness))
+        self._harness.value = content.harness
         approved = self._live.content.citations if self._live else None
         self.cites.fill(content.citations, follows=content.citations in (None, approved))
 
     def remark(self, notes: list[str]) -> None:
         self._remarks.display = bool(notes)
         self._remarks.update(draw.plain("\n".join(f"· {note}" for note in notes)))
+
+    def show_record(self, record: str) -> None:
+        """What the guard would have done, or what is wrong with it."""
+        self._record.display = bool(record)
+        self._record.update(draw.plain(record))
 
     def say(self, status: str) -> None:
         self.border_title = " · ".join(filter(None, ["Lesson", status]))
@@ -129,3 +146,13 @@ class LessonForm(Vertical):
     def _offer_citations(self) -> None:
         """A personal lesson has no checkout to depend on."""
         self.query_one("#citations").display = not self._scope.selection
+
+
+def _known_harnesses() -> set[str]:
+    return {"", *(row.harness for row in NAMES)}
+
+
+def _harnesses(own: str) -> list[tuple[Text, str]]:
+    """A lesson from elsewhere may name a harness that we do not know."""
+    names = sorted({own, *_known_harnesses()})
+    return [(draw.flat(f"{label_of(x)} only" if x else "any harness"), x) for x in names]

@@ -55,7 +55,7 @@ class Rows(Pane, Generic[T]):
         super().__init__(id=id)
         self.items: Sequence[T] = []
         self.index = 0
-        self.moved = False
+        self.moved = self.was_filled = False
         self.marked: set[str] = set()
         self.row_height = self._heading_height = 1
         self.placeholder = ""
@@ -76,7 +76,7 @@ class Rows(Pane, Generic[T]):
     def fill(self, items: Sequence[T], *, keep: bool = True) -> None:
         """If the cursor's item is gone, the cursor lands on its neighbour."""
         current, was = self.current, self.index
-        self.items = items
+        self.items, self.was_filled = items, True
         self._indexes = {self._key(item): index for index, item in enumerate(items)}
         self._lay_out()
         same = self._indexes.get(self._key(current), was) if current is not None and keep else 0

@@ -18,6 +18,8 @@ from beacon_tui.ui.widgets.rows import Rows
 from beacon_tui.ui.widgets.scroll_marks import Mark, show_marks
 
 BOOKMARK = "◆"
+_FAILURE_TICK = "▐"
+"""Shaped as a part of the scrollbar, since a ✗ would read as the outcome of the row beside it."""
 _GAP = 2
 """Blank cells before the scrollbar, whose marks would otherwise read as part of a row."""
 
@@ -188,7 +190,7 @@ class Timeline(Rows[Line]):
         kinds = [
             (self.positions("bookmark"), (BOOKMARK, inks["user"])),
             (self.positions("hit"), ("•", inks["accent"])),
-            (self.positions("failure"), ("✗", inks["failed"])),
+            (self.positions("failure"), (_FAILURE_TICK, inks["failed"])),
         ]
         return [
             next((mark for positions, mark in kinds if _any_in(positions, *span)), None)

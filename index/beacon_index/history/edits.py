@@ -35,6 +35,13 @@ def edits_in(history: History, trace_ids: Sequence[str], limit: int) -> list[Ref
     return list(map(Ref._make, history.db.run(sql, json.dumps(trace_ids), limit)))
 
 
+def edited_paths(history: History) -> list[tuple[str, str]]:
+    """Each session's id with each path that it edited, as it spelled it. Newest first."""
+    sql = f"""SELECT (SELECT id FROM traces WHERE row = trace), title FROM events WHERE {_IS_EDIT}
+        GROUP BY trace, title ORDER BY max(timestamp) DESC"""
+    return [(trace_id, path) for trace_id, path in history.db.run(sql)]
+
+
 def git_commands(history: History, trace_ids: Sequence[str]) -> list[Ref]:
     """Commands that may have made a commit. A title that was cut short may hide the verb."""
     sql = f"""{_SELECT} WHERE trace IN {_TRACES} AND type = 'command' AND (title LIKE '%…'

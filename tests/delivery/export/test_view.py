@@ -22,4 +22,7 @@ async def test_a_file_is_added_followed_overwritten_and_removed(
         await user.sees("✓ Second")
         await user.press("x", "enter")
         await user.sees("None yet. Press a")
+        user.type_ahead("a", *"beacon's", "enter", *"beacon.db", "enter")
+        await user.sees("✓ First", "✓ Second")
+    assert (root / "beacon.db").exists()
     assert not file.exists()

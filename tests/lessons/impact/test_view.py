@@ -26,7 +26,7 @@ async def test_the_view_tells_how_a_lesson_was_followed_withheld_and_served_agai
             *("recurred", "withheld", "served again", "delivered"),
         ]
         await user.press("w", "g", "j", "j", "j", "enter")
-        await user.sees("Timeline · claude_code · till")
+        await user.sees("Timeline · Claude Code · till")
         assert re.search(r">.*seed\.sh", user.screen)
 
 

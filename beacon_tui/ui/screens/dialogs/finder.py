@@ -1,3 +1,4 @@
+from collections.abc import Callable, Iterable
 from typing import Any, TypeVar
 
 from textual import on
@@ -40,6 +41,12 @@ class Finder(Dialog[T]):
 
     def below_field(self) -> ComposeResult:
         return ()
+
+    def narrow(self, items: Iterable[Any], text_of: Callable[[Any], str]) -> None:
+        """List the items whose text has every word that is typed."""
+        words = self.field.value.lower().split()
+        found = [item for item in items if all(word in text_of(item).lower() for word in words)]
+        self.rows.fill(found, keep=False)
 
     def action_move(self, rows: int) -> None:
         if self.preview.has_focus:

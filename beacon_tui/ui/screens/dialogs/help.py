@@ -4,6 +4,7 @@ from rich.console import Group
 from rich.table import Column, Table
 from rich.text import Text
 from textual.binding import Binding
+from textual.dom import DOMNode
 from textual.events import Resize
 from textual.screen import Screen
 
@@ -12,10 +13,12 @@ from beacon_tui.ui.render import text as draw
 from beacon_tui.ui.screens.base import TextDialog
 
 _TWO_COLUMNS_FROM = 140
+_GROUPS = ("Start with these", "Also here", "Moving", "Everywhere")
+_ALWAYS_FIRST = ("search", "new-lesson", "connect", "palette", "quit")
 _LEGEND = (
     "✓ succeeded   ✗ failed   ⊘ denied or cancelled   … no result yet\n"
     "╭╰ a failure and its fix   ↳ by a sub-agent   * marked   ● live\n"
-    "! exit 0, but the output shows a failure   ? not recorded"
+    "! a caution, or a failure that exit 0 hides\n? not recorded   ✎ edited by you"
 )
 
 
@@ -24,28 +27,20 @@ class HelpScreen(TextDialog[None]):
 
     def __init__(self, about: Screen[Any]) -> None:
         super().__init__()
-        groups: dict[str, Table] = {}
+        groups = {name: _key_table() for name in _GROUPS}
         for keys, binding, node in described_keys(about):
-            where = (
-                "Everywhere" if node is about.app else "Moving" if node is about.focused else "Here"
-            )
-            table = groups.setdefault(where, _key_table())
             words = Text(binding.tooltip or binding.description)
-            table.add_row(Text(keys, "accent"), words, Text(binding.id or "", "muted"))
+            groups[_group(binding, node, about)].add_row(Text(keys, "accent"), words)
         if "tab" not in about.active_bindings or not about.active_bindings["tab"].binding.id:
-            moving = groups.setdefault("Moving", _key_table())
-            moving.add_row(Text("tab", "accent"), Text("next pane"))
-        parts = {name: [draw.BLANK, draw.section(name), table] for name, table in groups.items()}
-        remapping = Text("To change a key, give its id under [keys] in the settings.", "muted")
-        self._purpose = Text(getattr(about, "PURPOSE", ""))
-        self._halves = (
-            Group(*parts.get("Here", ())),
-            Group(
-                *parts.get("Moving", ()),
-                *parts.get("Everywhere", ()),
-                *(draw.BLANK, draw.section("Signs"), Text(_LEGEND, "muted"), draw.BLANK, remapping),
-            ),
+            groups["Moving"].add_row(Text("tab", "accent"), Text("next pane"))
+        first, more, moving, everywhere = (
+            [Group(draw.BLANK, draw.section(name), table)] * bool(table.rows)
+            for name, table in groups.items()
         )
+        remapping = Text("You can change any key in the settings; see docs/keys.md.", "muted")
+        signs = (draw.BLANK, draw.section("Signs"), Text(_LEGEND, "muted"), draw.BLANK, remapping)
+        self._purpose = Text(getattr(about, "PURPOSE", ""))
+        self._halves = Group(*first, *more), Group(*moving, *everywhere, *signs)
 
     def on_mount(self) -> None:
         self.label("Help", "↑↓ scroll")
@@ -58,9 +53,16 @@ class HelpScreen(TextDialog[None]):
         self.pane.show(Group(self._purpose, *([columns] if is_roomy else self._halves)))
 
 
+def _group(binding: Binding, node: DOMNode, about: Screen[Any]) -> str:
+    """The keys that matter most are the footer's, and a few that work everywhere."""
+    is_main = binding.show and binding.id != "help"
+    if is_main or binding.id in _ALWAYS_FIRST:
+        return "Start with these"
+    return "Everywhere" if node is about.app else "Moving" if node is about.focused else "Also here"
+
+
 def _key_table() -> Table:
     table = Table.grid(padding=(0, 2), expand=True)
     table.add_column(width=9)
     table.add_column(ratio=1)
-    table.add_column(justify="right")
     return table

@@ -28,6 +28,7 @@ from beacon_tui.ui.keys import bind
 from beacon_tui.ui.render import lessons
 from beacon_tui.ui.render import text as draw
 from beacon_tui.ui.screens.base import Dialog, footer
+from beacon_tui.ui.screens.inbox.alternatives import AlternativesScreen
 from beacon_tui.ui.screens.inbox.assist import ImproveScreen
 from beacon_tui.ui.widgets.backtest import BacktestPane
 from beacon_tui.ui.widgets.evidence import EvidencePane
@@ -68,6 +69,7 @@ class EditorScreen(Dialog[None], inherit_bindings=False):
         ),
         bind("backtest", "ctrl+f", "go to the backtest's failures, or back", priority=True),
         bind("open", "enter", "open the failure in the timeline"),
+        bind("alternatives", "f3", "take another fix, error line or scope", priority=True),
         bind("improve", "f2", "improve this draft, with a model", priority=True),
         Binding("tab", "app.focus_next", "next field", show=False),
         Binding("shift+tab", "app.focus_previous", "previous field", show=False),
@@ -103,7 +105,7 @@ class EditorScreen(Dialog[None], inherit_bindings=False):
         self.query_one("#served", Detail).label(
             "What an agent receives", f"{key('preview')} evidence"
         )
-        hints = f"tab next field · {key('improve')} improve · f1 help"
+        hints = f"{key('improve')} improve · {key('alternatives')} alternatives · f1 help"
         self._form.border_subtitle = draw.flat(hints)
         self._backtest.border_title = "Backtest"
         hints = f"{key('backtest')} list · {key('open')} timeline"
@@ -138,12 +140,22 @@ class EditorScreen(Dialog[None], inherit_bindings=False):
     def action_improve(self) -> None:
         def take(improved: list[Improvement] | None) -> None:
             if improved:
-                self._swapped_out = self._form.content
-                self._fill(improved[0].suggestion.content)
-                self.tell(f"{self.key('swap')} brings your own text back.")
+                self._replace(improved[0].suggestion.content)
 
         typed = replace(self._entry, draft=Draft(content=self._form.content))
         self.app.push_screen(ImproveScreen([typed]), take)
+
+    def action_alternatives(self) -> None:
+        def take(content: Content | None) -> None:
+            if content:
+                self._replace(content)
+
+        self.app.push_screen(AlternativesScreen(self._entry, self._form.content), take)
+
+    def _replace(self, content: Content) -> None:
+        self._swapped_out = self._form.content
+        self._fill(content)
+        self.tell(f"{self.key('swap')} brings your own text back.")
 
     def action_quote(self) -> None:
         if (event := self._pane.selected) is None:
@@ -239,6 +251,8 @@ class EditorScreen(Dialog[None], inherit_bindings=False):
         content, entry, follows = self._form.content, self._entry, self._form.cites.follows
         citing = partial(cited, content, entry, self._evidence, follows=follows)
         self._load("citations", citing, self._show_citations)
+        record = partial(guard_record, self.state.workspace, entry, content)
+        self._load("guard record", record, self._form.show_record)
         self._load("backtest", partial(self._backtester.run, content), self._backtest.show)
 
     def _load(self, name: str, read: Callable[[], T], show: Callable[[T], None]) -> None:
@@ -255,8 +269,9 @@ class EditorScreen(Dialog[None], inherit_bindings=False):
         own_id = entry.lesson.id if entry.lesson else ""
         workspace = self.state.workspace
         remarks = check(workspace, content, entry.project, own_id)
-        record = guard_record(workspace, entry, content)
-        notes = [*cautions(workspace, entry, content), *remarks.notes, *filter(None, [record])]
+        notes = [*cautions(workspace, entry, content), *remarks.notes]
+        if content == Content(kind=content.kind, personal=content.personal):
+            notes = []  # A page that is still blank has no faults.
         return remarks._replace(notes=notes)
 
     def _remark(self) -> None:

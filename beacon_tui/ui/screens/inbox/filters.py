@@ -81,11 +81,8 @@ class FilterScreen(Finder[Choice]):
             self.dismiss(self.rows.current)
 
     @on(Input.Changed)
-    def _narrow(self, changed: Input.Changed) -> None:
-        typed = changed.value.lower().strip()
-        self.rows.fill(
-            [c for c in self._choices if typed in f"{c.facet} {c.label}".lower()], keep=False
-        )
+    def _narrow(self) -> None:
+        self.narrow(self._choices, lambda choice: f"{choice.facet} {choice.label}")
 
     @on(Rows.Highlighted)
     def _preview(self) -> None:

@@ -3,28 +3,25 @@ from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
 
-from rich.console import Group
 from rich.text import Text
 from textual import on
 from textual.app import ComposeResult
 from textual.containers import Container, Horizontal
 
-from beacon_index.model import Lesson, UserError
+from beacon_index.model import Content, Evidence, Lesson, UserError
 from beacon_tui.ingest.exclusions import exclusions_of
+from beacon_tui.lessons.impact.stops import are_paused
 from beacon_tui.lessons.review import causes
 from beacon_tui.lessons.review.changes import VERBS, inbox_order, needs_words, subjects
-from beacon_tui.lessons.review.checks import near_duplicate
 from beacon_tui.lessons.review.queue import Entry, entry_for, evidence_for
-from beacon_tui.lessons.review.rewording import Rewordings
-from beacon_tui.lessons.review.warnings import cautions, guard_record
+from beacon_tui.lessons.review.warnings import cautions
 from beacon_tui.ui.keys import bind
-from beacon_tui.ui.render import changes, events, lessons, notices
-from beacon_tui.ui.render import text as draw
-from beacon_tui.ui.screens.base import View
+from beacon_tui.ui.render import changes, drafts, events, notices
+from beacon_tui.ui.screens.base import WIDE, View
 from beacon_tui.ui.screens.dialogs.picker import supersede
 from beacon_tui.ui.screens.dialogs.prompts import ReasonScreen
 from beacon_tui.ui.screens.inbox import filters
-from beacon_tui.ui.screens.inbox.draft_backtests import DraftBacktests
+from beacon_tui.ui.screens.inbox.draft_checks import DraftChecks
 from beacon_tui.ui.widgets.pane import Detail
 from beacon_tui.ui.widgets.rows import Rows
 
@@ -33,28 +30,31 @@ if TYPE_CHECKING:
 
 _ON_AN_ENTRY = (
     "approve approve_unguarded edit reject supersede later open mark reword "
-    "agent_wording merge_causes split_cause"
+    "agent_wording merge_causes split_cause alternatives evidence"
 ).split()
 _ONE_OF_TWO = ("resolve", "merge")
+_ROOMY_FROM = 30
 
 
 class InboxScreen(View):
     NAME = "inbox"
     PURPOSE = (
-        "What failed and was put right, and what you corrected: one item for each lesson, best "
-        "first, with a draft. Approve it and agents can fetch it. Any verdict can be undone."
+        "The mistakes that your agents make, the costliest first, each with a draft of a lesson. "
+        "Approve it and agents get it. Any verdict can be undone."
     )
     AUTO_FOCUS = "#queue"
     BINDINGS = [
         bind("approve", "a", "approve the draft as it is", footer="approve"),
         bind("approve-unguarded", "A", "approve the draft without its guard"),
         bind("edit", "e", "edit the draft beside its evidence", footer="edit"),
+        bind("alternatives", "o", "take another fix, error line or scope", footer="alternatives"),
         bind("reject", "r", "reject, with a reason if you like", footer="reject"),
-        bind("supersede", "s", "supersede a similar lesson", footer="supersede"),
+        bind("supersede", "s", "supersede a similar lesson"),
         bind("later", "z", "put off until tomorrow", footer="later"),
         bind("undo", "u", "undo the last verdict", "app.undo", footer="undo"),
-        bind("open", "enter", "open in the timeline", footer="timeline"),
-        bind("mark", "m,space", "mark, for a, r, w or z to take several"),
+        bind("open", "enter", "open in the timeline", footer="open"),
+        bind("evidence", "v", "go to the evidence, or back"),
+        bind("mark", "m,space", "mark, to act on several at once"),
         bind("agent-wording", "W", "see the wording that an agent proposes"),
         bind("reword", "w", "improve the wording, with a model or an installed agent"),
         bind("merge-causes", "M", "merge the marked items into one cause"),
@@ -72,20 +72,18 @@ class InboxScreen(View):
         )
         self._title_to_select: str | None = None
         self._has_imported = False
-        self._cautioned: set[str] = set()
+        self._cautioned: dict[str, list[str]] = {}
         self._filters: list[filters.Choice] = []
-        self._backtests = DraftBacktests(self, self._show_doubt)
+        self._checks = DraftChecks(self, self._show_warnings)
 
     def panes(self) -> ComposeResult:
         yield Detail(id="notice")
-        with Container(id="review", classes="split"):
+        with Container(id="review"):
             yield self._queue
-            yield Horizontal(Detail(id="evidence"), Detail(id="draft"))
+            yield Horizontal(Detail(id="draft"), Detail(id="evidence"))
 
     def on_resize(self) -> None:
-        if self._queue.row_height != self.row_height:
-            self._queue.set_row_height(self.row_height)
-            self._show_entry()
+        self._show_entry()
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
         if action == "import_notes":
@@ -133,10 +131,12 @@ class InboxScreen(View):
                 self.action_edit()
                 return
         for entry in entries:
-            if entry.id not in self._cautioned and (said := cautions(review.workspace, entry)):
-                self._cautioned.add(entry.id)
+            # Asked here, since the key may come before the cautions are on the screen.
+            said = cautions(review.workspace, entry)
+            if said and said != self._cautioned.get(entry.id):
+                self._cautioned[entry.id] = said
                 self._queue.select(entry.id)
-                again = f"{self.key('approve')} again approves it."
+                again = f"{self.key('approve' if guarded else 'approve-unguarded')} again approves."
                 self.tell(" ".join([*said, again]), title="Caution", trouble=True)
                 return
 
@@ -144,7 +144,7 @@ class InboxScreen(View):
             unguarded = entry.content.model_copy(update={"guard": ""})
             review.approve(entry, entry.content if guarded else unguarded)
 
-        self._judge(entries, approve, "Approved")
+        self._judge(entries, approve, "Approved" if guarded else "Approved without a guard")
 
     def action_merge_causes(self) -> None:
         with self.refusals():
@@ -168,6 +168,29 @@ class InboxScreen(View):
             self.tell("A retirement has no text to edit; approve or reject it.")
         elif entry:
             self.app.push_screen(EditorScreen(entry))
+
+    def action_alternatives(self) -> None:
+        from beacon_tui.ui.screens.inbox.alternatives import AlternativesScreen
+
+        if not (entry := self._latest()):
+            return
+
+        def take(content: Content | None) -> None:
+            if content:
+                with self.refusals():
+                    self.state.review.save_draft(entry, content)
+                    self.state.reload(only=True)
+
+        if entry.lesson and entry.lesson.withdraws:
+            self.tell("A retirement has no text to change; approve or reject it.")
+        else:
+            self.app.push_screen(AlternativesScreen(entry, entry.content), take)
+
+    def action_evidence(self) -> None:
+        evidence = self.query_one("#evidence")
+        is_wanted = not (evidence.has_focus or self.has_class("-evidence"))
+        self.set_class(is_wanted, "-evidence")
+        self.set_focus(evidence if is_wanted else self._queue)
 
     def action_reword(self) -> None:
         from beacon_tui.ui.screens.inbox import rewording
@@ -237,7 +260,9 @@ class InboxScreen(View):
         self.app.push_screen(filters.FilterScreen(entries, self._filters, now), apply)
 
     def action_clear(self) -> None:
-        if self._queue.marked:
+        if self.has_class("-evidence"):
+            self.action_evidence()
+        elif self._queue.marked:
             self._queue.marked.clear()
         else:
             self._filters = []
@@ -251,65 +276,64 @@ class InboxScreen(View):
 
     @on(Rows.Highlighted)
     def _show_entry(self) -> None:
-        queue, workspace = self._queue, self.state.workspace
-        if not (entry := queue.current):
+        if not (entry := self._queue.current):
             return
-        waiting, everything = sum(not e.later for e in queue.items), self.state.shows_everything
-        view = [f"Inbox {waiting}", *(choice.label for choice in self._filters), "all" * everything]
-        key, other_view = self.key, "fewer" if everything else "more"
-        keys = f"{key('filter')} filter · {key('all')} {other_view}"
-        place = "later" if entry.later else f"{queue.index + 1} of {waiting}"
-        state = f"{len(queue.marked)} marked" if queue.marked else keys
-        queue.label(" · ".join(filter(None, view)), f"{state} · {place}")
-        evidence, draft = self.query_one("#evidence", Detail), self.query_one("#draft", Detail)
-        evidence.label(f"Evidence · {entry.item.seen}" if entry.item else "Evidence")
+        self._label_queue(entry)
+        evidence = self.query_one("#evidence", Detail)
+        evidence.label("Evidence", f"{self.key('open')} opens the session")
+        self._checks.start(entry, after_a_pause=self._queue.moved)
         if entry.lesson and (served := self._subjects(entry)):
             evidence.show(changes.grounds(entry.lesson, served), entry.id)
-            has_choice = entry.upkeep and entry.upkeep.kind in _ONE_OF_TWO
-            hint = f"{key('supersede')} keeps the other" if has_choice else ""
-            draft.label(VERBS[entry.upkeep.kind] if entry.upkeep else "Change", hint)
-            draft.show(changes.effect(entry.lesson, served, entry.content, entry.reason), entry.id)
-            return
-        evidence.show(events.evidence(evidence_for(workspace.history, entry)), entry.id)
-        if self.state.overview.role != "importing":
-            self._backtests.start(entry, after_a_pause=queue.moved)
+        else:
+            read = partial(evidence_for, self.state.workspace.history, entry)
+            self.load("evidence", read, partial(self._show_evidence, entry))
         self._show_draft(entry)
 
-    def _show_doubt(self, entry_id: str) -> None:
+    def _label_queue(self, entry: Entry) -> None:
+        queue, key, state = self._queue, self.key, self.state
+        waiting = sum(not other.later for other in queue.items)
+        view = [
+            f"Inbox {waiting}",
+            *(c.label for c in self._filters),
+            "all" * state.shows_everything,
+        ]
+        view.append("guards paused" * are_paused(state.workspace))
+        if queue.marked:
+            hints = [f"{len(queue.marked)} marked", f"{key('merge-causes')} merges"]
+        elif held := state.overview.held:
+            hints = [f"{held} more from running sessions: {key('all')} shows"]
+        else:
+            other_view = "fewer" if state.shows_everything else "more"
+            hints = [f"{key('filter')} filter", f"{key('all')} {other_view}"]
+        hints.append("later" if entry.later else f"{queue.index + 1} of {waiting}")
+        queue.label(" · ".join(filter(None, view)), " · ".join(hints))
+
+    def _show_evidence(self, entry: Entry, found: list[Evidence]) -> None:
+        if (current := self._queue.current) and current.id == entry.id:
+            shown = events.evidence(found, is_quiet=True)
+            self.query_one("#evidence", Detail).show(shown, entry.id)
+
+    def _show_warnings(self, entry_id: str) -> None:
         if (entry := self._queue.current) and entry.id == entry_id:
             self._show_draft(entry)
 
     def _show_draft(self, entry: Entry) -> None:
-        workspace, key = self.state.workspace, self.key
-        draft, notes = self.query_one("#draft", Detail), []
-        # In a small pane the advice may fill every line, so the warning goes in the border.
-        is_small, doubt = self.row_height == 1, self._backtests.doubt(entry)
-        if doubt and not is_small:
-            said = Text(f"{doubt}; {key('edit')} has the details.", "muted")
-            notes.append(draw.hanging(Text("!", "warning"), said))
-        if record := guard_record(workspace, entry):
-            notes.insert(0, draw.hanging(Text("     "), draw.flat(record, "muted")))
-        parts = [
-            *(
-                draw.hanging(Text("!", "warning"), draw.flat(said, "warning"))
-                for said in cautions(workspace, entry)
-            ),
-            lessons.lesson(entry.content, entry.project.id, *notes, advice_first=is_small),
-        ]
-        own_id = entry.lesson.id if entry.lesson else ""
-        if other := near_duplicate(workspace, entry.content, entry.project, own_id):
-            note = draw.flat(other.content.title, "warning")
-            heading = f"similar lesson · {key('supersede')} supersedes"
-            parts += [draw.BLANK, draw.section(heading), note]
-        parts += [draw.BLANK, draw.section("why it is here"), draw.flat(entry.reason, "muted")]
-        hint = f"! {doubt}" if doubt and is_small else ""
-        if Rewordings(workspace).for_entry(entry):
-            said = Text(
-                f"An agent proposes other wording; {key('agent-wording')} shows it.", "accent"
-            )
-            parts.insert(0, draw.hanging(Text("✎", "accent"), said))
-        draft.label("Draft · edited" if entry.edited else "Draft", hint)
-        draft.show(Group(*parts), entry.id)
+        draft, key, found = self.query_one("#draft", Detail), self.key, self._checks.warnings(entry)
+        hints = [f"{key('evidence')} evidence" * (self.size.width < WIDE)]
+        if entry.lesson and (served := self._subjects(entry)):
+            title = VERBS[entry.upkeep.kind] if entry.upkeep else "Change"
+            if entry.upkeep and entry.upkeep.kind in _ONE_OF_TWO:
+                hints.append(f"{key('supersede')} keeps the other")
+            effect = changes.effect(entry.lesson, served, entry.content, entry.reason)
+            shown = drafts.cautioned(effect, found)
+        else:
+            title = "Draft · edited" if entry.edited else "Draft"
+            if entry.content.guard:
+                hints.append(f"{key('approve-unguarded')} approves without the guard")
+            is_roomy, is_paused = self.size.height >= _ROOMY_FROM, are_paused(self.state.workspace)
+            shown = drafts.card(entry, found, key, is_roomy=is_roomy, is_paused=is_paused)
+        draft.label(title, " · ".join(filter(None, hints)))
+        draft.show(shown, entry.id)
 
     def _subjects(self, entry: Entry) -> list[Lesson]:
         return subjects(self.state.workspace.lessons, entry.lesson) if entry.lesson else []
@@ -344,24 +368,8 @@ class InboxScreen(View):
             self.tell_done(done, _named(entries))
             self.state.decided(*entries)
 
-    def _draw_entry(self, entry: Entry, width: int, height: int) -> list[Text]:
-        item = entry.item
-        quiet = entry.later or (item is not None and not item.is_promising)
-        title = draw.flat(entry.content.title or "(no title yet)", "muted" if quiet else "")
-        if entry.upkeep:
-            title = Text.assemble((f"{VERBS[entry.upkeep.kind]} ", "accent"), title)
-        if entry.id in self._queue.marked:
-            title = Text.assemble(("* ", "heading"), title)
-        count = len(item.traces) if item else 0
-        is_written = entry.edited or not (count or entry.upkeep)
-        badge = Text(f"×{count}" if count > 1 else "✎" * is_written, "accent")
-        if item and item.is_unsolved:
-            badge = Text.assemble(("no fix ", "muted"), badge)
-        if height == 1:
-            project = draw.flat(entry.project.name, "muted")
-            return [draw.spread(title, Text.assemble(badge, " ", project), width)]
-        about = draw.flat(f"{entry.project.name} · {entry.reason}", "muted")
-        return [draw.spread(title, badge, width), about]
+    def _draw_entry(self, entry: Entry, width: int, _: int) -> list[Text]:
+        return [drafts.row(entry, width, is_marked=entry.id in self._queue.marked)]
 
 
 def _heading(entry: Entry) -> str:

@@ -18,11 +18,13 @@ from beacon_adapters.destinations.files import KINDS, LessonFile
 from beacon_index.checkout.projects import is_checked_out, project_at
 from beacon_index.model import Project, UserError
 from beacon_tui.delivery.export import ExportReport, LessonStatus
+from beacon_tui.delivery.servers import NewServer, server_kinds
 from beacon_tui.ui.keys import bind
 from beacon_tui.ui.render import delivery
 from beacon_tui.ui.render import text as draw
 from beacon_tui.ui.screens.base import Dialog, TextDialog, footer
 from beacon_tui.ui.screens.dialogs.finder import Finder
+from beacon_tui.ui.screens.lessons.add_server import AddServerScreen
 from beacon_tui.ui.widgets.pane import Detail
 from beacon_tui.ui.widgets.rows import Rows
 
@@ -43,11 +45,13 @@ class Row(NamedTuple):
 
 class Offer(NamedTuple):
     kind: str
-    project: Project | None
+    label: str
+    project: Project | None = None
+    is_server: bool = False
 
     @property
     def scope(self) -> str:
-        return self.project.name if self.project else "personal"
+        return "server" if self.is_server else self.project.name if self.project else "personal"
 
 
 class DestinationsScreen(Dialog[None]):
@@ -57,7 +61,7 @@ class DestinationsScreen(Dialog[None]):
         "there. Edits, retirements and undos follow by themselves."
     )
     BINDINGS = [
-        bind("add-destination", "a", "add a file to export to", "add", footer="add"),
+        bind("add-destination", "a", "add a file or a server", "add", footer="add"),
         bind("drop-destination", "x", "remove this destination", "remove", footer="remove"),
         bind("retry", "R", "retry exports now", footer="retry"),
         bind("overwrite", "o", "overwrite an edited file", footer="overwrite"),
@@ -88,9 +92,10 @@ class DestinationsScreen(Dialog[None]):
         return row is not None or action not in ("remove", "retry")
 
     def action_add(self) -> None:
-        def chosen(file: LessonFile | None) -> None:
-            if file:
-                self._do(lambda: self.state.exporter.add(file), f"Added {file.name}.")
+        def chosen(new: LessonFile | NewServer | None) -> None:
+            if new:
+                name = new.destination.name if isinstance(new, NewServer) else new.name
+                self._do(lambda: self.state.exporter.add(new), f"Added {name}.")
 
         self.app.push_screen(AddDestinationScreen(), chosen)
 
@@ -124,7 +129,7 @@ class DestinationsScreen(Dialog[None]):
         name = self._rows.current.report.destination.name
         if self._rows.current.lesson:
             self._rows.select(Row(self._rows.current.report).key)
-            self.tell("This is what would change. Press the key again to overwrite.")
+            self.tell(f"This is what would change. {self.key('overwrite')} again overwrites.")
         else:
             self._do(lambda: self.state.exporter.write_files(overwrite=name), f"Overwrote {name}.")
 
@@ -170,18 +175,16 @@ class DestinationsScreen(Dialog[None]):
         self.refresh_bindings()
 
 
-class AddDestinationScreen(Finder[LessonFile]):
+class AddDestinationScreen(Finder[LessonFile | NewServer]):
     PURPOSE = (
         "A project's file gets that project's lessons, and a personal file your personal ones. "
         "Nothing is written until you accept the preview."
     )
-    BINDINGS = [bind("turn-on", "enter", "turn this file on", "choose", footer=True, priority=True)]
+    BINDINGS = [bind("turn-on", "enter", "turn it on", "choose", footer=True, priority=True)]
 
     def __init__(self) -> None:
         rows: Rows[Offer] = Rows(str, _draw_offer, id="offers")
-        super().__init__(
-            "Export lessons to a file", rows, Input(placeholder="Filter by file or project")
-        )
+        super().__init__("Export lessons to", rows, Input(placeholder="A file, server or project"))
         self._offers: list[Offer] = []
         self._previewed: LessonFile | None = None
 
@@ -192,31 +195,37 @@ class AddDestinationScreen(Finder[LessonFile]):
             folders.insert(0, here)
         found = dict.fromkeys(map(project_at, filter(os.path.isdir, dict.fromkeys(folders))))
         self._offers = [
-            Offer(name, project)
+            Offer(name, kind.label, project)
             for project in (*found, None)
             for name, kind in KINDS.items()
             if (kind.project if project else kind.personal)
         ]
-        self.rows.label("Files")
+        self._offers += [Offer(name, k.label, is_server=True) for name, k in server_kinds().items()]
+        self._projects = list(found)
+        self.rows.label("Files and servers")
         self.rows.fill(self._offers)
 
     def action_choose(self) -> None:
-        if self._previewed:
+        def filled_in(server: NewServer | None) -> None:
+            if server:
+                self.dismiss(server)
+
+        if (offer := self.rows.current) and offer.is_server:
+            self.app.push_screen(AddServerScreen(offer.kind, self._projects), filled_in)
+        elif self._previewed:
             self.dismiss(self._previewed)
 
     @on(Input.Changed)
-    def _filter(self, changed: Input.Changed) -> None:
-        def matches(offer: Offer) -> bool:
-            text = f"{offer.kind} {KINDS[offer.kind].label} {offer.scope}".lower()
-            return all(word in text for word in changed.value.lower().split())
-
-        self.rows.fill(list(filter(matches, self._offers)))
+    def _filter(self) -> None:
+        self.narrow(self._offers, lambda offer: f"{offer.kind} {offer.label} {offer.scope}")
 
     @on(Rows.Highlighted)
     def _preview(self) -> None:
         offer, self._previewed = self.rows.current, None
         shown: RenderableType = ""
-        if offer:
+        if offer and offer.is_server:
+            shown = Text(f"{self.key('turn-on')} asks for its settings.", "muted")
+        elif offer:
             directory = offer.project.path if offer.project else None
             try:
                 report = self.state.exporter.proposal(offer.kind, directory)
@@ -257,4 +266,4 @@ class RemoveDestinationScreen(TextDialog[bool]):
 
 
 def _draw_offer(offer: Offer, width: int, _: int) -> list[Text]:
-    return [draw.spread(Text(KINDS[offer.kind].label), draw.flat(offer.scope, "muted"), width)]
+    return [draw.spread(draw.flat(offer.label), draw.flat(offer.scope, "muted"), width)]

@@ -9,6 +9,7 @@ from textual.widgets import Input
 
 from beacon_index.lessons.records import Check, Records
 from beacon_index.model import Lesson
+from beacon_tui.lessons.impact.stops import are_paused
 from beacon_tui.lessons.impact.story import StoryLine, Told, event_of, tell
 from beacon_tui.lessons.impact.worth import ImpactLedger
 from beacon_tui.lessons.review.listing import Listing
@@ -16,7 +17,7 @@ from beacon_tui.lessons.review.queue import Entry, entry_for
 from beacon_tui.ui.keys import bind
 from beacon_tui.ui.render import events, impact, lessons
 from beacon_tui.ui.render import text as draw
-from beacon_tui.ui.screens.base import View
+from beacon_tui.ui.screens.base import WIDE, View
 from beacon_tui.ui.screens.dialogs.picker import supersede
 from beacon_tui.ui.screens.dialogs.prompts import ReasonScreen
 from beacon_tui.ui.screens.inbox.editor import EditorScreen
@@ -74,7 +75,7 @@ class LessonsScreen(View):
         self._told: Told | None = None
 
     def panes(self) -> ComposeResult:
-        with Container(classes="split"):
+        with Container():
             yield Vertical(self._filter, self._rows, id="list")
             with Vertical(id="details"):
                 yield Horizontal(Detail(id="lesson"), Detail(id="background"), id="text")
@@ -82,9 +83,6 @@ class LessonsScreen(View):
 
     def on_mount(self) -> None:
         self.set_interval(_RECORDS_SECONDS, self._look_for_records)
-
-    def on_resize(self) -> None:
-        self._rows.set_row_height(self.row_height)
 
     @on(Input.Changed)
     def reload(self) -> None:
@@ -175,7 +173,7 @@ class LessonsScreen(View):
         return self.query_one("#since").has_focus_within
 
     def _turn_to_story(self, wanted: bool) -> None:
-        """A narrow screen has room for the text or the story."""
+        """The story takes the place of the text, for room."""
         self.set_class(wanted, "-story")
         if wanted or self._is_in_story:
             (self._story if wanted else self._rows).focus()
@@ -190,19 +188,23 @@ class LessonsScreen(View):
 
     def _list(self, found: list[Lesson], stale: dict[str, list[Check]]) -> None:
         rows, searching = self._rows, bool(self._filter.value)
-        if found is rows.items and stale == self._stale:
-            self._show_lesson()
-            return
-        self._stale = stale
-        none_yet = f"None yet. Approve one in the inbox: press {self.key('inbox')}."
+        is_same, self._stale = found is rows.items and stale == self._stale, stale
+        none_yet = (
+            f"None yet. {self.key('inbox')} opens the inbox; {self.key('new-lesson')} writes one."
+        )
         rows.placeholder = "No matches." if searching else none_yet
         live = [lesson.id for lesson in found if lesson.is_live]
         flagged = len(stale.keys() & live)
         rows.label(
-            f"Lessons {len(live):,}" + f" · {flagged:,} stale" * bool(flagged),
+            f"Lessons {len(live):,}"
+            + f" · {flagged:,} stale" * bool(flagged)
+            + " · guards paused" * are_paused(self.state.workspace),
             f"{self.key('back')} clears" * searching,
         )
-        rows.fill(found, keep=not self._filter.has_focus)
+        if is_same:
+            self._show_lesson()
+        else:
+            rows.fill(found, keep=not self._filter.has_focus)
 
     @on(Rows.Highlighted, "#lessons")
     def _show_lesson(self) -> None:
@@ -226,7 +228,10 @@ class LessonsScreen(View):
                 Text(f"You have unapproved edits; {self.key('edit')} opens them.", "warning")
             )
         notes += impact.staleness(self._stale.get(lesson.id, []) if lesson.is_live else [])
-        facts = [*lessons.citations(lesson.content), Text(lesson.memory_id, "muted")]
+        facts = [
+            *lessons.citations(lesson.content),
+            draw.labelled([("Id", Text(lesson.memory_id, "muted"))] * bool(lesson.memory_id)),
+        ]
         share, skill = self.key("share-lesson"), self.key("skill")
         hint = f"{share} {'unshare' if lesson.is_shared else 'share'} · {skill} skill"
         pane.label(
@@ -274,16 +279,16 @@ class LessonsScreen(View):
         self.tell(f"Only a lesson that is served can be {becoming}.")
         return None
 
-    def _draw_lesson(self, lesson: Lesson, width: int, height: int) -> list[Text]:
+    def _draw_lesson(self, lesson: Lesson, width: int, _: int) -> list[Text]:
         title = draw.flat(lesson.content.title, "" if lesson.is_live else "muted")
         what = lesson.content.kind.replace("_", " ") if lesson.is_live else lesson.state
         about = draw.flat(f"{lesson.scope} · {what}", "muted")
         if lesson.is_live and lesson.id in self._stale:
             about = Text.assemble(("! stale ", "warning"), about)
-        if height == 1:
-            return [draw.spread(title, about, width)]
-        when = Text(draw.day(lesson.updated_at, self.state.workspace.clock()), "muted")
-        return [title, draw.spread(about, when, width)]
+        if width >= WIDE:
+            day = draw.day(lesson.updated_at, self.state.workspace.clock())
+            about.append(f" · {day}")
+        return [draw.spread(title, about, width)]
 
 
 def _heading(lesson: Lesson) -> str:

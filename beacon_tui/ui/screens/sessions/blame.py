@@ -1,4 +1,6 @@
-from collections.abc import Iterator
+import os
+from collections.abc import Callable, Iterator
+from functools import cache, partial
 from typing import NamedTuple
 
 from rich.console import Group, RenderableType
@@ -11,14 +13,15 @@ from beacon_index.history import History
 from beacon_index.model import Event, Trace, UserError
 from beacon_index.model.text import counted
 from beacon_tui.sessions import blame as blaming
-from beacon_tui.sessions.checkout import completed, parse_target
+from beacon_tui.sessions.checkout import completed, name_and_lines, parse_target
+from beacon_tui.sessions.file_names import files_like, known_files
 from beacon_tui.ui.keys import bind
 from beacon_tui.ui.render import text as draw
 from beacon_tui.ui.render.events import event_in_full
 from beacon_tui.ui.screens.dialogs.finder import Finder
 from beacon_tui.ui.widgets.rows import Rows
 
-_INVITATION = "Type FILE, FILE:LINE or a commit's hash. The right arrow completes a name."
+_INVITATION = "Type part of a file's name, FILE:LINE or a commit's hash."
 _CONFIDENCE = {"high": ("●", "ok"), "medium": ("◐", "warning"), "low": ("○", "muted")}
 _GUTTER = 18
 
@@ -33,6 +36,8 @@ class Row(NamedTuple):
     source: tuple[Trace, Event] | None = None
     claim: blaming.Claim | None = None
     continues: bool = False
+    completion: str = ""
+    """Set if the row is a file that the user may mean."""
 
 
 class Answer(NamedTuple):
@@ -53,7 +58,9 @@ class BlameScreen(Finder[None]):
         f"● high, ◐ medium or ○ low confidence. {_INVITATION}"
     )
     BINDINGS = [
-        bind("open", "enter", "open at the event", "choose", footer=True, priority=True),
+        bind(
+            "open", "enter", "open the file, or the event", "choose", footer="open", priority=True
+        ),
         bind("blame-next", "tab", "next edit", "edit(1)", footer=True, priority=True),
         bind("blame-previous", "shift+tab", "previous edit", "edit(-1)", priority=True),
         bind("blame-read-on", "shift+down", "scroll the story", "read(3)", footer=True),
@@ -72,6 +79,7 @@ class BlameScreen(Finder[None]):
         self._answer = Answer("")
         rows.placeholder = ""
         self._revision = 0
+        self._files = self._files_when_asked()
 
     def on_mount(self) -> None:
         self.state.changed.subscribe(self, self._history_changed)
@@ -80,6 +88,10 @@ class BlameScreen(Finder[None]):
     def action_choose(self) -> None:
         row: Row | None = self.rows.current
         if self.field.value != self._answer.target or row is None:
+            return
+        if row.completion:
+            self.field.value = row.completion
+            self.field.action_end()
             return
         if row.source is None:
             self.tell("No recorded edit wrote this line.")
@@ -100,19 +112,23 @@ class BlameScreen(Finder[None]):
 
     def _history_changed(self, _: None) -> None:
         if self.state.workspace.history.revision != self._revision:
+            self._files = self._files_when_asked()
             self._look_up()
+
+    def _files_when_asked(self) -> Callable[[], list[str]]:
+        return cache(partial(known_files, self.state.workspace.history))
 
     @on(Input.Changed)
     def _look_up(self) -> None:
         history, target = self.state.workspace.history, self.field.value
         self._revision = history.revision
-        self.load("blame", lambda: _answer(history, target), self._show)
+        self.load("blame", partial(_answer, history, target, self._files), self._show)
 
     def _show(self, answer: Answer) -> None:
         is_same = answer.target == self._answer.target and bool(self.rows.moved)
         self._answer, rows = answer, self.rows
         rows.placeholder = draw.flat(answer.summary).plain
-        name = answer.found.checkout.names[0] if answer.found else "Lines"
+        name = answer.found.checkout.names[0] if answer.found else "Files"
         rows.label(
             name, "still indexing" if self.state.importing else answer.summary * bool(answer.rows)
         )
@@ -130,7 +146,8 @@ class BlameScreen(Finder[None]):
 
         def read() -> RenderableType:
             if row is None or row.source is None:
-                return Text("No recorded edit wrote this line." if row else "", "muted")
+                is_line = row is not None and not row.completion
+                return Text("No recorded edit wrote this line." * is_line, "muted")
             stories = blaming.Stories(workspace.history, found.checkout if found else None)
             rivals = found.rivals(row.claim, [row.number]) if found and row.claim else []
             trace, event = row.source
@@ -145,6 +162,10 @@ class BlameScreen(Finder[None]):
         self.load("blame story", read, show, exclusive=True)
 
     def _draw_row(self, row: Row, width: int, _: int) -> list[Text]:
+        if row.completion:
+            # The end of a path says the most.
+            folder, slash, name = row.text.rpartition("/")
+            return [Text.assemble(draw.flat(name), "  ", draw.flat(folder or slash, "muted"))]
         gutter = Text()
         if row.source:
             trace, event = row.source
@@ -160,14 +181,19 @@ class BlameScreen(Finder[None]):
         return [Text.assemble(gutter, (f"{row.number:>5} ", "muted"), code)]
 
 
-def _answer(history: History, target: str) -> Answer:
+def _answer(history: History, target: str, files: Callable[[], list[str]]) -> Answer:
     if not target.strip():
         return Answer(target, summary=_INVITATION)
     try:
         if blaming.names_a_commit(target):
             return Answer(target, list(_commit_rows(history, target)))
+        name, lines = name_and_lines(target)
+        meant = [] if os.path.isfile(parse_target(target).path) else files_like(name, files())  # noqa: PTH113
+        if meant[1:] and name not in meant:
+            rows = [Row(path, "", path, completion=path + lines) for path in meant]
+            return Answer(target, rows, counted(len(rows), "file"))
         # The whole file is shown, with the cursor on the line that was asked for.
-        found = blaming.blame(history, target)
+        found = blaming.blame(history, meant[0] + lines if len(meant) == 1 else target)
     except UserError as error:
         return Answer(target, summary=str(error))
     found.asked = None

@@ -5,7 +5,6 @@ from textual import on
 from textual.app import ComposeResult
 from textual.containers import Container, Vertical
 from textual.message import Message
-from textual.widget import Widget
 from textual.widgets import Input
 
 from beacon_index.model import Event, Failure, Trace
@@ -83,9 +82,9 @@ class SessionPane(Container, AppWidget):
     class Bookmarked(Message):
         """A bookmark has been set or removed."""
 
-    def __init__(self, sessions: Widget) -> None:
+    def __init__(self, sessions: Rows[Trace]) -> None:
         super().__init__(classes="split")
-        self.timeline = SessionTimeline()
+        self.timeline = SessionTimeline(sessions)
         self.find_field = _FindField(self.timeline)
         """For the screen to place, since a zoom hides all that is in this pane."""
         self._sessions, self._inspector = sessions, Inspector(self.timeline)

@@ -2,12 +2,14 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
+from beacon_adapters.harnesses.names import label_of
 from beacon_index.model import Trace
 from beacon_index.model.text import amount, duration
 from beacon_tui.ui.outline.folding import Arrangement, Level, Outline
 from beacon_tui.ui.outline.loading import GLIMPSE, Loaded, glimpse, load
 from beacon_tui.ui.outline.text_search import TextSearch
 from beacon_tui.ui.screens.base import AppWidget
+from beacon_tui.ui.widgets.rows import Rows
 from beacon_tui.ui.widgets.timeline import Timeline
 
 _FOLDED = {
@@ -20,8 +22,10 @@ _FOLDED = {
 class SessionTimeline(Timeline, AppWidget):
     """A timeline that reads, follows, folds and searches its session in the background."""
 
-    def __init__(self) -> None:
+    def __init__(self, sessions: Rows[Trace]) -> None:
+        """It shows the session under the cursor of `sessions`."""
         super().__init__()
+        self._sessions = sessions
         self.target: tuple[str, str] | None = None
         """The trace and event to go to, once they are loaded."""
         self.linking: str | None = None
@@ -30,7 +34,8 @@ class SessionTimeline(Timeline, AppWidget):
         self.returns_to = ""
         """What Esc uncovers, if the timeline is on top of another screen."""
         self._chosen = ""
-        self._deferred: list[Callable[[], None]] = []
+        self._deferred: list[tuple[str, Callable[[], None]]] = []
+        """Each action that waits, with its session's id if that was known."""
         self._unseen = 0
         self._asked: Arrangement | None = None
         self._awaits_hit = False
@@ -55,11 +60,14 @@ class SessionTimeline(Timeline, AppWidget):
             self.load("timeline", self._reading(trace.id), self._take)
 
     def once_whole(self, action: Callable[[], None]) -> bool:
-        """While only a glimpse is loaded, puts the action off and returns True."""
-        loaded = self.loaded
-        if loaded and not loaded.is_whole:
-            self._deferred.append(action)
-        return bool(loaded and not loaded.is_whole)
+        """Until the chosen session is loaded whole, puts the action off and returns True."""
+        loaded, chosen = self.loaded, self._sessions.current
+        wanted = self.target[0] if self.target else chosen.id if chosen else ""
+        is_whole = loaded is not None and loaded.is_whole and loaded.trace.id == wanted
+        waits = (not is_whole and bool(wanted)) or not self._sessions.was_filled
+        if waits:
+            self._deferred.append((wanted, action))
+        return waits
 
     @property
     def wanted_arrangement(self) -> Arrangement:
@@ -129,8 +137,9 @@ class SessionTimeline(Timeline, AppWidget):
         rows, at_start, at_end = len(self.items), self.index == 0, self.is_at_end
         self.open(loaded)
         if not same:
-            self.linking, self._deferred, self._unseen = None, [], 0
+            self.linking, self._unseen = None, 0
         if loaded is None:
+            self._deferred = []
             return
         glimpsed = same and before is not None and not before.is_whole
         arrived = len(self.items) - rows if same and not glimpsed else 0
@@ -153,10 +162,12 @@ class SessionTimeline(Timeline, AppWidget):
         if not loaded.is_whole:
             # Under its own name, so that the next session's glimpse does not wait for it.
             self.load("whole", self._reading(self._chosen), self._take)
-        elif glimpsed:
-            deferred, self._deferred = self._deferred, []
-            for action in deferred:
+            return
+        deferred, self._deferred = self._deferred, []
+        for wanted, action in deferred:
+            if wanted in ("", loaded.trace.id):
                 action()
+        if glimpsed:
             self.show_trace(loaded.trace)  # It may have grown while it loaded.
 
     def _arranged(self, outline: Outline) -> None:
@@ -206,7 +217,7 @@ class SessionTimeline(Timeline, AppWidget):
 def _headline(trace: Trace) -> str:
     facts = [
         "Timeline",
-        trace.harness,
+        label_of(trace.harness),
         trace.project.name,
         trace.machine,
         "from another session" if trace.parent_id else "",

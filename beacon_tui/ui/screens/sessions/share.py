@@ -116,7 +116,9 @@ class ResumeScreen(TextDialog[None]):
         self._plan = plan
         parts: list[RenderableType] = [
             Text.assemble(("$ ", "accent"), draw.plain(plan.command, "bold")),
-            draw.flat(f"in {plan.directory}", "muted"),
+            draw.with_tilde(
+                f"in {plan.directory}/", self.state.workspace.places.home.path, "muted"
+            ),
         ]
         try:
             resume.program_for(plan)
