@@ -16,6 +16,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from beacon_index.history import History
+from beacon_index.history.feed import Position, Written
 from beacon_index.search import SearchIndex
 from beacon_index.search.text import searchable
 
@@ -81,7 +82,8 @@ def main(data: Path) -> None:
 
     fts = sqlite3.connect("")
     fts.execute("CREATE VIRTUAL TABLE texts USING fts5(text, content='')")
-    texts = ((searchable(one.event),) for one in history.changed_since(0))
+    written = (one for one in history.feed.after(Position()) if isinstance(one, Written))
+    texts = ((searchable(one.event()),) for one in written if one.type != "token_usage")
     fts.executemany("INSERT INTO texts VALUES (?)", texts)
 
     def yardstick(typed: str) -> None:

@@ -1,25 +1,26 @@
-"""One step of reading one store. It touches no database, so it can run in a worker process."""
+"""One step of reading: parse, redact, compress, analyse and prepare the search text.
 
+It touches no database, so it can run in a worker process.
+"""
+
+from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
-from beacon_adapters.sources.kit.source import Busy, Reading, Source, Store
-from beacon_index.history import Packed, pack
+from beacon_adapters.sources.kit.source import Busy, Reading
+from beacon_index.history import pack
+from beacon_index.history.parcels import Parcel
 from beacon_index.model import Cursor, Event, Fact, Note, Result, SessionRead, clip
+from beacon_index.search.schema import PreparedTexts, search_text
 from beacon_index.text.characters import readable
 from beacon_index.text.diffs import mended
+from beacon_tui.ingest.findings import Arrival, EarlyAnalysis, analyse_early
+from beacon_tui.ingest.tasks import Task
 from beacon_tui.redaction import Redactor
 
 _UNREDACTED = frozenset({"id", "type", "outcome", "call_id", "agent"})
-
-
-class Task(NamedTuple):
-    source: Source
-    store: Store
-    row: int
-    cursor: Cursor
-    budget: int
 
 
 @dataclass
@@ -28,7 +29,7 @@ class Changes:
 
     owner: str
     facts: dict[str, Fact]
-    events: list[Packed]
+    events: Parcel
     results: list[Result]
     withdrawn: set[str]
 
@@ -39,9 +40,23 @@ class Batch:
     sessions: dict[str, Changes] = field(default_factory=dict)
     finished: bool = True
     replaced: bool = False
+    texts: PreparedTexts = field(default_factory=dict)
+    analyses: dict[str, EarlyAnalysis] = field(default_factory=dict)
 
 
-def read_batch(task: Task, redactor: Redactor) -> Batch:
+def read_batches(tasks: Sequence[Task], redactor: Redactor) -> list[Batch]:
+    """A batch for each task. On a first read, each session is analysed with its sub-agents."""
+    arrivals: dict[str, list[Arrival]] = defaultdict(list)
+    batches = [_read(task, redactor, arrivals) for task in tasks]
+    if all(task.is_first for task in tasks):
+        for batch in batches:
+            for name, changes in batch.sessions.items():
+                if early := analyse_early(name, changes.facts, arrivals.pop(name, [])):
+                    batch.analyses[name] = early
+    return batches
+
+
+def _read(task: Task, redactor: Redactor, arrivals: dict[str, list[Arrival]]) -> Batch:
     source, cursor, stamp = task.source, task.cursor, ""
     try:
         stamp = source.stamp(task.store.path)
@@ -58,8 +73,27 @@ def read_batch(task: Task, redactor: Redactor) -> Batch:
     finished = reading.finished and not reading.replaced
     marks: dict[str, object] = {"version": source.version, "stamp": stamp if finished else ""}
     marks |= _health(cursor, reading, reading.cursor.offset or size)
-    sessions = {name: _changes(session, redactor) for name, session in reading.sessions.items()}
-    return Batch(reading.cursor.model_copy(update=marks), sessions, finished, reading.replaced)
+    batch = Batch(reading.cursor.model_copy(update=marks), {}, finished, reading.replaced)
+    for name, session in reading.sessions.items():
+        events, results = _finished_events(session, redactor)
+        kept = [(at, event) for at, event in events.values() if event.id not in session.withdrawn]
+        if session.owner:
+            for _, event in kept:
+                event.hand_to_session(name)
+        arrived = [Arrival(task.row, event, pack(event, at)) for at, event in kept]
+        arrivals[session.owner or name] += arrived
+        parcel = Parcel.of([one.packed for one in arrived])
+        for (_, event), checksum in zip(kept, parcel.checksums, strict=True):
+            # Beacon's copies are mostly merged into others, so their text would go unused.
+            if event.type != "token_usage" and not event.sighting:
+                batch.texts[event.id, checksum] = search_text(event)
+        facts = {
+            key: fact._replace(value=redactor.text(fact.value)[:1000])
+            for key, fact in session.facts.items()
+        }
+        withdrawn = session.withdrawn - events.keys()
+        batch.sessions[name] = Changes(session.owner, facts, parcel, results, withdrawn)
+    return batch
 
 
 def _health(before: Cursor, reading: Reading, size: int) -> dict[str, int]:
@@ -85,7 +119,10 @@ def _is_dangling(path: Path) -> bool:
     return path.is_symlink() and not path.exists()
 
 
-def _changes(session: SessionRead, redactor: Redactor) -> Changes:
+def _finished_events(
+    session: SessionRead, redactor: Redactor
+) -> tuple[dict[str, tuple[int, Event]], list[Result]]:
+    """Each event with its position, by id, and the results whose calls were read earlier."""
     events: dict[str, tuple[int, Event]] = {}
     results = []
     for position, entry in session.entries:
@@ -98,12 +135,7 @@ def _changes(session: SessionRead, redactor: Redactor) -> Changes:
             known.finish(entry)
         else:
             results.append(entry)
-    facts = {
-        name: fact._replace(value=redactor.text(fact.value)[:1000])
-        for name, fact in session.facts.items()
-    }
-    packed = [pack(event, at) for at, event in events.values() if event.id not in session.withdrawn]
-    return Changes(session.owner, facts, packed, results, session.withdrawn - events.keys())
+    return events, results
 
 
 def _make_safe(entry: Event | Result, redactor: Redactor) -> None:

@@ -7,19 +7,17 @@ from beacon_adapters.harnesses.injected import DRAFTING_SESSION
 from beacon_adapters.sources.beacon.tokens import Report, counted
 from beacon_index.checkout.projects import is_checked_out
 from beacon_index.history import TraceWriter
-from beacon_index.model import Event, Failure, Project, Trace
-from beacon_index.model.failures import Success
-from beacon_tui.analysis.actions import find_actions
-from beacon_tui.analysis.causes.workflows import checks_before_commits
-from beacon_tui.analysis.endings import find_ending
-from beacon_tui.analysis.failures.finding import EVENT_TYPES_READ, REACH, find_failures
-from beacon_tui.analysis.failures.successes import find_successes
-from beacon_tui.ingest.batch import Batch, Changes, Task
+from beacon_index.history.summary import Findings, Summary
+from beacon_index.model import Project, Trace
+from beacon_tui.analysis.failures.finding import EVENT_TYPES_READ, REACH
+from beacon_tui.ingest.batch import Batch, Changes
 from beacon_tui.ingest.exclusions import exclusions_of
+from beacon_tui.ingest.findings import EarlyAnalysis, analyse
 from beacon_tui.ingest.forks import lineages
 from beacon_tui.ingest.merge import merge, order
 from beacon_tui.ingest.projects.grouping import Grouping
 from beacon_tui.ingest.projects.visits import own_project, record_visit, site_key
+from beacon_tui.ingest.tasks import Task
 from beacon_tui.workspace import Workspace
 
 
@@ -34,6 +32,7 @@ class HistoryChange:
         self._workspace = workspace
         self._visited: set[int] = set()
         self._stale_sites: set[int] = set()
+        self._early: dict[str, EarlyAnalysis] = {}
         self._may_wait = False
         self.needs_joining = False
         """Whether to work out again which sites are one project."""
@@ -49,6 +48,7 @@ class HistoryChange:
             for session, changes in batch.sessions.items():
                 self._apply(session, changes, task)
             self._history.stores.advance(task.row, batch.cursor)
+            self._early |= batch.analyses
 
     def reread(self, task: Task) -> None:
         """Drop the events that an older version of the reader took from a store."""
@@ -84,6 +84,7 @@ class HistoryChange:
             if not self._is_excluded(writer):
                 if writer.needs_regrouping:
                     _merge_witnesses(writer)
+                self._check_early_analysis(writer)
                 self._visit(writer)
         # A new session is what tells `update_projects` of the work, after a crash too.
         is_put_off = self._may_wait and self._history.sites.newest_visit > newest
@@ -95,11 +96,24 @@ class HistoryChange:
             elif writer.row in self._visited:
                 self._summarise(writer, parents.get(writer.id, ""))
 
+    def _check_early_analysis(self, writer: TraceWriter) -> None:
+        """Drop it unless the worker saw just what the trace now holds."""
+        if not (early := self._early.get(writer.id)):
+            return
+        is_same = (
+            early.cwd == _facts(writer).get("cwd", "") and early.checksums == writer.checksums()
+        )
+        if is_same and not self._lessons.links(writer.id):
+            writer.reconsider()
+        else:
+            del self._early[writer.id]
+
     def _visit(self, writer: TraceWriter) -> None:
-        facts = _facts(writer)
-        where = self._own_project(writer), facts.get("cwd", ""), facts.get("branch", "")
+        facts, own, early = _facts(writer), self._own_project(writer), self._early.get(writer.id)
+        where = own, facts.get("cwd", ""), facts.get("branch", "")
+        clues = early.clues if early and early.root == own.path else None
         self.needs_joining |= record_visit(
-            self._history, writer.row, writer.id, *where, since=writer.flush()
+            self._history, writer.row, writer.id, *where, since=writer.flush(), known=clues
         )
         self._visited.add(writer.row)
 
@@ -131,9 +145,8 @@ class HistoryChange:
         writer.heard_from(task.row)
         for result in changes.results:
             writer.finish(result)
-        for packed in changes.events:
-            writer.put(session, task.row, packed)
-        copies = [packed.copy for packed in changes.events]
+        writer.put(session, task.row, changes.events)
+        copies = changes.events.copies()
         writer.drop_events(changes.withdrawn)
         if task.source.sub_agents_repeat_replies:
             writer.drop_repeated_usage(copies)
@@ -190,19 +203,14 @@ class HistoryChange:
         if before and before.cwd != cwd:
             writer.reconsider()  # The paths of changed files are relative to it.
         summary = writer.summary()
-        start, changed = summary.unsettled(EVENT_TYPES_READ, REACH), summary.changed_events()
+        start = summary.unsettled(EVENT_TYPES_READ, REACH)
         unanalysed = before.unanalysed if before and start else ""
         try:
-            events = self._history.events_of_type(writer.id, EVENT_TYPES_READ, start)
-            failures, successes = self._analyse(writer.id, events, start)
-            actions = list(find_actions((one for one in events if one.id in changed), cwd))
-            ending = find_ending(events, failures)
+            early = self._early.get(writer.id)
+            findings = early.findings if early else self._analyse(writer.id, cwd, summary, start)
         except Exception as error:  # A command that trips the rules must not stop the import.
-            failures, successes, actions, ending = [], [], [], None
-            unanalysed = type(error).__name__
-        summary.replace_analysis(start, failures, successes)
-        summary.replace_actions(actions, changed)
-        summary.replace_ending(ending)
+            findings, unanalysed = Findings(), type(error).__name__
+        summary.replace_findings(start, findings)
         joined = {"id": self._history.sites.project_of(writer.row)}
         trace = Trace(
             id=writer.id,
@@ -219,17 +227,20 @@ class HistoryChange:
         )
         summary.publish(trace, self._revision)
 
-    def _analyse(
-        self, trace_id: str, events: list[Event], start: int
-    ) -> tuple[list[Failure], list[Success]]:
+    def _analyse(self, trace_id: str, cwd: str, summary: Summary, start: int) -> Findings:
         history = self._history
+        events = history.events_of_type(trace_id, EVENT_TYPES_READ, start)
         earliest = min((event.timestamp for event in events if event.timestamp), default=start)
-        spending = history.spending(trace_id, earliest)
-        # A prompt is judged by the reply that it answers.
-        events = history.last_reply(trace_id, start) + events
-        failures = find_failures(trace_id, events, self._links(trace_id), spending, begun=start > 0)
-        successes = list(find_successes(events, failures))
-        return [*failures, *checks_before_commits(trace_id, events, failures)], successes
+        return analyse(
+            trace_id,
+            cwd,
+            events,
+            history.spending(trace_id, earliest),
+            changed=summary.changed_events(),
+            links=self._links(trace_id),
+            last_reply=history.last_reply(trace_id, start),
+            begun=start > 0,
+        )
 
     def _links(self, trace_id: str) -> dict[str, str | None]:
         """The failures and fixes that the user paired, by their events' current ids."""

@@ -9,25 +9,29 @@ from filelock import FileLock, Timeout
 
 from beacon_adapters.sources.kit.source import Source, Store
 from beacon_index.history import repair
+from beacon_index.history.feed import Position
 from beacon_index.model import Cursor, UserError
 from beacon_index.sqlite.errors import Unwritable, unwritable
 from beacon_tui.ingest.active import MOST_ACTIVE, ActiveStores
-from beacon_tui.ingest.batch import Batch, Task
 from beacon_tui.ingest.discovery import Discovery, Found
 from beacon_tui.ingest.exclusions import exclusions_of
 from beacon_tui.ingest.progress import Progress
 from beacon_tui.ingest.projects.grouping import update_projects, visit_imported
 from beacon_tui.ingest.retention import apply_retention
+from beacon_tui.ingest.tasks import Task, bundled
 from beacon_tui.ingest.waiting import Goal
 from beacon_tui.workspace import Workspace
 
 if TYPE_CHECKING:
+    from beacon_index.search.schema import PreparedTexts
+    from beacon_tui.ingest.batch import Batch
     from beacon_tui.ingest.commit import HistoryChange
 
-BATCH_BYTES = 8_000_000
+BATCH_BYTES = 16_000_000
 _COMMIT_SECONDS = 0.25
 _INDEX_SECONDS = 2.0
 _SALVAGED_AT_ONCE = 20
+_EVIDENCE = "evidence"
 
 
 class _Backlog(NamedTuple):
@@ -164,14 +168,20 @@ class Ingestor:
         if apply_retention(self.workspace):
             self._index()
 
-    def _index(self) -> None:
-        """Lessons' evidence is updated in the same step, so it too resumes after a crash."""
-        self.workspace.search.catch_up(self._join_evidence)
+    def _index(self, prepared: "PreparedTexts | None" = None) -> None:
+        """The index comes last, since other processes take it as the sign that all is done."""
+        self._join_evidence()
+        self.workspace.search.catch_up(prepared)
 
-    def _join_evidence(self, since: int) -> None:
-        from beacon_tui.lessons.review.queue import join_occurrences
+    def _join_evidence(self) -> None:
+        feed, revision = self._history.feed, self._history.revision
+        if (since := feed.cursor(_EVIDENCE).revision) == revision:
+            return
+        if self.workspace.lessons.count("approved"):
+            from beacon_tui.lessons.review.queue import join_occurrences
 
-        join_occurrences(self.workspace, self._history.changed_traces(since))
+            join_occurrences(self.workspace, self._history.changed_traces(since))
+        feed.advance(_EVIDENCE, Position(revision))
 
     def _changing(self) -> "AbstractContextManager[HistoryChange]":
         # Most runs find nothing new, and need not load the analysis.
@@ -187,27 +197,29 @@ class Ingestor:
     def _read(self, backlog: list[_Backlog], total: int) -> Iterator[Progress]:
         from beacon_tui.ingest.workers import Readers
 
-        waiting = deque(item.task for item in backlog)
+        waiting = deque(bundled([(item.task, item.size) for item in backlog]))
         left = {item.task.store: item.size for item in backlog}
         ends = {item.task.store: item.task.cursor.offset + item.size for item in backlog}
         ready: list[tuple[Task, Batch]] = []
+        texts: PreparedTexts = {}
         done, commit_due, index_due = 0, _every(_COMMIT_SECONDS), _every(_INDEX_SECONDS)
         with Readers(self.workspace.redactor, total) as readers:
             while waiting or readers.is_busy:
                 while waiting and readers.has_room:
                     readers.start(waiting.popleft())
-                task, batch = readers.next()
-                if batch.replaced:
-                    task = task._replace(row=self._history.stores.replace(task.row))
-                is_done = batch.finished or _has_outgrown(
-                    task.store, batch.cursor, ends[task.store]
-                )
-                if not is_done:
-                    waiting.appendleft(task._replace(cursor=batch.cursor))
-                read = left[task.store] if is_done else min(task.budget, left[task.store])
-                left[task.store] -= read
-                done += read
-                ready.append((task, batch))
+                for task, batch in readers.next():
+                    if batch.replaced:
+                        task = task._replace(row=self._history.stores.replace(task.row))
+                    is_done = batch.finished or _has_outgrown(
+                        task.store, batch.cursor, ends[task.store]
+                    )
+                    if not is_done:
+                        waiting.appendleft([task._replace(cursor=batch.cursor)])
+                    read = left[task.store] if is_done else min(task.budget, left[task.store])
+                    left[task.store] -= read
+                    done += read
+                    ready.append((task, batch))
+                    texts |= batch.texts
                 if commit_due() or not (waiting or readers.is_busy):
                     with self._changing() as change:
                         if self.history_was_replaced:
@@ -216,7 +228,10 @@ class Ingestor:
                     ready.clear()
                     yield Progress(done, total)
                     if index_due():
-                        self._index()
+                        self._index(texts)
+                        texts.clear()
+        if texts:
+            self._index(texts)
 
     def _backlog(self, source: Source, found: list[Found]) -> Iterator[_Backlog]:
         listing = [(store.key, str(store.path), machine) for store, machine in found]

@@ -5,58 +5,68 @@ import multiprocessing
 import os
 import signal
 import threading
-from collections import deque
 from collections.abc import Sequence
-from concurrent.futures import Future, ProcessPoolExecutor
+from concurrent.futures import FIRST_COMPLETED, Future, ProcessPoolExecutor, wait
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import suppress
 from typing import Self
 
-from beacon_tui.ingest.batch import Batch, Task, read_batch
+from beacon_tui.ingest.batch import Batch, read_batches
+from beacon_tui.ingest.tasks import Task
 from beacon_tui.redaction import Redactor
 
 _WORTH_A_POOL = 24_000_000
-_MOST_WORKERS = 4
+_WORTH_A_WORKER = 12_000_000
+"""Starting a worker takes about as long as reading this many bytes."""
 _redactor: Redactor
 
 
 class Readers:
-    """Hands back batches in the order in which their tasks were given."""
+    """Hands back each bundle's batches as soon as they are ready."""
 
     def __init__(self, redactor: Redactor, backlog: int) -> None:
         self._redactor = redactor
-        self._running: deque[tuple[Task, Future[Batch] | None]] = deque()
+        self._running: dict[Future[list[Batch]], Sequence[Task]] = {}
+        self._own: list[Sequence[Task]] = []
         self._pool = None
         self._room = 1
+        # The newest session is read here while the workers start, so that it is shown early.
+        self._keeps_next = backlog >= _WORTH_A_WORKER
         if backlog >= _WORTH_A_POOL:
-            workers = min(os.cpu_count() or 1, _MOST_WORKERS)
+            workers = max(min(_cores(), backlog // _WORTH_A_WORKER), 1)
             context = multiprocessing.get_context("spawn")
             self._pool = ProcessPoolExecutor(
                 workers, context, _start_worker, (redactor.own_patterns,)
             )
-            self._room = workers * 2
+            self._room = workers * 4
 
     @property
     def has_room(self) -> bool:
-        return len(self._running) < self._room
+        return len(self._running) + len(self._own) < self._room
 
     @property
     def is_busy(self) -> bool:
-        return bool(self._running)
+        return bool(self._running or self._own)
 
-    def start(self, task: Task) -> None:
-        future = None
+    def start(self, tasks: Sequence[Task]) -> None:
+        is_kept, self._keeps_next = self._keeps_next, False
         with suppress(BrokenProcessPool):
-            future = self._pool.submit(_read, task) if self._pool else None
-        self._running.append((task, future))
+            if self._pool and not is_kept:
+                self._running[self._pool.submit(_read, tasks)] = tasks
+                return
+        self._own.append(tasks)
 
-    def next(self) -> tuple[Task, Batch]:
-        task, future = self._running.popleft()
-        # If the system has killed a worker, for its memory say, this process reads the rest.
-        with suppress(BrokenProcessPool):
-            if future:
-                return task, future.result()
-        return task, read_batch(task, self._redactor)
+    def next(self) -> list[tuple[Task, Batch]]:
+        if self._own:
+            tasks = self._own.pop(0)
+        else:
+            wait(self._running, return_when=FIRST_COMPLETED)
+            future = next(future for future in self._running if future.done())
+            tasks = self._running.pop(future)
+            # If the system has killed a worker, for its memory say, this process reads the rest.
+            with suppress(BrokenProcessPool):
+                return list(zip(tasks, future.result(), strict=True))
+        return list(zip(tasks, read_batches(tasks, self._redactor), strict=True))
 
     def __enter__(self) -> Self:
         return self
@@ -64,6 +74,12 @@ class Readers:
     def __exit__(self, *_: object) -> None:
         if self._pool:
             self._pool.shutdown(cancel_futures=True)
+
+
+def _cores() -> int:
+    """Those that this process may use. Windows can wait for no more than 61 workers."""
+    allowed = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return min(allowed or 1, 61)
 
 
 def _start_worker(own_patterns: Sequence[str]) -> None:
@@ -82,5 +98,5 @@ def _exit_with_parent() -> None:
         os._exit(1)
 
 
-def _read(task: Task) -> Batch:
-    return read_batch(task, _redactor)
+def _read(tasks: Sequence[Task]) -> list[Batch]:
+    return read_batches(tasks, _redactor)

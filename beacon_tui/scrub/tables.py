@@ -2,14 +2,13 @@
 
 import json
 import sqlite3
-import zlib
 from collections.abc import Collection, Iterator
 from functools import lru_cache
 
 import zstandard
 
 from beacon_index.history.blocks import compressed
-from beacon_index.history.rows import IS_REDACTED
+from beacon_index.history.rows import IS_REDACTED, checksum
 from beacon_index.model.text import MASK
 from beacon_index.recall.guards import filed
 from beacon_tui.scrub.eraser import Eraser
@@ -17,7 +16,7 @@ from beacon_tui.scrub.eraser import Eraser
 # These say where files and projects are, and hold nothing from a transcript or a lesson.
 _BOOKKEEPING = frozenset(
     "meta stores copies directories sites visits clues shared_clues written checkouts "
-    "project_ids project_folders project_choices".split()
+    "project_ids project_folders project_choices removed feed_cursors".split()
 )
 
 
@@ -76,8 +75,8 @@ def scrub_blocks(db: sqlite3.Connection, eraser: Eraser, suspects: Collection[in
         )
         for row, event, slot, trace in copies.fetchall():
             if scrubbed[slot] != bodies[slot]:
-                checksum = zlib.crc32(scrubbed[slot]) - (1 << 31)
-                db.execute("UPDATE copies SET checksum = ? WHERE row = ?", (checksum, row))
+                sql = "UPDATE copies SET checksum = ? WHERE row = ?"
+                db.execute(sql, (checksum(scrubbed[slot]), row))
                 db.execute(
                     """UPDATE events SET flags = flags | ?, revision = (SELECT revision FROM meta)
                     WHERE row = ?""",

@@ -12,7 +12,8 @@ from contextlib import closing, suppress
 from pathlib import Path
 
 from beacon_index.model import Cursor, Event, UserError
-from beacon_tui.ingest.batch import Task, read_batch
+from beacon_tui.ingest.batch import read_batches
+from beacon_tui.ingest.tasks import Task
 from beacon_tui.redaction import Redactor
 
 ODD = [
@@ -67,7 +68,7 @@ class Spoiler:
             _write(self.folder / sample["path"], sample, records)
         assert not hidden, f"{records[place]!a:.2000} hid {hidden}"
         store = self.source.store_at(self.folder / sample["path"])
-        batch = read_batch(Task(self.source, store, 1, Cursor(), 1 << 30), _REDACTOR)
+        [batch] = read_batches([Task(self.source, store, 1, Cursor(), 1 << 30)], _REDACTOR)
         assert not batch.cursor.error
         Cursor.model_validate_json(batch.cursor.model_dump_json())
 

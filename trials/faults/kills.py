@@ -22,8 +22,9 @@ from beacon_index.model import Cursor
 from beacon_index.sqlite.database import Database
 from beacon_tui.delivery.export import Exporter
 from beacon_tui.ingest import ingestor, workers
-from beacon_tui.ingest.batch import Task, read_batch
+from beacon_tui.ingest.batch import read_batches
 from beacon_tui.ingest.discovery import Discovery
+from beacon_tui.ingest.tasks import Task
 from beacon_tui.lessons.review.verdicts import Review
 
 _PATIENCE = 120
@@ -82,7 +83,7 @@ class Trial:
             discovery = Discovery(workspace)
             for source, found in discovery.stores(discovery.sources).items():
                 for store, _ in found:
-                    read_batch(Task(source, store, 0, Cursor(), 2000), workspace.redactor)
+                    read_batches([Task(source, store, 0, Cursor(), 2000)], workspace.redactor)
             self.world.check_export(workspace)
             assert workspace.search.is_behind
 

@@ -10,13 +10,14 @@ from beacon_index.checkout.citations.tree import GENERATED
 from beacon_index.checkout.joining import is_common
 from beacon_index.checkout.projects import normalise_remote
 from beacon_index.history.sites import Clue
-from beacon_index.model import Event
+from beacon_index.model import Event, Line
 
 _READ_CHARACTERS = 6000
 _HASH = r"((?=\d*[a-f])(?:[0-9a-f]{40}|[0-9a-f]{7,12}))"
 _URL = r"((?:\w+://|[\w.-]{1,40}@)?[\w-]{1,60}(?:\.[\w-]{1,60}){1,6}[:/][\w.~:/@-]{1,200})"
 _PATH = r"([\w.@-]{1,80}(?:/[\w.@\[\]()-]{1,80}){1,12})"
 _GIT = r"\bgit(?:\.exe)?(?: --no-pager| -C \S{1,300})* "
+_NAMES_GIT = re.compile(r"git(?:\.exe)? ")
 _CHANGES_FOLDER = re.compile(
     r"""(?:\b(?:cd(?: /d)?|pushd|Set-Location|git -C)\s+|(?:--git-dir|GIT_DIR)[= ])"""
     r"""("[^"]*"|'[^']*'|[^\s;&|)]+)"""
@@ -107,6 +108,17 @@ SIGNS = (
 class Found(NamedTuple):
     clues: set[Clue]
     origins: set[str]
+
+
+def files_and_git_calls(lines: Iterable[Line]) -> tuple[list[str], set[str]]:
+    """The files' paths, and the ids of the only calls whose payloads are needed."""
+    paths, calls = [], set()
+    for line in lines:
+        if line.type == "file" and line.outcome not in ("failed", "running"):
+            paths.append(line.title)
+        elif line.type == "command" and line.outcome != "running" and _NAMES_GIT.search(line.title):
+            calls.add(line.id)
+    return paths, calls
 
 
 def find_clues(cwd: str, root: str, paths: Iterable[str], git_calls: Iterable[Event]) -> Found:

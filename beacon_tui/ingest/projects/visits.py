@@ -12,7 +12,7 @@ from beacon_index.checkout.projects import (
 from beacon_index.history import History
 from beacon_index.history.sites import Visit
 from beacon_index.model import Project
-from beacon_tui.ingest.projects.clues import Found, find_clues
+from beacon_tui.ingest.projects.clues import Found, files_and_git_calls, find_clues
 
 
 def own_project(history: History, row: int, trace_id: str, cwd: str, remote: str) -> Project:
@@ -40,13 +40,25 @@ def site_key(own: Project) -> tuple[str, str]:
 
 
 def record_visit(
-    history: History, row: int, trace_id: str, own: Project, cwd: str, branch: str, since: int
+    history: History,
+    row: int,
+    trace_id: str,
+    own: Project,
+    cwd: str,
+    branch: str,
+    since: int,
+    known: Found | None = None,
 ) -> bool:
-    """`own` is the project that the session gives by itself. True if projects may have changed."""
+    """`own` is the project that the session gives by itself. True if projects may have changed.
+
+    `known` has the clues of the whole session, if they have been found already.
+    """
     sites, (folder, remote) = history.sites, site_key(own)
 
     def read(start: int) -> Found:
-        paths, calls = sites.files_and_git_calls(row, start)
+        if known:
+            return known
+        paths, calls = files_and_git_calls(history.lines(trace_id, start))
         return find_clues(cwd, own.path, paths, history.events(trace_id, calls) if calls else ())
 
     before = sites.visit_of(row)

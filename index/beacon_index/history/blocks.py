@@ -1,10 +1,12 @@
 """Events' payloads. A trace's neighbours are compressed together, which halves their size."""
 
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
+from typing import NamedTuple
 
 import zstandard
 
-from beacon_index.model import Event
+from beacon_index.model import Event, combine
 from beacon_index.sqlite.database import Database
 from beacon_index.sqlite.errors import Damaged
 
@@ -14,10 +16,22 @@ _LEVEL = 5
 _HELD = 1 << 32
 
 
+class Block(NamedTuple):
+    """One that has not been stored yet."""
+
+    events: int
+    is_full: bool
+    body: bytes
+
+    def bodies(self) -> list[bytes]:
+        return zstandard.decompress(self.body).split(b"\n")
+
+
 class BlockReader:
     """For use within one snapshot of the database."""
 
     def __init__(self, db: Database) -> None:
+        self._db = db
         self._bodies = lru_cache(maxsize=4)(lambda block: _bodies(db, block))
 
     def body(self, block: int, slot: int) -> bytes:
@@ -25,6 +39,18 @@ class BlockReader:
 
     def event(self, block: int, slot: int) -> Event:
         return Event.model_validate_json(self.body(block, slot))
+
+    def merged(self, row: int, block: int, slot: int, is_merged: bool) -> Event:
+        """The event that the copy `row` leads, with what its other copies add."""
+        event = self.event(block, slot)
+        if not is_merged:
+            return event
+        others = self._db.run(
+            """SELECT block, slot FROM copies WHERE event = ?
+            ORDER BY timestamp, sequence, position, id""",
+            row,
+        )
+        return combine([event, *(self.event(*place) for place in others.fetchall())])
 
 
 class BlockWriter:
@@ -59,6 +85,19 @@ class BlockWriter:
         self._size += len(body)
         self._added += 1
 
+    def insert(self, blocks: Sequence[Block]) -> list[tuple[int, int]]:
+        """Store blocks as they are. Returns each event's block and slot."""
+        self.flush()
+        places: list[tuple[int, int]] = []
+        last = None
+        for block in blocks:
+            sql = "INSERT INTO blocks (users, body) VALUES (?, ?) RETURNING row"
+            row = self._db.value(sql, block.events, block.body)
+            places += [(row, slot) for slot in range(block.events)]
+            last = None if block.is_full else row
+        self._db.run("UPDATE traces SET last_block = ? WHERE row = ?", last, self._trace)
+        return places
+
     def event(self, block: int, slot: int) -> Event:
         if block == self._block:
             return Event.model_validate_json(self._bodies[slot])
@@ -78,6 +117,15 @@ class BlockWriter:
 
 def compressed(bodies: list[bytes]) -> bytes:
     return zstandard.compress(b"\n".join(bodies), _LEVEL)
+
+
+def into_blocks(bodies: list[bytes]) -> Iterator[Block]:
+    start = size = 0
+    for end, body in enumerate(bodies, start=1):
+        size += len(body)
+        if size >= _FULL or end == len(bodies):
+            yield Block(end - start, size >= _FULL, compressed(bodies[start:end]))
+            start, size = end, 0
 
 
 def repack(db: Database, trace: int) -> None:

@@ -1,16 +1,16 @@
 import json
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import NamedTuple
 
 from beacon_index.grouping import grouped
 from beacon_index.history.blocks import BlockReader
+from beacon_index.history.feed import Feed
 from beacon_index.history.removal import Removal
 from beacon_index.history.rows import LINE_COLUMNS, ORDER, USAGE_COLUMNS, usage_from
 from beacon_index.history.schema import MIGRATIONS
 from beacon_index.history.sites import SiteTable
 from beacon_index.history.stores import Stores
-from beacon_index.model import Event, Failure, Line, Project, Trace, UserError, combine
+from beacon_index.model import Event, Failure, Line, Project, Trace, UserError
 from beacon_index.sqlite.database import Database
 
 _TRACE = "(SELECT coalesce(owner, row) FROM traces WHERE id = ?)"
@@ -18,12 +18,6 @@ _IN_LIST = "IN (SELECT value FROM json_each(?))"
 _PAYLOAD = """row, (SELECT block FROM copies WHERE copies.row = events.row),
     (SELECT slot FROM copies WHERE copies.row = events.row),
     EXISTS (SELECT 1 FROM copies WHERE event = events.row)"""
-
-
-class Indexable(NamedTuple):
-    row: int
-    trace: int
-    event: Event
 
 
 class History:
@@ -34,6 +28,7 @@ class History:
         self.stores = Stores(self.db)
         self.sites = SiteTable(self.db)
         self.removal = Removal(self.db)
+        self.feed = Feed(self.db)
 
     @property
     def identity(self) -> str:
@@ -136,9 +131,10 @@ class History:
             self.db.value(f"SELECT revision FROM traces WHERE row = {_TRACE}", trace_id) or 0
         )
 
-    def lines(self, trace_id: str) -> list[Line]:
-        sql = f"SELECT {LINE_COLUMNS} FROM events WHERE trace = {_TRACE} ORDER BY {ORDER}"
-        return list(map(Line._make, self.db.run(sql, trace_id)))
+    def lines(self, trace_id: str, since: int = -(1 << 63)) -> list[Line]:
+        sql = f"""SELECT {LINE_COLUMNS} FROM events WHERE trace = {_TRACE} AND place >= ?
+            ORDER BY {ORDER}"""
+        return list(map(Line._make, self.db.run(sql, trace_id, since)))
 
     def latest_change(self) -> tuple[str, Line] | None:
         """The newest event of the last commit, with its trace's id."""
@@ -214,17 +210,6 @@ class History:
         found = (Failure.model_validate_json(failure) for (failure,) in rows)
         return [f for f in found if (f.kind in kinds if kinds else f.kind != "workflow")]
 
-    def changed_since(self, revision: int) -> Iterator[Indexable]:
-        with self.db.snapshot():
-            blocks = BlockReader(self.db)
-            rows = self.db.run(
-                f"""SELECT trace, {_PAYLOAD} FROM events
-                WHERE revision > ? AND type != 'token_usage'""",
-                revision,
-            )
-            for trace, row, *payload in rows:
-                yield Indexable(row, trace, self._combined(blocks, row, *payload))
-
     def call(self, trace_id: str, call_id: str) -> Event | None:
         """By the id that the harness gave it."""
         sql = f"SELECT id FROM copies WHERE call_id = nullif(?, '') AND trace = {_TRACE}"
@@ -246,9 +231,6 @@ class History:
         sql = "SELECT id FROM traces WHERE row IN (SELECT trace FROM heard WHERE store = ?)"
         return self.db.column(sql, store)
 
-    def removed_since(self, revision: int) -> list[int]:
-        return self.db.column("SELECT row FROM removed WHERE revision > ?", revision)
-
     def trace_ids(self, rows: Iterable[int]) -> dict[int, str]:
         sql = f"SELECT row, id FROM traces WHERE summary NOT NULL AND row {_IN_LIST}"
         return dict(self.db.run(sql, json.dumps(list(rows))))
@@ -267,19 +249,8 @@ class History:
             rows = self.db.run(sql, *values).fetchall()
             # In the order of storage, so that each block is unpacked once.
             stored = sorted(rows, key=lambda found: found[1])
-            events = {found[0]: self._combined(blocks, *found[:4]) for found in stored}
+            events = {found[0]: blocks.merged(*found[:4]) for found in stored}
         for found in rows:
             if (event := events[found[0]]).usage:
                 event.usage = usage_from(found[4:])
         return [events[found[0]] for found in rows]
-
-    def _combined(self, blocks: BlockReader, row: int, block: int, slot: int, shared: int) -> Event:
-        event = blocks.event(block, slot)
-        if not shared:
-            return event
-        others = self.db.run(
-            """SELECT block, slot FROM copies WHERE event = ?
-            ORDER BY timestamp, sequence, position, id""",
-            row,
-        )
-        return combine([event, *(blocks.event(*place) for place in others.fetchall())])

@@ -1,6 +1,5 @@
 """Checking the history, and making a new one from what is left of a damaged one."""
 
-import zlib
 from collections.abc import Callable, Iterator
 from contextlib import closing, suppress
 from itertools import groupby
@@ -9,6 +8,7 @@ from pathlib import Path
 import zstandard
 from pydantic import TypeAdapter
 
+from beacon_index.history.rows import checksum
 from beacon_index.history.schema import MIGRATIONS, UNDERIVED
 from beacon_index.model import Cursor, Fact, Failure, Project, Trace
 from beacon_index.model.text import counted
@@ -122,5 +122,5 @@ def _corrupt_copies(db: Database) -> Iterator[int]:
         with suppress(zstandard.ZstdError, TypeError):
             # As a stream, since the size that a damaged frame declares can be anything.
             bodies = zstandard.ZstdDecompressor().decompressobj().decompress(packed).split(b"\n")
-            sums = {slot: zlib.crc32(body) - (1 << 31) for slot, body in enumerate(bodies)}
-        yield from (row for _, slot, checksum, row in group if sums.get(slot) != checksum)
+            sums = {slot: checksum(body) for slot, body in enumerate(bodies)}
+        yield from (row for _, slot, stored, row in group if sums.get(slot) != stored)

@@ -1,5 +1,6 @@
 """Events as rows. Packing needs no database, so worker processes can do it."""
 
+import zlib
 from typing import NamedTuple
 
 from beacon_index.model import CALL_TYPES, Event, Line, Outcome, Phase, Usage, digest, one_line
@@ -51,6 +52,15 @@ def pack(event: Event, position: int) -> Packed:
         event.outcome,
     )
     return Packed(copy, event_columns(event), _SERIALISER.to_json(event, exclude_defaults=True))
+
+
+def checksum(body: bytes) -> int:
+    """Signed, so that SQLite stores it in four bytes."""
+    return zlib.crc32(body) - (1 << 31)
+
+
+def line_of(columns: tuple[object, ...]) -> Line:
+    return Line._make(columns[: len(Line._fields)])
 
 
 def event_columns(event: Event) -> tuple[object, ...]:

@@ -223,4 +223,17 @@ MIGRATIONS = [
 
     UPDATE traces SET revision = -1 WHERE summary NOT NULL
     """,
+    """
+    -- The feed names a removed event by its stable id, and keeps each consumer's place.
+    ALTER TABLE removed ADD COLUMN id TEXT NOT NULL DEFAULT '';
+    DROP TRIGGER event_removed;
+    CREATE TRIGGER event_removed AFTER DELETE ON events BEGIN
+        INSERT OR IGNORE INTO removed
+        SELECT revision, old.row, stable_id((SELECT id FROM traces WHERE row = old.trace), old.id)
+        FROM meta;
+    END;
+    CREATE TABLE feed_cursors (
+        consumer TEXT PRIMARY KEY, revision INTEGER NOT NULL, row INTEGER NOT NULL
+    ) WITHOUT ROWID
+    """,
 ]

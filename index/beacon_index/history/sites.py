@@ -93,18 +93,6 @@ class SiteTable:
         sql = "SELECT min(place) FROM events WHERE trace = ? AND place > 0"
         return int(self._db.value(sql, trace) or 0)
 
-    def files_and_git_calls(self, trace: int, since: int) -> tuple[list[str], list[str]]:
-        """The files' paths and the calls' ids. No payload is read."""
-        rows = self._db.run(
-            """SELECT type = 'file', title, id FROM events WHERE trace = ? AND place >= ?
-            AND (type = 'file' AND outcome != 'failed'
-                OR type = 'command' AND (instr(title, 'git ') OR instr(title, 'git.exe ')))
-            AND outcome != 'running'""",
-            trace,
-            since,
-        ).fetchall()
-        return [row[1] for row in rows if row[0]], [row[2] for row in rows if not row[0]]
-
     def load(self) -> tuple[dict[int, Site], dict[tuple[Site, Site], Shared]]:
         """The sites by row, and what each pair has in common."""
         sites: dict[int, Site] = {}

@@ -1,8 +1,7 @@
 """Updates a trace's summary and failures, reading only the events near what changed."""
 
-import json
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 from beacon_index.history.totals import END, Totals
 from beacon_index.model import Failure, Trace
@@ -11,6 +10,29 @@ from beacon_index.model.failures import Success
 from beacon_index.sqlite.database import Database
 
 _ACT = "(type = 'command' OR (type = 'file' AND label != 'read'))"
+
+
+class FailureRow(NamedTuple):
+    event_id: str
+    fix_event_id: str | None
+    kind: str
+    verdict: str
+    lesson_score: float
+    failure: str
+
+
+class Findings(NamedTuple):
+    """What the analysis of a trace's events gives, in the form in which it is stored."""
+
+    failures: Sequence[FailureRow] = ()
+    successes: Sequence[Success] = ()
+    actions: Sequence[Action] = ()
+    ending: Action | None = None
+
+
+def failure_row(one: Failure) -> FailureRow:
+    text = one.model_dump_json(exclude_defaults=True)
+    return FailureRow(one.event_id, one.fix_event_id, one.kind, one.verdict, one.lesson_score, text)
 
 
 class Summary:
@@ -34,67 +56,38 @@ class Summary:
         )
         return start if earliest is None else min(start, int(earliest))
 
-    def replace_analysis(
-        self, start: int, failures: Sequence[Failure], successes: Sequence[Success]
-    ) -> None:
-        """What was found before `start` is kept."""
-        db, trace = self._db, self._trace
-        named = [name for f in failures for name in (f.event_id, f.fix_event_id)]
-        named += [success.event_id for success in successes]
-        places = dict(
-            db.run(
-                """SELECT id, place FROM events WHERE trace = ? AND place >= ?
-                AND id IN (SELECT value FROM json_each(?))""",
-                trace,
-                start,
-                json.dumps(named),
-            )
-        )
+    def changed_events(self) -> set[str]:
+        """The ids of the events from the first change on."""
+        return set(self._places(self._changed_from))
+
+    def replace_findings(self, start: int, found: Findings) -> None:
+        """Failures and successes before `start` are kept, and so are unchanged events' actions."""
+        db, trace, places = self._db, self._trace, self._places(min(start, self._changed_from))
         for table in ("failures", "successes"):
             db.run(f"DELETE FROM {table} WHERE trace = ? AND place >= ?", trace, start)
-        db.connection.executemany(
-            "INSERT INTO successes VALUES (?, ?, ?, ?, ?)",
-            [(trace, places[event_id], *rest) for event_id, *rest in successes],
-        )
-        for failure in failures:
-            db.run(
-                "INSERT INTO failures VALUES (?, ?, ?, ?, ?, ?, ?)",
-                trace,
-                places[failure.event_id],
-                places.get(failure.fix_event_id),
-                failure.kind,
-                failure.verdict,
-                failure.lesson_score,
-                failure.model_dump_json(exclude_defaults=True),
-            )
-
-    def changed_events(self) -> dict[str, int]:
-        """The place of each event from the first change on, by its id."""
-        sql = "SELECT id, place FROM events WHERE trace = ? AND place >= ?"
-        return dict(self._db.run(sql, self._trace, self._changed_from))
-
-    def replace_actions(self, actions: Sequence[Action], places: Mapping[str, int]) -> None:
-        """Those of the events that have changed. What earlier events did is kept."""
-        self._db.run(
+        db.run(
             """DELETE FROM actions WHERE trace = ? AND place >= ?
             AND kind IN ('commit', 'file', 'risk')""",
-            self._trace,
+            trace,
             self._changed_from,
         )
-        self._db.connection.executemany(
-            "INSERT INTO actions VALUES (?, ?, ?, ?, ?, ?)",
-            [(self._trace, places[action.event_id], *action) for action in actions],
+        db.run("DELETE FROM actions WHERE trace = ? AND kind = 'ending'", trace)
+        db.connection.executemany(
+            "INSERT INTO successes VALUES (?, ?, ?, ?, ?)",
+            [(trace, places[event_id], *rest) for event_id, *rest in found.successes],
         )
-
-    def replace_ending(self, ending: Action | None) -> None:
-        self._db.run("DELETE FROM actions WHERE trace = ? AND kind = 'ending'", self._trace)
-        if ending:
-            self._db.run(
-                """INSERT INTO actions SELECT trace, place, id, ?3, ?4, ?5 FROM events
-                WHERE trace = ?1 AND id = ?2 ORDER BY place DESC LIMIT 1""",
-                self._trace,
-                *ending,
-            )
+        db.connection.executemany(
+            "INSERT INTO failures VALUES (?, ?, ?, ?, ?, ?, ?)",
+            [
+                (trace, places[one.event_id], places.get(one.fix_event_id or ""), *one[2:])
+                for one in found.failures
+            ],
+        )
+        actions = [*found.actions, *filter(None, [found.ending])]
+        db.connection.executemany(
+            "INSERT INTO actions VALUES (?, ?, ?, ?, ?, ?)",
+            [(trace, places[action.event_id], *action) for action in actions],
+        )
 
     def measure(self) -> dict[str, Any]:
         """The fields of the summary that follow from the events and the failures."""
@@ -131,6 +124,10 @@ class Summary:
             revision,
             self._trace,
         )
+
+    def _places(self, since: int) -> dict[str, int]:
+        sql = "SELECT id, place FROM events WHERE trace = ? AND place >= ?"
+        return dict(self._db.run(sql, self._trace, since))
 
     def _back(self, which: str, count: int, before: int | None = None) -> int:
         """The place of the event that stands so many before the change; 0 if there are fewer."""

@@ -1,12 +1,14 @@
 import json
-import zlib
 from collections.abc import Collection, Mapping, Sequence
 
 from beacon_index.history.blocks import BlockWriter
+from beacon_index.history.parcels import Parcel
 from beacon_index.history.rows import (
+    ORDER,
     USAGE_COLUMNS,
     Copy,
     Packed,
+    checksum,
     event_columns,
     pack,
     usage_columns,
@@ -21,6 +23,8 @@ from beacon_index.sqlite.database import Database
 _STORE_SHIFT = 40
 _SUBAGENT_RANK = 10
 _AGENT_COLUMN = Line._fields.index("agent")
+_WORTH_NEW_BLOCKS = 32
+"""Fewer events are added to the trace's last block, where they compress better."""
 _OWN_FACTS = ("name", "parent")
 _LIST = (
     f"REPLACE INTO events VALUES ({', '.join('?' * (8 + len(Line._fields) + len(USAGE_COLUMNS)))})"
@@ -66,12 +70,29 @@ class TraceWriter:
         fold_facts(facts, claims)
         self._db.run("UPDATE traces SET facts = ? WHERE row = ?", json.dumps(facts), self.row)
 
-    def put(self, session: str, store: int, packed: Packed) -> None:
-        if session != self.id or self.awaits:
-            packed = _handed_over(
-                Event.model_validate_json(packed.body), session, packed.copy.position
-            )
-        self._put(store, packed, (store << _STORE_SHIFT) + packed.copy.position)
+    def put(self, session: str, store: int, parcel: Parcel) -> None:
+        is_sub_agent = bool(session != self.id or self.awaits)
+        is_ready = not is_sub_agent or all(columns[_AGENT_COLUMN] for columns in parcel.columns)
+        is_large = len(parcel.copy_rows) >= _WORTH_NEW_BLOCKS
+        copies = parcel.copies()
+        if copies and is_ready and (not self.is_known or (is_large and self._are_new(copies))):
+            self._insert(store, parcel, copies)
+            return
+        for packed in parcel.opened():
+            position = packed.copy.position
+            if not is_ready:
+                packed = _handed_over(Event.model_validate_json(packed.body), session, position)
+            self._put(store, packed, (store << _STORE_SHIFT) + position)
+
+    def checksums(self) -> list[int]:
+        """Of the events in order, if all are the harness's own. They identify what it holds."""
+        if self.channels != [""]:
+            return []
+        return self._db.column(
+            f"""SELECT (SELECT checksum FROM copies WHERE copies.row = events.row) FROM events
+            WHERE trace = ? AND place >= 0 ORDER BY {ORDER}""",
+            self.row,
+        )
 
     def heard_from(self, store: int) -> None:
         self._db.run("INSERT OR IGNORE INTO heard VALUES (?, ?)", self.row, store)
@@ -259,10 +280,10 @@ class TraceWriter:
     def count_usage(self, copy: Copy, usage: Usage) -> None:
         """Set the part of a report that counts towards the totals."""
         columns = ", ".join(USAGE_COLUMNS)
-        marks = ", ".join(f"?{number}" for number, _ in enumerate(USAGE_COLUMNS, start=2))
-        sql = f"""UPDATE events SET ({columns}) = ({marks})
+        marks = ", ".join(f"?{number}" for number, _ in enumerate(USAGE_COLUMNS, start=3))
+        sql = f"""UPDATE events SET (revision, {columns}) = (?2, {marks})
             WHERE row = ?1 AND ({columns}) IS NOT ({marks}) RETURNING place"""
-        self._changed(self._db.value(sql, copy.row, *usage_columns(usage)))
+        self._changed(self._db.value(sql, copy.row, self._revision, *usage_columns(usage)))
 
     def own_usage(self) -> Usage:
         """The totals that the harness's own store reports."""
@@ -281,6 +302,38 @@ class TraceWriter:
     def reconsider(self) -> None:
         """Have the whole trace summarised again, and not only what has changed."""
         self._changed_from = 0
+
+    def _are_new(self, copies: Sequence[Copy]) -> bool:
+        sql = """SELECT 1 FROM json_each(?) AS new CROSS JOIN copies
+            ON copies.id = new.value AND trace = ?"""
+        return not self._db.value(sql, json.dumps([copy.id for copy in copies]), self.row)
+
+    def _insert(self, store: int, parcel: Parcel, copies: Sequence[Copy]) -> None:
+        """What `_put` does, for many events that the trace does not have."""
+        db, trace, offset = self._db, self.row, store << _STORE_SHIFT
+        used = db.value("SELECT seq FROM sqlite_sequence WHERE name = 'copies'") or 0
+        rows = range(used + 1, used + 1 + len(copies))
+        places = self._blocks.insert(parcel.blocks)
+        db.connection.executemany(
+            """INSERT INTO copies (row, trace, store, position, id, timestamp, sequence, channel,
+                phase, call_id, subject, outcome, block, slot, checksum)
+            VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)""",
+            [
+                (row, trace, store, offset + copy.position, *copy[3:], *place, check)
+                for row, copy, place, check in zip(
+                    rows, copies, places, parcel.checksums, strict=True
+                )
+            ],
+        )
+        own = [
+            (row, trace, self._revision, copy.timestamp, 0, offset + copy.position, *columns)
+            for row, copy, columns in zip(rows, copies, parcel.columns, strict=True)
+            if not copy.channel
+        ]
+        db.connection.executemany(_LIST, own)
+        self.touched.update(rows)
+        self.needs_regrouping |= len(own) < len(copies)
+        self._changed(min((copy.timestamp for copy in copies if not copy.channel), default=None))
 
     def _put(self, store: int, packed: Packed, position: int, *, reopen: bool = False) -> None:
         copy = packed.copy
@@ -305,7 +358,7 @@ class TraceWriter:
             position,
             *copy[3:],
             *self._blocks.next_place(),
-            zlib.crc32(packed.body) - (1 << 31),
+            checksum(packed.body),
             reopen,
             bool(packed.columns[_AGENT_COLUMN]),
         ).fetchone()
@@ -334,5 +387,5 @@ class TraceWriter:
 
 
 def _handed_over(event: Event, session: str, position: int) -> Packed:
-    event.hand_to(event.agent or session.split(":", 2)[2])
+    event.hand_to_session(session)
     return pack(event, position)

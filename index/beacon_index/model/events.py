@@ -50,6 +50,11 @@ class Usage(BaseModel):
         cached = (self.cache_read_input_tokens or 0) + (self.cache_creation_input_tokens or 0)
         return (self.input_tokens or 0) + (self.output_tokens or 0) + cached
 
+    @property
+    def new_tokens(self) -> int:
+        """Rereading the cache costs little, and is left out."""
+        return self.total - (self.cache_read_input_tokens or 0)
+
     def reported(self) -> dict[str, Any]:
         return self.model_dump(exclude_none=True)
 
@@ -188,6 +193,10 @@ class Event(BaseModel):
         self.agent = agent
         if self.type == "user_message":
             self.type, self.action = "session", "subagent.task"
+
+    def hand_to_session(self, trace_id: str) -> None:
+        """For a sub-agent that has a session of its own. A name that it has already is kept."""
+        self.hand_to(self.agent or trace_id.split(":", 2)[2])
 
     def line(self) -> Line:
         title = self.title

@@ -28,6 +28,11 @@ def digest(*parts: str, length: int = 16) -> str:
     return hashlib.sha256("\0".join(parts).encode(errors="replace")).hexdigest()[:length]
 
 
+def stable_id(trace_id: str | None, event_id: str | None) -> str:
+    """An event's id outside its history. It gives away nothing of a session that is forgotten."""
+    return digest(str(trace_id), str(event_id), length=32)
+
+
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 

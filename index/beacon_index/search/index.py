@@ -9,6 +9,7 @@ import tantivy
 from tantivy import Document, Query
 
 from beacon_index.history import History
+from beacon_index.history.feed import Position, Removed
 from beacon_index.model import Event, Trace, UserError, times
 from beacon_index.search import files
 from beacon_index.search.embedded import Embedded
@@ -16,7 +17,15 @@ from beacon_index.search.filters import Completion, Filters
 from beacon_index.search.interface import Hit, ResultPage, SessionPage
 from beacon_index.search.matches import Matcher
 from beacon_index.search.query import SearchQuery
-from beacon_index.search.schema import SCHEMA, VERSION, document, every, one_of
+from beacon_index.search.schema import (
+    SCHEMA,
+    VERSION,
+    PreparedTexts,
+    document,
+    every,
+    one_of,
+    search_text,
+)
 from beacon_index.search.syntax import Term
 from beacon_index.search.text import WORDS
 from beacon_index.sqlite import errors
@@ -42,7 +51,7 @@ class _View(NamedTuple):
 
 
 class _Bookmark(NamedTuple):
-    """How far the index got. It is a document, so it commits together with what it covers."""
+    """The index's cursor in the feed. It is a document, so it commits with what it covers."""
 
     revision: int = 0
     last_row: int = 0
@@ -179,16 +188,16 @@ class SearchIndex:
             errors.suspect(self.path)
         return not is_damaged
 
-    def catch_up(self, alongside: Callable[[int], None] = lambda _: None) -> None:
-        """Index what is new. First, `alongside` is called with the last revision indexed."""
+    def catch_up(self, prepared: PreparedTexts | None = None) -> None:
+        """Index what is new. Only the events that are not `prepared` have to be unpacked."""
         try:
             try:
-                self._catch_up(alongside)
+                self._catch_up(prepared or {})
             except BaseException as error:
                 self._writer = None  # With it goes what it has not committed.
                 if not files.is_from_tantivy(error) or self.check():
                     raise
-                self._catch_up(alongside)
+                self._catch_up(prepared or {})
         except BaseException as error:
             is_about_files = files.is_from_tantivy(error) or isinstance(error, OSError)
             if is_about_files and (refusal := files.refusal(self.path, error)):
@@ -196,7 +205,7 @@ class SearchIndex:
                 raise refusal from error
             raise
 
-    def _catch_up(self, alongside: Callable[[int], None]) -> None:
+    def _catch_up(self, prepared: PreparedTexts) -> None:
         # In this order, so that a history disowned meanwhile is never taken for indexed.
         edition, revision = self._edition, self._history.revision
         bookmark = self._bookmark()
@@ -207,16 +216,21 @@ class SearchIndex:
             bookmark = _Bookmark()
         elif bookmark.revision == revision:
             return
-        alongside(bookmark.revision)
         writer = self._open_writer()
         last_row = bookmark.last_row
-        for row in self._history.removed_since(bookmark.revision):
-            writer.delete_documents_by_query(Query.term_query(SCHEMA, "row", row))
-        for row, trace, event in self._history.changed_since(bookmark.revision):
+        for change in self._history.feed.after(Position(bookmark.revision)):
+            row = change.position.row
+            if not isinstance(change, Removed) and change.type == "token_usage":
+                continue
             if row <= bookmark.last_row:
                 writer.delete_documents_by_query(Query.term_query(SCHEMA, "row", row))
-            last_row = max(last_row, row)
-            writer.add_document(document(row, trace, event))
+            if not isinstance(change, Removed):
+                text = (
+                    None if change.is_merged else prepared.get((change.event_id, change.checksum))
+                )
+                text = text or search_text(change.event())
+                writer.add_document(document(row, change.trace_row, text))
+                last_row = max(last_row, row)
         writer.delete_documents_by_query(Query.term_query(SCHEMA, "row", _BOOKMARK_ROW))
         mark = Document(bookmark=f"{edition} {revision} {last_row}")
         mark.add_integer("row", _BOOKMARK_ROW)

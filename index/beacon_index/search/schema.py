@@ -29,7 +29,13 @@ def _schema() -> tantivy.Schema:
 SCHEMA = _schema()
 
 
-def document(row: int, trace: int, event: Event) -> Document:
+SearchText = tuple[int, str, str, str, set[str]]
+"""An event's time, kinds, words, parts of words and files. A worker process can prepare it."""
+PreparedTexts = dict[tuple[str, int], SearchText]
+"""By the event's id and checksum, so that one is never used for an event that has changed."""
+
+
+def search_text(event: Event) -> SearchText:
     text = searchable(event)
     kinds: list[str] = [event.type, event.outcome]
     if event.outcome == "failed":
@@ -40,14 +46,19 @@ def document(row: int, trace: int, event: Event) -> Document:
         kinds.append("edit" if event.is_edit else "read")
     if event.agent:
         kinds.append("subagent")
+    return event.timestamp // 1000, " ".join(kinds), indexed(text), parts(text), files(event)
+
+
+def document(row: int, trace: int, text: SearchText) -> Document:
+    time, kinds, words, word_parts, paths = text
     made = Document()
     made.add_integer("row", row)
     made.add_integer("trace", trace)
-    made.add_integer("time", event.timestamp // 1000)
-    made.add_text("kind", " ".join(kinds))
-    made.add_text("words", indexed(text))
-    made.add_text("parts", parts(text))
-    for path in files(event):
+    made.add_integer("time", time)
+    made.add_text("kind", kinds)
+    made.add_text("words", words)
+    made.add_text("parts", word_parts)
+    for path in paths:
         made.add_text("file", path)
     return made
 

@@ -12,6 +12,7 @@ from typing import Any, NamedTuple, NoReturn
 from filelock import FileLock
 
 from beacon_index.model import UserError
+from beacon_index.model.text import stable_id
 from beacon_index.sqlite import errors
 from beacon_index.sqlite.errors import Damaged, StorageError
 from beacon_index.text.characters import reindexed
@@ -166,6 +167,7 @@ class Database:
             if isinstance(error, UnicodeDecodeError):  # SQLite's message quotes the damage.
                 raise Damaged from error
             raise
+        connection.create_function("stable_id", 2, stable_id, deterministic=True)
         return connection
 
     @contextmanager
