@@ -1,4 +1,4 @@
-"""The console entry point. A hook is answered here, before typer or pydantic is imported."""
+"""The console entry point. What can be answered without typer and pydantic is answered here."""
 
 import gc
 import os
@@ -8,8 +8,8 @@ _VARIABLES = {"--home": "BEACON_TUI_SOURCE_HOME", "--data-dir": "BEACON_TUI_DATA
 _TAKE_A_VALUE = (*_VARIABLES, "--config", "--log-path")
 
 
-def hook_call(arguments: list[str]) -> tuple[str, str | None, str | None] | None:
-    """The harness, home and data directory of a hook. None for any other command line."""
+def _read(arguments: list[str]) -> tuple[list[str], str | None, str | None]:
+    """The command's words, the home and the data directory. No words if help is asked for."""
     options = {option: os.environ.get(variable) for option, variable in _VARIABLES.items()}
     words, rest = [], iter(arguments)
     for argument in rest:
@@ -17,12 +17,39 @@ def hook_call(arguments: list[str]) -> tuple[str, str | None, str | None] | None
         if option in _TAKE_A_VALUE:
             options[option] = value if equals else next(rest, None)
         elif option in ("--help", "--version"):
-            return None
+            return [], None, None
         elif not option.startswith("-"):
             words.append(argument)
-    if words[:1] != ["hook"]:
-        return None
-    return "".join(words[1:2]), options["--home"] or None, options["--data-dir"] or None
+    return words, options["--home"] or None, options["--data-dir"] or None
+
+
+def hook_call(arguments: list[str]) -> tuple[str, str | None, str | None] | None:
+    """The harness, home and data directory of a hook. None for any other command line."""
+    words, home, data = _read(arguments)
+    return ("".join(words[1:2]), home, data) if words[:1] == ["hook"] else None
+
+
+def _run_command() -> None:
+    from beacon_tui.cli.main import main as run_command
+
+    run_command()
+
+
+def _answer(arguments: list[str]) -> None:
+    from beacon_tui.directories import data_directory
+    from beacon_tui.results import answers
+
+    words, home, named = _read(arguments)
+    try:
+        name = answers.name_for("".join(words[:1]), arguments)
+        data = data_directory(home, named) if name else None
+    except (OSError, RuntimeError):
+        data = None  # The command says what is wrong with the path.
+    if data is None:
+        _run_command()
+    elif not answers.repeat(data, name):
+        with answers.recorded(data, name, home):
+            _run_command()
 
 
 def _leave_ascii() -> None:
@@ -43,9 +70,7 @@ def main() -> None:
     else:
         # Imports and parsed records make many objects and few cycles.
         gc.set_threshold(50_000)
-        from beacon_tui.cli.main import main as run_command
-
-        run_command()
+        _answer(sys.argv[1:])
 
 
 if __name__ == "__main__":

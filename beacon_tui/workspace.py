@@ -74,6 +74,8 @@ class Workspace:
             self.settings.history, self.settings.exclude = Retention(), Exclude()
         self.notices: list[str] = []
         """What has happened to the stores since they were opened."""
+        self.was_current = False
+        """Whether this process has looked at every source, and found nothing to read."""
         self.announce = announce or _to_stderr
         self._without_history: Unwritable | None = None
         self._cleanup = ExitStack()

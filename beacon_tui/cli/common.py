@@ -1,6 +1,7 @@
 """What all commands share: the global options, the workspace, and output."""
 
 import json
+import math
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -13,6 +14,7 @@ import typer
 from typer.core import TyperCommand
 
 from beacon_index.text.visible import visible
+from beacon_tui.results import answers
 
 if TYPE_CHECKING:
     from beacon_tui.workspace import Places, Workspace
@@ -127,6 +129,22 @@ def caught_up(context: typer.Context) -> "Workspace":
     return workspace
 
 
+def offer_again(workspace: "Workspace", answer: str | dict[str, Any], *changes: int) -> None:
+    """Let the next run repeat this answer, up to the first moment at which the clock `changes` it.
+
+    Only if every source was looked at and had nothing new. A plug-in's may be more than files.
+    """
+    from beacon_adapters import plugins
+    from beacon_adapters.sources.kit.source import Source
+    from beacon_index.model import SECOND
+    from beacon_tui.ingest.retention import next_expiry
+
+    has_plugins = any(plugins.load(plugins.SOURCES, Source))
+    if workspace.was_current and not (workspace.notices or has_plugins):
+        moments = (*changes, *next_expiry(workspace))
+        answers.offer(answer, min(moments, default=math.inf) / SECOND)
+
+
 def gathered(workspace: "Workspace", directory: str | None = None) -> "Workspace":
     """Import new lessons from repositories and Beacon, and return the workspace."""
     from beacon_tui.lessons.exchange.gather import gather
@@ -178,7 +196,8 @@ def print_diff(diff: str, *, names: bool = True) -> None:
 
 
 def warn(message: object) -> None:
-    print(visible(str(message)), file=sys.stderr)
+    answers.note_warning(text := visible(str(message)))
+    print(text, file=sys.stderr)
 
 
 def warn_of(problems: list[str]) -> None:

@@ -1,5 +1,4 @@
 import io
-import json
 import os
 import signal
 import sqlite3
@@ -16,6 +15,7 @@ from beacon_tui.cli.common import (
     AsJson,
     Options,
     caught_up,
+    offer_again,
     open_workspace,
     warn,
     warn_of,
@@ -35,6 +35,7 @@ from beacon_tui.cli.lessons import (
 )
 from beacon_tui.cli.repair import mending
 from beacon_tui.cli.sessions import blame, digest, history, lenses, share, traces
+from beacon_tui.results.answers import totals_text
 
 if TYPE_CHECKING:
     from beacon_tui.workspace import Workspace
@@ -214,13 +215,10 @@ def _print_totals(
     for problem in found.all if explain else ():
         warn(problem)
     trace_count, events = workspace.history.totals()
-    seconds = round(time.monotonic() - started, 3)
-    totals = {"traces": trace_count, "events": events, "skipped": found.skipped, "seconds": seconds}
-    others = {"unknown": found.unknown, "unreadable": len(found.unreadable)}
-    told = (
-        f"{trace_count:,} traces, {events:,} events, {found.skipped:,} skipped in {seconds:.1f} s"
-    )
-    print(json.dumps(totals | others) if as_json else told, flush=True)
+    totals = {"traces": trace_count, "events": events, "skipped": found.skipped, "seconds": 0}
+    totals |= {"unknown": found.unknown, "unreadable": len(found.unreadable)}
+    print(totals_text(totals, started, as_json=as_json), flush=True)
+    offer_again(workspace, totals)
 
 
 def _need_terminal() -> None:

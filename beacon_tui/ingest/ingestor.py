@@ -20,6 +20,7 @@ from beacon_tui.ingest.projects.grouping import update_projects, visit_imported
 from beacon_tui.ingest.retention import apply_retention
 from beacon_tui.ingest.tasks import Task, bundled
 from beacon_tui.ingest.waiting import Goal
+from beacon_tui.results import files as results
 from beacon_tui.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -93,8 +94,7 @@ class Ingestor:
     def _catch_up(self) -> bool:
         with self.turn() as ours:
             if ours:
-                for _ in self.steps(self.sources):
-                    pass
+                self.workspace.was_current = not list(self.steps(self.sources))
             return ours
 
     def wait_until_current(self, patience: float = 10) -> bool:
@@ -155,6 +155,7 @@ class Ingestor:
         if self._history.exclusions != self._exclusions.digest:
             with self._changing() as change:
                 change.apply_exclusions()
+            results.discard(self.workspace.places.history)
         backlog = [item for found in self._found(sources) for item in self._backlog(*found)]
         backlog.sort(key=lambda item: item.modified, reverse=True)
         total = sum(item.size for item in backlog)

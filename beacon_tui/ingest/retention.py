@@ -7,6 +7,7 @@ from collections.abc import Iterable
 
 from beacon_index.model import SECOND
 from beacon_index.sqlite.errors import ASIDE
+from beacon_tui.results import files as results
 from beacon_tui.workspace import Workspace
 
 _DAY = 86_400 * SECOND
@@ -51,6 +52,13 @@ def apply_retention(workspace: Workspace) -> bool:
     return workspace.history.revision != revision
 
 
+def next_expiry(workspace: Workspace) -> list[int]:
+    """When the oldest session passes the age limit, if there is one."""
+    days = workspace.settings.history.max_age_days
+    oldest = days and workspace.history.removal.oldest
+    return [oldest + days * _DAY] if oldest else []
+
+
 def stored_bytes(workspace: Workspace) -> int:
     return workspace.history.removal.size + workspace.search.bytes
 
@@ -66,3 +74,4 @@ def _remove(workspace: Workspace, trace_ids: Iterable[str], *, for_good: bool = 
         change.needs_joining = for_good
         for trace_id in kin - doomed:
             change.writer(trace_id).needs_regrouping = True
+    results.discard(workspace.places.history)

@@ -19,6 +19,7 @@ from beacon_index.sqlite.database import lock_of
 from beacon_tui.ingest.commit import changing
 from beacon_tui.ingest.ingestor import Ingestor
 from beacon_tui.redaction import RULES_VERSION
+from beacon_tui.results import files as results
 from beacon_tui.scrub import copies, tables
 from beacon_tui.scrub.eraser import SHORTEST_VALUE, Eraser
 from beacon_tui.scrub.exports import rename_shared_files, update_exports
@@ -78,6 +79,7 @@ def scrub(workspace: Workspace, found: Survey) -> list[str]:
     for path in (workspace.lessons.db.path, *_smaller_stores(data)):
         problems += _scrub_and_compact(path, eraser)
     _scrub_history(workspace, eraser, found)
+    results.discard(data)
     with lock_of(workspace.lessons.db.path):
         copies.discard_unfinished(data)
         for path in copies.copies_in(data):

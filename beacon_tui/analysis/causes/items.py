@@ -72,6 +72,13 @@ class Item:
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Item) and (self.found, self.score) == (other.found, other.score)
 
+    def as_of(self, traces: Mapping[str, Trace], latest: int) -> "Item":
+        """The same cause in a longer history. Of all that is known of it, only the score ages."""
+        item = Item(self.found, traces, latest)
+        vars(item).update(vars(self) | vars(item))
+        vars(item).pop("score", None)
+        return item
+
     @cached_property
     def id(self) -> str:
         failure, clues = min(self.found, key=lambda x: (x.failure.timestamp, x.failure.event_id))
@@ -175,7 +182,7 @@ class Item:
         is_the_shell = self.symptom.template == NO_MATCHES or keeps_tripping
         return is_system or is_the_shell or len(projects) > 1
 
-    @property
+    @cached_property
     def may_be_of_the_machine(self) -> bool:
         """So the same cause in another project is the same item."""
         if self.symptom.template in (NO_PATH, DIRECTORY) or self.clue.kind in ("summary", "rule"):
@@ -234,7 +241,7 @@ class Item:
             return 0.05
         return 0.5 if self.clue.kind != "summary" else 0.3 if sessions > 2 else 0.2
 
-    @property
+    @cached_property
     def is_promising(self) -> bool:
         """Likely to be a lesson, or happening too often to be ignored."""
         if self.traces[1:] and not self.best.is_the_users:

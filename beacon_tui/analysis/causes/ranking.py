@@ -1,12 +1,32 @@
 """From every project's failures to one ranked list of causes."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
+from operator import is_
+from typing import NamedTuple
 
 from beacon_index.model import Failure, Trace
-from beacon_tui.analysis.causes.clues import Clue
+from beacon_tui.analysis.causes.clues import Clue, find_clues
 from beacon_tui.analysis.causes.grouping import Regrouping, group, noise_in
 from beacon_tui.analysis.causes.items import Item
+
+
+class ProjectCauses(NamedTuple):
+    """One project's items, and what they were grouped from."""
+
+    failures: Sequence[Failure]
+    noise: set[str]
+    regrouping: Regrouping
+    items: list[Item]
+
+    def holds_for(self, failures: Sequence[Failure], noise: set[str], now: Regrouping) -> bool:
+        """A session that changes is read again, so its failures are then other objects."""
+        if len(failures) != len(self.failures) or not all(map(is_, failures, self.failures)):
+            return False
+        if noise == self.noise or now != self.regrouping:
+            return now == self.regrouping
+        templates = (clue.template for f in failures for clue in f.clues or find_clues(f))
+        return (noise ^ self.noise).isdisjoint(templates)
 
 
 def causes(
@@ -14,8 +34,13 @@ def causes(
     traces: Mapping[str, Trace],
     in_successes: Mapping[str, int] | None = None,
     regrouping: Regrouping | None = None,
+    known: dict[str, ProjectCauses] | None = None,
 ) -> list[Item]:
-    """`in_successes` says in how many sessions a call that worked printed each template."""
+    """`in_successes` says in how many sessions a call that worked printed each template.
+
+    `known` is kept from call to call, so that only the projects that changed are grouped again.
+    """
+    known = {} if known is None else known
     kept = [f for f in failures if f.trace_id in traces and (f.lesson_score or f.misplaced)]
     noise, regrouping = noise_in(kept, in_successes or {}), regrouping or Regrouping()
     latest = max((failure.timestamp for failure in kept), default=0)
@@ -24,11 +49,18 @@ def causes(
         by_project[traces[failure.trace_id].project.id].append(failure)
     items: list[Item] = []
     shared: defaultdict[Clue | str, list[Item]] = defaultdict(list)
-    for some in by_project.values():
-        for item in (Item(found, traces, latest) for found in group(some, noise, regrouping)):
+    for project in known.keys() - by_project.keys():
+        known.pop(project, None)
+    for project, some in by_project.items():
+        if (before := known.get(project)) and before.holds_for(some, noise, regrouping):
+            own = [item.as_of(traces, latest) for item in before.items]
+        else:
+            own = [Item(found, traces, latest) for found in group(some, noise, regrouping)]
+        known[project] = ProjectCauses(some, noise, regrouping, own)
+        for item in own:
             if merged := regrouping.merged.get(item.clue.key):
                 shared[merged].append(item)
-            elif by_project.keys() - {item.project.id} and item.may_be_of_the_machine:
+            elif len(by_project) > 1 and item.may_be_of_the_machine:
                 shared[item.clue].append(item)
             else:
                 items.append(item)

@@ -1,9 +1,10 @@
+import json
 from datetime import date, datetime
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from beacon_tui.cli.common import AsJson, caught_up, gathered, print_json, print_row, warn
+from beacon_tui.cli.common import AsJson, caught_up, gathered, offer_again, print_row, warn
 
 if TYPE_CHECKING:
     from beacon_tui.lessons.review.queue import Entry
@@ -29,14 +30,17 @@ def inbox(
     """List what waits for review, best first."""
     from beacon_adapters.sources.beacon.names import harness_name
     from beacon_tui.lessons.retrieval.documents import content_document
+    from beacon_tui.lessons.review.causes import save_results
     from beacon_tui.lessons.review.changes import VERBS
-    from beacon_tui.lessons.review.queue import Filter, queue
+    from beacon_tui.lessons.review.queue import Filter, changes_by_the_clock, queue
     from beacon_tui.lessons.review.rewording import Rewordings
     from beacon_tui.lessons.upkeep.proposer import Proposer
 
     workspace = gathered(caught_up(context), project)
     Proposer(workspace).run()
+    began = workspace.clock()
     entries = queue(workspace, everything=everything)
+    changes = changes_by_the_clock(workspace, entries, began)
     known = {entry.project for entry in entries}
     namesakes = {one.id for one in known if one.name == project}
     first = day or since
@@ -56,7 +60,9 @@ def inbox(
         items = [_document(workspace, entry) for entry in entries]
         for item, words in zip(items, map(proposed, entries), strict=True):
             item |= {"agent_wording": content_document(words)} if words else {}
-        print_json({"items": items})
+        save_results(workspace)
+        print(text := json.dumps({"items": items}, indent=2))
+        offer_again(workspace, text, *changes)
         return
     for entry in entries:
         verb = f"{VERBS[entry.upkeep.kind]}: " if entry.upkeep else ""

@@ -1,21 +1,24 @@
 """The causes in one user's history, kept current as sessions arrive."""
 
+import json
 import threading
+from collections import Counter
 from collections.abc import Sequence
+from itertools import chain
 from weakref import WeakKeyDictionary
 
 from beacon_index.history import History, successes
-from beacon_index.model import Content, Failure, Trace, UserError
+from beacon_index.model import Content, Failure, Trace, UserError, digest
 from beacon_index.model.failures import FAILURE_KINDS
 from beacon_tui.analysis.causes.grouping import Regrouping, for_goal
-from beacon_tui.analysis.causes.guarding import Successes
+from beacon_tui.analysis.causes.guarding import Successes, record_of
 from beacon_tui.analysis.causes.items import Item
-from beacon_tui.analysis.causes.ranking import causes
+from beacon_tui.analysis.causes.ranking import ProjectCauses, causes
 from beacon_tui.analysis.causes.workflows import workflows
 from beacon_tui.analysis.drafts.drafting import draft_from_item
+from beacon_tui.analysis.shell.guards import Guard
+from beacon_tui.lessons.review.stored import StoredResults
 from beacon_tui.workspace import Workspace
-
-_DRAFTS_KEPT = 2000
 
 
 class Causes:
@@ -24,34 +27,53 @@ class Causes:
     def __init__(self, history: History, before: "Causes | None", newest: int | None) -> None:
         self._history = history
         self._grouped: tuple[Regrouping, list[Item]] | None = None
+        self._projects: dict[str, ProjectCauses] = {}
         self._successes: dict[tuple[str | None, str], Successes] = {}
-        self._drafts: dict[tuple[object, ...], Content] = {}
+        self._marks: dict[tuple[str | None, str], str] = {}
         self.traces: dict[str, Trace] = {}
         self._failures: dict[str, list[Failure]] = {}
+        self._complaints: dict[str, set[str]] = {}
         with history.db.snapshot():
             self.state = history.identity, history.revision
-            self._complaints = successes.complaints(history)
+            self._revisions = history.revisions()
             if before and before.state[0] == self.state[0]:
                 self._read_changes(before)
-                return
-            self.traces = {trace.id: trace for trace in history.traces()[:newest]}
-            for failure in history.failures(kinds=FAILURE_KINDS, newest=newest):
-                self._failures.setdefault(failure.trace_id, []).append(failure)
+            else:
+                before = None
+                self._read_all(newest)
+            name = "newest-drafts" if newest else "drafts"
+            self.stored: StoredResults = StoredResults(
+                history, name, self._revisions, before.stored if before else None
+            )
 
     def items(self, regrouping: Regrouping) -> list[Item]:
-        if self._grouped is None or self._grouped[0] != regrouping:
+        if (grouped := self._grouped) is None or grouped[0] != regrouping:
             found = [one for name in sorted(self._failures) for one in self._failures[name]]
             checks = (one for one in found if one.kind == "workflow")
-            items = causes(found, self.traces, self._complaints, regrouping)
-            self._grouped = regrouping, [*items, *workflows(checks, self.traces)]
-        return self._grouped[1]
+            in_successes = Counter(chain.from_iterable(self._complaints.values()))
+            items = causes(found, self.traces, in_successes, regrouping, self._projects)
+            grouped = self._grouped = regrouping, [*items, *workflows(checks, self.traces)]
+        return grouped[1]
 
     def draft(self, item: Item) -> Content:
-        key = (item.id, *((f.event_id, f.fix_event_id, f.verdict) for f, _ in item.found))
-        if key not in self._drafts:
-            project = None if item.is_of_the_machine else item.project.id
-            self._drafts[key] = draft_from_item(item, self.successes(project, item.harness))
-        return self._drafts[key]
+        scope = None if item.is_of_the_machine else item.project.id, item.harness
+        sessions = {trace.id: self._revisions[trace.id] for trace in item.traces}
+        found = [(f.trace_id, f.event_id, f.kind, clues) for f, clues in item.found]
+        inputs = digest(ascii((self._mark(*scope), sessions, found, item.best.preparation)))
+
+        def work() -> str:
+            return json.dumps(draft_from_item(item, self.successes(*scope)).model_dump())
+
+        return Content.model_validate(json.loads(self.stored.get(item.id, inputs, sessions, work)))
+
+    def record(self, guards: Sequence[Guard], project_id: str | None, harness: str) -> str:
+        """What the guards would have done, had they been there all along."""
+        scope = project_id, harness
+
+        def work() -> str:
+            return str(record_of(guards, self.failures(*scope), self.successes(*scope)))
+
+        return self.stored.get(digest(ascii((guards, scope))), self._mark(*scope), (), work)
 
     def successes(self, project_id: str | None, harness: str) -> Successes:
         """In that project, or in all; by that harness, or by any."""
@@ -71,31 +93,57 @@ class Causes:
             if project_id in (None, trace.project.id) and harness in ("", trace.harness)
         ]
 
-    def _read_changes(self, before: "Causes") -> None:
+    def _mark(self, project_id: str | None, harness: str) -> str:
+        """Changes with any session there, since one more success can contradict a guard."""
+        if (key := (project_id, harness)) not in self._marks:
+            ids = sorted(trace.id for trace in self._within(project_id, harness))
+            self._marks[key] = digest(ascii([(one, self._revisions[one]) for one in ids]))
+        return self._marks[key]
+
+    def _read_all(self, newest: int | None) -> None:
         history = self._history
-        # A new success can contradict a guard. Other drafts change only with their occurrences.
-        drafts = list(before._drafts.items())[-_DRAFTS_KEPT:]
-        self._drafts = {key: one for key, one in drafts if not (one.guard or one.is_rule)}
-        changed = set(history.changed_traces(before.state[1]))
-        for name in history.changed_traces(-2):
-            if name in before.traces and name not in changed:
+        if newest:
+            self._read(list(self._revisions)[:newest])
+            return
+        self.traces = {trace.id: trace for trace in history.traces()}
+        self._complaints = successes.complaints(history, self.traces)
+        for failure in history.failures(kinds=FAILURE_KINDS):
+            self._failures.setdefault(failure.trace_id, []).append(failure)
+
+    def _read_changes(self, before: "Causes") -> None:
+        self._projects = before._projects.copy()
+        for name, revision in self._revisions.items():
+            if name in before.traces and before._revisions[name] == revision:
                 self.traces[name] = before.traces[name]
                 self._failures[name] = before._failures.get(name, [])
-            elif trace := history.find_trace(name):
+                if name in before._complaints:
+                    self._complaints[name] = before._complaints[name]
+        self._read([name for name in self._revisions if name not in self.traces])
+
+    def _read(self, names: Sequence[str]) -> None:
+        self._complaints |= successes.complaints(self._history, names)
+        for name in names:
+            if trace := self._history.find_trace(name):
                 self.traces[name] = trace
-                self._failures[name] = history.failures(name, kinds=FAILURE_KINDS)
+                self._failures[name] = self._history.failures(name, kinds=FAILURE_KINDS)
 
 
 def causes_in(workspace: Workspace, newest: int | None = None) -> Causes:
     """`newest` looks at only that many sessions, for a first screen."""
     history = workspace.history
-    if newest and history.totals()[0] > newest:
+    if newest and len(history.revisions()) > newest:
         return Causes(history, None, newest)
     with _LOCK:
         known = _KNOWN.get(history)
         if known is None or known.state != (history.identity, history.revision):
             known = _KNOWN[history] = Causes(history, known, None)
         return known
+
+
+def save_results(workspace: Workspace) -> None:
+    """Keep what has been worked out so far for the next run."""
+    if known := _KNOWN.get(workspace.history):
+        known.stored.save()
 
 
 def regrouping_of(workspace: Workspace) -> Regrouping:

@@ -21,6 +21,7 @@ from beacon_index.model import (
 )
 from beacon_index.model.lessons import ORIGINS, Upkeep, candidate_id
 from beacon_index.model.times import day_of
+from beacon_index.model.traces import LIVE_FOR
 from beacon_tui.analysis.causes.clues import clues_of
 from beacon_tui.analysis.causes.grouping import Occurrence
 from beacon_tui.analysis.causes.guarding import Successes
@@ -134,9 +135,18 @@ def queue(
             if everything or is_edited or item.found[1:] or PLACEHOLDER not in draft.content.body:
                 entry = Entry(key, item.project, draft, item.reason, item, edited=is_edited)
                 found.append(replace(entry, is_held=running and not (everything or is_edited)))
+    known.stored.save()
     judged_already = (lesson for lesson in store.awaiting() if lesson.state != "candidate")
     own = [entry_for(workspace, lesson) for lesson in (*judged_already, *candidates.values())]
     return sorted(own + found, key=lambda e: (e.later, inbox_order(e.lesson), -e.score))
+
+
+def changes_by_the_clock(workspace: Workspace, entries: Sequence[Entry], since: int) -> list[int]:
+    """When a session stops counting as running, or what was put off comes back."""
+    active = (trace.updated_at for trace in workspace.history.traces(since=since - LIVE_FOR))
+    moments = [at + offset for at in active for offset in (-LIVE_FOR, LIVE_FOR)]
+    moments += [entry.lesson.later_until for entry in entries if entry.lesson]
+    return [moment for moment in moments if moment >= since]
 
 
 def _draft_key(item: Item, drafts: Mapping[str, Draft], judged: Judged) -> str:

@@ -3,7 +3,6 @@
 from beacon_index.model import Content
 from beacon_index.model.text import MASK
 from beacon_tui.analysis.causes.cautions import cautions_for
-from beacon_tui.analysis.causes.guarding import record_of
 from beacon_tui.analysis.shell.guards import read_guards
 from beacon_tui.lessons.impact.advice import advised_code
 from beacon_tui.lessons.retrieval.documents import present
@@ -49,10 +48,8 @@ def guard_record(workspace: Workspace, entry: Entry, content: Content | None = N
         return str(error)
     if not guards:
         return ""
-    known = causes_in(workspace)
     scope = None if content.personal else workspace.lessons.project_map.current(entry.project.id)
-    failures = known.failures(scope, content.harness)
-    return str(record_of(guards, failures, known.successes(scope, content.harness)))
+    return causes_in(workspace).record(guards, scope, content.harness)
 
 
 def warnings_document(workspace: Workspace, entry: Entry) -> dict[str, object]:

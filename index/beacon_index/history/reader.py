@@ -136,6 +136,11 @@ class History:
             ORDER BY {ORDER}"""
         return list(map(Line._make, self.db.run(sql, trace_id, since)))
 
+    def revisions(self) -> dict[str, int]:
+        """By id, the revision at which each trace last changed. The latest to be active first."""
+        sql = "SELECT id, revision FROM traces WHERE summary NOT NULL ORDER BY updated_at DESC, id"
+        return dict(self.db.run(sql).fetchall())
+
     def latest_change(self) -> tuple[str, Line] | None:
         """The newest event of the last commit, with its trace's id."""
         found = self.db.run(

@@ -49,6 +49,10 @@ class Removal:
     def older_than(self, moment: int) -> list[str]:
         return self._db.column("SELECT id FROM traces WHERE updated_at BETWEEN 1 AND ?", moment)
 
+    @property
+    def oldest(self) -> int:
+        return int(self._db.value("SELECT min(updated_at) FROM traces WHERE updated_at > 0") or 0)
+
     def weights(self) -> list[tuple[str, int]]:
         """Each trace, oldest first, with roughly the bytes that it takes."""
         rows = self._db.run(

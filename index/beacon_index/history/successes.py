@@ -1,7 +1,6 @@
 """Reading the calls that worked."""
 
 import json
-from collections import Counter
 from collections.abc import Collection
 
 from beacon_index.history.reader import History
@@ -20,8 +19,14 @@ def calls_in(history: History, trace_ids: Collection[str]) -> list[tuple[str, st
     ).fetchall()
 
 
-def complaints(history: History) -> Counter[str]:
-    """For each template of an error, in how many sessions a call that worked printed it."""
-    rows = history.db.run("SELECT trace, complaints FROM successes WHERE complaints != ''")
-    met = {(trace, template) for trace, lines in rows for template in lines.splitlines()}
-    return Counter(template for _, template in met)
+def complaints(history: History, trace_ids: Collection[str]) -> dict[str, set[str]]:
+    """By session, the templates of the errors that calls printed although they worked."""
+    rows = history.db.run(
+        """SELECT id, complaints FROM traces CROSS JOIN successes ON trace = row
+        WHERE complaints != '' AND id IN (SELECT value FROM json_each(?))""",
+        json.dumps(list(trace_ids)),
+    )
+    found: dict[str, set[str]] = {}
+    for trace_id, lines in rows:
+        found.setdefault(trace_id, set()).update(lines.splitlines())
+    return found

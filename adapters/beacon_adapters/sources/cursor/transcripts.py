@@ -22,6 +22,7 @@ from beacon_adapters.sources.kit.fields import (
     prose,
     text,
 )
+from beacon_adapters.sources.kit.files import folders_in
 from beacon_adapters.sources.kit.jsonl import first_records, read_records
 from beacon_adapters.sources.kit.sink import Sink
 from beacon_adapters.sources.kit.source import Home, Store
@@ -50,7 +51,7 @@ class CursorTranscripts(DocumentSource):
 
     def stores(self, home: Home) -> list[Store]:
         """Other folders of a project hold tools' output and terminals, also as `.txt`."""
-        folders = self.roots(home)[0].glob(f"*/{_TRANSCRIPTS}")
+        folders = (project / _TRANSCRIPTS for project in folders_in(self.roots(home)[0]))
         paths = {path for folder in folders for path in self._walk(folder)}
         chats = {path.stem for path in paths}
         newer = {path.stem for path in paths if path.suffix == ".jsonl"}
