@@ -55,6 +55,8 @@ def row(entry: Entry, width: int, *, is_marked: bool) -> Text:
         signs.append(draw.flat(shortened(entry.reason.partition(":")[0], 32), "muted"))
     often = counted(len(item.traces), "session") if item else ""
     if width < _ROOM_FOR_PROJECT:
+        if item and title.cell_len + signs.cell_len + len(often) >= width:
+            often = f"×{len(item.traces)}"
         return draw.spread(title, Text.assemble(signs, (often, "muted")), width)
     if width < _ROOM_FOR_DAYS:
         seen = _column(often.rjust(12), 13)

@@ -237,7 +237,7 @@ class LessonsScreen(View):
         pane.label(
             f"Lesson · {lesson.state}" + " · shared" * lesson.is_shared, hint * lesson.is_live
         )
-        text = lessons.lesson(lesson.content, lesson.project.id)
+        text = lessons.lesson(lesson.content, lesson.project.name)
         pane.show(Group(*notes, text, draw.BLANK, *facts), lesson.id)
         if self._shows_history:
             shown = lessons.history(workspace.lessons.revisions(lesson.id), workspace.clock())
