@@ -28,6 +28,9 @@ from beacon_adapters.atomic import write_atomically
 from beacon_adapters.destinations.base import Destination, Recipient
 from beacon_adapters.destinations.beacon import BeaconMemory
 from beacon_adapters.destinations.files import LessonFile
+from beacon_adapters.destinations.hosted.agentcore import AgentCoreMemory
+from beacon_adapters.destinations.hosted.anthropic import AnthropicMemory
+from beacon_adapters.destinations.hosted.devin import DevinKnowledge
 from beacon_adapters.destinations.mcp_server import McpServer
 from beacon_adapters.llm.settings import Models
 from beacon_index.model import UserError
@@ -149,6 +152,9 @@ class Export(Section):
     files: list[LessonFile] = []
     mcp: list[McpServer] = []
     beacon: list[BeaconMemory] = []
+    agentcore: list[AgentCoreMemory] = []
+    anthropic: list[AnthropicMemory] = []
+    devin: list[DevinKnowledge] = []
 
     @property
     def destinations(self) -> list[Recipient]:

@@ -54,6 +54,11 @@ class Key:
         if not re.fullmatch(r"[!-~]*", self.value):
             raise ServiceError(f"{self.source} has characters that no key has; set it again.")
 
+    def require(self) -> None:
+        if not self.value:
+            raise ServiceError(f"{self.source} is not set; put the key in it and start again.")
+        self.check()
+
     @property
     def headers(self) -> dict[str, str]:
         self.check()  # The HTTP library would quote a bad header in its error.
@@ -143,7 +148,7 @@ async def post(
     import asyncio
 
     failures = 0
-    while is_busy(reply := await _post_once(url, body, key, headers, timeout)):
+    while is_busy(reply := await request("POST", url, body, key, headers, timeout)):
         failures += 1
         wait = retry_wait(failures, reply.retry_after)
         if failures == _ATTEMPTS or wait > _LONGEST_WAIT:
@@ -155,9 +160,17 @@ async def post(
     return reply
 
 
-async def _post_once(
-    url: str, body: str, key: Key, headers: Mapping[str, str], timeout: float
+async def request(
+    method: str,
+    url: str,
+    body: str,
+    key: Key,
+    headers: Mapping[str, str],
+    timeout: float,
+    *,
+    most_mib: int = _MOST_MIB,
 ) -> Reply:
+    """One try, for a caller that has its own way to try again."""
     import asyncio
 
     from httpx2 import HTTPError, InvalidURL
@@ -167,12 +180,12 @@ async def _post_once(
         async with (
             asyncio.timeout(timeout),
             client(url, key, timeout=None) as http,
-            http.stream("POST", url, content=content, headers=headers) as response,
+            http.stream(method, url, content=content, headers=headers) as response,
         ):
             async for chunk in response.aiter_bytes():
                 received += chunk
-                if len(received) > _MOST_MIB << 20:
-                    raise UnusableError(f"{host} sent over {_MOST_MIB} MiB; check the endpoint.")
+                if len(received) > most_mib << 20:
+                    raise UnusableError(f"{host} sent over {most_mib} MiB; check the endpoint.")
     except TimeoutError:
         raise ServiceError(
             f"{host} did not answer in {timeout:g} s; try again, or allow it longer."

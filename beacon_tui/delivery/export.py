@@ -5,18 +5,26 @@ import os
 import threading
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
 from filelock import FileLock, Timeout
 from pydantic import ValidationError
 
-from beacon_adapters.destinations.base import Destination, Recipient, root_cause
+from beacon_adapters.destinations.base import (
+    Destination,
+    Ledger,
+    PermanentError,
+    Recipient,
+    root_cause,
+)
 from beacon_adapters.destinations.files import KINDS, LessonFile
-from beacon_adapters.http import BusyError, retry_wait
+from beacon_adapters.destinations.hosted.records import HostedMemory
+from beacon_adapters.http import BusyError, ServiceError, retry_wait
 from beacon_adapters.textfiles import Unusable
 from beacon_index.checkout import projects
-from beacon_index.lessons.outbox import NOTHING, Delivery
+from beacon_index.lessons.outbox import NEVER, NOTHING, Delivery
 from beacon_index.model import SECOND, UserError, one_line
 from beacon_index.text.characters import readable
 from beacon_tui import settings
@@ -145,6 +153,20 @@ class Exporter:
                 # Asked again under the lock, since its last holder may have sent or removed some.
                 await asyncio.gather(*(self._serve(d, self._due(d), stop) for d in self._servers))
 
+    async def check_hosted(self, *, overwrite: str = "") -> None:
+        """Compare each lesson with its hosted records, which finds the edited and deleted ones.
+
+        `overwrite` names a destination whose edits may be lost.
+        """
+        if not (stores := [d for d in self._servers if isinstance(d, HostedMemory)]):
+            return
+        with self._turn("export"):
+            for store in stores:
+                self._outbox.owe_again(store.name)
+            await asyncio.gather(
+                *(self._serve(d, self._owed(d), overwrite=d.name == overwrite) for d in stores)
+            )
+
     def write_files(self, *, overwrite: str = "") -> list[ExportPlan]:
         """Bring every file up to date. `overwrite` names one whose edits may be lost."""
         with self._turn("files"):
@@ -252,7 +274,9 @@ class Exporter:
             if isinstance(destination, Destination) and not keep:
                 # Held until it is turned off, or another process would send its lessons back.
                 locks.enter_context(self._turn("export", 0))
-                await self._serve(destination, self._outbox.owed(name, NOTHING))
+                await self._serve(
+                    destination, self._outbox.owed(name, NOTHING), overwrite=overwrite
+                )
                 if left := self._outbox.owed(name, NOTHING):
                     raise UserError(
                         f"{name} still has lessons ({left[0].error}); retry, or use --keep."
@@ -294,8 +318,9 @@ class Exporter:
 
     def _due(self, destination: Recipient) -> list[Delivery]:
         now = self._workspace.clock()
+        owed = (delivery for delivery in self._owed(destination) if delivery.is_retried)
         # A wait longer than any that we set means that the clock was put back.
-        return [d for d in self._owed(destination) if not now < d.retry_at <= now + _LONGEST_RETRY]
+        return [d for d in owed if not now < d.retry_at <= now + _LONGEST_RETRY]
 
     def _report(
         self, destination: Recipient, plan: ExportPlan | None, stale: dict[str, str]
@@ -335,12 +360,17 @@ class Exporter:
                 outbox.delivered(delivery, plan.notes.get(delivery.lesson.id, ""))
 
     async def _serve(
-        self, destination: Destination, due: list[Delivery], stop: threading.Event | None = None
+        self,
+        destination: Destination,
+        due: list[Delivery],
+        stop: threading.Event | None = None,
+        *,
+        overwrite: bool = False,
     ) -> None:
         if not due:
             return
         try:
-            async with destination.connect() as send:
+            async with destination.connect_with(self._ledger(destination, overwrite)) as send:
                 while due and not (stop and stop.is_set()):
                     delivery = due.pop(0)
                     if self._is_outdated(delivery):
@@ -349,6 +379,9 @@ class Exporter:
                     lesson = delivery.lesson
                     try:
                         await send(lesson.model_copy(update={"content": lesson.exported}))
+                    except ServiceError:  # The rest would fail in the same way.
+                        due.insert(0, delivery)
+                        raise
                     except Exception as error:  # One refused lesson must not hold up the rest.
                         self._refused(delivery, root_cause(error))
                     else:
@@ -357,6 +390,15 @@ class Exporter:
             for delivery in due:
                 self._refused(delivery, root_cause(error))
 
+    def _ledger(self, destination: Destination, overwrite: bool) -> Ledger:
+        return Ledger(
+            remotes=self._outbox.remotes(destination.name),
+            save=partial(self._outbox.keep_remote, destination.name),
+            tokens=self._workspace.places.data / "oauth",
+            overwrite=overwrite,
+            clock=self._workspace.clock,
+        )
+
     def _is_outdated(self, delivery: Delivery) -> bool:
         """A server can take seconds to start, which is time enough to undo an approval."""
         current = self._workspace.lessons.find(delivery.lesson.id)
@@ -364,7 +406,10 @@ class Exporter:
 
     def _refused(self, delivery: Delivery, error: BaseException) -> None:
         said = one_line(self._workspace.redactor.text(str(error)) or type(error).__name__, 300)
-        self._failed(delivery, said, error.seconds if isinstance(error, BusyError) else 0)
+        if isinstance(error, PermanentError) and not self._is_outdated(delivery):
+            self._outbox.failed(delivery, said, NEVER)
+        else:
+            self._failed(delivery, said, error.seconds if isinstance(error, BusyError) else 0)
 
     def _failed(self, delivery: Delivery, message: str, least_wait: float = 0) -> None:
         seconds = max(2 * retry_wait(delivery.attempts + 1), least_wait)

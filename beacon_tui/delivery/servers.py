@@ -9,8 +9,11 @@ from typing import Any, NamedTuple, get_origin
 from beacon_adapters import plugins
 from beacon_adapters.destinations.base import Destination
 from beacon_adapters.destinations.beacon import BeaconMemory
+from beacon_adapters.destinations.hosted.agentcore import AgentCoreMemory
+from beacon_adapters.destinations.hosted.anthropic import AnthropicMemory
+from beacon_adapters.destinations.hosted.devin import DevinKnowledge
 from beacon_adapters.destinations.mcp_server import McpServer
-from beacon_index.model import UserError
+from beacon_index.model import Lesson, UserError
 
 
 class ServerKind(NamedTuple):
@@ -34,9 +37,15 @@ class NewServer(NamedTuple):
     @property
     def facts(self) -> list[tuple[str, str]]:
         """Where lessons would go, with what a preset fills in."""
-        given = self.destination.model_dump(exclude_defaults=True)
-        shown = {*self.table, "command", "url", "key_env", "path"} - {"project", "personal"}
-        return [(key, _as_typed(value)) for key, value in given.items() if key in shown]
+        places = {"command", "url", "key_env", "path", "folder", "namespace", "oauth"}
+        shown = {*self.table, *places} - {"project", "personal"}
+        given = self.destination.model_dump(include=shown)
+        return [(key, _as_typed(value)) for key, value in given.items() if value]
+
+    def texts(self, lessons: Iterable[Lesson]) -> list[str]:
+        """What each lesson would be sent as, where the destination can say."""
+        sent = (lesson.model_copy(update={"content": lesson.exported}) for lesson in lessons)
+        return list(filter(None, map(self.destination.preview, sent)))
 
 
 _KINDS = {
@@ -77,6 +86,39 @@ _KINDS = {
     ),
     "beacon": ServerKind(
         "Beacon's memory", "beacon", BeaconMemory, {"path": "by default beside Beacon's log"}
+    ),
+    "agentcore": ServerKind(
+        "AWS AgentCore Memory",
+        "agentcore",
+        AgentCoreMemory,
+        {
+            "memory_id": "name-AbCdE12345, or its ARN",
+            "region": "us-east-1",
+            "namespace": "where your agents look; by default /beacon-tui",
+            "profile": "by default boto3's usual credentials",
+        },
+    ),
+    "anthropic": ServerKind(
+        "Anthropic memory store",
+        "anthropic",
+        AnthropicMemory,
+        {
+            "store_id": "memstore_…",
+            "folder": "by default /beacon-tui/",
+            "workspace_id": "for a key that spans workspaces",
+            "key_env": "the variable with the key; by default ANTHROPIC_API_KEY",
+        },
+    ),
+    "devin": ServerKind(
+        "Devin Knowledge",
+        "devin",
+        DevinKnowledge,
+        {
+            "org_id": "org-…",
+            "pinned_repo": "owner/repository, if its sessions should always read them",
+            "folder_id": "by default the root",
+            "key_env": "the variable with the key; by default DEVIN_TOKEN",
+        },
     ),
 }
 

@@ -2,15 +2,40 @@ import os
 from abc import abstractmethod
 from collections.abc import Awaitable, Callable
 from contextlib import AbstractAsyncContextManager
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Self
 
 from pydantic import BaseModel, Field, ValidationInfo, field_validator
 
-from beacon_index.model import Lesson
+from beacon_index.model import Lesson, UserError, now
 
 Send = Callable[[Lesson], Awaitable[None]]
 """Delivers a live lesson, or withdraws one that is no longer live. Raises if it could not."""
+
+
+class PermanentError(UserError):
+    """Trying again is no use until the lesson changes, or the user has put something right."""
+
+
+@dataclass
+class Ledger:
+    """What a destination remembers from one connection to the next."""
+
+    remotes: dict[str, str] = field(default_factory=dict)
+    """By lesson id, the destination's own note on its copy, such as the id that it has there."""
+    save: Callable[[str, str], None] | None = None
+    tokens: Path | None = None
+    """The folder of the OAuth tokens."""
+    overwrite: bool = False
+    """Whether the user has agreed to lose other people's edits of our copies."""
+    clock: Callable[[], int] = now
+
+    def keep(self, lesson_id: str, remote: str) -> None:
+        """It is on disk when this returns."""
+        self.remotes[lesson_id] = remote
+        if self.save:
+            self.save(lesson_id, remote)
 
 
 class Recipient(BaseModel, extra="forbid", defer_build=True):
@@ -37,6 +62,14 @@ class Destination(Recipient):
 
     @abstractmethod
     def connect(self) -> AbstractAsyncContextManager[Send]: ...
+
+    def connect_with(self, ledger: Ledger) -> AbstractAsyncContextManager[Send]:
+        """What the exporter calls. Override it if the destination has something to remember."""
+        return self.connect()
+
+    def preview(self, lesson: Lesson) -> str:
+        """The text that would be sent, to show before the destination is turned on."""
+        return ""
 
     def inside_harness(self, home: Path) -> Self | None:
         """The destination as `mcp serve` should use it, or None to leave it to other processes.

@@ -5,9 +5,8 @@ from collections.abc import Awaitable, Callable
 from itertools import count
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from beacon_adapters.destinations.wording import occasion
+from beacon_adapters.destinations.wording import record_text, statements
 from beacon_index.model import Lesson
-from beacon_index.text.hidden import without_hidden
 
 if TYPE_CHECKING:
     from mcp import Client
@@ -61,23 +60,9 @@ def _parsed(said: str) -> Any:
         return None
 
 
-def _statements(lesson: Lesson) -> list[str]:
-    """These servers know no projects, so the text says where the lesson holds."""
-    content = lesson.content
-    stated = (
-        content.title,
-        occasion(content) and f"Applies: {occasion(content)}",
-        content.body,
-        f"Project: {'any' if content.personal else without_hidden(lesson.project.id)}",
-        f"Kind: {content.kind}",
-        content.tags and f"Tags: {', '.join(content.tags)}",
-    )
-    return list(dict.fromkeys(text for text in stated if text))
-
-
 async def _to_graph(tools: Tools, lesson: Lesson, _: Owner) -> None:
     """An edit changes the entity in place, which keeps the relations that agents added."""
-    name, wanted = lesson.memory_id, _statements(lesson)
+    name, wanted = lesson.memory_id, statements(lesson)
     if not lesson.is_live:
         await tools.call("delete_entities", {"entityNames": [name]})
         return
@@ -96,7 +81,7 @@ async def _to_mem0(tools: Tools, lesson: Lesson, owner: Owner) -> None:
     import asyncio
 
     # Mem0 merges equal texts, which would tie two lessons to one memory.
-    text = "\n".join([*_statements(lesson), f"Lesson: {lesson.memory_id}"])
+    text = record_text(lesson)
     held = await _held_by_mem0(tools, lesson, owner)
     metadata = {"beacon_tui_id": lesson.memory_id, "kind": lesson.content.kind}
     app = {"app_id": owner.app_id} if owner.app_id else {}

@@ -131,9 +131,8 @@ class McpServer(Destination):
     @asynccontextmanager
     async def connect(self) -> AsyncIterator[Send]:
         key = self._key
-        if self.key_env and not key.value:
-            raise UserError(f"{self.key_env} is not set; put the key in it and start again.")
-        key.check()
+        if self.key_env:
+            key.require()
         refusals: list[UserError] = []
 
         @contextmanager

@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Iterator
 
 from beacon_adapters.harnesses.names import label_of
-from beacon_index.model import Content, one_line
+from beacon_index.model import Content, Lesson, one_line
 from beacon_index.text.code import split_blocks, split_spans
 from beacon_index.text.hidden import without_hidden
 
@@ -21,6 +21,25 @@ def occasion(content: Content) -> str:
     """When it applies. A file is read by every harness, so one for a single harness says which."""
     only = content.harness and f"in {label_of(content.harness)} only"
     return ", ".join(filter(None, [only, " ".join(content.applicability.split())]))
+
+
+def statements(lesson: Lesson) -> list[str]:
+    """A server knows no projects, so the text says where the lesson holds."""
+    content = lesson.content
+    stated = (
+        content.title,
+        occasion(content) and f"Applies: {occasion(content)}",
+        content.body,
+        f"Project: {'any' if content.personal else without_hidden(lesson.project.id)}",
+        f"Kind: {content.kind}",
+        content.tags and f"Tags: {', '.join(content.tags)}",
+    )
+    return list(dict.fromkeys(text for text in stated if text))
+
+
+def record_text(lesson: Lesson) -> str:
+    """For a server that keeps a lesson as one plain text."""
+    return "\n".join([*statements(lesson), f"Lesson: {lesson.memory_id}"])
 
 
 def bullet(content: Content) -> str:

@@ -32,7 +32,8 @@ def export(
     context: typer.Context,
     dry_run: DryRun = False,
     overwrite: Annotated[
-        str, typer.Option(metavar="NAME", help="Discard edits made in our part of this file.")
+        str,
+        typer.Option(metavar="NAME", help="Discard edits made in our part of this destination."),
     ] = "",
     as_json: AsJson = False,
 ) -> None:
@@ -59,6 +60,7 @@ def export(
                     "directory. Overwrite it?"
                 ):
                     exporter.write_files(overwrite=plan.destination.name)
+        asyncio.run(exporter.check_hosted(overwrite=overwrite))
         asyncio.run(exporter.drain(wait=True))
         follow_skills(workspace)
     reports = exporter.reports()
@@ -146,6 +148,9 @@ def add(
     name = report.destination.name
     if not as_json:
         _print(report, with_diff=True)
+        if isinstance(new, NewServer):
+            for text in new.texts(one.delivery.lesson for one in report.lessons):
+                print_block(f"\n{text}", "    ")
     if not dry_run:
         confirm(f"Keep this {noun} up to date from now on?", yes=yes, as_json=as_json)
         exporter.add(new)

@@ -6,6 +6,7 @@ from pathlib import Path
 from rich.console import Group, RenderableType
 from rich.text import Text
 
+from beacon_index.lessons.outbox import Delivery
 from beacon_tui.delivery.export import ExportReport, LessonStatus
 from beacon_tui.delivery.export_plans import ExportPlan
 from beacon_tui.ui.render import lessons
@@ -59,12 +60,18 @@ def destination(report: ExportReport, home: Path) -> RenderableType:
     return Group(*parts, draw.BLANK, *diff(plan))
 
 
+def next_attempt(delivery: Delivery, earliest: int = 0) -> Text:
+    if not delivery.is_retried:
+        return Text("it is tried again when the lesson changes, or when you ask", "muted")
+    due = draw.clock(max(delivery.retry_at, earliest), seconds=True)
+    return Text(f"attempt {delivery.attempts} failed; the next is at {due}", "muted")
+
+
 def standing(one: LessonStatus) -> RenderableType:
     delivery, style = one.delivery, _MARKS.get(one.state, ("", "muted"))[1]
     parts = [draw.flat(": ".join(filter(None, [one.state.capitalize(), one.reason])), style)]
     if one.state == "failed" and delivery.attempts:
-        due = draw.clock(delivery.retry_at, seconds=True)
-        parts.append(Text(f"attempt {delivery.attempts} failed; the next is at {due}", "muted"))
+        parts.append(next_attempt(delivery))
     if one.stale:
         parts.append(draw.flat(f"Stale: {one.stale}", "warning"))
     return Group(

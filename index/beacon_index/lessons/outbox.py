@@ -19,6 +19,8 @@ class Scope(NamedTuple):
 
 
 NOTHING = Scope((), personal=False)
+NEVER = -1
+"""The time to retry a permanent failure, until the lesson changes or the user asks."""
 
 
 class Delivery(NamedTuple):
@@ -32,6 +34,10 @@ class Delivery(NamedTuple):
     is_owed: bool = True
     note: str = ""
     """Why the lesson was left out of a file."""
+
+    @property
+    def is_retried(self) -> bool:
+        return self.retry_at != NEVER
 
 
 class Written(NamedTuple):
@@ -47,6 +53,8 @@ class Outbox:
 
     def enqueue(self, lesson: Lesson) -> None:
         self._db.run("REPLACE INTO outbox VALUES (?, ?)", lesson.id, lesson.revision)
+        sql = "UPDATE deliveries SET retry_at = 0 WHERE lesson_id = ? AND retry_at = ?"
+        self._db.run(sql, lesson.id, NEVER)
 
     def owed(self, destination: str, scope: Scope) -> list[Delivery]:
         return self._select(destination, scope, _IS_OWED)
@@ -106,8 +114,9 @@ class Outbox:
         """With a `note`, the lesson was considered and left out."""
         lesson = delivery.lesson
         self._db.run(
-            """REPLACE INTO deliveries (destination, lesson_id, revision, held, note)
-            VALUES (?, ?, ?, ?, ?)""",
+            """INSERT INTO deliveries (destination, lesson_id, revision, held, note)
+            VALUES (?1, ?2, ?3, ?4, ?5) ON CONFLICT DO UPDATE SET
+            revision = ?3, held = ?4, note = ?5, attempts = 0, retry_at = 0, error = ''""",
             delivery.destination,
             lesson.id,
             lesson.revision if lesson.is_live else 0,
@@ -125,6 +134,18 @@ class Outbox:
             retry_at,
             error,
         )
+
+    def remotes(self, destination: str) -> dict[str, str]:
+        """By lesson, what the destination asked us to remember about its copy."""
+        sql = "SELECT lesson_id, remote FROM deliveries WHERE destination = ? AND remote != ''"
+        return dict(self._db.run(sql, destination))
+
+    def keep_remote(self, destination: str, lesson_id: str, remote: str) -> None:
+        sql = "UPDATE deliveries SET remote = ? WHERE destination = ? AND lesson_id = ?"
+        self._db.run(sql, remote, destination, lesson_id)
+
+    def owe_again(self, destination: str) -> None:
+        self._db.run("UPDATE deliveries SET revision = 0 WHERE destination = ?", destination)
 
     def retry_now(self) -> None:
         self._db.run("UPDATE deliveries SET retry_at = 0 WHERE retry_at")

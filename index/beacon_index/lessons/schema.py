@@ -190,4 +190,8 @@ MIGRATIONS = [
         SELECT id FROM lessons WHERE without_hidden(lesson) != lesson
     )
     """,
+    """
+    -- A server's own id for the lesson, and what else its destination must remember about it.
+    ALTER TABLE deliveries ADD COLUMN remote TEXT NOT NULL DEFAULT ''
+    """,
 ]

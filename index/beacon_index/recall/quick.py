@@ -6,7 +6,7 @@ from collections.abc import Collection
 from pathlib import Path
 from typing import NamedTuple
 
-VERSION = 6
+VERSION = 7
 """The number of migrations in `lessons.schema`, which cannot be imported without the model."""
 _BUSY_SECONDS = 0.02
 """Outlasts the commit of a hook that runs beside this one, and no more."""

@@ -9,6 +9,7 @@ from beacon_index.model import SECOND
 from beacon_tui.ingest.doctor import DoctorReport, examine
 from beacon_tui.ui.keys import bind
 from beacon_tui.ui.render import text as draw
+from beacon_tui.ui.render.delivery import next_attempt
 from beacon_tui.ui.screens.base import TextDialog
 from beacon_tui.ui.screens.lessons.delivery import OPEN_DESTINATIONS, DestinationsScreen
 
@@ -90,10 +91,9 @@ class StatusScreen(TextDialog[None]):
                 counts += f", {left_out} left out"
             yield Text.assemble(draw.flat(destination.name, "bold"), (counts, "muted"))
             for delivery in destination.failing:
-                due = draw.clock(max(delivery.retry_at, workspace.clock() + SECOND), seconds=True)
                 lines = Group(
                     draw.flat(delivery.lesson.content.title),
                     draw.flat(delivery.error, "failed"),
-                    Text(f"attempt {delivery.attempts} failed; the next is at {due}", "muted"),
+                    next_attempt(delivery, workspace.clock() + SECOND),
                 )
                 yield draw.hanging(Text("✗", "failed"), lines)

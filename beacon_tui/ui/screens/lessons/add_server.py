@@ -15,6 +15,7 @@ from beacon_tui.ui.render import text as draw
 from beacon_tui.ui.screens.base import Dialog, footer
 from beacon_tui.ui.widgets.pane import Detail
 
+_PREVIEWED = 20
 _Scope = tuple[str, bool]
 """A project's folder, and whether the personal lessons go too."""
 
@@ -81,4 +82,6 @@ class AddServerScreen(Dialog[NewServer]):
         lessons = self.state.exporter.report_on(server.destination).lessons
         facts = (draw.with_tilde(f"{key}: {value}", home) for key, value in server.facts)
         sent = draw.plain(f"It gets {counted(len(lessons), 'lesson')} now, and later ones.", "bold")
-        pane.show(Group(sent, draw.BLANK, *facts))
+        texts = server.texts(one.delivery.lesson for one in lessons[:_PREVIEWED])
+        samples = (draw.plain(f"\n{text}", "muted") for text in texts)
+        pane.show(Group(sent, draw.BLANK, *facts, *samples))

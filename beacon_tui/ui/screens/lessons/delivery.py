@@ -105,7 +105,7 @@ class DestinationsScreen(Dialog[None]):
 
         def answered(keep: bool | None) -> None:
             if keep is not None:
-                removal = exporter.remove(name, overwrite=True, keep=keep)
+                removal = exporter.remove(name, overwrite=plan is not None, keep=keep)
                 self._do(lambda: asyncio.run(removal), f"Removed {name}.")
 
         with self.refusals():
