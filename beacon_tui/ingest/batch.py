@@ -81,7 +81,8 @@ def _read(task: Task, redactor: Redactor, arrivals: dict[str, list[Arrival]]) ->
             for _, event in kept:
                 event.hand_to_session(name)
         arrived = [Arrival(task.row, event, pack(event, at)) for at, event in kept]
-        arrivals[session.owner or name] += arrived
+        # A sub-agent stands alone until its parent is read, which may be never.
+        arrivals[session.owner if session.owner in arrivals else name] += arrived
         parcel = Parcel.of([one.packed for one in arrived])
         for (_, event), checksum in zip(kept, parcel.checksums, strict=True):
             # Beacon's copies are mostly merged into others, so their text would go unused.

@@ -145,10 +145,11 @@ class HistoryChange:
         writer.heard_from(task.row)
         for result in changes.results:
             writer.finish(result)
+        may_repeat = writer.is_known or any(changes.events.agents)
         writer.put(session, task.row, changes.events)
         copies = changes.events.copies()
         writer.drop_events(changes.withdrawn)
-        if task.source.sub_agents_repeat_replies:
+        if task.source.sub_agents_repeat_replies and may_repeat:
             writer.drop_repeated_usage(copies)
         if task.source.forks_by_copying:
             writer.look_for_kin(copies, by_id=not task.source.copies_keep_times)
@@ -164,7 +165,13 @@ class HistoryChange:
     def _share_out_forks(self) -> dict[str, str]:
         parents: dict[str, str] = {}
         for writer in list(self._writers.values()):
-            if writer.id not in parents and len(kin := writer.kin()) > 1:
+            if writer.id in parents or len(kin := writer.kin()) == 1:
+                continue
+            before = self._history.find_trace(writer.id)
+            is_alone = self._writers.keys() & kin == {writer.id}
+            if before and is_alone and writer.keeps_its_lineage(kin):
+                parents[writer.id] = before.parent_id
+            else:
                 family = {member: self.writer(member) for member in kin}
                 records = {name: member.own_records() for name, member in family.items()}
                 named = {name: _facts(one).get("parent", "") for name, one in family.items()}
@@ -203,14 +210,9 @@ class HistoryChange:
         if before and before.cwd != cwd:
             writer.reconsider()  # The paths of changed files are relative to it.
         summary = writer.summary()
-        start = summary.unsettled(EVENT_TYPES_READ, REACH)
-        unanalysed = before.unanalysed if before and start else ""
-        try:
-            early = self._early.get(writer.id)
-            findings = early.findings if early else self._analyse(writer.id, cwd, summary, start)
-        except Exception as error:  # A command that trips the rules must not stop the import.
-            findings, unanalysed = Findings(), type(error).__name__
-        summary.replace_findings(start, findings)
+        unanalysed = before.unanalysed if before else ""
+        if summary.has_changes:
+            unanalysed = self._update_findings(writer.id, cwd, summary, unanalysed)
         joined = {"id": self._history.sites.project_of(writer.row)}
         trace = Trace(
             id=writer.id,
@@ -226,6 +228,17 @@ class HistoryChange:
             **summary.measure(),
         )
         summary.publish(trace, self._revision)
+
+    def _update_findings(self, trace_id: str, cwd: str, summary: Summary, unanalysed: str) -> str:
+        """Returns the name of the error that has kept any part from being analysed."""
+        start, early = summary.unsettled(EVENT_TYPES_READ, REACH), self._early.get(trace_id)
+        try:
+            findings = early.findings if early else self._analyse(trace_id, cwd, summary, start)
+            unanalysed = unanalysed if start else ""
+        except Exception as error:  # A command that trips the rules must not stop the import.
+            findings, unanalysed = Findings(), type(error).__name__
+        summary.replace_findings(start, findings)
+        return unanalysed
 
     def _analyse(self, trace_id: str, cwd: str, summary: Summary, start: int) -> Findings:
         history = self._history

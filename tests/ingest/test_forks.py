@@ -1,11 +1,15 @@
 import itertools
+import random
 import shutil
 import subprocess
 
 import pytest
 
+from beacon_index.history import TraceWriter
+from beacon_tui.workspace import Places, Workspace
 from tests import records as r
 from tests.ingest.helpers import session
+from tests.properties import seeds
 
 
 def copied_to(home, name, lines):
@@ -114,3 +118,32 @@ def test_a_marked_fork_holds_its_copies_until_its_parent_is_found(home, workspac
     copied_to(home, "a", [*SHARED, r.claude(20, "user", "later")])
     history = r.ingest(workspace)
     assert (r.said(history, fork), history.trace(fork).usage.total) == (["more"], 0)
+
+
+def test_an_append_to_a_fork_regroups_nothing(home, workspace, monkeypatch):
+    copied_to(home, "a", [*SHARED, r.claude(10, "user", "of a")])
+    fork = copied_to(home, "b", [*SHARED, *(r.claude(at, "user", "of b") for at in range(20, 26))])
+    r.ingest(workspace)
+    monkeypatch.delattr(TraceWriter, "own_records")
+    monkeypatch.delattr(TraceWriter, "regroup")
+    copied_to(home, "b", r.claude_run(30, "make", "boom", 2))
+    trace = r.ingest(workspace).trace(fork)
+    assert (trace.parent_id[-1], trace.events, trace.failures) == ("a", 7, 1)
+
+
+@pytest.mark.property
+@seeds(6)
+def test_forks_read_as_they_grow_equal_forks_read_whole(home, workspace, tmp_path, seed):
+    chance, clock = random.Random(seed), itertools.count(10)
+    lines = {"a": list(SHARED)}
+    copied_to(home, "a", SHARED)
+    for _ in range(14):
+        name = chance.choice("abcd")
+        copied = [] if name in lines else lines[chance.choice(sorted(lines))]
+        copied = copied[: chance.randint(len(SHARED), 12)]
+        new = [*copied, *(r.claude(next(clock), "user", name) for _ in range(chance.randint(0, 2)))]
+        lines[name] = lines.get(name, []) + new
+        copied_to(home, name, new)
+        r.ingest(workspace)
+    with Workspace(Places.choose(home, tmp_path / "whole")) as whole:
+        assert workspace.history.traces() == r.ingest(whole).traces()

@@ -114,6 +114,8 @@ def _is_mentioned(step: Step, line: str) -> bool:
 
 
 def _last_mention(word: str, output: str) -> int:
+    if word not in output:  # Spares compiling a pattern.
+        return -1
     mentions = re.finditer(rf"(?<![\w./-]){re.escape(word)}", output)
     return max((mention.start() for mention in mentions), default=-1)
 

@@ -10,8 +10,8 @@ from beacon_index.model import Event, combine
 from beacon_index.sqlite.database import Database
 from beacon_index.sqlite.errors import Damaged
 
-_FULL = 192_000
-_LEVEL = 5
+_FULL = 256_000
+_LEVEL = 3
 # Added to the count of a block's users while it is being written, so that it is not deleted.
 _HELD = 1 << 32
 

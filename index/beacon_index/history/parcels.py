@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from beacon_index.history.blocks import Block, into_blocks
-from beacon_index.history.rows import Copy, Packed, checksum
+from beacon_index.history.rows import AGENT_COLUMN, Copy, Packed, checksum
 
 
 class Parcel(NamedTuple):
@@ -24,6 +24,11 @@ class Parcel(NamedTuple):
             list(map(checksum, bodies)),
             list(into_blocks(bodies)),
         )
+
+    @property
+    def agents(self) -> set[object]:
+        """The main agent's name is empty."""
+        return {columns[AGENT_COLUMN] for columns in self.columns}
 
     def copies(self) -> list[Copy]:
         return list(map(Copy._make, self.copy_rows))

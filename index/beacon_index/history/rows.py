@@ -8,6 +8,7 @@ from beacon_index.model import CALL_TYPES, Event, Line, Outcome, Phase, Usage, d
 ORDER = "place, turn, agent, position, id"
 NEWEST_FIRST = ", ".join(f"{column} DESC" for column in ORDER.split(", "))
 LINE_COLUMNS = ", ".join(Line._fields)
+AGENT_COLUMN = Line._fields.index("agent")
 USAGE_COLUMNS = tuple(Usage.model_fields)
 _SERIALISER = Event.__pydantic_serializer__
 _NO_USAGE = (None,) * len(USAGE_COLUMNS)

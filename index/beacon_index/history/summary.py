@@ -41,6 +41,10 @@ class Summary:
     def __init__(self, db: Database, trace: int, changed_from: int) -> None:
         self._db, self._trace, self._changed_from = db, trace, changed_from
 
+    @property
+    def has_changes(self) -> bool:
+        return self._changed_from != END
+
     def unsettled(self, types: Sequence[str], reach: int) -> int:
         """The place from which failures have to be looked for again.
 

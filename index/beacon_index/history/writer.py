@@ -4,6 +4,7 @@ from collections.abc import Collection, Mapping, Sequence
 from beacon_index.history.blocks import BlockWriter
 from beacon_index.history.parcels import Parcel
 from beacon_index.history.rows import (
+    AGENT_COLUMN,
     ORDER,
     USAGE_COLUMNS,
     Copy,
@@ -18,17 +19,15 @@ from beacon_index.history.schema import UNDERIVED
 from beacon_index.history.summary import Summary
 from beacon_index.history.totals import END, USAGE_SUMS
 from beacon_index.model import Event, Fact, Line, Result, Usage, combine, fold_facts
+from beacon_index.model.events import RUNNING_COST
 from beacon_index.sqlite.database import Database
 
 _STORE_SHIFT = 40
 _SUBAGENT_RANK = 10
-_AGENT_COLUMN = Line._fields.index("agent")
 _WORTH_NEW_BLOCKS = 32
 """Fewer events are added to the trace's last block, where they compress better."""
 _OWN_FACTS = ("name", "parent")
-_LIST = (
-    f"REPLACE INTO events VALUES ({', '.join('?' * (8 + len(Line._fields) + len(USAGE_COLUMNS)))})"
-)
+_EVENT_VALUES = f"events VALUES ({', '.join('?' * (8 + len(Line._fields) + len(USAGE_COLUMNS)))})"
 
 
 class TraceWriter:
@@ -45,6 +44,7 @@ class TraceWriter:
             trace_id,
         ).fetchone()
         self.touched: set[int] = set()
+        self._only_grew = True
         self._blocks = BlockWriter(db, self.row)
         # A fork is written along with its kin, which may be before its own turn to be derived.
         starts_over = self.is_hidden or was == UNDERIVED
@@ -67,12 +67,14 @@ class TraceWriter:
                 if name not in _OWN_FACTS
             }
         facts = self.facts
+        parent = facts.get("parent")
         fold_facts(facts, claims)
+        self._only_grew &= facts.get("parent") == parent
         self._db.run("UPDATE traces SET facts = ? WHERE row = ?", json.dumps(facts), self.row)
 
     def put(self, session: str, store: int, parcel: Parcel) -> None:
         is_sub_agent = bool(session != self.id or self.awaits)
-        is_ready = not is_sub_agent or all(columns[_AGENT_COLUMN] for columns in parcel.columns)
+        is_ready = not is_sub_agent or all(parcel.agents)
         is_large = len(parcel.copy_rows) >= _WORTH_NEW_BLOCKS
         copies = parcel.copies()
         if copies and is_ready and (not self.is_known or (is_large and self._are_new(copies))):
@@ -120,6 +122,35 @@ class TraceWriter:
             ) SELECT id FROM traces JOIN family USING (row)""",
             self.row,
         )
+
+    def keeps_its_lineage(self, family: Sequence[str]) -> bool:
+        """Whether it has only gone on by itself, so that what its kin inherit stays as it is.
+
+        That depends on the records that they share, on when each first parted from the others,
+        and on which is longer.
+        """
+        if self.needs_regrouping or not self._only_grew:
+            return False
+        db, touched = self._db, json.dumps(list(self.touched))
+        sql = "SELECT row FROM traces WHERE id IN (SELECT value FROM json_each(?)) AND row != ?"
+        others = db.column(sql, json.dumps(family), self.row)
+        is_shared = """EXISTS (SELECT 1 FROM copies AS other WHERE other.id = copies.id
+            AND +other.trace IN (SELECT value FROM json_each(?1)))"""
+        if db.value(
+            f"""SELECT 1 FROM copies WHERE row IN (SELECT value FROM json_each(?2))
+            AND ({is_shared} OR instr(id, ?3))""",
+            *(json.dumps(others), touched, RUNNING_COST),
+        ) or not db.value(
+            f"""SELECT 1 FROM copies WHERE trace = ?2 AND channel = '' AND timestamp < ?3
+            AND NOT {is_shared} ORDER BY row DESC""",
+            *(json.dumps(others), self.row, self._changed_from),
+        ):
+            return False
+        # An index holds these, so counting costs next to nothing.
+        count = "SELECT count(*) FROM copies WHERE trace = ? AND channel = ''"
+        length = db.value(count, self.row)
+        passed = range(length - len(self.touched), length + 1)
+        return not any(db.value(count, other) in passed for other in others)
 
     def own_records(self) -> set[tuple[int, str, str]]:
         """The time, id and subject of each record of the harness's own, inherited or not."""
@@ -207,6 +238,7 @@ class TraceWriter:
 
     def drop_events(self, ids: Collection[str]) -> None:
         for event_id in ids:
+            self._only_grew = False
             self._blocks.flush()
             sql = "DELETE FROM copies WHERE id = ? AND trace = ? RETURNING row"
             for row in self._db.column(sql, event_id, self.row):
@@ -330,7 +362,7 @@ class TraceWriter:
             for row, copy, columns in zip(rows, copies, parcel.columns, strict=True)
             if not copy.channel
         ]
-        db.connection.executemany(_LIST, own)
+        db.connection.executemany(f"INSERT INTO {_EVENT_VALUES}", own)
         self.touched.update(rows)
         self.needs_regrouping |= len(own) < len(copies)
         self._changed(min((copy.timestamp for copy in copies if not copy.channel), default=None))
@@ -360,7 +392,7 @@ class TraceWriter:
             *self._blocks.next_place(),
             checksum(packed.body),
             reopen,
-            bool(packed.columns[_AGENT_COLUMN]),
+            bool(packed.columns[AGENT_COLUMN]),
         ).fetchone()
         if stored is None:
             return
@@ -378,7 +410,7 @@ class TraceWriter:
         # At equal times the harness's own events come first, then other sources' in order.
         turn = leader.sequence + 1 if leader.channel else 0
         values = (leader.row, self.row, self._revision, place, turn, leader.position, *columns)
-        self._db.run(_LIST, *values)
+        self._db.run(f"REPLACE INTO {_EVENT_VALUES}", *values)
         self._changed(place)
 
     def _changed(self, place: int | None) -> None:

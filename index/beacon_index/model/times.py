@@ -24,7 +24,9 @@ def parse_time(value: object) -> int:
             parsed = datetime.fromisoformat(value.strip().upper())
         except ValueError:
             return 0
-        moment = (parsed.replace(tzinfo=parsed.tzinfo or UTC) - _EPOCH) // _MICROSECOND
+        moment = (
+            (parsed if parsed.tzinfo else parsed.replace(tzinfo=UTC)) - _EPOCH
+        ) // _MICROSECOND
     elif isinstance(value, int | float):
         moment = value * (1000 if value > 1e11 else SECOND)
     return int(moment) if 0 < moment < _YEAR_3000 else 0

@@ -26,6 +26,8 @@ _CANNOT_WRITE = (
     sqlite3.SQLITE_READONLY,
     sqlite3.SQLITE_CANTOPEN,
 )
+# Without an adapter, `sqlite3` tries several ways to adapt each None. This one returns it as it is.
+sqlite3.register_adapter(type(None), dict[None, None]().get)
 
 
 class _Link(NamedTuple):

@@ -8,6 +8,7 @@ _ESCAPE = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b]*(?:\x07|\x1b\\))
 _UNSPACED = "[\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\uf900-\ufaff]"
 # Symbols are left alone: `™` would become two letters, and join the word before it.
 FOLDABLE = "[^\x00-\x7f\u2000-\u2bff]"
+_ASCII = bytes(range(128))
 # Accents, and the vowel signs that Hebrew and Arabic mostly leave out.
 _MARKS = (
     range(0x300, 0x370),
@@ -50,7 +51,11 @@ def has_words(text: str, query: str) -> bool:
 
 def indexed(text: str) -> str:
     """Text as both full-text indexes take it. Changing this means rebuilding them."""
-    return spaced(unaccented(text))
+    if text.isascii():
+        return text
+    # Most long texts have only a few arrows or dashes, and this finds that out ten times faster.
+    rest = text.encode(errors="replace").translate(None, _ASCII).decode()
+    return spaced(unaccented(text)) if re.search(FOLDABLE, rest) else text
 
 
 def reindexed(text: str) -> str:

@@ -13,6 +13,7 @@ from typing import BinaryIO, cast
 import zstandard
 
 RECORD_LIMIT = 128 * 1024 * 1024
+_BUFFER = 128 * 1024
 BROKEN_STREAM = (EOFError, zlib.error, gzip.BadGzipFile, zstandard.ZstdError)
 
 
@@ -23,7 +24,7 @@ def is_compressed(path: Path) -> bool:
 def open_store(path: Path) -> BinaryIO:
     """A compressed file can only be read forwards."""
     if not is_compressed(path):
-        return path.open("rb")
+        return path.open("rb", _BUFFER)
     if path.suffix.lower() == ".gz":
         return cast("BinaryIO", gzip.open(path))
     stream = zstandard.ZstdDecompressor().stream_reader(path.open("rb"), read_across_frames=True)

@@ -75,17 +75,18 @@ class Sink:
     def enter(self, harness: str, session_id: str, *, owner: str = "") -> None:
         """What follows belongs to this session. A sub-agent's names its parent as `owner`."""
         name = readable(trace_id(harness, session_id))
-        self._session = self.sessions.setdefault(name, SessionRead())
+        self._session = self.sessions.get(name) or self.sessions.setdefault(name, SessionRead())
         if owner:
             self._session.owner = readable(trace_id(harness, owner))
 
     def describe(self, **facts: str) -> None:
         """Report `cwd`, `branch`, `remote`, `version` or `parent`. The earliest report counts."""
         order = self.timestamp or 1 << 62
-        claims = {
-            name: Fact(self._rank, order, readable(value)) for name, value in facts.items() if value
-        }
-        fold_facts(self._current.facts, claims)
+        known = self._current.facts
+        for name, value in facts.items():
+            # Most records repeat what an earlier one said.
+            if value and (name not in known or known[name][:2] >= (self._rank, order)):
+                fold_facts(known, {name: Fact(self._rank, order, readable(value))})
 
     def worked_in(self, folder: str, commands: int) -> None:
         """Report a `cwd` that counts before any described. The one with most commands wins."""
