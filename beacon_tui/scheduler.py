@@ -179,7 +179,7 @@ class Export(Job):
         if (states := self._exporter.states()) != self._states:
             self._states = states
             self.scheduler.tell(ExportNews(states))
-        is_owed = any(state.owed for state in states)
+        is_owed = any(delivery.is_retried for state in states for delivery in state.owed)
         self.seconds = self._WHILE_OWED_SECONDS if is_owed else Job.seconds
         return is_owed
 

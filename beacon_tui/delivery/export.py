@@ -21,6 +21,8 @@ from beacon_adapters.destinations.base import (
 )
 from beacon_adapters.destinations.files import KINDS, LessonFile
 from beacon_adapters.destinations.hosted.records import HostedMemory
+from beacon_adapters.destinations.mcp_oauth import Account
+from beacon_adapters.destinations.mcp_server import McpServer
 from beacon_adapters.http import BusyError, ServiceError, retry_wait
 from beacon_adapters.textfiles import Unusable
 from beacon_index.checkout import projects
@@ -254,6 +256,22 @@ class Exporter:
             settings.save_destination(self._workspace.places.settings, section, table)
         self.write_files()
 
+    def account(self, name: str) -> Account | None:
+        """Its sign-in, if it is a server that uses OAuth."""
+        server = self.named(name)
+        return server.account(self._tokens) if isinstance(server, McpServer) else None
+
+    async def sign_in(self, name: str) -> None:
+        """Opens a browser, and waits for the user."""
+        if not (account := self.account(name)):
+            raise UserError(f"{name} has no sign-in; an MCP server gets one with `oauth = true`.")
+        await account.sign_in()
+        self._outbox.retry_now()
+
+    @property
+    def _tokens(self) -> Path:
+        return self._workspace.places.data / "oauth"
+
     def _free_name(self, given: str, stem: str) -> str:
         taken = {destination.name for destination in self.destinations}
         if given in taken:
@@ -281,6 +299,8 @@ class Exporter:
                     raise UserError(
                         f"{name} still has lessons ({left[0].error}); retry, or use --keep."
                     )
+            if account := self.account(name):
+                await account.sign_out()
             locks.enter_context(self._turn("files"))
             if not keep and (plan := self.removal(name, overwrite=overwrite)):
                 if plan.edited:
@@ -394,7 +414,7 @@ class Exporter:
         return Ledger(
             remotes=self._outbox.remotes(destination.name),
             save=partial(self._outbox.keep_remote, destination.name),
-            tokens=self._workspace.places.data / "oauth",
+            tokens=self._tokens,
             overwrite=overwrite,
             clock=self._workspace.clock,
         )

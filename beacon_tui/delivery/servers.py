@@ -82,10 +82,18 @@ _KINDS = {
             "withdraw_tool": "delete_note; without one, it keeps retired lessons",
             "withdraw_arguments": "key={id}",
             "key_env": "the variable with its key, if it needs one",
+            "oauth": "true, to sign in through a browser instead",
         },
     ),
     "beacon": ServerKind(
         "Beacon's memory", "beacon", BeaconMemory, {"path": "by default beside Beacon's log"}
+    ),
+    "beacon_cloud": ServerKind(
+        "Beacon Cloud",
+        "mcp",
+        McpServer,
+        {"url": "by default Beacon's own"},
+        {"preset": "beacon_cloud"},
     ),
     "agentcore": ServerKind(
         "AWS AgentCore Memory",

@@ -4,15 +4,14 @@ Like the real one it has no idempotency key, and answers with JSON text even for
 """
 
 import json
-import socket
-import threading
 from contextlib import contextmanager
 from typing import Any
 from uuid import uuid4
 
-import uvicorn
 from mcp.server.mcpserver import MCPServer
 from starlette.responses import JSONResponse
+
+from tests.servers.loopback import listening
 
 KEY = "plain-words-that-no-pattern-redacts"
 
@@ -82,14 +81,7 @@ def serving():
         else:
             await app(scope, receive, send)
 
-    server = uvicorn.Server(uvicorn.Config(guarded, log_config=None, interface="asgi3"))
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        mem0.url = f"http://127.0.0.1:{listener.getsockname()[1]}/mcp"
-        thread = threading.Thread(target=server.run, args=([listener],), daemon=True)
-        thread.start()
-        try:
-            yield mem0
-        finally:
-            server.should_exit = True
-            thread.join()
+    with listening() as (url, serve):
+        mem0.url = f"{url}/mcp"
+        serve(guarded)
+        yield mem0

@@ -1,22 +1,17 @@
 """Memory servers whose tools are known. Each looks before it writes, so a retry adds nothing."""
 
-import json
 from collections.abc import Awaitable, Callable
 from itertools import count
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
+from beacon_adapters.destinations import beacon_cloud
+from beacon_adapters.destinations.base import Ledger
+from beacon_adapters.destinations.mcp_tools import ToolFailed, Tools, parsed
 from beacon_adapters.destinations.wording import record_text, statements
 from beacon_index.model import Lesson
 
-if TYPE_CHECKING:
-    from mcp import Client
-
 _MEM0_PAGE = 100
 _MEM0_POLL_SECONDS = 0.25
-
-
-class ToolFailed(Exception):
-    pass
 
 
 class Owner(NamedTuple):
@@ -26,41 +21,7 @@ class Owner(NamedTuple):
     app_id: str
 
 
-class Tools:
-    def __init__(self, client: "Client", timeout: float) -> None:
-        self._client = client
-        self.timeout = timeout
-
-    async def call(self, tool: str, arguments: dict[str, Any]) -> str:
-        result = await self._client.call_tool(tool, arguments)
-        said = " ".join(part.text for part in result.content if part.type == "text")
-        if result.is_error:
-            raise ToolFailed(said or f"{tool} failed")
-        return said
-
-    async def listed(self, tool: str, arguments: dict[str, Any], key: str) -> list[Any]:
-        """The list in a JSON answer. Treating a bad answer as empty would make duplicates."""
-        said = await self.call(tool, arguments)
-        answer = _parsed(said)
-        found = answer.get(key) if isinstance(answer, dict) else answer
-        if not isinstance(found, list):
-            raise ToolFailed(f"{tool} gave no list of {key}: {said}")
-        return found
-
-    async def takes(self, tool: str, argument: str) -> bool:
-        offered = (await self._client.list_tools()).tools
-        schema = next((one.input_schema for one in offered if one.name == tool), {})
-        return argument in schema.get("properties", {})
-
-
-def _parsed(said: str) -> Any:
-    try:
-        return json.loads(said)
-    except ValueError:
-        return None
-
-
-async def _to_graph(tools: Tools, lesson: Lesson, _: Owner) -> None:
+async def _to_graph(tools: Tools, lesson: Lesson, *_: object) -> None:
     """An edit changes the entity in place, which keeps the relations that agents added."""
     name, wanted = lesson.memory_id, statements(lesson)
     if not lesson.is_live:
@@ -77,7 +38,7 @@ async def _to_graph(tools: Tools, lesson: Lesson, _: Owner) -> None:
         await tools.call("add_observations", {"observations": [new]})
 
 
-async def _to_mem0(tools: Tools, lesson: Lesson, owner: Owner) -> None:
+async def _to_mem0(tools: Tools, lesson: Lesson, owner: Owner, _ledger: Ledger) -> None:
     import asyncio
 
     # Mem0 merges equal texts, which would tie two lessons to one memory.
@@ -111,7 +72,7 @@ async def _to_mem0(tools: Tools, lesson: Lesson, owner: Owner) -> None:
 
 async def _ask_mem0(tools: Tools, tool: str, arguments: dict[str, Any]) -> None:
     """Mem0 reports its API's errors inside a result that claims success."""
-    answer = _parsed(await tools.call(tool, arguments))
+    answer = parsed(await tools.call(tool, arguments))
     if isinstance(answer, dict) and (answer.get("error") or answer.get("status") == "FAILED"):
         raise ToolFailed(f"{tool} failed: {answer.get('error') or answer}")
 
@@ -145,7 +106,7 @@ async def _listed_by_mem0(tools: Tools, filters: dict[str, Any]) -> dict[str, di
 class Preset(NamedTuple):
     address: dict[str, Any]
     settings: dict[str, Any]
-    send: Callable[[Tools, Lesson, Owner], Awaitable[None]]
+    send: Callable[[Tools, Lesson, Owner, Ledger], Awaitable[None]]
 
 
 PRESETS = {
@@ -158,5 +119,10 @@ PRESETS = {
         {"url": "https://mcp.mem0.ai/mcp"},
         {"tool": "add_memory", "key_env": "MEM0_API_KEY"},
         _to_mem0,
+    ),
+    "beacon_cloud": Preset(
+        {"url": "https://mcp.beacon.sh"},
+        {"tool": beacon_cloud.CREATE, "oauth": True},
+        lambda tools, lesson, _, ledger: beacon_cloud.to_cloud(tools, lesson, ledger),
     ),
 }

@@ -1,19 +1,28 @@
 """Any MCP server with a tool that takes a lesson."""
 
+import json
 import os
 import re
 import shutil
 from collections.abc import AsyncIterator, Iterator
-from contextlib import AsyncExitStack, asynccontextmanager, contextmanager, suppress
+from contextlib import (
+    AbstractAsyncContextManager,
+    AsyncExitStack,
+    asynccontextmanager,
+    contextmanager,
+    suppress,
+)
 from pathlib import Path
 from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
 from beacon_adapters import http
-from beacon_adapters.destinations.base import Destination, Send, root_cause
-from beacon_adapters.destinations.mcp_presets import PRESETS, Owner, ToolFailed, Tools
-from beacon_adapters.destinations.wording import occasion
+from beacon_adapters.destinations.base import Destination, Ledger, Send, root_cause
+from beacon_adapters.destinations.mcp_oauth import Account
+from beacon_adapters.destinations.mcp_presets import PRESETS, Owner
+from beacon_adapters.destinations.mcp_tools import ToolFailed, Tools
+from beacon_adapters.destinations.wording import occasion, record_text
 from beacon_index.model import Content, Lesson, Project, UserError
 from beacon_index.text.hidden import without_hidden
 
@@ -74,6 +83,8 @@ class McpServer(Destination):
     env: dict[str, str] = {}
     key_env: Annotated[str, AfterValidator(http.checked_variable)] = ""
     """The environment variable that holds the server's key."""
+    oauth: bool = False
+    """Sign in through a browser, instead of with a key."""
     user_id: str = ""
     """Whose memories they are, at Mem0."""
     app_id: str = ""
@@ -107,7 +118,12 @@ class McpServer(Destination):
             raise ValueError("give either `command` or `url`")
         if self.url and not self.url.lower().startswith(("http://", "https://")):
             raise ValueError("start `url` with http:// or https://")
-        if self.key_env and self.url.lower().startswith("http:") and not http.is_local(self.url):
+        if self.oauth and self.key_env:
+            raise ValueError("give `oauth` or `key_env`, not both")
+        if self.oauth and not self.url:
+            raise ValueError("give a `url` to sign in to, instead of `command`")
+        has_key = self.key_env or self.oauth
+        if has_key and self.url.lower().startswith("http:") and not http.is_local(self.url):
             raise ValueError("start `url` with https://, or the key would travel in the clear")
         if (self.withdraw_arguments or self.replace) and not self.withdraw_tool:
             raise ValueError("give `withdraw_tool` along with `withdraw_arguments` or `replace`")
@@ -128,9 +144,20 @@ class McpServer(Destination):
         moved._folder = home
         return moved
 
+    def preview(self, lesson: Lesson) -> str:
+        if self.preset:
+            return record_text(lesson)
+        return json.dumps(fill(self.arguments, _values(lesson)), ensure_ascii=False)
+
+    def account(self, tokens: Path | None) -> Account | None:
+        return Account(self.name, self.url, tokens) if self.oauth else None
+
+    def connect(self) -> AbstractAsyncContextManager[Send]:
+        return self.connect_with(Ledger())
+
     @asynccontextmanager
-    async def connect(self) -> AsyncIterator[Send]:
-        key = self._key
+    async def connect_with(self, ledger: Ledger) -> AsyncIterator[Send]:
+        key, account = self._key, self.account(ledger.tokens)
         if self.key_env:
             key.require()
         refusals: list[UserError] = []
@@ -142,19 +169,21 @@ class McpServer(Destination):
             except Exception as error:
                 if refusals:
                     raise refusals.pop() from None
+                if account and account.has_lapsed(error):
+                    raise account.signed_out from None
                 said = str(root_cause(error))
                 if key.redact(said) != said:  # Servers quote a key that they refuse.
                     raise ToolFailed(key.redact(said)) from None
                 raise
 
         with explained():
-            async with self._tools(key, refusals) as tools:
+            async with self._tools(key, account, refusals) as tools:
 
                 async def send(lesson: Lesson) -> None:
                     with explained():
                         if self.preset:
                             owner = Owner(self.user_id, self.app_id)
-                            await PRESETS[self.preset].send(tools, lesson, owner)
+                            await PRESETS[self.preset].send(tools, lesson, owner, ledger)
                         else:
                             await self._send(tools, lesson)
 
@@ -176,7 +205,9 @@ class McpServer(Destination):
         return http.Key(http.first_set(os.environ, self.key_env)[1], self.key_env)
 
     @asynccontextmanager
-    async def _tools(self, key: http.Key, refusals: list[UserError]) -> AsyncIterator[Tools]:
+    async def _tools(
+        self, key: http.Key, account: Account | None, refusals: list[UserError]
+    ) -> AsyncIterator[Tools]:
         import asyncio
 
         # The SDK takes a second to import, and most runs have nothing to export.
@@ -188,7 +219,7 @@ class McpServer(Destination):
         async def note_refusal(response: httpx2.Response) -> None:
             """The SDK's own error does not give the status."""
             status = response.status_code if response.request.method == "POST" else None
-            if status in (401, 403):
+            if status in (401, 403) and not account:  # The SDK answers those by refreshing.
                 remedy = f"check {self.key_env}" if key.value else "name its key in `key_env`"
                 refusals.append(UserError(f"The server refused access (HTTP {status}); {remedy}."))
             elif status in http.BUSY:
@@ -209,8 +240,13 @@ class McpServer(Destination):
                 server = stdio_client(launch, log)
             else:
                 timeout = httpx2.Timeout(self.timeout, read=None)
+                auth = await account.signed_in() if account else None
                 web = http.client(
-                    self.url, key, timeout=timeout, event_hooks={"response": [note_refusal]}
+                    self.url,
+                    key,
+                    auth=auth,
+                    timeout=timeout,
+                    event_hooks={"response": [note_refusal]},
                 )
                 await stack.enter_async_context(web)
                 server = streamable_http_client(self.url, http_client=web)

@@ -155,6 +155,8 @@ def add(
         confirm(f"Keep this {noun} up to date from now on?", yes=yes, as_json=as_json)
         exporter.add(new)
         if isinstance(new, NewServer):
+            if exporter.account(name) and sys.stdin.isatty():
+                asyncio.run(exporter.sign_in(name))
             asyncio.run(exporter.drain(wait=True))
         report = next(one for one in exporter.reports() if one.destination.name == name)
     if as_json:
@@ -164,6 +166,21 @@ def add(
     if report.trouble:
         warn(report.trouble)
         raise typer.Exit(0 if dry_run else 1)
+
+
+@commands.command()
+def login(context: typer.Context, name: Annotated[str, typer.Argument(metavar="NAME")]) -> None:
+    """Sign in to a server through a browser, and send what it is owed."""
+    import asyncio
+
+    exporter = _exporter(context)
+    asyncio.run(exporter.sign_in(name))
+    asyncio.run(exporter.drain(wait=True))
+    report = exporter.report_on(exporter.named(name))
+    print_block(f"Signed in to {name}: {report.summary}.", "")
+    if report.trouble:
+        warn(report.trouble)
+        raise typer.Exit(1)
 
 
 @commands.command()
