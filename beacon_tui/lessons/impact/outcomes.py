@@ -86,7 +86,7 @@ class SessionCommands:
         return [count for name, own in sessions for count in attempts(own, self.of(name))]
 
     def _read(self, session: str, _revision: int) -> list[Line]:
-        return [line for line in self._history.lines(session) if line.type == "command"]
+        return self._history.commands(session)
 
 
 def attempts(failures: Iterable[Failure], commands: Sequence[Line]) -> list[int | None]:

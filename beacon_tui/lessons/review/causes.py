@@ -1,17 +1,17 @@
 """The causes in one user's history, kept current as sessions arrive."""
 
-import json
 import threading
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import chain
+from typing import Any
 from weakref import WeakKeyDictionary
 
 from beacon_index.history import History, successes
-from beacon_index.model import Content, Failure, Trace, UserError, digest
+from beacon_index.model import Content, Failure, Project, Trace, UserError, digest
 from beacon_index.model.failures import FAILURE_KINDS
 from beacon_tui.analysis.causes.grouping import Regrouping, for_goal
-from beacon_tui.analysis.causes.guarding import Successes, record_of
+from beacon_tui.analysis.causes.guarding import Record, Successes, record_of
 from beacon_tui.analysis.causes.items import Item
 from beacon_tui.analysis.causes.ranking import ProjectCauses, causes
 from beacon_tui.analysis.causes.workflows import workflows
@@ -19,6 +19,9 @@ from beacon_tui.analysis.drafts.drafting import draft_from_item
 from beacon_tui.analysis.shell.guards import Guard
 from beacon_tui.lessons.review.stored import StoredResults
 from beacon_tui.workspace import Workspace
+
+Scope = tuple[str | None, str]
+"""A project's id, or None for all, and a harness, or "" for any."""
 
 
 class Causes:
@@ -28,8 +31,8 @@ class Causes:
         self._history = history
         self._grouped: tuple[Regrouping, list[Item]] | None = None
         self._projects: dict[str, ProjectCauses] = {}
-        self._successes: dict[tuple[str | None, str], Successes] = {}
-        self._marks: dict[tuple[str | None, str], str] = {}
+        self._successes: dict[Scope, Successes] = {}
+        self._marks: dict[Scope, str] = {}
         self.traces: dict[str, Trace] = {}
         self._failures: dict[str, list[Failure]] = {}
         self._complaints: dict[str, set[str]] = {}
@@ -42,8 +45,8 @@ class Causes:
                 before = None
                 self._read_all(newest)
             name = "newest-drafts" if newest else "drafts"
-            self.stored: StoredResults = StoredResults(
-                history, name, self._revisions, before.stored if before else None
+            self._stored: StoredResults = StoredResults(
+                history, name, self._revisions, before._stored if before else None
             )
 
     def items(self, regrouping: Regrouping) -> list[Item]:
@@ -57,30 +60,50 @@ class Causes:
 
     def draft(self, item: Item) -> Content:
         scope = None if item.is_of_the_machine else item.project.id, item.harness
+        return Content.model_validate(
+            self.learned(
+                "draft", item, scope, lambda calls: draft_from_item(item, calls).model_dump()
+            )
+        )
+
+    def learned(
+        self, name: str, item: Item, scope: Scope, work: Callable[[Successes], Any], *more: str
+    ) -> Any:
+        """What `work` makes of the item, as JSON. It must depend only on these arguments."""
         sessions = {trace.id: self._revisions[trace.id] for trace in item.traces}
-        found = [(f.trace_id, f.event_id, f.kind, clues) for f, clues in item.found]
-        inputs = digest(ascii((self._mark(*scope), sessions, found, item.best.preparation)))
+        found = [(f.trace_id, f.event_id, f.kind, *clues) for f, clues in item.found]
+        inputs = digest(ascii((self._mark(*scope), sessions, found, item.best.preparation, more)))
+        return self._stored.get(
+            f"{name} {item.id}", inputs, sessions, lambda: work(self.successes(*scope))
+        )
 
-        def work() -> str:
-            return json.dumps(draft_from_item(item, self.successes(*scope)).model_dump())
-
-        return Content.model_validate(json.loads(self.stored.get(item.id, inputs, sessions, work)))
-
-    def record(self, guards: Sequence[Guard], project_id: str | None, harness: str) -> str:
+    def record(self, guards: Sequence[Guard], scope: Scope) -> Record:
         """What the guards would have done, had they been there all along."""
-        scope = project_id, harness
 
-        def work() -> str:
-            return str(record_of(guards, self.failures(*scope), self.successes(*scope)))
+        def work() -> Record:
+            return record_of(guards, self.failures(*scope), self.successes(*scope))
 
-        return self.stored.get(digest(ascii((guards, scope))), self._mark(*scope), (), work)
+        name = digest(ascii((guards, scope)))
+        return Record(*self._stored.get(name, self._mark(*scope), (), work))
+
+    def save(self) -> None:
+        """Keep what was learned for the next run, and let go of the calls that it came from."""
+        self._stored.save()
+        self._successes = {}
+
+    def failed_commands(self, least_score: float) -> Iterator[tuple[Project, Failure]]:
+        """Those of the latest session first."""
+        for name in filter(self.traces.__contains__, self._revisions):
+            for failure in self._failures.get(name, ()):
+                if failure.kind == "command" and failure.lesson_score >= least_score:
+                    yield self.traces[name].project, failure
 
     def successes(self, project_id: str | None, harness: str) -> Successes:
         """In that project, or in all; by that harness, or by any."""
-        if (key := (project_id, harness)) not in self._successes:
-            ids = [trace.id for trace in self._within(project_id, harness)]
-            self._successes[key] = Successes(lambda: successes.calls_in(self._history, ids))
-        return self._successes[key]
+        if (key := (project_id, harness)) not in (known := self._successes):
+            history, ids = self._history, [trace.id for trace in self._within(*key)]
+            known[key] = Successes(lambda: successes.calls_in(history, ids))
+        return known[key]
 
     def failures(self, project_id: str | None, harness: str) -> list[Failure]:
         found = (self._failures.get(trace.id, ()) for trace in self._within(project_id, harness))
@@ -143,7 +166,7 @@ def causes_in(workspace: Workspace, newest: int | None = None) -> Causes:
 def save_results(workspace: Workspace) -> None:
     """Keep what has been worked out so far for the next run."""
     if known := _KNOWN.get(workspace.history):
-        known.stored.save()
+        known.save()
 
 
 def regrouping_of(workspace: Workspace) -> Regrouping:

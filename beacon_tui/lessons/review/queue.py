@@ -135,7 +135,7 @@ def queue(
             if everything or is_edited or item.found[1:] or PLACEHOLDER not in draft.content.body:
                 entry = Entry(key, item.project, draft, item.reason, item, edited=is_edited)
                 found.append(replace(entry, is_held=running and not (everything or is_edited)))
-    known.stored.save()
+    known.save()
     judged_already = (lesson for lesson in store.awaiting() if lesson.state != "candidate")
     own = [entry_for(workspace, lesson) for lesson in (*judged_already, *candidates.values())]
     return sorted(own + found, key=lambda e: (e.later, inbox_order(e.lesson), -e.score))

@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Callable, Iterable, Mapping
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from beacon_index.history import History
 from beacon_tui.results import files
@@ -15,7 +15,7 @@ class _Result(NamedTuple):
     """A digest of all that it was worked out from."""
     quoted: dict[str, int]
     """The revision of each session whose text it may hold."""
-    text: str
+    value: Any
 
 
 class StoredResults:
@@ -38,14 +38,14 @@ class StoredResults:
             if result.quoted.items() <= revisions.items()
         }
 
-    def get(self, name: str, inputs: str, quoted: Iterable[str], work: Callable[[], str]) -> str:
+    def get(self, name: str, inputs: str, quoted: Iterable[str], work: Callable[[], Any]) -> Any:
         known = self._results.get(name)
         if known is None or known.inputs != inputs:
             known = _Result(inputs, {one: self._revisions[one] for one in quoted}, work())
             with self._lock:
                 self._results.pop(name, None)
                 self._results[name], self._is_saved = known, False
-        return known.text
+        return known.value
 
     def save(self) -> None:
         with self._lock:

@@ -49,7 +49,7 @@ def guard_record(workspace: Workspace, entry: Entry, content: Content | None = N
     if not guards:
         return ""
     scope = None if content.personal else workspace.lessons.project_map.current(entry.project.id)
-    return causes_in(workspace).record(guards, scope, content.harness)
+    return str(causes_in(workspace).record(guards, (scope, content.harness)))
 
 
 def warnings_document(workspace: Workspace, entry: Entry) -> dict[str, object]:

@@ -1,12 +1,13 @@
 """Guards that the history now supports for approved lessons, and guards that it contradicts."""
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 from itertools import pairwise
 
 from beacon_index.lessons.records import Stop
 from beacon_index.model import Lesson, trace_id
 from beacon_index.model.text import counted
-from beacon_tui.analysis.causes.guarding import is_foreseeable, learn_guards, record_of
+from beacon_tui.analysis.causes.guarding import Successes, is_foreseeable, learn_guards, record_of
 from beacon_tui.analysis.causes.items import Item
 from beacon_tui.analysis.failures.outputs import shows_failure
 from beacon_tui.analysis.shell.guards import MOST_GUARDS, read_guards
@@ -23,18 +24,29 @@ def missing_guards(workspace: Workspace, lessons: Sequence[Lesson]) -> Iterator[
     """For a lesson that has no guard, or whose guard lets its cause through."""
     known, judged = causes_in(workspace), Judged(workspace)
     live = {lesson.id: lesson for lesson in lessons}
-    for item in sorted(known.items(regrouping_of(workspace)), key=lambda item: -item.score):
-        lesson = next((live[x.id] for x in judged.lessons(item) if x.id in live), None)
-        if lesson is None or item.cautions or not is_foreseeable(item):
+    taught = [
+        (item, lesson)
+        for item in known.items(regrouping_of(workspace))
+        if (lesson := next((live[x.id] for x in judged.lessons(item) if x.id in live), None))
+    ]
+    for item, lesson in sorted(taught, key=lambda pair: -pair[0].score):
+        if item.cautions or not is_foreseeable(item):
             continue
         content = lesson.content
-        successes = known.successes(None if content.personal else item.project.id, content.harness)
-        present = read_guards(content.guard)
-        guards = list(dict.fromkeys([*present, *learn_guards(item, successes)]))[:MOST_GUARDS]
-        record = record_of(guards, item.occurrences, successes)
-        gain = record.failures - record_of(present, item.occurrences, successes).failures
-        if gain > bool(present) and (present or not _was_taken_off(workspace, lesson)):
-            yield _guarded(lesson, item, "\n".join(map(str, guards)), str(record))
+        scope = None if content.personal else item.project.id, content.harness
+        work = partial(_better_guard, item, content.guard)
+        better = known.learned("guard", item, scope, work, content.guard)
+        if better and (read_guards(content.guard) or not _was_taken_off(workspace, lesson)):
+            yield _guarded(lesson, item, *better)
+
+
+def _better_guard(item: Item, guard: str, successes: Successes) -> tuple[str, str] | None:
+    """With its record, if it stops more of the item's failures than `guard` does."""
+    present = read_guards(guard)
+    guards = list(dict.fromkeys([*present, *learn_guards(item, successes)]))[:MOST_GUARDS]
+    record = record_of(guards, item.occurrences, successes)
+    gain = record.failures - record_of(present, item.occurrences, successes).failures
+    return ("\n".join(map(str, guards)), str(record)) if gain > bool(present) else None
 
 
 def _was_taken_off(workspace: Workspace, lesson: Lesson) -> bool:
@@ -73,8 +85,8 @@ def _contradicted(workspace: Workspace, lesson: Lesson) -> Iterator[Proposal]:
     """A learned guard whose calls have since worked, in sessions that had no hook."""
     known, content = causes_in(workspace), lesson.content
     project = None if content.personal else workspace.lessons.project_map.current(lesson.project.id)
-    calls = known.failures(project, content.harness), known.successes(project, content.harness)
-    records = {guard: record_of([guard], *calls) for guard in read_guards(content.guard)}
+    scope = project, content.harness
+    records = {guard: known.record([guard], scope) for guard in read_guards(content.guard)}
     if wrong := [guard for guard, record in records.items() if record.is_contradicted]:
         kept = "\n".join(str(guard) for guard in records if guard not in wrong)
         why, facts = (

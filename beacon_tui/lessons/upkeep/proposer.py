@@ -1,6 +1,7 @@
 """Adds upkeep proposals to the inbox, and withdraws those that no longer apply."""
 
 from collections.abc import Iterator, Mapping
+from functools import cache
 
 from beacon_index.lessons.records import Check
 from beacon_index.lessons.stamps import Stamp, Stamps
@@ -8,6 +9,7 @@ from beacon_index.model import Lesson, digest
 from beacon_index.model.lessons import ORIGINS, Upkeep
 from beacon_tui.lessons.citations.staleness import still_stale
 from beacon_tui.lessons.impact.worth import ImpactLedger
+from beacon_tui.lessons.review.causes import save_results
 from beacon_tui.lessons.review.queue import copy_evidence, story
 from beacon_tui.lessons.upkeep.guards import missing_guards, outdated_guards
 from beacon_tui.lessons.upkeep.overlaps import Overlaps
@@ -37,6 +39,7 @@ class Proposer:
         if stamps.of("upkeep").mark == f"{revision} {facts}":
             return
         proposals = list(self._proposals(stale))
+        save_results(self._workspace)
         with store.db.transaction():
             # If a lesson changed meanwhile, the proposals may be stale: leave it to the next run.
             if store.revision == revision:
@@ -48,9 +51,13 @@ class Proposer:
         if not (live := self._ledger.records.live_marks()):
             return
         if self._overlaps is None or live != self._compared:
-            as_now, lessons = self._store.project_map.as_now, self._store.select(["approved"])
-            joined = [one.model_copy(update={"project": as_now(one.project)}) for one in lessons]
-            self._overlaps, self._compared = Overlaps(joined), live
+            as_now, lessons = (
+                cache(self._store.project_map.as_now),
+                self._store.select(["approved"]),
+            )
+            for lesson in lessons:
+                lesson.project = as_now(lesson.project)
+            self._overlaps, self._compared = Overlaps(lessons, self._workspace.places.data), live
         overlaps = self._overlaps
         usage = LessonUsage(self._workspace, self._ledger, overlaps.lessons)
         taken = {change.replaces for change in self._store.changes() if not change.upkeep}

@@ -4,7 +4,7 @@ from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import date
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import pairwise
 
 from beacon_index.lessons.records import Check
@@ -25,6 +25,7 @@ class LessonUsage:
     ) -> None:
         self._workspace, self._ledger, self._lessons = workspace, ledger, lessons
         self._calls, self._uses = ledger.calls(), workspace.lessons.outbox.uses()
+        self._current = cache(workspace.lessons.project_map.current)
 
     def standing(self, lesson: Lesson) -> tuple[int, int, str]:
         """A sort key: the lesson that has helped more is greater, and then the newer one."""
@@ -95,7 +96,7 @@ class LessonUsage:
 
     def _active_days(self, lesson: Lesson, since: int) -> int:
         project = lesson.project
-        current = self._workspace.lessons.project_map.current(project.id)
+        current = self._current(project.id)
         names = [None] if lesson.content.personal else [current, project.path or current]
         days = max((self._days.get(name, []) for name in names), key=len)
         return len(days) - bisect_right(days, day_of(since))

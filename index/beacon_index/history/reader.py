@@ -141,6 +141,11 @@ class History:
         sql = "SELECT id, revision FROM traces WHERE summary NOT NULL ORDER BY updated_at DESC, id"
         return dict(self.db.run(sql).fetchall())
 
+    def commands(self, trace_id: str) -> list[Line]:
+        sql = f"""SELECT {LINE_COLUMNS} FROM events WHERE trace = {_TRACE} AND type = 'command'
+            ORDER BY {ORDER}"""
+        return list(map(Line._make, self.db.run(sql, trace_id).fetchall()))
+
     def latest_change(self) -> tuple[str, Line] | None:
         """The newest event of the last commit, with its trace's id."""
         found = self.db.run(
@@ -194,17 +199,9 @@ class History:
         *,
         min_score: float = 0,
         kinds: Sequence[str] | None = ("command",),
-        newest: int | None = None,
     ) -> list[Failure]:
-        """Failed commands, unless `kinds` asks for others; None is all of them.
-
-        `newest` keeps to that many of the most recently active traces.
-        """
+        """Failed commands, unless `kinds` asks for others; None is all of them."""
         where, values = ("1", ()) if trace_id is None else (f"trace = {_TRACE}", (trace_id,))
-        if newest:
-            where += (
-                f" AND trace IN (SELECT row FROM traces ORDER BY updated_at DESC LIMIT {newest})"
-            )
         rows = self.db.run(
             f"""SELECT failure FROM failures JOIN traces ON trace = row
             WHERE lesson_score >= ? AND {where}
@@ -212,7 +209,7 @@ class History:
             min_score,
             *values,
         )
-        found = (Failure.model_validate_json(failure) for (failure,) in rows)
+        found = (Failure.stored(failure) for (failure,) in rows)
         return [f for f in found if (f.kind in kinds if kinds else f.kind != "workflow")]
 
     def call(self, trace_id: str, call_id: str) -> Event | None:

@@ -85,6 +85,13 @@ class Failure(BaseModel):
     changes: list[tuple[str, str]] = []
     """What its fix did. This and the clues are stored, so that grouping parses no command."""
 
+    @classmethod
+    def stored(cls, text: str) -> "Failure":
+        """A whole history's are held at once, and a set of fields for each is a third of that."""
+        failure = cls.model_validate_json(text)
+        object.__setattr__(failure, "__pydantic_fields_set__", _EVERY_FIELD)
+        return failure
+
     @property
     def error(self) -> str:
         return self.error_lines[0] if self.error_lines else ""
@@ -96,3 +103,6 @@ class Failure(BaseModel):
     @property
     def is_the_users(self) -> bool:
         return self.kind in ("correction", "instruction", "denial")
+
+
+_EVERY_FIELD = set(Failure.model_fields)

@@ -14,6 +14,7 @@ from beacon_tui.lessons.review import causes
 from beacon_tui.lessons.review.queue import changes_by_the_clock, queue
 from beacon_tui.lessons.review.verdicts import LATER
 from beacon_tui.lessons.review.warnings import warnings_document
+from beacon_tui.lessons.upkeep.proposer import Proposer
 from beacon_tui.workspace import Workspace
 from tests import records as r
 from tests.properties import seeds
@@ -36,6 +37,7 @@ STORIES = [
 
 
 def listed(workspace):
+    Proposer(workspace).run()
     entries = queue(workspace, everything=True)
     shown = [inbox_item(entry) | warnings_document(workspace, entry) for entry in entries]
     causes.save_results(workspace)
@@ -76,6 +78,7 @@ def test_whatever_happens_kept_results_equal_fresh_ones(seed, sessions, review, 
     moves = [
         *[add_or_extend_a_session] * 8,
         lambda: review.approve(entry()),
+        lambda: review.approve(one := entry(), one.content.model_copy(update={"guard": "quux"})),
         lambda: review.reject(entry()),
         lambda: review.postpone(entry()),
         lambda: causes.merge(workspace, [entry().item, entry().item]),
@@ -87,8 +90,8 @@ def test_whatever_happens_kept_results_equal_fresh_ones(seed, sessions, review, 
         with suppress(UserError, IndexError):
             move()
         r.ingest(workspace)
-        stored, in_memory = in_a_new_run(workspace), listed(workspace)
-        assert stored == in_memory == from_nothing(workspace, tmp_path / "fresh")
+        fresh = from_nothing(workspace, tmp_path / "fresh")
+        assert in_a_new_run(workspace) == listed(workspace) == fresh
 
 
 def test_a_new_run_drafts_only_for_the_project_that_changed(sessions, workspace, monkeypatch):
@@ -135,8 +138,8 @@ def test_the_text_of_a_removed_session_is_not_kept(sessions, workspace, how):
     r.ingest(workspace)
     assert b"--turbo" not in kept_text(workspace)
     # A thread that began before the removal saves after it.
-    late.record([], None, "")
-    late.stored.save()
+    late.record([], (None, ""))
+    late.save()
     assert b"--turbo" not in kept_text(workspace)
 
 
