@@ -14,6 +14,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
 from beacon_index.sqlite.errors import Damaged, StorageError, Unwritable
+from beacon_tui.delivery import forwarding
 from beacon_tui.delivery.export import DestinationState, Exporter
 from beacon_tui.delivery.skills import Skills
 from beacon_tui.ingest.progress import Status
@@ -21,6 +22,7 @@ from beacon_tui.lessons.exchange.gather import gather
 from beacon_tui.workspace import Workspace
 
 if TYPE_CHECKING:
+    from beacon_tui.delivery.forwarding.sending import Forwarding
     from beacon_tui.lessons.upkeep.proposer import Proposer
 
 
@@ -192,7 +194,29 @@ class Export(Job):
         await asyncio.wait_for(draining, self._GRACE_SECONDS)
 
 
-JOBS: tuple[type[Job], ...] = (Ingest, Gather, Upkeep, UpdateSkills, Export)
+class Forward(Job):
+    """Sends events, verdicts and stops to the forwarders."""
+
+    title = "Forwarding"
+    seconds = 5
+
+    @cached_property
+    def _forwarding(self) -> "Forwarding":
+        from beacon_tui.delivery.forwarding.sending import Forwarding
+        from beacon_tui.ingest.exclusions import exclusions_of
+
+        return Forwarding(self.workspace, exclusions_of(self.workspace))
+
+    def run(self) -> list[str]:
+        scheduler = self.scheduler
+        if not (scheduler.has_imported and forwarding.is_set_up(self.workspace.places)):
+            return []
+        problems = self._forwarding.run_in_background(scheduler.stopping)
+        # A harness may withhold the keys, and its agent can do nothing about a receiver.
+        return [] if scheduler.agent_directory else problems
+
+
+JOBS: tuple[type[Job], ...] = (Ingest, Gather, Upkeep, UpdateSkills, Export, Forward)
 
 
 class Scheduler:

@@ -49,6 +49,7 @@ class Key:
     source: str = ""
     """The variable that has the key, or should have."""
     header: str = "Authorization"
+    scheme: str = "Bearer"
 
     def check(self) -> None:
         if not re.fullmatch(r"[!-~]*", self.value):
@@ -62,7 +63,7 @@ class Key:
     @property
     def headers(self) -> dict[str, str]:
         self.check()  # The HTTP library would quote a bad header in its error.
-        scheme = "Bearer " if self.header == "Authorization" else ""
+        scheme = f"{self.scheme} " if self.header == "Authorization" else ""
         return {self.header: scheme + self.value} if self.value else {}
 
     def redact(self, text: str) -> str:
@@ -90,8 +91,8 @@ def checked_variable(name: str) -> str:
     return name
 
 
-def checked_address(url: str) -> str:
-    """The address is shown and stored, so it may hold no key. Errors do not repeat it."""
+def whole_address(url: str) -> str:
+    """Errors do not repeat it."""
     try:
         parts = urlsplit(url)
         is_usable = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
@@ -99,6 +100,12 @@ def checked_address(url: str) -> str:
         is_usable = False
     if not is_usable or not url.isprintable() or " " in url:
         raise ValueError("write a whole address, such as http://127.0.0.1:8080/v1")
+    return url
+
+
+def checked_address(url: str) -> str:
+    """The address is shown and stored, so it may hold no key."""
+    parts = urlsplit(whole_address(url))
     if "@" in parts.netloc or re.search(r"(?i)(key|token|secret|password|sig)=", parts.query):
         raise ValueError("take the key out of the address, and put it in an environment variable")
     return url

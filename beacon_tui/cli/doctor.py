@@ -2,6 +2,7 @@ from typing import TYPE_CHECKING, Any
 
 import typer
 
+from beacon_tui.cli import forward
 from beacon_tui.cli.common import AsJson, open_workspace, print_block, print_json
 
 if TYPE_CHECKING:
@@ -27,6 +28,7 @@ def doctor(context: typer.Context, as_json: AsJson = False) -> None:
     report, places = examine(workspace), workspace.places
     report.warnings += scrubbing.offer(workspace)
     destinations = Exporter(workspace).states()
+    forwarders = forward.statuses(workspace)
     if as_json:
         exports = [
             {
@@ -41,6 +43,7 @@ def doctor(context: typer.Context, as_json: AsJson = False) -> None:
         sources = [_document(source) for source in report.sources]
         agents = [connection.model_dump() for connection in report.connections]
         found = {"sources": sources, "connections": agents, "destinations": exports}
+        found["forwarders"] = [status.document() for status in forwarders]
         print_json({**own, **found, "warnings": report.warnings})
         return
     lines = [
@@ -62,6 +65,9 @@ def doctor(context: typer.Context, as_json: AsJson = False) -> None:
             f"Export to {state.name}: {state.delivered} delivered, {len(state.owed)} waiting",
         ]
         lines += [f"  ! {error}" for error in sorted({failed.error for failed in state.failing})]
+    for status in forwarders:
+        lines += ["", f"Forwarding to {status.route.name}: {status.summary(workspace.clock())}"]
+        lines += [f"  ! {problem}" for problem in status.problems]
     lines += [f"\n! {warning}" for warning in report.warnings]
     print_block("\n".join(lines), indent="")
 

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from beacon_tui.cli import backup, connect, doctor, hook, projects, scrub, serve, stats
+from beacon_tui.cli import backup, connect, doctor, forward, hook, projects, scrub, serve, stats
 from beacon_tui.cli.common import (
     AsJson,
     Options,
@@ -55,6 +55,7 @@ app.add_typer(traces.app, name="traces")
 app.add_typer(memory.app, name="memory")
 app.add_typer(guards.app, name="guards")
 app.add_typer(projects.app, name="projects")
+app.add_typer(forward.app, name="forward")
 app.add_typer(serve.app, name="mcp")
 app.add_typer(backup.app)
 app.add_typer(connect.app)

@@ -4,7 +4,7 @@ It keeps no log. An event comes once, at its latest change, and a removed event 
 stable id. So a consumer that applies the changes in order ends up with what the history holds.
 """
 
-from collections.abc import Iterator
+from collections.abc import Generator
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -77,7 +77,7 @@ class Feed:
     def __init__(self, db: Database) -> None:
         self._db = db
 
-    def after(self, position: Position) -> Iterator[Written | Removed]:
+    def after(self, position: Position) -> Generator[Written | Removed, None, None]:
         """From one snapshot. Finish or close the iterator before writing to the history."""
         with self._db.snapshot():
             blocks = BlockReader(self._db)
@@ -87,6 +87,20 @@ class Feed:
                     yield Removed(at, found[2])
                 else:
                     yield Written(at, *found, blocks, self._db)  # type: ignore[call-arg]
+
+    def waiting(self, position: Position) -> tuple[int, int]:
+        """How many events have changed after it, and the time of the oldest."""
+        sql = """SELECT count(*), min(nullif(timestamp, 0)) FROM events
+            WHERE revision >= ?1 AND (revision, row) > (?1, ?2)"""
+        count, oldest = self._db.run(sql, *position).fetchone()
+        return count, oldest or 0
+
+    def removals(self, position: Position) -> int:
+        sql = "SELECT count(*) FROM removed WHERE (revision, row) > (?, ?)"
+        return int(self._db.value(sql, *position))
+
+    def drop(self, consumer: str) -> None:
+        self._db.run("DELETE FROM feed_cursors WHERE consumer = ?", consumer)
 
     def cursor(self, consumer: str) -> Position:
         """A new consumer starts at the beginning, and so do all after a repair."""

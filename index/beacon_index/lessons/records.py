@@ -98,6 +98,20 @@ class Records:
         )
         return [(lesson_id, Stop(*stop)) for lesson_id, *stop in rows]
 
+    def verdicts(self) -> list[tuple[str, int, int, str]]:
+        """The lesson's id, revision, time and action of each, oldest first."""
+        return self._db.run(
+            """SELECT lesson_id, revision, at, action FROM decisions JOIN revisions ON decision = id
+            WHERE action != 'create' ORDER BY id, revisions.rowid"""
+        ).fetchall()
+
+    def at_revision(self, lesson_id: str, revision: int) -> Lesson | None:
+        """Without its evidence."""
+        sql = """SELECT json_remove(lesson, '$.evidence') FROM revisions
+            WHERE lesson_id = ? AND revision = ? AND json_valid(lesson)"""
+        lesson = self._db.value(sql, lesson_id, revision)
+        return Lesson.model_validate_json(lesson) if lesson else None
+
     def subjects(self) -> list[Subject]:
         rows = self._db.run(
             """SELECT id, state, project_id, personal, json_extract(lesson, '$.covers', '$.errors')
