@@ -4,7 +4,7 @@ import codecs
 import difflib
 import re
 import tomllib
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from types import GenericAlias
@@ -25,12 +25,10 @@ from pydantic import (
 
 from beacon_adapters import plugins
 from beacon_adapters.atomic import write_atomically
+from beacon_adapters.destinations import hosted
 from beacon_adapters.destinations.base import Destination, Recipient
 from beacon_adapters.destinations.beacon import BeaconMemory
 from beacon_adapters.destinations.files import LessonFile
-from beacon_adapters.destinations.hosted.agentcore import AgentCoreMemory
-from beacon_adapters.destinations.hosted.anthropic import AnthropicMemory
-from beacon_adapters.destinations.hosted.devin import DevinKnowledge
 from beacon_adapters.destinations.mcp_server import McpServer
 from beacon_adapters.llm.settings import Models
 from beacon_index.model import UserError
@@ -147,14 +145,11 @@ class Team(Section):
 
 
 class Export(Section):
-    """Gains a further list for each kind of destination that a plug-in adds."""
+    """Gains a further list for each hosted store, and each kind that a plug-in adds."""
 
     files: list[LessonFile] = []
     mcp: list[McpServer] = []
     beacon: list[BeaconMemory] = []
-    agentcore: list[AgentCoreMemory] = []
-    anthropic: list[AnthropicMemory] = []
-    devin: list[DevinKnowledge] = []
 
     @property
     def destinations(self) -> list[Recipient]:
@@ -185,7 +180,7 @@ class Settings(Section):
 
 def load_settings(path: Path, home: Path | None = None) -> Settings:
     written = _read_toml(path)
-    model = _with_destinations() if "export" in written else Settings
+    model = _model_for(written["export"]) if "export" in written else Settings
     try:
         return model.model_validate(written, context=(home or Path.home(), path.parent))
     except ValidationError as error:
@@ -271,8 +266,13 @@ def _edited(path: Path) -> Iterator[Any]:
     write_atomically(path, text.encode(encoding), mode=0o600)
 
 
-def _with_destinations() -> type[Settings]:
-    kinds = plugins.load(plugins.DESTINATIONS, Destination).loaded
+def _model_for(export: object) -> type[Settings]:
+    names_more = isinstance(export, dict) and export.keys() - Export.model_fields.keys()
+    added = plugins.load(plugins.DESTINATIONS, Destination).loaded
+    return with_destinations({**hosted.kinds(), **added} if names_more else added)
+
+
+def with_destinations(kinds: Mapping[str, type[Destination]]) -> type[Settings]:
     lists: dict[str, Any] = {name: (GenericAlias(list, kind), []) for name, kind in kinds.items()}
     export = create_model("Export", __base__=Export, **lists)
     return create_model("Settings", __base__=Settings, export=(export, ...))

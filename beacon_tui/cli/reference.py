@@ -8,8 +8,9 @@ from typing import Any
 
 import typer
 
+from beacon_adapters.destinations import hosted
 from beacon_tui.cli.main import app
-from beacon_tui.settings import Settings
+from beacon_tui.settings import with_destinations
 
 _INTRODUCTION = """\
 # Reference
@@ -30,7 +31,7 @@ def commands(command: Any = None, path: str = "beacon-tui") -> Iterator[tuple[st
 
 def settings() -> dict[str, dict[str, Any]]:
     """The JSON schema of each setting, by its dotted name. `[]` marks a list of tables."""
-    schema = Settings.model_json_schema()
+    schema = with_destinations(hosted.kinds()).model_json_schema()
 
     def leaves(node: dict[str, Any], name: str) -> Iterator[tuple[str, dict[str, Any]]]:
         inner, table = node.get("items"), node.get("additionalProperties")

@@ -20,7 +20,6 @@ from beacon_adapters.destinations.base import (
     root_cause,
 )
 from beacon_adapters.destinations.files import KINDS, LessonFile
-from beacon_adapters.destinations.hosted.records import HostedMemory
 from beacon_adapters.destinations.mcp_oauth import Account
 from beacon_adapters.destinations.mcp_server import McpServer
 from beacon_adapters.http import BusyError, ServiceError, retry_wait
@@ -160,7 +159,7 @@ class Exporter:
 
         `overwrite` names a destination whose edits may be lost.
         """
-        if not (stores := [d for d in self._servers if isinstance(d, HostedMemory)]):
+        if not (stores := [d for d in self._servers if d.notices_edits]):
             return
         with self._turn("export"):
             for store in stores:

@@ -7,11 +7,9 @@ from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple, get_origin
 
 from beacon_adapters import plugins
+from beacon_adapters.destinations import hosted
 from beacon_adapters.destinations.base import Destination
 from beacon_adapters.destinations.beacon import BeaconMemory
-from beacon_adapters.destinations.hosted.agentcore import AgentCoreMemory
-from beacon_adapters.destinations.hosted.anthropic import AnthropicMemory
-from beacon_adapters.destinations.hosted.devin import DevinKnowledge
 from beacon_adapters.destinations.mcp_server import McpServer
 from beacon_index.model import Lesson, UserError
 
@@ -95,49 +93,17 @@ _KINDS = {
         {"url": "by default Beacon's own"},
         {"preset": "beacon_cloud"},
     ),
-    "agentcore": ServerKind(
-        "AWS AgentCore Memory",
-        "agentcore",
-        AgentCoreMemory,
-        {
-            "memory_id": "name-AbCdE12345, or its ARN",
-            "region": "us-east-1",
-            "namespace": "where your agents look; by default /beacon-tui",
-            "profile": "by default boto3's usual credentials",
-        },
-    ),
-    "anthropic": ServerKind(
-        "Anthropic memory store",
-        "anthropic",
-        AnthropicMemory,
-        {
-            "store_id": "memstore_…",
-            "folder": "by default /beacon-tui/",
-            "workspace_id": "for a key that spans workspaces",
-            "key_env": "the variable with the key; by default ANTHROPIC_API_KEY",
-        },
-    ),
-    "devin": ServerKind(
-        "Devin Knowledge",
-        "devin",
-        DevinKnowledge,
-        {
-            "org_id": "org-…",
-            "pinned_repo": "owner/repository, if its sessions should always read them",
-            "folder_id": "by default the root",
-            "key_env": "the variable with the key; by default DEVIN_TOKEN",
-        },
-    ),
 }
 
 
 def server_kinds() -> dict[str, ServerKind]:
     """Ours, and those that plug-ins add."""
+    stores = {name: ServerKind(m.label, name, m, m.asked) for name, m in hosted.kinds().items()}
     added = {
         name: ServerKind(name, name, model, _described(model))
         for name, model in plugins.load(plugins.DESTINATIONS, Destination).loaded.items()
     }
-    return {**_KINDS, **added}
+    return {**_KINDS, **stores, **added}
 
 
 def table_for(kind: ServerKind, typed: Iterable[tuple[str, str]]) -> dict[str, Any]:

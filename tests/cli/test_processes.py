@@ -19,7 +19,8 @@ from beacon_tui.cli.main import app
 run = typer.main.get_command(app)
 for command in sys.argv[1:]:
     run(command.split(), standalone_mode=False)
-sys.exit(" ".join({"textual", "mcp"} & sys.modules.keys()) or 0)
+unwanted = {"textual", "mcp", "beacon_adapters.destinations.hosted.records"}
+sys.exit(" ".join(unwanted & sys.modules.keys()) or 0)
 """
 
 

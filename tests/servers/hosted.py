@@ -135,7 +135,9 @@ class Anthropic(Service):
 
     def handle(self, request):
         method, path, query, headers, body = request
-        need(headers["x-api-key"] == KEY, f"invalid x-api-key {headers['x-api-key']}", 401)
+        # The guide sends the key in its own header, and the SDK as a Bearer token.
+        key = headers["x-api-key"] or headers.get("Authorization", "").removeprefix("Bearer ")
+        need(key == KEY, f"invalid key {key}", 401)
         need(headers["anthropic-version"], "anthropic-version is required")
         betas = ("agent-memory-2026-07-22", "managed-agents-2026-04-01")
         need(headers["anthropic-beta"] in betas, "send exactly one memory beta")

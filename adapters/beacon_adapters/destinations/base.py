@@ -4,7 +4,7 @@ from collections.abc import Awaitable, Callable
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Self
+from typing import ClassVar, Self
 
 from pydantic import BaseModel, Field, ValidationInfo, field_validator
 
@@ -59,6 +59,9 @@ class Recipient(BaseModel, extra="forbid", defer_build=True):
 
 class Destination(Recipient):
     """Takes lessons one at a time. Its fields are its settings."""
+
+    notices_edits: ClassVar[bool] = False
+    """Whether sending a lesson again is a cheap way to find that its copy was edited or deleted."""
 
     @abstractmethod
     def connect(self) -> AbstractAsyncContextManager[Send]: ...

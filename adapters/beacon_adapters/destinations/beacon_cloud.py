@@ -19,7 +19,7 @@ from beacon_index.model import Lesson, UserError
 from beacon_index.model.text import digest
 from beacon_index.text.hidden import without_hidden
 
-CREATE, _REVIEW, _GET = (f"beacon_memory_candidate_{verb}" for verb in ("create", "review", "get"))
+_CREATE, _REVIEW, _GET = (f"beacon_memory_candidate_{verb}" for verb in ("create", "review", "get"))
 _CLOSED = ("rejected", "superseded")
 _OUTCOMES = {"approve": "approved", "reject": "rejected", "supersede": "superseded"}
 _NAMES = {
@@ -52,11 +52,7 @@ class _Remote(BaseModel, defer_build=True):
     filed: list[_Filed] = []
 
 
-async def to_cloud(tools: Tools, lesson: Lesson, ledger: Ledger) -> None:
-    await _Delivery(tools, await tools.schemas(), lesson, ledger).run()
-
-
-class _Delivery:
+class CloudDelivery:
     def __init__(
         self, tools: Tools, schemas: Mapping[str, Any], lesson: Lesson, ledger: Ledger
     ) -> None:
@@ -87,9 +83,9 @@ class _Delivery:
                 current, found = filed, candidate
         if current is None:
             # Beacon derives the id from the text, so a repeat after a lost reply files nothing.
-            found = await self._call(CREATE, proposal)
+            found = await self._call(_CREATE, proposal)
             if not isinstance(id_ := found.get("candidate_id") or found.get("id"), str):
-                raise PermanentError(f"{CREATE} gave no id; review the lesson in Beacon Cloud.")
+                raise PermanentError(f"{_CREATE} gave no id; review the lesson in Beacon Cloud.")
             _refuse_if_closed(found)
             self._remote.filed.append(current := _Filed(id=id_, fingerprint=fingerprint))
             self._keep()
@@ -130,7 +126,7 @@ class _Delivery:
 
     def _proposal(self) -> dict[str, Any]:
         lesson, content = self._lesson, self._lesson.content
-        when, properties = occasion(content), self._schema(CREATE).get("properties", {})
+        when, properties = occasion(content), self._schema(_CREATE).get("properties", {})
         applies = f"Applies: {when}\n" if when and "applicability" not in properties else ""
         # With the revision, a text that comes back after an undo is not taken for the closed one.
         body = f"{applies}{content.body}\n\nLesson: {lesson.memory_id}, revision {lesson.revision}"
@@ -141,7 +137,7 @@ class _Delivery:
             "repository": [without_hidden(lesson.project.id)],
         }
         essential = {"title": [content.title], "body": [body]}
-        return self._arguments(CREATE, essential, wanted, _origin(lesson))
+        return self._arguments(_CREATE, essential, wanted, _origin(lesson))
 
     def _verdict(self, candidate: str, verb: str, replacement: str = "") -> dict[str, Any]:
         essential = {"candidate": [candidate], "verdict": [verb, _OUTCOMES[verb]]}

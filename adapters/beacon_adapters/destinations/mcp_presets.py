@@ -4,7 +4,6 @@ from collections.abc import Awaitable, Callable
 from itertools import count
 from typing import Any, NamedTuple
 
-from beacon_adapters.destinations import beacon_cloud
 from beacon_adapters.destinations.base import Ledger
 from beacon_adapters.destinations.mcp_tools import ToolFailed, Tools, parsed
 from beacon_adapters.destinations.wording import record_text, statements
@@ -103,6 +102,12 @@ async def _listed_by_mem0(tools: Tools, filters: dict[str, Any]) -> dict[str, di
     return seen
 
 
+async def _to_cloud(tools: Tools, lesson: Lesson, _: Owner, ledger: Ledger) -> None:
+    from beacon_adapters.destinations.beacon_cloud import CloudDelivery
+
+    await CloudDelivery(tools, await tools.schemas(), lesson, ledger).run()
+
+
 class Preset(NamedTuple):
     address: dict[str, Any]
     settings: dict[str, Any]
@@ -122,7 +127,7 @@ PRESETS = {
     ),
     "beacon_cloud": Preset(
         {"url": "https://mcp.beacon.sh"},
-        {"tool": beacon_cloud.CREATE, "oauth": True},
-        lambda tools, lesson, _, ledger: beacon_cloud.to_cloud(tools, lesson, ledger),
+        {"tool": "beacon_memory_candidate_create", "oauth": True},
+        _to_cloud,
     ),
 }

@@ -33,7 +33,13 @@ _REMEDY = "check the AWS credentials and their policy"
 
 
 class AgentCoreMemory(HostedMemory):
-    """A memory resource of AWS Bedrock AgentCore."""
+    label = "AWS AgentCore Memory"
+    asked = {
+        "memory_id": "name-AbCdE12345, or its ARN",
+        "region": "us-east-1",
+        "namespace": "where your agents look; by default /beacon-tui",
+        "profile": "by default boto3's usual credentials",
+    }
 
     memory_id: Annotated[str, shaped(_MEMORY_ID, "give its id, as name-AbCdE12345, or its ARN")]
     region: Annotated[str, shaped(r"[a-z]+(-[a-z0-9]+)+", "write a region such as us-east-1")]

@@ -21,7 +21,13 @@ _HEADERS = {"anthropic-version": "2023-06-01", "anthropic-beta": "agent-memory-2
 
 
 class AnthropicMemory(KeyedMemory):
-    """A memory store of Anthropic's Managed Agents."""
+    label = "Anthropic memory store"
+    asked = {
+        "store_id": "memstore_…",
+        "folder": "by default /beacon-tui/",
+        "workspace_id": "for a key that spans workspaces",
+        "key_env": "the variable with the key; by default ANTHROPIC_API_KEY",
+    }
 
     store_id: Annotated[str, shaped(r"(?a)memstore_\w+", "give the store's id, as memstore_…")]
     folder: Annotated[

@@ -24,7 +24,13 @@ _FILING = ("pinned_repo", "folder_id", "is_enabled")
 
 
 class DevinKnowledge(KeyedMemory):
-    """An organisation's Knowledge at Devin."""
+    label = "Devin Knowledge"
+    asked = {
+        "org_id": "org-…",
+        "pinned_repo": "owner/repository, if its sessions should always read them",
+        "folder_id": "by default the root",
+        "key_env": "the variable with the key; by default DEVIN_TOKEN",
+    }
 
     org_id: Annotated[str, shaped(r"(?a)[\w-]+", "give the organisation's id, as org-…")]
     pinned_repo: Annotated[str, shaped(r"(\S+/\S+)?", "write it as owner/repository")] = ""

@@ -81,6 +81,11 @@ class Store(ABC):
 
 
 class HostedMemory(Destination):
+    label: ClassVar[str]
+    asked: ClassVar[Mapping[str, str]]
+    """The settings that a form offers, each with what to type there."""
+    notices_edits = True
+
     timeout: float = Field(default=30, gt=0)
 
     @abstractmethod
