@@ -6,7 +6,7 @@ from beacon_tui.ui.toast import toast
 if TYPE_CHECKING:
     from beacon_tui.ui.app import Workstation
 
-_NOTICE_SECONDS = 30
+_NOTICE_SECONDS = 12
 _LEAST_SESSIONS = 10
 """With fewer, the inbox tells the whole story at a glance."""
 

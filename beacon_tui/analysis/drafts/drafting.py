@@ -15,6 +15,7 @@ from beacon_tui.analysis.drafts.titles import PLACEHOLDER, TITLE_LENGTH, fitting
 from beacon_tui.analysis.failures.errors import error_line, is_telling
 from beacon_tui.analysis.failures.remedies import compare
 from beacon_tui.analysis.shell.commands import steps
+from beacon_tui.analysis.shell.parsing import assignment
 from beacon_tui.analysis.shell.portable import Portable
 
 _ERROR_LENGTH = 140
@@ -61,10 +62,12 @@ def draft_from_item(item: Item, successes: Successes) -> Content:
     tags = [*name.lower().split()[:2], "mcp" * (" " in name)]
     if part:
         tags = [part.program, _FAMILY_TAGS.get(part.family, ""), _TOPICS.get(best.trouble, "")]
+    # If it fails only under a variable, the lesson applies only then.
+    settings = [word for guard in guards[:1] for word in guard.having if assignment(word)]
     return Content(
         title=title,
         kind=advice.kind,
-        applicability=advice.when or f"before running {code(name)}",
+        applicability=advice.when or f"before running {code(' '.join([*settings, name]))}",
         body="\n".join(filter(None, body)),
         tags=_tags(tags, trace),
         personal=item.is_of_the_machine,

@@ -146,7 +146,7 @@ _CHOOSES_TOOL = _cue(
 _GIVES_REASON = _cue(r"\b(?:because|since|otherwise|so that|must)\b| [—–] ")
 _JUST_THIS_ONCE = _cue(
     r"\b(?:for now|this time|right now|yet|today|this (?:one|branch|pr|case|file|test|function))\b",
-    r"\b(?:line \d|let'?s see)|\buse (?:that|this|it|the (?:first|second|other))\b",
+    r"\b(?:line \d|let'?s (?:see|say))|\buse (?:that|this|it|the (?:first|second|other))\b",
 )
 
 BOILERPLATE = (

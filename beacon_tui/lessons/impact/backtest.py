@@ -99,6 +99,8 @@ class Backtester:
         errors = {symptom(line) for failure in known for line in failure.error_lines[:1]}
         # We can say that a fix differs from the advice only if we recognised the advice once.
         can_tell = any(id(failure) in advised for failure in known)
+        # A command that the advice has fixed, failing with the lesson's error, is its own failure.
+        goals = {failure.goal for failure in own if id(failure) in advised}
 
         def result(match: Match) -> Result:
             failure = match.failure
@@ -107,6 +109,8 @@ class Backtester:
                     return "unseen"
                 return "missed" if is_telling(failure.error) else "unquotable"
             if (failure.event_id in cited and not can_tell) or id(failure) in advised:
+                return "matched"
+            if match.covered and failure.goal in goals:
                 return "matched"
             shown = map(symptom, failure.lines)
             if errors and not match.covered and errors.isdisjoint(shown):
