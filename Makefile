@@ -6,7 +6,7 @@ PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c const
 # Without cached bytecode, every start of the command compiles it again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: run demo test test-deep lint snapshots picture docs
+.PHONY: run demo test test-deep trial-fleet lint snapshots picture docs
 
 run: .venv/installed
 	@$(BIN)/beacon-tui $(ARGS)
@@ -19,6 +19,9 @@ test: .venv/installed-dev
 
 test-deep: .venv/installed-dev
 	TEST_DEPTH=$(DEPTH) $(BIN)/pytest -m property $(ARGS)
+
+trial-fleet: .venv/installed-dev
+	$(BIN)/python -m trials.fleet
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

@@ -34,6 +34,8 @@ class Places:
     """Files and folders to read instead of the home directory."""
     scratch: Path | None = None
     """Where their history goes, so that the user's own is left alone."""
+    teammate: str = ""
+    """The machine that the opened session is from, if it came out of the shared index."""
 
     @property
     def history(self) -> Path:

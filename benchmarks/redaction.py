@@ -19,7 +19,7 @@ from pathlib import Path
 import zstandard
 
 from beacon_index.model.text import MASK
-from beacon_index.search.text import searchable
+from beacon_index.text.searchable import searchable
 from beacon_tui.ingest.ingestor import Ingestor
 from beacon_tui.workspace import Places, Workspace
 

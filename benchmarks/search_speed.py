@@ -18,7 +18,7 @@ from pathlib import Path
 from beacon_index.history import History
 from beacon_index.history.feed import Position, Written
 from beacon_index.search import SearchIndex
-from beacon_index.search.text import searchable
+from beacon_index.text.searchable import searchable
 
 SCREENFUL = 20
 PLAIN = (

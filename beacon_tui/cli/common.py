@@ -29,6 +29,10 @@ DryRun = Annotated[bool, typer.Option("--dry-run", help="Show what would be done
 TraceId = Annotated[str, typer.Argument(metavar="TRACE")]
 Page = Annotated[int, typer.Option(help="Which page, from 1.")]
 Query = Annotated[str, typer.Option("--query", "-q", help="Only those with all these words.")]
+Fleet = Annotated[bool, typer.Option("--fleet", help="Read everyone's, from the shared index.")]
+Machine = Annotated[
+    str, typer.Option(metavar="LABEL", help="With --fleet, the copy that this machine sent.")
+]
 
 
 @dataclass(frozen=True)
@@ -143,6 +147,19 @@ def offer_again(workspace: "Workspace", answer: str | dict[str, Any], *changes: 
     if workspace.was_current and not (workspace.notices or has_plugins):
         moments = (*changes, *next_expiry(workspace))
         answers.offer(answer, min(moments, default=math.inf) / SECOND)
+
+
+def holding(context: typer.Context, trace_id: str, fleet: bool, machine: str) -> "Workspace":
+    """The user's own workspace or, for --fleet, a temporary one with just that session."""
+    if not fleet:
+        return caught_up(context)
+    from beacon_tui.sessions.fleet.index import shared_index
+    from beacon_tui.sessions.fleet.opening import teammate_workspace
+
+    own = open_workspace(context)
+    session = shared_index(own).session(trace_id, machine)
+    warn_of(session.remarks)
+    return context.with_resource(teammate_workspace(own.places, session))
 
 
 def gathered(workspace: "Workspace", directory: str | None = None) -> "Workspace":

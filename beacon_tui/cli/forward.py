@@ -31,6 +31,7 @@ if TYPE_CHECKING:
     from beacon_tui.workspace import Workspace
 
 app = group("Send events, verdicts and stops to a SIEM, a file or a shared index.")
+_PATIENCE_SECONDS = 10
 _NONE_YET = "No forwarder is set; `beacon-tui forward add` adds one."
 _METADATA = (
     "metadata only: times, ids, outcomes, token counts, and the names of the machine, user, "
@@ -63,11 +64,23 @@ def add(
     rotate_mb: Annotated[
         float | None, _text("SIZE", "For `file`: when to rotate, if not at 10 MiB.")
     ] = None,
+    machine: Annotated[
+        str | None, _text("NAME", "For `opensearch`: this machine's name, if not its host name.")
+    ] = None,
+    username: Annotated[
+        str | None, _text("NAME", "For `opensearch`: log in, with the token as the password.")
+    ] = None,
+    ca_file: Annotated[
+        Path | None, _text("FILE", "For `opensearch`: a private authority's certificate.")
+    ] = None,
     name: Annotated[str, typer.Option(help="What to call it, if not its kind.")] = "",
     content: Annotated[
         bool, typer.Option("--content", help="Send redacted text too, not only metadata.")
     ] = False,
     history: Annotated[bool, typer.Option("--history", help="Send the past too.")] = False,
+    and_run: Annotated[
+        bool, typer.Option("--run", help="Then send, as `forward run` does. It can be repeated.")
+    ] = False,
     dry_run: DryRun = False,
     yes: Yes = False,
     as_json: AsJson = False,
@@ -80,12 +93,16 @@ def add(
 
     kind = kind.lower()
     # Every parameter but these is a field of the forwarder.
-    own = ("kind", "name", "history", "dry_run", "yes", "as_json")
+    own = ("kind", "name", "history", "and_run", "dry_run", "yes", "as_json")
     given = {key: x for key, x in context.params.items() if key not in own and x not in (None, ())}
     forwarder = _validated(kind, given)
     if not re.fullmatch(r"\w[\w.-]{0,39}", name := name or kind):
         raise UserError("Give --name up to 40 letters, digits, dots and dashes.")
     workspace = open_workspace(context)
+    and_run &= not dry_run
+    if and_run and any((x.name, x.forwarder) == (name, forwarder) for x in _routes(workspace)):
+        _send(workspace, name, as_json=as_json)
+        return
     _check_is_new(workspace, name, forwarder)
     cautions = _cautions(forwarder)
     if not Ingestor(workspace).wait_until_current():
@@ -103,7 +120,9 @@ def add(
         confirm("Forward this?", yes=yes, as_json=as_json)
         with _opened(workspace) as forwarding:
             forwarding.add(name, kind, forwarder, with_history=history)
-    if as_json:
+    if and_run:
+        _send(workspace, name, as_json=as_json)
+    elif as_json:
         about = {"name": name, "kind": kind, "target": forwarder.target, "content": content}
         print_json({**about, "history": history, "example": example, "dry_run": dry_run})
     elif not dry_run:
@@ -116,16 +135,26 @@ def run(
     name: Annotated[str, typer.Argument(metavar="[NAME]", help="Only this forwarder.")] = "",
     wait: Annotated[
         float, typer.Option(min=0, metavar="SECONDS", help="Give up if nothing moves for so long.")
-    ] = 10,
+    ] = _PATIENCE_SECONDS,
     refused: Annotated[
         bool, typer.Option("--refused", help="Also send what was set aside.")
     ] = False,
     as_json: AsJson = False,
 ) -> None:
     """Read what is new and send what is due. Exits 0 when nothing is left."""
+    _send(open_workspace(context), name, wait, refused=refused, as_json=as_json)
+
+
+def _send(
+    workspace: "Workspace",
+    name: str,
+    wait: float = _PATIENCE_SECONDS,
+    *,
+    refused: bool = False,
+    as_json: bool,
+) -> None:
     from beacon_tui.ingest.ingestor import Ingestor
 
-    workspace = open_workspace(context)
     routes = [_named(workspace, name)] if name else _routes(workspace)
     found, is_current = [], True
     if routes:

@@ -13,9 +13,10 @@ from beacon_adapters.sources.kit.source import Busy, Reading
 from beacon_index.history import pack
 from beacon_index.history.parcels import Parcel
 from beacon_index.model import Cursor, Event, Fact, Note, Result, SessionRead, clip
-from beacon_index.search.schema import PreparedTexts, search_text
+from beacon_index.search.schema import PreparedTexts
 from beacon_index.text.characters import readable
 from beacon_index.text.diffs import mended
+from beacon_index.text.searchable import search_text
 from beacon_tui.ingest.findings import Arrival, EarlyAnalysis, analyse_early
 from beacon_tui.ingest.tasks import Task
 from beacon_tui.redaction import Redactor

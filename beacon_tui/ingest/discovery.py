@@ -38,7 +38,7 @@ class Discovery:
     def __init__(self, workspace: Workspace) -> None:
         self.sources = all_sources()
         self.homes: list[tuple[Home, str]] = []
-        self.named = [(path, "") for path in workspace.places.opened]
+        self.named = [(path, workspace.places.teammate) for path in workspace.places.opened]
         if not self.named:
             machines = workspace.settings.machines
             self.homes = [(workspace.places.home, "")]

@@ -178,7 +178,8 @@ class Ingestor:
         feed, revision = self._history.feed, self._history.revision
         if (since := feed.cursor(_EVIDENCE).revision) == revision:
             return
-        if self.workspace.lessons.count("approved"):
+        # Agents can read a lesson's evidence, and nobody has reviewed a teammate's text.
+        if self.workspace.lessons.count("approved") and not self.workspace.places.teammate:
             from beacon_tui.lessons.review.queue import join_occurrences
 
             join_occurrences(self.workspace, self._history.changed_traces(since))

@@ -52,16 +52,16 @@ def load_session(workspace: Workspace, trace_id: str) -> SharedSession:
     history, redactor = workspace.history, workspace.redactor
     trace = history.trace(trace_id)
     stored = history.events(trace.id)
-    events = [_redacted_event(event, redactor) for event in stored]
+    events = [redacted_event(event, redactor) for event in stored]
     findings = history.failures(trace.id, kinds=None)
     if events != stored:
         # A finding quotes shortened lines, and no pattern knows half of a secret.
         links = {found.event_id: found.fix_event_id for found in findings if found.by_hand}
         findings = find_failures(trace.id, [e for e in events if e.type in EVENT_TYPES_READ], links)
-    return SharedSession(_redacted(trace, redactor), events, findings)
+    return SharedSession(redacted(trace, redactor), events, findings)
 
 
-def _redacted(model: M, redactor: Redactor) -> M:
+def redacted(model: M, redactor: Redactor) -> M:
     fields = model.model_dump(exclude=set(_NOT_TEXT), exclude_defaults=True)
     changed = {
         name: safe for name, value in fields.items() if (safe := redactor.value(value)) != value
@@ -69,8 +69,8 @@ def _redacted(model: M, redactor: Redactor) -> M:
     return model.model_validate(model.model_dump() | changed) if changed else model
 
 
-def _redacted_event(event: Event, redactor: Redactor) -> Event:
-    safe = _redacted(event, redactor)
+def redacted_event(event: Event, redactor: Redactor) -> Event:
+    safe = redacted(event, redactor)
     safe.redacted |= safe is not event
     if safe.diff != event.diff:
         safe.diff = mended(safe.diff, safe.path)

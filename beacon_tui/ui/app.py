@@ -32,6 +32,7 @@ from beacon_tui.ui.type_ahead import TypeAhead
 from beacon_tui.workspace import Workspace
 
 if TYPE_CHECKING:
+    from beacon_tui.ui.screens.sessions.fleet import Visit
     from beacon_tui.ui.screens.sessions.traces import TracesScreen
 
 _ANYWHERE = ("quit", "help", "command_palette", "focus_next", "focus_previous")
@@ -85,6 +86,7 @@ class Workstation(App[str]):
         bind("lessons", "4", "lessons", "view('lessons')"),
         bind("digest", "5", "digest", "view('digest')"),
         bind("search", "/", "search all sessions"),
+        bind("fleet", "@", "search everyone's sessions, in the shared index"),
         bind("undo", "u", "undo the last verdict"),
         bind("new-lesson", "n,ctrl+n", "write a new lesson"),
         bind("status", "!", "doctor: sources and exports"),
@@ -98,13 +100,21 @@ class Workstation(App[str]):
     ]
 
     def __init__(
-        self, workspace: Workspace, *, demo: bool = False, opening: Opening | None = None
+        self,
+        workspace: Workspace,
+        *,
+        demo: bool = False,
+        opening: Opening | None = None,
+        visiting: "Visit | None" = None,
     ) -> None:
         """`opening` makes a screen to start on, above the first view."""
         # Textual turns colours into greys, unless it is told to leave them to the terminal.
         super().__init__(ansi_color=True if "NO_COLOR" in os.environ else None)
         places, settings = workspace.places, workspace.settings
-        self._opening = opening
+        self._opening, self._visiting = opening, visiting
+        self.was_hung_up = False
+        self.visit: Visit | None = None
+        """A teammate's session, to be shown by another workstation once this one has ended."""
         self._type_ahead = TypeAhead(self, super().on_event)
         try:
             self.own_keys = keymap.checked(settings.keys)
@@ -168,7 +178,7 @@ class Workstation(App[str]):
     def on_mount(self) -> None:
         self.state.start()
         if os.name == "posix" and not self.is_headless:
-            on_hang_up(partial(asyncio.get_running_loop().call_soon_threadsafe, self.exit))
+            on_hang_up(partial(asyncio.get_running_loop().call_soon_threadsafe, self._hang_up))
         if self.own_keys:
             self._bind_keys(self.screen)
             self.screen_change_signal.subscribe(self, self._bind_keys, immediate=True)
@@ -183,8 +193,20 @@ class Workstation(App[str]):
         view = "traces" if self.state.workspace.places.opened else self._last.view
         if view != self.DEFAULT_MODE and view in self.MODES:
             self.call_later(self.action_view, view)
+        if self._visiting:
+            self.call_later(self._show_visit, self._visiting)
         if opening := self._opening:
             self.call_later(lambda: self.push_screen(opening()))
+
+    async def _show_visit(self, visit: "Visit") -> None:
+        trace, _, remarks = visit.session
+        await self.open_event(trace.id, visit.event_id)
+        back = f"{keymap.key_name(self.own_keys, 'quit', type(self))} leads back."
+        toast(self, " ".join([*remarks, back]), f"From {trace.machine}", seconds=8)
+
+    def _hang_up(self) -> None:
+        self.was_hung_up, self.visit = True, None
+        self.exit()
 
     def _bind_keys(self, screen: Screen[Any]) -> None:
         self.set_keymap(keymap.keymap_for(self.own_keys, type(self), type(screen)))
@@ -234,6 +256,14 @@ class Workstation(App[str]):
         from beacon_tui.ui.screens.sessions.search import SearchScreen
 
         await self.push_screen(SearchScreen())
+
+    async def action_fleet(self) -> None:
+        from beacon_tui.ui.screens.sessions.fleet import FleetScreen
+
+        if self._visiting:
+            self.exit()
+        else:
+            await self.push_screen(FleetScreen())
 
     def action_new_lesson(self) -> None:
         from beacon_tui.ui.screens.inbox.new_lesson import write_lesson
@@ -324,8 +354,19 @@ def run_workstation(
     if os.environ.get("NO_COLOR") == "":
         del os.environ["NO_COLOR"]  # By that convention, empty is unset; Textual takes it as set.
     app = Workstation(workspace, demo=demo, opening=opening)
-    result = app.run()
-    if verdicts := app.state.verdicts():
+    first_decision, result = workspace.lessons.revision, app.run()
+    while (visit := app.visit) and not app.return_code:
+        from beacon_tui.sessions.fleet.opening import teammate_workspace
+        from beacon_tui.ui.screens.sessions.fleet import FleetScreen
+
+        # Every view reads the app's one workspace, so a teammate's session gets an app of its own.
+        with teammate_workspace(workspace.places, visit.session) as theirs:
+            app = Workstation(theirs, visiting=visit)
+            app.run()
+        if not (app.return_code or app.was_hung_up):
+            app = Workstation(workspace, demo=demo, opening=partial(FleetScreen, visit.query))
+            result = app.run()
+    if verdicts := workspace.lessons.standing_since(first_decision):
         print(f"This review: {tally(verdicts)}.")
     if app.return_code:
         raise SystemExit(app.return_code)

@@ -29,6 +29,7 @@ _RESERVED["shift+tab"] = "the previous pane"
 _GIVE_WAY = {
     "alternatives",
     "evidence",
+    "fleet",
     "new-lesson",
     "approve-unguarded",
     "merge-causes",

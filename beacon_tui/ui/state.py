@@ -78,6 +78,8 @@ class State:
         self._app = app
         self.reads = BackgroundReads(app)
         jobs = [job for job in scheduler.JOBS if not (demo and job is scheduler.Gather)]
+        if workspace.places.teammate:  # The other jobs would act on a history that is not ours.
+            jobs = [scheduler.Ingest]
         self._scheduler = scheduler.Scheduler(workspace, self._post, jobs)
         self._ingest = scheduler.IngestNews(self.status)
         self._overview_due: Timer | None = None

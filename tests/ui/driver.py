@@ -100,9 +100,9 @@ class User:
 
 
 @asynccontextmanager
-async def workstation(workspace, size=WIDE, notifications=True):
+async def workstation(workspace, size=WIDE, notifications=True, **options):
     """The app, once it has read the sources."""
-    app = Workstation(workspace)
+    app = Workstation(workspace, **options)
     app.animation_level = "none"
     async with app.run_test(size=size, notifications=notifications) as pilot:
         user = User(pilot)

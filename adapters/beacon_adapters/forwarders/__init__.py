@@ -12,6 +12,7 @@ KINDS = {
     "otlp": "otlp.Otlp",
     "http": "posting.JsonLines",
     "file": "file.RotatedFile",
+    "opensearch": "opensearch.forwarder.OpenSearch",
 }
 
 

@@ -23,12 +23,16 @@ class Record(NamedTuple):
     trace: Trace | None = None
     event: Event | None = None
     """With `trace`, set for an event of a session."""
+    place: tuple[int, int, int] = (0, 0, 0)
+    """For a mirror: what orders the event in its session."""
 
 
 class Session(NamedTuple):
     """A session's summary. It comes before its events, in each batch that has any."""
 
     trace: Trace
+    errors: Sequence[str] = ()
+    """The error lines of its failures, if content is allowed."""
 
     @property
     def id(self) -> str:

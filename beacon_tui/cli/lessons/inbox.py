@@ -25,10 +25,14 @@ def inbox(
     since: Annotated[datetime | None, typer.Option(formats=_DAY, help="From this day on.")] = None,
     project: Annotated[str, typer.Option(help="A project's directory, id or name.")] = "",
     harness: Annotated[str, typer.Option(help="Only what this harness met.")] = "",
+    fleet: Annotated[
+        bool, typer.Option("--fleet", help="Count the other machines that met each error.")
+    ] = False,
     as_json: AsJson = False,
 ) -> None:
     """List what waits for review, best first."""
     from beacon_adapters.sources.beacon.names import harness_name
+    from beacon_index.model.text import counted
     from beacon_tui.lessons.retrieval.documents import content_document
     from beacon_tui.lessons.review.causes import save_results
     from beacon_tui.lessons.review.changes import VERBS
@@ -56,20 +60,32 @@ def inbox(
         entry for entry in entries if wanted.admits(entry) and (everything or not entry.later)
     ]
     proposed = Rewordings(workspace).for_entry
+    elsewhere = _other_machines(workspace, entries) if fleet else {}
     if as_json:
         items = [_document(workspace, entry) for entry in entries]
         for item, words in zip(items, map(proposed, entries), strict=True):
             item |= {"agent_wording": content_document(words)} if words else {}
+            item |= {"other_machines": elsewhere.get(str(item["id"]), 0)} if fleet else {}
         save_results(workspace)
         print(text := json.dumps({"items": items}, indent=2))
-        offer_again(workspace, text, *changes)
+        if not fleet:  # The shared index changes unseen.
+            offer_again(workspace, text, *changes)
         return
     for entry in entries:
         verb = f"{VERBS[entry.upkeep.kind]}: " if entry.upkeep else ""
         reason = entry.reason + "; an agent proposes other wording" * bool(proposed(entry))
+        if count := elsewhere.get(entry.id):
+            reason += f"; also on {counted(count, 'other machine')}"
         print_row(entry.id, entry.project.name, verb + entry.content.title, reason)
     if not entries:
         warn("Nothing is waiting for review.")
+
+
+def _other_machines(workspace: "Workspace", entries: list["Entry"]) -> dict[str, int]:
+    from beacon_tui.sessions.fleet.index import shared_index
+
+    index = shared_index(workspace)
+    return {entry.id: index.other_machines(entry.item.errors) for entry in entries if entry.item}
 
 
 def _document(workspace: "Workspace", entry: "Entry") -> dict[str, object]:

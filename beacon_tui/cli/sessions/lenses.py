@@ -3,7 +3,15 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from beacon_tui.cli.common import AsJson, BeaconCommand, caught_up, print_block, print_json
+from beacon_tui.cli.common import (
+    AsJson,
+    BeaconCommand,
+    Fleet,
+    Machine,
+    holding,
+    print_block,
+    print_json,
+)
 
 if TYPE_CHECKING:
     from beacon_tui.analysis.lenses.shape import Lens
@@ -19,13 +27,15 @@ def lens(
     ],
     trace_id: Annotated[str, typer.Argument(metavar="TRACE")],
     diff: Annotated[bool, typer.Option("--diff", help="Also print each file's diff.")] = False,
+    fleet: Fleet = False,
+    machine: Machine = "",
     as_json: AsJson = False,
 ) -> None:
     """Show what a session changed, cost, risked, was allowed or called."""
     from beacon_tui.analysis.lenses import lens_named
     from beacon_tui.analysis.lenses.shape import LensInput
 
-    look, workspace = lens_named(name), caught_up(context)
+    look, workspace = lens_named(name), holding(context, trace_id, fleet, machine)
     trace = workspace.history.trace(trace_id)
     events = workspace.history.events(trace.id)
     found = look(LensInput(trace, events, workspace.settings.prices))

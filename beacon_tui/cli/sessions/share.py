@@ -8,10 +8,12 @@ import typer
 
 from beacon_tui.cli.common import (
     DryRun,
+    Fleet,
+    Machine,
     TraceId,
     Yes,
-    caught_up,
     confirm,
+    holding,
     print_block,
     print_json,
     warn,
@@ -32,12 +34,14 @@ def export(
     output: Annotated[
         Path | None, typer.Option("--output", "-o", metavar="FILE", help="By default, stdout.")
     ] = None,
+    fleet: Fleet = False,
+    machine: Machine = "",
 ) -> None:
     """Write one session, redacted, as Markdown, an HTML page, or JSON Lines for `open`."""
     from beacon_tui.sessions.export import choose_format, render, save
 
     form = choose_format(form, output)
-    workspace = caught_up(context)
+    workspace = holding(context, trace_id, fleet, machine)
     if output and str(output) != "-":
         warn(f"Wrote {save(workspace, trace_id, form, output)}.")
     else:
@@ -51,6 +55,8 @@ def resume(
         str | None,
         typer.Option(metavar="HARNESS", help="Start this harness from a hand-off brief."),
     ] = None,
+    fleet: Fleet = False,
+    machine: Machine = "",
     yes: Yes = False,
     dry_run: DryRun = False,
     as_json: Annotated[bool, typer.Option("--json", help="Only show it, as JSON.")] = False,
@@ -58,7 +64,7 @@ def resume(
     """Continue a session in its own harness and directory, or hand it to another."""
     from beacon_tui.sessions.resume import plan, program_for, run
 
-    chosen = plan(caught_up(context), trace_id, to)
+    chosen = plan(holding(context, trace_id, fleet, machine), trace_id, to)
     if as_json:
         mode = "brief" if chosen.brief else "native"
         print_json(chosen._asdict() | {"mode": mode, "directory": str(chosen.directory)})

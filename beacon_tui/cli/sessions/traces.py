@@ -6,20 +6,26 @@ import typer
 from beacon_tui.cli.common import (
     AsJson,
     BeaconCommand,
+    Fleet,
+    Machine,
     Page,
     TraceId,
     caught_up,
     group,
+    holding,
+    open_workspace,
     print_block,
     print_json,
     print_row,
     warn,
+    warn_of,
 )
 from beacon_tui.limits import bounded
 
 if TYPE_CHECKING:
-    from beacon_index.model import Line
+    from beacon_index.model import Line, Trace
     from beacon_index.search.interface import Search, SessionPage
+    from beacon_tui.workspace import Workspace
 
 _LIMITS = 500, 2000  # The default and the maximum.
 app = group("List, search and show sessions.")
@@ -55,6 +61,7 @@ def list_traces(
     machine: Annotated[
         str, typer.Option(metavar="LABEL", help="Only this machine's; this one is local.")
     ] = "",
+    fleet: Fleet = False,
     as_json: AsJson = False,
 ) -> None:
     """List sessions, the most recently active first."""
@@ -63,11 +70,12 @@ def list_traces(
 
     limit, page = bounded(limit, *_LIMITS), max(page, 1)
     filters = present(state=state, visibility=visibility)
-    workspace = caught_up(context)
+    workspace = open_workspace(context) if fleet else caught_up(context)
     labels = ["local", *(one.label for one in workspace.settings.machines)]
-    if machine and machine.lower() not in map(str.lower, labels):
+    if machine and not fleet and machine.lower() not in map(str.lower, labels):
         warn(f"The settings have no machine {machine}; they have {', '.join(labels)}.")
-    matched = _sessions(workspace.search, query, limit, (page - 1) * limit, machine)
+    matched = _sessions(_index(workspace, fleet), query, limit, (page - 1) * limit, machine)
+    _note_metadata(matched.traces, fleet)
     if not filters.items() <= shapes.SHARING.items():
         matched = matched._replace(traces=[], total=0)
     shown = [shapes.summary(trace) for trace in matched.traces]
@@ -100,22 +108,26 @@ def search(
     ] = "trace",
     event_type: EventTypes = "",
     limit: Limit = 100,
+    fleet: Fleet = False,
     as_json: AsJson = False,
 ) -> None:
     """Search prompts, replies, commands, output, diffs and paths."""
     from beacon_tui.cli.sessions import shapes
 
-    limit, types, workspace = bounded(limit, *_LIMITS), _types(event_type), caught_up(context)
-    index = workspace.search
+    limit, types = bounded(limit, *_LIMITS), _types(event_type)
+    index = _index(open_workspace(context) if fleet else caught_up(context), fleet)
     rows: list[tuple[str, ...]]
     if result_level == "trace":
         matched = _sessions(index, pattern, limit)
         total, found = matched.total, [shapes.summary(trace) for trace in matched.traces]
+        traces = matched.traces
         rows = [(t["id"], t["harness"]["name"], t.get("title", "")) for t in found]
     else:
         hits, total, remarks, matcher, _ = index.page(pattern, limit=limit, types=types)
         for remark in remarks:
             warn(remark)
+        owners = index.traces_of(hits)
+        traces = list(filter(None, owners))
         found = [
             {
                 "trace": shapes.summary(trace),
@@ -123,15 +135,14 @@ def search(
                 "snippet": shapes.cut(matcher.snippet(hit.event), 240),
                 "score": round(hit.score, 3),
             }
-            for hit, trace, number in zip(
-                hits, index.traces_of(hits), index.numbers_of(hits), strict=True
-            )
+            for hit, trace, number in zip(hits, owners, index.numbers_of(hits), strict=True)
             if trace
         ]
         rows = [
             (m["trace"]["id"], f"#{m['event']['number']}", m["event"]["type"], m["snippet"])
             for m in found
         ]
+    _note_metadata(traces, fleet)
     if as_json:
         counts = {"total_matched": total, "returned": len(found), "limit": limit}
         filters = {"result_level": result_level} | (
@@ -140,8 +151,8 @@ def search(
         results = {f"{result_level}s": found, "result_level": result_level}
         print_json({**results, **counts, "filters": filters})
         return
-    for row in rows:
-        print_row(*row)
+    for row, trace in zip(rows, traces, strict=True):
+        print_row(*row, *[trace.machine] * fleet)
     if not rows:
         warn("Nothing matches.")
 
@@ -156,6 +167,8 @@ def show(
     around_event: Annotated[int, typer.Option(help="Centre on the event with this number.")] = 0,
     before: Annotated[int, typer.Option(help="Events before --around-event.")] = 3,
     after: Annotated[int, typer.Option(help="Events after --around-event.")] = 3,
+    fleet: Fleet = False,
+    machine: Machine = "",
     as_json: AsJson = False,
 ) -> None:
     """Show a session's events."""
@@ -164,7 +177,7 @@ def show(
     from beacon_tui.cli.sessions import shapes
     from beacon_tui.lessons.retrieval.documents import present
 
-    types, history = _types(event_type), caught_up(context).history
+    types, history = _types(event_type), holding(context, trace_id, fleet, machine).history
     trace = history.trace(trace_id)
     lines = history.lines(trace.id)
     numbers = [n for n, line in enumerate(lines, start=1) if not types or _is_of(line, types)]
@@ -193,7 +206,7 @@ def show(
             }
         )
         return
-    print_row(trace.id, trace.title)
+    print_row(trace.id, trace.title, *[trace.machine] * fleet)
     for made in commits:
         print_row("commit", made.sha, made.subject)
     for number, event in events:
@@ -243,6 +256,21 @@ def _types(given: str) -> list[str]:
 
 def _is_of(line: "Line", types: list[str]) -> bool:
     return line.type in types or (line.outcome == "failed" and "error" in types)
+
+
+def _index(workspace: "Workspace", fleet: bool) -> "Search":
+    if not fleet:
+        return workspace.search
+    from beacon_tui.sessions.fleet.index import shared_index
+
+    return shared_index(workspace)
+
+
+def _note_metadata(traces: "list[Trace]", fleet: bool) -> None:
+    if fleet:
+        from beacon_tui.sessions.fleet.index import metadata_only
+
+        warn_of(metadata_only(traces))
 
 
 def _sessions(

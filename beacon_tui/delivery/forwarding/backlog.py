@@ -40,6 +40,7 @@ class Batch:
     size: int = 0
     position: Position | None = None
     """Where the feed's cursor goes once the batch has arrived."""
+    summaries_position: Position | None = None
     done: list[str] = field(default_factory=list)
     sessions: set[str] = field(default_factory=set)
     removed_sessions: list[str] = field(default_factory=list)
@@ -114,12 +115,34 @@ class Backlog:
         while (batch := self._of_events(position)).position:
             position = batch.position
             yield batch
+        if self.forwarder.is_mirror:
+            yield from self._of_summaries()
         gone = sorted(self._gone_sessions()) if self.forwarder.is_mirror else []
         for start in range(0, len(gone), self.forwarder.batch_items):
             batch = Batch(removed_sessions=gone[start : start + self.forwarder.batch_items])
             for key in batch.removed_sessions:
                 self._add(batch, RemovedSession(key))
             yield batch
+
+    def _of_summaries(self) -> Iterator[Batch]:
+        """Of the sessions that a mirror holds. Joining two projects changes no event."""
+        history, batch = self._history, Batch()
+        since, end = history.feed.cursor(self._route.summaries_consumer), Position(history.revision)
+        if since == end:
+            return
+        held = self._store.ids("held", self._route)
+        for session in history.changed_traces(since.revision):
+            if session_key(session) in held and (source := self._find_source(session)):
+                self._add(batch, self._session(source.summary))
+            if self._is_full(batch):
+                yield batch
+                batch = Batch()
+        batch.summaries_position = end
+        yield batch
+
+    def _session(self, summary: Trace) -> Session:
+        failures = self._history.failures(summary.id, kinds=None) if self.forwarder.content else []
+        return Session(summary, [line for failure in failures for line in failure.lines])
 
     def _refused_batches(self) -> Iterator[Batch]:
         """What was set aside, as it is now. No cursor moves."""
@@ -165,11 +188,13 @@ class Backlog:
         source = self._source(change.trace_id)
         if source is None or self._is_past(event := change.event(), source):
             return
-        if is_mirror and (session := Session(source.summary)).id not in batch.sessions:
-            batch.sessions.add(session.id)
-            self._add(batch, session)
-        revision = change.position.revision
-        self._add(batch, self._envelopes.of_event(change.id, revision, source.summary, event))
+        if is_mirror and (key := session_key(source.summary.id)) not in batch.sessions:
+            batch.sessions.add(key)
+            self._add(batch, self._session(source.summary))
+        record = self._envelopes.of_event(
+            change.id, change.position.revision, source.summary, event
+        )
+        self._add(batch, record._replace(place=change.place()) if is_mirror else record)
 
     def _find_source(self, session: str) -> _Source | None:
         """The process that ingests may have started before an exclusion was set."""

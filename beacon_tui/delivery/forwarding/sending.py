@@ -61,6 +61,7 @@ class Forwarding:
     def remove(self, route: Route) -> None:
         self.store.remove(route)
         self._feed.drop(route.consumer)
+        self._feed.drop(route.summaries_consumer)
 
     def status(self, route: Route) -> Status:
         route = self.store.current(route) or route
@@ -187,6 +188,8 @@ class Forwarding:
             store.note_success(route, len(batch.lines) - len(refusals), self._workspace.clock())
         if batch.position:
             self._feed.advance(route.consumer, batch.position)
+        if batch.summaries_position:
+            self._feed.advance(route.summaries_consumer, batch.summaries_position)
 
     def _put_off(self, route: Route, error: Exception) -> None:
         asked = error.retry_after if isinstance(error, UnavailableError) else ""

@@ -65,6 +65,11 @@ class Route(NamedTuple):
     error: str = ""
 
     @property
+    def summaries_consumer(self) -> str:
+        """A mirror's second cursor, since a summary can change while no event does."""
+        return f"{self.consumer} summaries"
+
+    @property
     def forwarder(self) -> Forwarder:
         if self.kind not in KINDS:
             raise UserError(f"This version cannot forward to {self.kind}; upgrade beacon-tui.")

@@ -34,6 +34,7 @@ class Warnings(NamedTuple):
     guard_record: str = ""
     doubt: str = ""
     """The backtest's warning."""
+    other_machines: int = 0
 
 
 def row(entry: Entry, width: int, *, is_marked: bool) -> Text:
@@ -79,7 +80,7 @@ def card(
     """What happened comes before the lesson's text, so that a long text cannot hide it."""
     content, item = entry.content, entry.item
     cautions = _cautions(found)
-    happened = [*_happened(entry), *([("Seen", _seen(item))] if item else [])]
+    happened = [*_happened(entry), *([("Seen", _seen(item, found.other_machines))] if item else [])]
     origin = entry.reason.removesuffix(item.reason).rstrip("; ") if item else entry.reason
     if _awaits_confirmation(entry):
         cautions.insert(0, ("Confirm", draw.flat(origin, "warning")))
@@ -127,10 +128,11 @@ def _awaits_confirmation(entry: Entry) -> bool:
     return bool(entry.lesson and entry.lesson.awaits_confirmation)
 
 
-def _seen(item: Item) -> Text:
+def _seen(item: Item, other_machines: int) -> Text:
     seconds = 0 if item.best.is_the_users else item.cost[0]
     lost = f" · {duration(seconds * 1000)} lost" * (seconds >= 10)
-    return Text.assemble(item.seen.removeprefix("seen "), (lost, "muted"))
+    elsewhere = f" · also on {counted(other_machines, 'other machine')}" * bool(other_machines)
+    return Text.assemble(item.seen.removeprefix("seen "), (lost, "muted"), (elsewhere, "accent"))
 
 
 def _happened(entry: Entry) -> Iterator[_Part]:

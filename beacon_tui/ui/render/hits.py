@@ -7,7 +7,7 @@ from rich.text import Text
 
 from beacon_index.model import Event
 from beacon_index.search import Matcher
-from beacon_index.search.text import searchable
+from beacon_index.text.searchable import searchable
 from beacon_tui.ui.render import text as draw
 from beacon_tui.ui.render.events import event_in_full
 

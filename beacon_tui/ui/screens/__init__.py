@@ -7,4 +7,4 @@ def import_screens() -> None:
     from beacon_tui.ui.screens.digest import view as digest  # noqa: F401
     from beacon_tui.ui.screens.inbox import new_lesson, rewording  # noqa: F401
     from beacon_tui.ui.screens.lessons import view  # noqa: F401
-    from beacon_tui.ui.screens.sessions import live, past_failure, search  # noqa: F401
+    from beacon_tui.ui.screens.sessions import fleet, live, past_failure, search  # noqa: F401

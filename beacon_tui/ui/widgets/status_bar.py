@@ -94,6 +94,8 @@ class StatusBar(Pane, can_focus=False):
             parts.append(Text(f"exporting {owed}" if owed else "exported", "muted"))
         if state.is_demo:
             parts.append(Text("demo", "accent"))
+        if teammate := state.workspace.places.teammate:
+            parts.append(draw.flat(f"@{teammate}", "accent"))
         if progress := state.importing:
             done = _BAR * progress.done // progress.total
             bar = Text.assemble(("━" * done, "accent"), ("━" * (_BAR - done), "line"))

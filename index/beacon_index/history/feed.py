@@ -72,6 +72,12 @@ class Written:
             event.usage = usage_from(self._db.run(sql, row).fetchone())
         return event
 
+    def place(self) -> tuple[int, int, int]:
+        """A session's events are ordered by the first two, then by agent, then by the third."""
+        sql = "SELECT place, turn, position FROM events WHERE row = ?"
+        place, turn, position = self._db.run(sql, self.position.row).fetchone()
+        return place, turn, position
+
 
 class Feed:
     def __init__(self, db: Database) -> None:

@@ -74,11 +74,14 @@ class Trace(BaseModel):
     def is_from(self, machine: str) -> bool:
         return machine.lower() in {label.lower() or THIS_MACHINE for label in self.machines}
 
+    @property
+    def summary_text(self) -> str:
+        fields = (self.id, self.name, self.prompt, self.cwd, self.branch, self.project.id)
+        return "\n".join([*fields, *self.machines])
+
     def mentions(self, query: str) -> bool:
         """Whether each word of the query is somewhere in this summary."""
-        fields = (self.id, self.name, self.prompt, self.cwd, self.branch, self.project.id)
-        haystack = "\n".join([*fields, *self.machines])
-        return has_words(haystack, query)
+        return has_words(self.summary_text, query)
 
     def is_live(self, now: int) -> bool:
         return abs(now - self.updated_at) < LIVE_FOR

@@ -8,8 +8,9 @@ from tantivy import FieldType, Query, Searcher
 from beacon_index.history import History
 from beacon_index.model import Project
 from beacon_index.search.catalogue import Listed, listed
-from beacon_index.search.filters import has_part, plain_path
+from beacon_index.search.filters import has_part
 from beacon_index.search.schema import SCHEMA, any_of, every, one_of
+from beacon_index.text.searchable import plain_path
 
 
 class Embedded:

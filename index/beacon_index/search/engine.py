@@ -9,7 +9,7 @@ Q = TypeVar("Q")
 
 
 class Engine(Protocol[Q]):
-    """Builds queries of type `Q` over events. Tokens are as `text.words` cuts them."""
+    """Builds queries of type `Q` over events. Tokens are as `searchable.words` cuts them."""
 
     def phrase(self, tokens: Sequence[str]) -> Q: ...
 

@@ -107,11 +107,6 @@ class Filters(Generic[Q]):
         return (v for v in dict.fromkeys(values) if v and folded(v).startswith(typed))
 
 
-def plain_path(path: str) -> str:
-    """The form in which `file:` compares it."""
-    return folded(path).replace("\\", "/")
-
-
 def _meant(value: str, names: Iterable[str], fits: Callable[[str, str], bool]) -> set[str]:
     """The names that are the value, or else those that it is a part of."""
     known = set(names)

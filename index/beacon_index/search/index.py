@@ -24,12 +24,11 @@ from beacon_index.search.schema import (
     document,
     every,
     one_of,
-    search_text,
 )
 from beacon_index.search.syntax import Term
-from beacon_index.search.text import WORDS
 from beacon_index.sqlite import errors
 from beacon_index.text.characters import folded
+from beacon_index.text.searchable import WORDS, search_text
 
 _BOOKMARK_ROW = 0
 _WRITER_HEAP = 48_000_000

@@ -7,8 +7,8 @@ from functools import lru_cache
 
 from beacon_index.model import Event, one_line
 from beacon_index.search.syntax import parse
-from beacon_index.search.text import searchable, words
 from beacon_index.text.characters import FOLDABLE, folded
+from beacon_index.text.searchable import searchable, words
 
 _MOST_MARKED = 24
 _LEAD = 24

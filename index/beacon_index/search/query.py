@@ -8,7 +8,7 @@ from typing import Generic
 from beacon_index.search.engine import Engine, Q
 from beacon_index.search.filters import Filters
 from beacon_index.search.syntax import Term, parse
-from beacon_index.search.text import FLAG, words
+from beacon_index.text.searchable import FLAG, words
 
 _PASTE_TERMS = 6
 _PASTE_SHARE = 0.6

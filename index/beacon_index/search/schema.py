@@ -5,9 +5,7 @@ from collections.abc import Iterable, Sequence
 import tantivy
 from tantivy import Document, Occur, Query
 
-from beacon_index.model import Event
-from beacon_index.search.text import files, parts, searchable
-from beacon_index.text.characters import indexed
+from beacon_index.text.searchable import SearchText
 
 # Raise it when the schema or the words change: the index is then rebuilt.
 VERSION = 3
@@ -29,24 +27,8 @@ def _schema() -> tantivy.Schema:
 SCHEMA = _schema()
 
 
-SearchText = tuple[int, str, str, str, set[str]]
-"""An event's time, kinds, words, parts of words and files. A worker process can prepare it."""
 PreparedTexts = dict[tuple[str, int], SearchText]
 """By the event's id and checksum, so that one is never used for an event that has changed."""
-
-
-def search_text(event: Event) -> SearchText:
-    text = searchable(event)
-    kinds: list[str] = [event.type, event.outcome]
-    if event.outcome == "failed":
-        kinds.append("error")
-    elif event.type == "error":
-        kinds.append("failed")
-    if event.type == "file":
-        kinds.append("edit" if event.is_edit else "read")
-    if event.agent:
-        kinds.append("subagent")
-    return event.timestamp // 1000, " ".join(kinds), indexed(text), parts(text), files(event)
 
 
 def document(row: int, trace: int, text: SearchText) -> Document:

@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from beacon_index.search.text import words
+from beacon_index.text.searchable import words
 
 FILTERS = ("harness", "project", "file", "type", "is", "since", "until")
 _MOST_TERMS = 120

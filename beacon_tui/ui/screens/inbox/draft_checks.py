@@ -1,11 +1,13 @@
 """Finds the warnings about the draft under the inbox's cursor, off the main thread."""
 
+import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from beacon_index.model import Content
+from beacon_index.model import Content, UserError
+from beacon_tui.delivery.forwarding import is_set_up
 from beacon_tui.lessons.review.checks import near_duplicate
 from beacon_tui.lessons.review.queue import Entry
 from beacon_tui.lessons.review.rewording import Rewordings
@@ -14,6 +16,10 @@ from beacon_tui.ui.render.drafts import Warnings
 from beacon_tui.ui.screens.base import View
 from beacon_tui.workspace import Workspace
 
+if TYPE_CHECKING:
+    from beacon_tui.sessions.fleet.index import SharedIndex
+
+_COUNTS_KEPT_SECONDS, _PATIENCE_SECONDS = 300, 3
 _PAUSE_SECONDS = 0.12
 """Longer than a held key takes to repeat, so that no slow check competes with a moving cursor."""
 _Check = Callable[[Workspace, Entry], dict[str, Any]]
@@ -34,6 +40,7 @@ class DraftChecks:
         """`changed` gets the id of an entry that has new warnings."""
         self._view, self._changed = view, changed
         self._known: dict[str, _Known] = {}
+        self._elsewhere = _OtherMachines()
 
     def warnings(self, entry: Entry) -> Warnings:
         return self._about(entry).warnings
@@ -44,6 +51,8 @@ class DraftChecks:
         for check in (_of_the_guard, _backtest) if state.overview.role != "importing" else ():
             if self._about(entry).revisions.get(check) != state.workspace.history.revision:
                 self._run(entry, check, _PAUSE_SECONDS * after_a_pause)
+        if entry.item and is_set_up(state.workspace.places):
+            self._run(entry, self._elsewhere.count, _PAUSE_SECONDS * after_a_pause)
 
     def _about(self, entry: Entry) -> _Known:
         known = self._known.get(entry.id)
@@ -64,6 +73,30 @@ class DraftChecks:
         # Approval says what is wrong with a draft that cannot be checked.
         read = partial(check, workspace, entry)
         self._view.load(check.__name__, read, keep, refused=lambda _: keep({}), after=after)
+
+
+class _OtherMachines:
+    """Asks the shared index about each error once in a while, and leaves a failing one alone."""
+
+    def __init__(self) -> None:
+        self._since = time.monotonic()
+        self._counts: dict[tuple[str, ...], int] = {}
+        self._index: SharedIndex | None = None
+        self._has_failed = False
+
+    def count(self, workspace: Workspace, entry: Entry) -> dict[str, Any]:
+        from beacon_tui.sessions.fleet.index import shared_index
+
+        if time.monotonic() - self._since > _COUNTS_KEPT_SECONDS:
+            self._since, self._counts, self._has_failed = time.monotonic(), {}, False
+        errors = tuple(entry.item.errors if entry.item else ())
+        if errors not in self._counts and not self._has_failed:
+            try:
+                self._index = self._index or shared_index(workspace, _PATIENCE_SECONDS)
+                self._counts[errors] = self._index.other_machines(errors)
+            except UserError:  # The forwarder reports what is wrong with the server.
+                self._has_failed = True
+        return {"other_machines": self._counts.get(errors, 0)}
 
 
 def _against_the_lessons(workspace: Workspace, entry: Entry) -> dict[str, Any]:

@@ -1,3 +1,4 @@
+from functools import partial
 from typing import NamedTuple
 
 from rich.text import Text
@@ -8,7 +9,7 @@ from textual.suggester import SuggestionReady
 from textual.widgets import Input
 
 from beacon_index.model import Event, Trace
-from beacon_index.search import Completion, ResultPage
+from beacon_index.search import Completion, ResultPage, Search
 from beacon_index.text.visible import visible
 from beacon_tui.ui.keys import bind
 from beacon_tui.ui.render import text as draw
@@ -30,16 +31,23 @@ class Found(NamedTuple):
 
     @property
     def key(self) -> str:
-        return f"{self.trace.id} {self.event.id}"
+        return f"{self.trace.machine} {self.trace.id} {self.event.id}"
 
 
-class _Answer(NamedTuple):
+class Answer(NamedTuple):
     query: str = ""
     page: ResultPage = ResultPage([])
     found: list[Found] = []
     completions: list[Completion] = []
     reached: int = 0
     """How many hits have been asked for."""
+
+    def extended(
+        self, page: ResultPage, more: list[Found], completions: list[Completion], count: int
+    ) -> "Answer":
+        # The index may have grown between two pages.
+        found = list({one.key: one for one in self.found + more}.values())
+        return Answer(self.query, page, found, completions, self.reached + count)
 
 
 class _QueryField(Input):
@@ -54,6 +62,8 @@ class SearchScreen(Finder[None]):
         "A minus also turns a filter round, and commas give alternatives: -type:read,tool. "
         "Filters without words list the newest first."
     )
+    FIELD = "Search", "Search everything"
+    PAUSE_SECONDS = 0.0
     BINDINGS = [
         bind("open", "enter", "open at the event", "choose", footer=True, priority=True),
         bind(
@@ -67,18 +77,22 @@ class SearchScreen(Finder[None]):
 
     def __init__(self) -> None:
         rows = Rows(lambda found: found.key, self._draw_hit, id="hits")
-        field = _QueryField(placeholder="Search everything", select_on_focus=False)
-        super().__init__("Search", rows, field)
+        title, placeholder = self.FIELD
+        super().__init__(title, rows, _QueryField(placeholder=placeholder, select_on_focus=False))
         self._hint = Note(id="hint")
-        self._shown = _Answer()
+        self.shown = Answer()
         self._open_when_shown = False
+
+    @property
+    def index(self) -> Search:
+        return self.state.search
 
     def below_field(self) -> ComposeResult:
         yield self._hint
 
     def on_mount(self) -> None:
         self.rows.set_row_height(2)
-        self._show(self._shown)
+        self._show(self.shown)
         self.watch(self.rows, "scroll_y", self._read_more, init=False)
         self.state.progressed.subscribe(self, self._indexed)
 
@@ -86,14 +100,20 @@ class SearchScreen(Finder[None]):
         self.call_after_refresh(self._read_more)
 
     def action_choose(self) -> None:
-        self._open_when_shown = self.field.value != self._shown.query
+        self._open_when_shown = self.field.value != self.shown.query
         if self.is_active and not self._open_when_shown and (found := self.rows.current):
-            self.dismiss()
-            self.app.call_later(self.workstation.open_event, found.trace.id, found.event.id)
+            self.open(found)
+
+    def open(self, found: Found) -> None:
+        self.dismiss()
+        self.app.call_later(self.workstation.open_event, found.trace.id, found.event.id)
 
     def action_complete(self) -> None:
         # Asked afresh, since the key may come before the answer to the last letter.
-        if self.field.has_focus and (offered := self.state.search.completions(self.field.value)):
+        self.complete(self.index.completions(self.field.value))
+
+    def complete(self, offered: list[Completion]) -> None:
+        if self.field.has_focus and offered:
             self.field.value = offered[0].query
             self.field.cursor_position = len(offered[0].query)
         else:
@@ -101,58 +121,63 @@ class SearchScreen(Finder[None]):
 
     @on(Input.Changed)
     def _search(self) -> None:
-        self._read(_Answer(self.field.value))
+        self.read(Answer(self.field.value))
 
     def _indexed(self, _: None) -> None:
-        if self.field.value and not self._shown.found:
+        if self.field.value and not self.shown.found:
             self._search()
 
     def _read_more(self) -> None:
         """Hits are read a screenful at a time, as the list is scrolled."""
-        shown, rows = self._shown, self.rows
+        shown, rows = self.shown, self.rows
         last_seen = max(rows.index, (rows.scroll_offset.y + rows.size.height) // rows.row_height)
         is_current = shown.query == self.field.value
         if is_current and last_seen + 2 > len(shown.found) and shown.reached < shown.page.total:
-            self._read(shown)
+            self.read(shown)
 
-    def _read(self, so_far: _Answer) -> None:
-        search, workspace, query = self.state.search, self.state.workspace, so_far.query
+    def read(self, so_far: Answer) -> None:
         count = self.rows.size.height // self.rows.row_height + _SPARE_HITS
+        read = partial(self.answer, so_far, count)
+        self.load("search", read, self._show, refused=self._refused, after=self.PAUSE_SECONDS)
 
-        def read() -> _Answer:
-            page = search.page(query, limit=count, offset=so_far.reached, now=workspace.clock())
-            traces = {t: workspace.history.find_trace(t) for t in {h.trace_id for h in page.hits}}
-            more = [
-                Found(trace, hit.event, page.matcher.snippet(hit.event))
-                for hit in page.hits
-                if (trace := traces[hit.trace_id])
-            ]
-            # The index may have grown between two pages.
-            found = list({one.key: one for one in so_far.found + more}.values())
-            return _Answer(query, page, found, search.completions(query), so_far.reached + count)
+    def answer(self, so_far: Answer, count: int) -> Answer:
+        """Runs off the main thread."""
+        index, query, now = self.index, so_far.query, self.state.workspace.clock()
+        page = index.page(query, limit=count, offset=so_far.reached, now=now)
+        more = [
+            Found(trace, hit.event, page.matcher.snippet(hit.event))
+            for hit, trace in zip(page.hits, index.traces_of(page.hits), strict=True)
+            if trace
+        ]
+        return so_far.extended(page, more, index.completions(query), count)
 
-        self.load("search", read, self._show)
+    def when_empty(self, answer: Answer) -> str:
+        if not answer.query.strip():
+            return _INVITATION
+        if self.state.importing:
+            return "Nothing yet; still indexing."
+        if answer.completions and answer.query.endswith(":") and " " not in answer.query:
+            return "Give the filter a value."
+        return "No matches."
+
+    def _refused(self, message: str) -> None:
+        self._show(Answer(self.field.value))
+        self.rows.placeholder = message
+        self.rows.fill([])
 
     @on(Rows.Highlighted)
     def _preview(self) -> None:
         self._read_more()
         found: Found | None = self.rows.current
         self.preview.label(found.trace.title if found else "Event")
-        matcher = self._shown.page.matcher
+        matcher = self.shown.page.matcher
         shown = around_match(found.event, matcher, found.trace.cwd) if found else ""
-        self.preview.show(shown, found and (found.key, self._shown.query))
+        self.preview.show(shown, found and (found.key, self.shown.query))
 
-    def _show(self, answer: _Answer) -> None:
-        is_more, self._shown = answer.query == self._shown.query, answer
+    def _show(self, answer: Answer) -> None:
+        is_more, self.shown = answer.query == self.shown.query, answer
         rows, page = self.rows, answer.page
-        if not answer.query.strip():
-            rows.placeholder = _INVITATION
-        elif self.state.importing:
-            rows.placeholder = "Nothing yet; still indexing."
-        elif answer.completions and answer.query.endswith(":") and " " not in answer.query:
-            rows.placeholder = "Give the filter a value."
-        else:
-            rows.placeholder = "No matches."
+        rows.placeholder = self.when_empty(answer)
         order = "best first" if page.is_ranked else "newest first"
         rows.label(f"Hits {page.total:,}", order if page.total > 1 else "")
         rows.fill(answer.found, keep=is_more)
@@ -160,7 +185,7 @@ class SearchScreen(Finder[None]):
         if self._open_when_shown:
             self.action_choose()
 
-    def _advise(self, answer: _Answer) -> None:
+    def _advise(self, answer: Answer) -> None:
         hint = Text(_GRAMMAR, "muted")
         if answer.completions:
             first, *others = answer.completions
@@ -177,8 +202,9 @@ class SearchScreen(Finder[None]):
 
     def _draw_hit(self, found: Found, width: int, _: int) -> list[Text]:
         trace, event, now = found.trace, found.event, self.state.workspace.clock()
-        text = marked(draw.flat(found.snippet), self._shown.page.matcher)
-        about = f"{draw.harness(trace.harness)} · {trace.project.name} · {trace.title}"
+        text = marked(draw.flat(found.snippet), self.shown.page.matcher)
+        project = trace.project.name + f" @{trace.machine}" * bool(trace.machine)
+        about = f"{draw.harness(trace.harness)} · {project} · {trace.title}"
         when = Text(draw.day(event.timestamp, now), "muted")
         return [
             Text.assemble(kind_of(event.line()), " ", text),

@@ -7,7 +7,7 @@ from functools import lru_cache
 from tantivy import Filter, TextAnalyzerBuilder, Tokenizer
 
 from beacon_index.model import Event, strip_escapes
-from beacon_index.text.characters import indexed
+from beacon_index.text.characters import folded, indexed
 
 WORDS = (
     TextAnalyzerBuilder(Tokenizer.simple())
@@ -22,6 +22,22 @@ _HUMP = re.compile("[A-Z]")
 FLAG = re.compile(r"-[A-Za-z][A-Za-z0-9]{0,30}")
 _SPACED_FLAG = re.compile(f" {FLAG.pattern}")
 _CHANGED_FILE = re.compile(r"\n\+\+\+ (?:b/)?(.+)\n@@")
+SearchText = tuple[int, str, str, str, set[str]]
+"""An event's time, kinds, words, parts of words and files. A worker process can prepare it."""
+
+
+def search_text(event: Event) -> SearchText:
+    text = searchable(event)
+    kinds: list[str] = [event.type, event.outcome]
+    if event.outcome == "failed":
+        kinds.append("error")
+    elif event.type == "error":
+        kinds.append("failed")
+    if event.type == "file":
+        kinds.append("edit" if event.is_edit else "read")
+    if event.agent:
+        kinds.append("subagent")
+    return event.timestamp // 1000, " ".join(kinds), indexed(text), parts(text), files(event)
 
 
 def words(text: str) -> list[str]:
@@ -46,6 +62,11 @@ def searchable(event: Event) -> str:
 def files(event: Event) -> set[str]:
     """The files that an event read or changed. A patch can change several."""
     return {event.path, *_CHANGED_FILE.findall(event.diff)} - {"", "/dev/null"}
+
+
+def plain_path(path: str) -> str:
+    """The form in which `file:` compares it."""
+    return folded(path).replace("\\", "/")
 
 
 @lru_cache(maxsize=16384)

@@ -1,0 +1,1 @@
+"""One OpenSearch index that every machine fills: its client, its documents and sending."""
