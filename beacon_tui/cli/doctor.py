@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 
 def doctor(context: typer.Context, as_json: AsJson = False) -> None:
     """Show what each source found and skipped, and check each store, connection and export."""
-    from beacon_index.sqlite.errors import Unwritable
+    from beacon_index.sqlite.errors import Damaged, Unwritable
     from beacon_tui.delivery.export import Exporter
     from beacon_tui.ingest.doctor import examine, newest_backup
     from beacon_tui.ingest.ingestor import Ingestor
@@ -23,6 +23,11 @@ def doctor(context: typer.Context, as_json: AsJson = False) -> None:
         workspace.mend(thorough=True)
     except Unwritable as error:
         workspace.tell(str(error))
+    try:
+        forward.statuses(workspace)
+    except Damaged:
+        workspace.mend(thorough=True)
+        workspace.tell("Nothing is forwarded now; run `beacon-tui forward add` again.")
     workspace.search.check()
     Ingestor(workspace).catch_up()
     report, places = examine(workspace), workspace.places

@@ -154,8 +154,8 @@ class Backlog:
             position, batch.position = batch.position, None
             tried.update(batch.ids)
             yield batch
-        # What has left the history cannot be sent again.
-        self._store.unmark("refused", self._route, ids - tried)
+        # What has left the history, or was refused without a name, cannot be sent again.
+        self._store.keep_refusals(self._route, tried)
 
     def _add(self, batch: Batch, item: Item) -> None:
         if line := self.forwarder.encode(item):

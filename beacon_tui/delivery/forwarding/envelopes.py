@@ -150,7 +150,7 @@ def _action(event: Event) -> str:
         return event.action if "." in event.action else usual
     if event.outcome == "running":
         return "tool.invoked"
-    if event.outcome == "denied":
+    if event.outcome == "denied" or event.decision == GUARD:
         return "approval.denied"
     if event.type in ("tool_call", "tool_result"):
         return "tool.failed" if event.outcome == "failed" else "tool.completed"

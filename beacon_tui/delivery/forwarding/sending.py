@@ -4,17 +4,15 @@ import asyncio
 import os
 import threading
 import time
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
-from itertools import pairwise
 
 from filelock import FileLock, Timeout
 
 from beacon_adapters.forwarders.base import (
-    BatchRefusedError,
     Forwarder,
     Refusal,
-    Send,
     UnavailableError,
     session_key,
 )
@@ -24,6 +22,7 @@ from beacon_index.model import SECOND, UserError
 from beacon_index.sqlite.errors import StorageError
 from beacon_tui.delivery.forwarding import store_path
 from beacon_tui.delivery.forwarding.backlog import Backlog, Batch, Exclusions, rulings
+from beacon_tui.delivery.forwarding.splitting import Splitter
 from beacon_tui.delivery.forwarding.status import Status
 from beacon_tui.delivery.forwarding.store import ForwardingStore, Route
 from beacon_tui.workspace import Workspace
@@ -32,6 +31,7 @@ _SHORTEST_WAIT = 0.1
 _LONGEST_BACK_OFF = 300
 _LONGEST_ASKED_WAIT = 86_400
 _POLL_SECONDS = 0.1
+_FAILURES_TO_TELL = 3
 
 
 class Forwarding:
@@ -40,6 +40,7 @@ class Forwarding:
         self._feed = workspace.history.feed
         self.store = ForwardingStore(store_path(workspace.places))
         self._emptied_at: dict[str, object] = {}
+        self._splitters: dict[str, Splitter] = defaultdict(Splitter)
 
     def close(self) -> None:
         self.store.db.close()
@@ -111,8 +112,13 @@ class Forwarding:
             due = [x for x in routes if self._emptied_at.get(x.consumer) != mark_now]
             if due := [route for route in due if route.retry_at <= now and not _lack(route)]:
                 asyncio.run(send_until_stopped(due))
-        troubles = ((route.name, _lack(route) or route.error) for route in self.store.routes())
-        return [f"{name}: {trouble}" for name, trouble in troubles if trouble]
+        # A receiver's own words differ from try to try, and each new problem is a warning.
+        stuck = "It is not taking events, which wait; `beacon-tui forward list` says why."
+        return [
+            f"{route.name}: {trouble}"
+            for route in self.store.routes()
+            if (trouble := _lack(route) or stuck * (route.failures >= _FAILURES_TO_TELL))
+        ]
 
     @contextmanager
     def _turn(self) -> Iterator[bool]:
@@ -132,10 +138,11 @@ class Forwarding:
         """The user has asked, so an old back-off is ignored, but not the receiver's own wish."""
         if _lack(route):
             return not (refused or self.status(route).waiting)
-        moved_at, sent, tries = time.monotonic(), route.sent, 0
+        moved_at, progress, tries = time.monotonic(), (route.sent, 0), 0
         while now := self.store.current(route):
-            if now.sent != sent:
-                moved_at, sent, tries = time.monotonic(), now.sent, min(tries, 1)
+            before, progress = progress, (now.sent, len(self._splitters[route.consumer].settled))
+            if progress != before:
+                moved_at, tries = time.monotonic(), min(tries, 1)
             wait = retry_wait(tries) if tries else 0
             if now.asked_to_wait:
                 wait = max(now.retry_at - self._workspace.clock(), 0) / SECOND
@@ -151,7 +158,7 @@ class Forwarding:
         self, route: Route, *, is_gentle: bool = False, refused: bool = False
     ) -> Exception | None:
         """Returns what stopped it short, which is also stored."""
-        backlog = self._backlog(route)
+        backlog, splitter = self._backlog(route), self._splitters[route.consumer]
         try:
             async with backlog.forwarder.connect(os.environ) as send:
                 with closing(backlog.batches(with_refused=refused)) as batches:
@@ -161,7 +168,7 @@ class Forwarding:
                             await asyncio.sleep(min(time.thread_time() - began, 1))
                         if not self.store.current(route):
                             break
-                        self._note(route, batch, await _deliver(send, batch.lines))
+                        self._note(route, batch, await splitter.deliver(send, batch.lines))
                         began = time.thread_time()
         except StorageError:
             raise
@@ -199,26 +206,6 @@ class Forwarding:
             wait = min(max(wait, _SHORTEST_WAIT), longest)
             until = self._workspace.clock() + int(wait * SECOND)
             self.store.put_off(route, until, asked=bool(asked))
-
-
-async def _deliver(send: Send, lines: Sequence[str], start: int = 0) -> list[Refusal]:
-    """A batch that is refused whole is split, until whatever is at fault stands alone."""
-    if not lines:
-        return []
-    try:
-        refusals = await send(lines)
-    except BatchRefusedError as error:
-        if len(lines) == 1:
-            return [Refusal(start, str(error))]
-        cuts = {0, len(lines) // 2, len(lines)}
-        if error.suspect is not None and 0 <= error.suspect < len(lines):
-            cuts |= {error.suspect, error.suspect + 1}
-    else:
-        return [Refusal(None if at is None else start + at, reason) for at, reason in refusals]
-    refusals = []
-    for begin, end in pairwise(sorted(cuts)):
-        refusals += await _deliver(send, lines[begin:end], start + begin)
-    return refusals
 
 
 def _lack(route: Route) -> str:

@@ -132,6 +132,11 @@ class ForwardingStore:
     def set_aside(self, route: Route, id_: str | None, reason: str) -> None:
         self.db.run("REPLACE INTO refused VALUES (?, ?, ?)", route.row, id_, reason)
 
+    def keep_refusals(self, route: Route, ids: Iterable[str]) -> None:
+        sql = """DELETE FROM refused WHERE forwarder = ?
+            AND coalesce(id, '') NOT IN (SELECT value FROM json_each(?))"""
+        self.db.run(sql, route.row, json.dumps(list(ids)))
+
     def refusals(self, route: Route) -> tuple[int, str]:
         """How many are set aside, and why the last was."""
         sql = "SELECT count(*), reason, max(rowid) FROM refused WHERE forwarder = ?"
