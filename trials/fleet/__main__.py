@@ -111,7 +111,7 @@ def same_hits(ana: Machine, url: str) -> None:
             differing = [name for name in answers[0] if answers[0][name] != answers[1][name]]
             assert not differing, (query, [[one[name] for one in answers] for name in differing])
             total += page.total
-        for typed in ("harness:", "project:s", "file:te"):
+        for typed in ("harness:", "project:s", "file:s"):
             assert set(own.completions(typed)) == set(shared.completions(typed)) != set(), typed
         hits = shared.page("test", limit=500).hits
         assert shared.numbers_of(hits) == own.numbers_of(hits) != []
@@ -212,7 +212,7 @@ def changes(ana: Machine, ben: Machine, url: str) -> None:
     other["payload"]["cwd"] = "/srv/other"
     records.append(records.codex_file(ben.home, "other"), other, records.codex_prompt(1, "walrus"))
     ben.run("forward", "run")
-    ben.run("projects", "merge", "/srv/other", records.CWD)
+    ben.run("projects", "merge", records.CWD, "/srv/other")
     ben.run("forward", "run")
     count(url)
     name = ben.json("traces", "show", "session:codex_cli:other")["trace"]["project"]["name"]

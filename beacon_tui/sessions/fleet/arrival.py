@@ -17,7 +17,7 @@ _MOST_ITEMS = 2000
 _DEEPEST = 40
 # The year 3000, in microseconds. Later times cannot be shown, and no count or duration is larger.
 _LARGEST_NUMBER = 32_503_680_000_000_000
-_TRACE_ID = re.compile(r"session:[\w.-]{1,80}:[^\x00-\x1f]{1,500}")
+_TRACE_ID = re.compile(r"session:[^:\x00-\x1f]{1,80}:[^\x00-\x1f]{1,500}")
 _SUMMARY_TEXT = ("name", "prompt", "cwd", "branch", "version", "parent_id")
 
 

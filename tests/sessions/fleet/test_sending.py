@@ -84,6 +84,15 @@ def test_an_index_that_is_not_ours_is_left_alone(cli, server, home):
     assert not server.documents
 
 
+@pytest.mark.parametrize("reply", [{"ok": True}, {"hits": 3}, ["a list"]])
+def test_another_service_at_the_address_is_named_as_such(cli, server, home, reply):
+    stumble(home)
+    server.answer = lambda *_: (200, reply)
+    join(cli, server)
+    for result in (cli(*SEND), cli("traces", "list", "--fleet")):
+        assert result.status == 1 and "does not answer as OpenSearch does" in result.err
+
+
 @pytest.mark.parametrize("username", ["", "ana"])
 def test_a_key_is_sent_and_never_kept_or_shown(cli, server, home, tmp_path, monkeypatch, username):
     stumble(home)

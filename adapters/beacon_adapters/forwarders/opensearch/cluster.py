@@ -3,12 +3,12 @@
 import logging
 import os
 from base64 import b64encode
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from importlib.util import find_spec
 from itertools import islice
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, TypeVar
 
 from beacon_adapters.forwarders.opensearch.documents import FORMAT, MAPPING, Json
 from beacon_adapters.forwarders.opensearch.settings import Address
@@ -18,6 +18,8 @@ from beacon_index.model import one_line
 if TYPE_CHECKING:
     from opensearchpy import OpenSearch
 
+P = ParamSpec("P")
+T = TypeVar("T")
 _WINDOW = 10_000
 """The server refuses to skip further than this."""
 _PAGE = 500
@@ -29,6 +31,20 @@ class ClusterError(ServiceError):
         """`status` is 0 if there was no answer, and `kind` is the server's name for the error."""
         super().__init__(message)
         self.status, self.kind = status, kind
+
+
+def _expecting_opensearch(
+    method: "Callable[Concatenate[Cluster, P], T]",
+) -> "Callable[Concatenate[Cluster, P], T]":
+    """Any other service at the address answers in a shape that the method trips over."""
+
+    def guarded(cluster: "Cluster", /, *args: P.args, **kwargs: P.kwargs) -> T:
+        try:
+            return method(cluster, *args, **kwargs)
+        except (LookupError, TypeError, AttributeError):
+            raise cluster.not_opensearch() from None
+
+    return guarded
 
 
 class Cluster:
@@ -65,6 +81,7 @@ class Cluster:
         if "_client" in vars(self):
             self._client.close()
 
+    @_expecting_opensearch
     def prepare(self) -> None:
         """Make the index if it is missing. A write would make one with the wrong fields."""
         try:
@@ -84,13 +101,14 @@ class Cluster:
                 "beacon-tui; name another with --index."
             )
 
+    @_expecting_opensearch
     def bulk(self, actions: Sequence[str]) -> list[Json]:
         """Each action's result, in order. A reply of 200 can hold failures."""
         kept = "items.*.status,items.*.error.type,items.*.error.reason"
         reply = self._request("POST", "_bulk", "\n".join(actions) + "\n", filter_path=kept)
         results = [result for item in reply.get("items", []) for result in item.values()]
         if len(results) != len(actions):
-            raise self._not_opensearch()
+            raise self.not_opensearch()
         return results
 
     def delete_all(self, query: Json) -> None:
@@ -100,6 +118,7 @@ class Cluster:
         script = {"source": f"ctx._source.{field} = params.value", "params": {"value": value}}
         self._by_query("_update_by_query", {"query": query, "script": script})
 
+    @_expecting_opensearch
     def get(self, keys: Iterable[str], fields: Sequence[str]) -> dict[str, Json]:
         """Those that exist, even if they were written a moment ago."""
         if not (ids := list(dict.fromkeys(keys))):
@@ -112,9 +131,10 @@ class Cluster:
     def search(self, body: Json) -> Json:
         reply = self._request("POST", "_search", body, allow_partial_search_results="false")
         if "hits" not in reply:
-            raise self._not_opensearch()
+            raise self.not_opensearch()
         return reply
 
+    @_expecting_opensearch
     def counts(self, queries: Sequence[Json]) -> list[int]:
         counts: list[int] = []
         for start in range(0, len(queries), 100):
@@ -124,6 +144,7 @@ class Cluster:
             counts += [b["doc_count"] for b in self.search(body)["aggregations"]["each"]["buckets"]]
         return counts
 
+    @_expecting_opensearch
     def values(self, field: str, query: Json, most: int, *, newest: bool = False) -> list[str]:
         """A field's values in the documents that match: the commonest first, or the newest."""
         terms: Json = {"terms": {"field": field, "size": most}}
@@ -141,6 +162,7 @@ class Cluster:
         buckets = reply["aggregations"]["values"]["buckets"] if reply else []
         return [str(bucket["key"]) for bucket in buckets]
 
+    @_expecting_opensearch
     def page(
         self, query: Json, order: list[Json], offset: int, limit: int
     ) -> tuple[list[Json], int]:
@@ -203,9 +225,9 @@ class Cluster:
         except exceptions.TransportError as error:
             raise self._explained(error) from None
         except exceptions.OpenSearchException:
-            raise self._not_opensearch() from None
+            raise self.not_opensearch() from None
         if not isinstance(reply, dict):
-            raise self._not_opensearch()
+            raise self.not_opensearch()
         return reply
 
     def _explained(self, error: Any) -> ClusterError:
@@ -229,7 +251,7 @@ class Cluster:
             message = f"{host} answered {status} ({self.said(kind)}); {remedy}."
         return ClusterError(message, status, kind)
 
-    def _not_opensearch(self) -> ClusterError:
+    def not_opensearch(self) -> ClusterError:
         return ClusterError(f"{self._host} does not answer as OpenSearch does; check the address.")
 
     def _incomplete(self) -> ClusterError:
