@@ -1,16 +1,15 @@
 """Prints the speed table of docs/figures.md, each figure with its method. Linux only.
 
 usage: python benchmarks/speed.py HOME YARDSTICK [--lessons N] [--only STAGE...] [--data-dir DIR]
+           [--release PYTHON] [--agentsview PROGRAM]
 
 HOME is only read. YARDSTICK is a program that is given HOME and a database to write. The
 workstation runs in a pseudo-terminal of 140x40, and a time ends when the awaited text is written
 to it. Memory is proportional set size, summed over a process and its descendants.
+`--only cold` prints just the first import, beside those of an earlier release and agentsview.
 """
 
 import argparse
-import os
-import select
-import subprocess
 import sys
 import tempfile
 import time
@@ -19,8 +18,9 @@ from pathlib import Path
 from statistics import median, quantiles
 
 import search_speed
+from cold_import import Row, compare, run
 from hook import COMMAND, ERROR, generated
-from terminal import Session, resident, terminal
+from terminal import Session, terminal
 
 from beacon_index.model import Lesson
 from beacon_tui.ingest.ingestor import Ingestor
@@ -40,39 +40,28 @@ class Empty(App):
         self.query_one(Label).update(f"got {event.key}")
 Empty().run()
 """
-Row = tuple[str, str, str]
 
 
 class Bench:
-    def __init__(self, home: Path, data: Path, scratch: Path, yardstick: str, lessons: int) -> None:
-        self.home, self.data, self.scratch = home, data, scratch
-        self.yardstick, self.lessons = yardstick, lessons
-        self.app = program(home, data)
+    def __init__(self, given: argparse.Namespace, scratch: Path) -> None:
+        self.home, self.data, self.scratch = given.home, given.data_dir or scratch / "data", scratch
+        self.yardstick, self.lessons = given.yardstick, given.lessons
+        self.release, self.peer = given.release, given.agentsview
+        self.app = program(self.home, self.data)
 
     def cold(self) -> Iterator[Row]:
-        base, _ = run(sys.executable, self.yardstick, self.home, self.scratch / "yardstick.db")
-        (self.scratch / "yardstick.db").unlink()
-        seconds, peak = run(*self.app, "sync")
-        sources = size(self.home)
-        yield (
-            "Cold sync",
-            f"{seconds:.1f} s, {seconds / base:.2f} times the yardstick's {base:.1f} s",
-            f"{sources / 1e6:,.0f} MB into an empty data directory",
-        )
-        yield "Memory, cold import", f"{peak:.0f} MB", "the peak, sampled every 0.2 s"
-        yield "Data directory", f"{size(self.data) / sources:.0%} of the sources", "file sizes"
+        return compare(self.home, self.data, self.scratch, self.yardstick, self.release, self.peer)
 
     def first(self) -> Iterator[Row]:
-        began = time.perf_counter()
-        with terminal(*program(self.home, self.scratch / "first")) as shown:
-            shown.time_until("Inbox")
-            shown.time_until("Inspector · #", "2")
-            seconds = time.perf_counter() - began
-        yield "Newest session, first import", f"{seconds:.1f} s", "launch to its first event"
+        for name, python in (("", sys.executable), (", release", self.release)):
+            if python:
+                seconds = median(self._first_event(python) for _ in range(3))
+                method = "launch to its first event; median of 3"
+                yield f"Newest session, first import{name}", f"{seconds:.1f} s", method
 
     def warm(self) -> Iterator[Row]:
         self._approve_lessons()
-        again = median(run(*self.app, "sync")[0] for _ in range(ROUNDS))
+        again = median(run(*self.app, "sync").seconds for _ in range(ROUNDS))
         yield "Sync with nothing new", f"{again:.2f} s", f"median of {ROUNDS}"
         ours, empty = [], []
         for _ in range(ROUNDS):
@@ -158,6 +147,13 @@ class Bench:
             f"at each quarter of {APPENDS:,} commands (an hour at one a second), without pauses",
         )
 
+    def _first_event(self, python: str | Path) -> float:
+        began, data = time.perf_counter(), Path(tempfile.mkdtemp(dir=self.scratch))
+        with terminal(*program(self.home, data, python)) as shown:
+            shown.time_until("Inbox")
+            shown.time_until("Inspector · #", "2")
+            return time.perf_counter() - began
+
     def _workspace(self) -> Workspace:
         return Workspace(Places.choose(self.home, self.data))
 
@@ -176,21 +172,8 @@ class Bench:
 STAGES = ("cold", "first", "warm", "keys", "search", "append", "tail")
 
 
-def program(home: Path, data: Path) -> tuple[str | Path, ...]:
-    return (sys.executable, "-m", "beacon_tui", "--home", home, "--data-dir", data)
-
-
-def run(*command: str | Path) -> tuple[float, float]:
-    """Seconds, and the peak of megabytes."""
-    began, peak = time.perf_counter(), 0.0
-    with subprocess.Popen(command, stdout=subprocess.DEVNULL) as process:
-        ended = os.pidfd_open(process.pid)
-        while not select.select([ended], [], [], 0.2)[0]:
-            peak = max(peak, resident(process.pid))
-        os.close(ended)
-    if process.returncode:
-        sys.exit(f"{command} failed")
-    return time.perf_counter() - began, peak
+def program(home: Path, data: Path, python: str | Path = sys.executable) -> tuple[str | Path, ...]:
+    return (python, "-P", "-m", "beacon_tui", "--home", home, "--data-dir", data)
 
 
 def started(command: tuple[str | Path, ...], text: str) -> float:
@@ -210,10 +193,6 @@ def spread(times: list[float]) -> str:
     return f"median {median(times):.0f} ms, p95 {quantiles(times, n=20)[-1]:.0f} ms"
 
 
-def size(folder: Path) -> int:
-    return sum(path.stat().st_size for path in folder.rglob("*") if path.is_file())
-
-
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(usage=__doc__)
     parser.add_argument("home", type=Path)
@@ -221,10 +200,11 @@ if __name__ == "__main__":
     parser.add_argument("--lessons", type=int, default=60)
     parser.add_argument("--only", nargs="+", choices=STAGES, default=STAGES)
     parser.add_argument("--data-dir", type=Path, help="to keep the import, for stages after cold")
+    parser.add_argument("--release", type=Path, help="the Python of an earlier installation")
+    parser.add_argument("--agentsview", type=Path, help="the peer's program; needs `unshare`")
     given = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
-        data = given.data_dir or Path(folder, "data")
-        bench = Bench(given.home, data, Path(folder), given.yardstick, given.lessons)
+        bench = Bench(given, Path(folder))
         print("| Measure | Result | Method |\n|---|---|---|")
         for stage in given.only:
             for row in getattr(bench, stage)():
