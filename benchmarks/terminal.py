@@ -50,6 +50,13 @@ class Terminal:
             os.write(self._screen, key.encode())
             self.read(0.6)
 
+    def until_idle(self) -> None:
+        """Wait for the background work to end."""
+        before = -1.0
+        while (now := self.cpu_seconds()) - before > 0.05:
+            before = now
+            self.read(0.5)
+
     def megabytes(self) -> float:
         return resident(self._pid)
 
