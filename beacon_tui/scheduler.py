@@ -16,9 +16,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from beacon_index.sqlite.errors import Damaged, StorageError, Unwritable
 from beacon_tui.delivery import forwarding
 from beacon_tui.delivery.export import DestinationState, Exporter
-from beacon_tui.delivery.skills import Skills
 from beacon_tui.ingest.progress import Status
-from beacon_tui.lessons.exchange.gather import gather
 from beacon_tui.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -124,6 +122,8 @@ class Gather(Job):
     follows_lessons = False
 
     def run(self) -> list[str]:
+        from beacon_tui.lessons.exchange.gather import gather
+
         return gather(self.workspace, self.scheduler.agent_directory)
 
 
@@ -155,6 +155,8 @@ class UpdateSkills(Job):
     title = "Skill"
 
     def run(self) -> list[str]:
+        from beacon_tui.delivery.skills import Skills
+
         return [skill.error for skill in Skills(self.workspace).follow()]
 
 

@@ -84,8 +84,8 @@ def _located(path: str, info: ValidationInfo) -> str:
 Located = Annotated[Words, AfterValidator(_located)]
 
 
-class Section(BaseModel, extra="forbid"):
-    pass
+class Section(BaseModel, extra="forbid", defer_build=True):
+    """Defaults are constructed, not validated, so a start with no settings builds no validator."""
 
 
 class Machine(Section):
@@ -166,20 +166,21 @@ class Settings(Section):
     theme: Annotated[Words, AfterValidator(_known_theme)] = DEFAULT
     keys: dict[str, Annotated[str | list[str], BeforeValidator(_key_names)]] = {}
     machines: list[Machine] = []
-    history: Retention = Retention()
-    exclude: Exclude = Exclude()
-    redact: Redact = Redact()
+    history: Retention = Retention.model_construct()
+    exclude: Exclude = Exclude.model_construct()
+    redact: Redact = Redact.model_construct()
     prices: dict[str, Price] = {}
-    mcp: Mcp = Mcp()
-    recall: Recall = Recall()
-    review: Review = Review()
-    team: Team = Team()
-    models: Models = Models()
-    export: Export = Export()
+    mcp: Mcp = Mcp.model_construct()
+    recall: Recall = Recall.model_construct()
+    review: Review = Review.model_construct()
+    team: Team = Team.model_construct()
+    models: Models = Models.model_construct()
+    export: Export = Export.model_construct()
 
 
 def load_settings(path: Path, home: Path | None = None) -> Settings:
-    written = _read_toml(path)
+    if not (written := _read_toml(path)):
+        return Settings.model_construct()
     model = _model_for(written["export"]) if "export" in written else Settings
     try:
         return model.model_validate(written, context=(home or Path.home(), path.parent))

@@ -18,11 +18,11 @@ from beacon_index.sqlite.errors import Damaged, StorageError, Unwritable
 from beacon_index.text.visible import visible
 from beacon_tui import stores as safekeeping
 from beacon_tui.directories import data_directory, resolved, settings_file
-from beacon_tui.redaction import Redactor
 from beacon_tui.settings import Exclude, Retention, load_settings
 
 if TYPE_CHECKING:
     from beacon_index.search import SearchIndex
+    from beacon_tui.redaction import Redactor
 
 
 @dataclass(frozen=True)
@@ -105,7 +105,9 @@ class Workspace:
         return SearchIndex(self.places.history / "search", self.history, self.tell)
 
     @cached_property
-    def redactor(self) -> Redactor:
+    def redactor(self) -> "Redactor":
+        from beacon_tui.redaction import Redactor
+
         return Redactor(self.settings.redact.patterns)
 
     def tell(self, notice: str) -> None:

@@ -38,7 +38,8 @@ def compare(
     home: Path, data: Path, scratch: Path, yardstick: str, release: Path | None, peer: Path | None
 ) -> Iterator[Row]:
     """`release` is the Python of another installation, and `peer` the `agentsview` program."""
-    sources = size(home)
+    # Whichever program ran first would otherwise pay for reading the disk.
+    sources = sum(len(path.read_bytes()) for path in home.rglob("*") if path.is_file())
     base = run(sys.executable, yardstick, home, scratch / "yardstick.db")
     (scratch / "yardstick.db").unlink()
     told = f"{base.seconds:.1f} s; CPU {base.cpu_seconds:.1f} s"

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from beacon_adapters.destinations import hermes_filter
 from beacon_adapters.destinations.base import Recipient
@@ -17,8 +18,10 @@ from beacon_index.checkout import projects
 from beacon_index.lessons.outbox import NOTHING, Delivery, Scope
 from beacon_index.model import SECOND, Lesson, one_line
 from beacon_tui.delivery.export_merging import Merge, marks_of, merge_of
-from beacon_tui.redaction import Redactor
 from beacon_tui.workspace import Workspace
+
+if TYPE_CHECKING:
+    from beacon_tui.redaction import Redactor
 
 _HALF_LIFE = 90 * 86_400 * SECOND
 NO_ROOM, REFUSED = "no room", "Hermes would block"
@@ -28,7 +31,7 @@ NO_ROOM, REFUSED = "no room", "Hermes would block"
 class ExportPlan:
     destination: LessonFile
     deliveries: list[Delivery]
-    redactor: Redactor = field(compare=False)
+    redactor: "Redactor" = field(compare=False)
     changes: list[Change] = field(default_factory=list)
     notes: dict[str, str] = field(default_factory=dict)
     """Why a lesson is left out, by its id."""

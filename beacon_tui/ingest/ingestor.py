@@ -29,6 +29,8 @@ if TYPE_CHECKING:
     from beacon_tui.ingest.commit import HistoryChange
 
 BATCH_BYTES = 16_000_000
+_FIRST_BATCH_BYTES = 1_000_000
+"""Small, so that the newest session shows early, however long it is."""
 _COMMIT_SECONDS = 0.25
 _INDEX_SECONDS = 2.0
 _SALVAGED_AT_ONCE = 20
@@ -199,7 +201,10 @@ class Ingestor:
     def _read(self, backlog: list[_Backlog], total: int) -> Iterator[Progress]:
         from beacon_tui.ingest.workers import Readers
 
-        waiting = deque(bundled([(item.task, item.size) for item in backlog]))
+        tasks = [(item.task, item.size) for item in backlog]
+        newest, size = tasks[0]
+        tasks[0] = newest._replace(budget=min(newest.budget, _FIRST_BATCH_BYTES)), size
+        waiting = deque(bundled(tasks))
         left = {item.task.store: item.size for item in backlog}
         ends = {item.task.store: item.task.cursor.offset + item.size for item in backlog}
         ready: list[tuple[Task, Batch]] = []
@@ -216,7 +221,8 @@ class Ingestor:
                         task.store, batch.cursor, ends[task.store]
                     )
                     if not is_done:
-                        waiting.appendleft([task._replace(cursor=batch.cursor)])
+                        rest = task._replace(cursor=batch.cursor, budget=self._batch_bytes)
+                        waiting.appendleft([rest])
                     read = left[task.store] if is_done else min(task.budget, left[task.store])
                     left[task.store] -= read
                     done += read

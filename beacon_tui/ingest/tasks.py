@@ -25,7 +25,7 @@ def bundled(backlog: Sequence[tuple[Task, int]]) -> list[list[Task]]:
     """The tasks in their order, each file followed by those in a folder of the same name.
 
     That is where its sub-agents' files are. Each task comes with its size, and a bundle keeps to
-    one task's budget. Bundling only saves work: any grouping gives the same history.
+    its first's budget. Bundling only saves work: any grouping gives the same history.
     """
     paths = [task.store.path for task, _ in backlog]
     leaders = {path.parent / path.stem: index for index, path in enumerate(paths)}
@@ -34,7 +34,7 @@ def bundled(backlog: Sequence[tuple[Task, int]]) -> list[list[Task]]:
     for index, (task, size) in enumerate(backlog):
         above = task.store.path.parents[:_FOLDERS_UP]
         leader = next((leaders[folder] for folder in reversed(above) if folder in leaders), index)
-        if leader == index or sizes[leader] + size > task.budget:
+        if leader == index or sizes[leader] + size > backlog[leader][0].budget:
             leader = index
         else:
             sizes[leader] += size

@@ -1,4 +1,9 @@
-"""Runs reading tasks: in this process when there is little to do, else in several."""
+"""Runs reading tasks: in this process when there is little to do, else in several.
+
+The readers are imported late, so that workers start, and lower their priority, before that cost.
+"""
+
+from __future__ import annotations
 
 import gc
 import multiprocessing
@@ -9,15 +14,18 @@ from collections.abc import Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ProcessPoolExecutor, wait
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import suppress
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
-from beacon_tui.ingest.batch import Batch, read_batches
-from beacon_tui.ingest.tasks import Task
-from beacon_tui.redaction import Redactor
+if TYPE_CHECKING:
+    from beacon_tui.ingest.batch import Batch
+    from beacon_tui.ingest.tasks import Task
+    from beacon_tui.redaction import Redactor
 
 _WORTH_A_POOL = 24_000_000
 _WORTH_A_WORKER = 12_000_000
 """Starting a worker takes about as long as reading this many bytes."""
+_NICENESS = 5
+"""The screens and the single writer get a core before the workers do."""
 _redactor: Redactor
 
 
@@ -66,6 +74,8 @@ class Readers:
             # If the system has killed a worker, for its memory say, this process reads the rest.
             with suppress(BrokenProcessPool):
                 return list(zip(tasks, future.result(), strict=True))
+        from beacon_tui.ingest.batch import read_batches
+
         return list(zip(tasks, read_batches(tasks, self._redactor), strict=True))
 
     def __enter__(self) -> Self:
@@ -84,12 +94,15 @@ def _cores() -> int:
 
 def _start_worker(own_patterns: Sequence[str]) -> None:
     global _redactor
-    _redactor = Redactor(own_patterns)
-    # Parsed records hold no reference cycles, so garbage is collected less often.
-    gc.freeze()
-    gc.set_threshold(100_000)
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=_exit_with_parent, daemon=True).start()
+    with suppress(AttributeError, OSError):  # Windows has no `nice`.
+        os.nice(_NICENESS)
+    # Parsed records hold no reference cycles, so garbage is collected less often.
+    gc.set_threshold(100_000)
+    from beacon_tui.redaction import Redactor
+
+    _redactor = Redactor(own_patterns)
 
 
 def _exit_with_parent() -> None:
@@ -99,4 +112,6 @@ def _exit_with_parent() -> None:
 
 
 def _read(tasks: Sequence[Task]) -> list[Batch]:
+    from beacon_tui.ingest.batch import read_batches
+
     return read_batches(tasks, _redactor)

@@ -2,11 +2,15 @@
 
 import re
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 from beacon_index.model import Content, Evidence, UserError
+from beacon_index.model.text import MASK
 from beacon_tui.analysis.drafts.titles import PLACEHOLDER
 from beacon_tui.analysis.shell.guards import read_guards
-from beacon_tui.redaction import MASK, Redactor
+
+if TYPE_CHECKING:
+    from beacon_tui.redaction import Redactor
 
 FIELDS = {"title", "kind", "applicability", "body", "tags"}
 BODY_LIMIT = 20_000
@@ -18,7 +22,7 @@ _FILLER = re.compile(
 _STOCK_PHRASES = (PLACEHOLDER, "no lesson text was extracted", "Evaluation signals:")
 
 
-def cleaned(content: Content, redactor: Redactor) -> Content:
+def cleaned(content: Content, redactor: "Redactor") -> Content:
     """Trimmed, redacted and within the limits."""
     # Edits are not validated, and a hidden character could split a secret.
     content = Content.model_validate(dict(content))
@@ -58,7 +62,7 @@ def reworded(content: Content, words: Content) -> Content:
     return changed
 
 
-def redacted(content: Content, redactor: Redactor) -> Content:
+def redacted(content: Content, redactor: "Redactor") -> Content:
     """For drafts, which are kept as typed, however long or untidy."""
     return Content.model_validate(redactor.value(content.model_dump()))
 
@@ -70,7 +74,7 @@ def _guards(text: str) -> str:
         raise UserError(str(error)) from None
 
 
-def mask_notice(redactor: Redactor, *written: object) -> str:
+def mask_notice(redactor: "Redactor", *written: object) -> str:
     """What to tell whoever wrote these texts or fields, if they are not stored as written."""
     if redactor.value(list(written)) == list(written):
         return ""
@@ -80,7 +84,7 @@ def mask_notice(redactor: Redactor, *written: object) -> str:
     )
 
 
-def _without_secrets(citation: str, redactor: Redactor) -> str:
+def _without_secrets(citation: str, redactor: "Redactor") -> str:
     """A masked line would never be found again, so its file is cited in its place."""
     if redactor.text(citation) == citation:
         return citation
@@ -96,7 +100,7 @@ def objection(content: Content) -> str:
     return "" if content.title else "The lesson has no title; give it one."
 
 
-def admitted(evidence: Sequence[Evidence], redactor: Redactor) -> list[Evidence]:
+def admitted(evidence: Sequence[Evidence], redactor: "Redactor") -> list[Evidence]:
     """Evidence from outside, redacted, with ids that name a harness as ours do."""
     copies = [
         Evidence.model_validate(redactor.value(one.model_dump(exclude_defaults=True)))

@@ -95,7 +95,7 @@ def test_the_list_filters_by_machine(cli, home, places):
 
 
 def test_a_fault_in_the_rules_loses_no_session_and_is_told(cli, home, monkeypatch):
-    monkeypatch.setattr("beacon_tui.ingest.commit.find_failures", lambda *_, **__: 1 / 0)
+    monkeypatch.setattr("beacon_tui.ingest.findings.find_failures", lambda *_, **__: 1 / 0)
     session(home, "s", 1, "hello")
     assert cli.json("sync")["traces"] == 1
     assert "ZeroDivisionError" in cli.json("doctor")["warnings"][0]

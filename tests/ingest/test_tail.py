@@ -10,7 +10,7 @@ from contextlib import closing
 import pytest
 
 from beacon_adapters.sources.kit import database
-from beacon_tui.ingest import ingestor, tail, workers
+from beacon_tui.ingest import batch, ingestor, tail, workers
 from beacon_tui.ingest.ingestor import Ingestor
 from beacon_tui.ingest.inspect import problems
 from beacon_tui.ingest.tail import follow
@@ -146,7 +146,7 @@ def test_the_newest_session_comes_first(home, workspace, monkeypatch):
 
 def test_worker_processes_read_and_redact(home, workspace, monkeypatch):
     monkeypatch.setattr(workers, "_WORTH_A_POOL", 0)
-    monkeypatch.setattr(workers, "read_batches", None)  # In this process only.
+    monkeypatch.setattr(batch, "read_batches", None)  # In this process only.
     for at, name in enumerate("abc"):
         failed = r.claude_run(at, "make", "ghp_" + "a1" * 12, 2, sessionId=name)
         append(claude_file(home, name), *failed, *r.claude_run(9, "CC=cc make", sessionId=name))

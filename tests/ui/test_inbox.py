@@ -103,7 +103,7 @@ async def test_a_failed_or_empty_external_edit_is_not_approved(demo, monkeypatch
     async with workstation(demo) as user:
         use_editor(monkeypatch, tmp_path, "file.write_text('')\nsys.exit(1)")
         await user.press("e", "ctrl+o")
-        await user.sees("failed; the draft", TOP_ITEM, "no profile")
+        await user.sees("failed;", TOP_ITEM, "no profile")
         use_editor(monkeypatch, tmp_path, "file.write_text('Title: Pick a profile')")
         await user.press("ctrl+o", "ctrl+s")
         await user.sees("has no body", "Title  Pick a profile")

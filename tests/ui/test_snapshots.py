@@ -14,6 +14,9 @@ from textual.screen import Screen
 from beacon_tui.lessons.review.queue import queue
 from beacon_tui.lessons.review.rewording import Rewordings
 from beacon_tui.ui.keymap import nodes
+from tests.cli.conftest import cli  # noqa: F401
+from tests.servers.opensearch import serving
+from tests.sessions.fleet.conftest import join
 from tests.ui.driver import NARROW, WIDE, log_command, workstation
 
 SIZES = {"wide": WIDE, "narrow": NARROW}
@@ -82,6 +85,7 @@ TOURS = {
         Stop("digest", "DigestScreen", "5"),
         Stop("connect", "ConnectScreen", "C"),
     ],
+    "fleet": [Stop("fleet", "FleetScreen", "at 'alembic'")],
     "failed": [Stop("doctor", "StatusScreen", "exclamation_mark")],
 }
 
@@ -151,6 +155,12 @@ async def test_session_dialogs(with_a_model, tour):
 async def test_empty(empty, tour):
     empty.places = replace(empty.places, home=replace(empty.places.home, path=Path("/demo/home")))
     await tour(empty, "empty")
+
+
+async def test_fleet(demo, tour, cli):  # noqa: F811
+    with serving() as server:
+        assert join(cli, server, "--content", "--run").status == 0
+        await tour(demo, "fleet")
 
 
 async def test_failed(home, empty, tour):

@@ -185,9 +185,10 @@ class Item:
     @cached_property
     def may_be_of_the_machine(self) -> bool:
         """So the same cause in another project is the same item."""
-        if self.symptom.template in (NO_PATH, DIRECTORY) or self.clue.kind in ("summary", "rule"):
+        if self.clue.kind in ("summary", "rule"):
             return False
-        return self.best.kind == "call" or self.best.trouble in _OUTSIDE_THE_CODE
+        is_outside = self.best.kind == "call" or self.best.trouble in _OUTSIDE_THE_CODE
+        return is_outside and self.symptom.template not in (NO_PATH, DIRECTORY)
 
     @property
     def is_unsolved(self) -> bool:

@@ -10,7 +10,6 @@ from beacon_tui.analysis.causes.guarding import Successes, is_foreseeable, learn
 from beacon_tui.analysis.causes.items import Item
 from beacon_tui.analysis.drafts.known import Advice, code, known_advice, listed
 from beacon_tui.analysis.drafts.learned import learned_advice
-from beacon_tui.analysis.drafts.rules import draft_rule
 from beacon_tui.analysis.drafts.titles import PLACEHOLDER, TITLE_LENGTH, fitting, shortened
 from beacon_tui.analysis.failures.errors import error_line, is_telling
 from beacon_tui.analysis.failures.remedies import compare
@@ -41,6 +40,9 @@ def draft_from_item(item: Item, successes: Successes) -> Content:
     best, trace = item.best, item.traces[0]
     portable = Portable(trace.cwd, trace.project.path)
     if best.is_the_users:
+        # Its patterns are slow to load, and most starts find every draft stored.
+        from beacon_tui.analysis.drafts.rules import draft_rule
+
         return draft_rule(best, successes, portable)
     if best.kind == "workflow":
         return _routine(item, portable)

@@ -115,6 +115,7 @@ def queue(
     items = known.items(regrouping_of(workspace))
     if not (everything or drafts or candidates):
         items = [item for item in items if item.is_promising or item.traces[1:]]
+    has_lessons = store.count("approved") > 0
     found, twins = [], Twins(store, list(candidates.values()))
     for item in ranked(filter(None, map(judged.still_open, items))):
         waiting = (subject.id for subject in judged.lessons(item) if subject.id in candidates)
@@ -128,7 +129,7 @@ def queue(
         is_wanted = everything or key in drafts or (item.is_promising and (held or not running))
         if lesson:
             found.append(_stored(workspace, key, lesson, item, drafts.get(key)))
-        elif is_wanted and not _said_by(store, item):
+        elif is_wanted and not (has_lessons and _said_by(store, item)):
             draft = drafts.pop(key, None)
             is_edited, draft = draft is not None, draft or Draft(content=known.draft(item))
             # One slip with nothing to advise is not worth a reviewer's time.

@@ -194,7 +194,7 @@ def test_a_mirror_ends_up_with_what_the_history_has(cli, home, monkeypatch):
     cli("forward", "run")
     assert len(held) == 5
     assert "prompt 1" not in str(held)
-    assert cli("traces", "forget", CLAUDE_TRACE, "--yes").status == 0
+    assert cli("traces", "forget", CLAUDE_TRACE).status == 0
     assert status(cli)["waiting"] == 3
     assert cli("forward", "run").status == 0
     assert sorted(kind for kind, _ in held.values()) == [Record.__name__, Session.__name__]
