@@ -4,7 +4,6 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 from beacon_adapters.harnesses.injected import DRAFTING_SESSION
-from beacon_adapters.sources.beacon.tokens import Report, counted
 from beacon_index.checkout.projects import is_checked_out
 from beacon_index.history import TraceWriter
 from beacon_index.history.summary import Findings, Summary
@@ -14,9 +13,9 @@ from beacon_tui.ingest.batch import Batch, Changes
 from beacon_tui.ingest.exclusions import exclusions_of
 from beacon_tui.ingest.findings import EarlyAnalysis, analyse
 from beacon_tui.ingest.forks import lineages
-from beacon_tui.ingest.merge import merge, order
 from beacon_tui.ingest.projects.grouping import Grouping
 from beacon_tui.ingest.projects.visits import own_project, record_visit, site_key
+from beacon_tui.ingest.regrouping import merge_witnesses
 from beacon_tui.ingest.tasks import Task
 from beacon_tui.workspace import Workspace
 
@@ -83,7 +82,7 @@ class HistoryChange:
         for writer in self._writers.values():
             if not self._is_excluded(writer):
                 if writer.needs_regrouping:
-                    _merge_witnesses(writer)
+                    merge_witnesses(writer)
                 self._check_early_analysis(writer)
                 self._visit(writer)
         # A new session is what tells `update_projects` of the work, after a crash too.
@@ -276,20 +275,3 @@ def changing(workspace: Workspace) -> Iterator[HistoryChange]:
 
 def _facts(writer: TraceWriter) -> dict[str, str]:
     return {name: fact.value for name, fact in writer.facts.items()}
-
-
-def _merge_witnesses(writer: TraceWriter) -> None:
-    copies = sorted(writer.copies(), key=order)
-    groups = merge(copies)
-    writer.regroup(groups)
-    leaders = (group[0] for _, group in groups)
-    reporters = [copy for copy in leaders if copy.channel and copy.subject.startswith("usage")]
-    reports: list[Report] = [
-        (event.timestamp, event.model, event.sighting, event.usage)
-        for event in map(writer.load, reporters)
-        if event.sighting and event.usage
-    ]
-    first_seen = {copy.channel: copy.timestamp for copy in reversed(copies)}
-    usages = counted(reports, first_seen, writer.own_usage())
-    for copy, usage in zip(reporters, usages, strict=True):
-        writer.count_usage(copy, usage)

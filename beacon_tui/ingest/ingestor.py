@@ -150,7 +150,7 @@ class Ingestor:
                 for trace_id in salvaged:
                     repair.mark_derived(self._history.db, trace_id)
                     writer = change.writer(trace_id)
-                    writer.needs_regrouping = True
+                    writer.regroups_whole = True
                     writer.reconsider()
             yield Progress(0, 0)
         visit_imported(self.workspace)

@@ -1,20 +1,24 @@
 """Decides which copies, from the harness's store and from Beacon's writers, are one event.
 
 It is a function of the set of copies alone, so the order in which they arrived cannot matter.
+Copies that no chain of call ids, subjects or textless messages links never affect each other, which
+`Witnesses.linked_to` relies on.
 """
 
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from beacon_index.history import Copy
+from beacon_index.history.rows import MESSAGE_TYPES
+from beacon_index.history.witnesses import Sighted
 from beacon_index.model import SECOND
 
 Group = list[Copy]
 
 
-def merge(copies: Iterable[Copy]) -> list[tuple[int, Group]]:
-    """Each event's place in time and its copies, the leading one first."""
+def merge(copies: Iterable[Copy]) -> list[Group]:
+    """Each event's copies, the leading one first."""
     channels: dict[str, list[Copy]] = defaultdict(list)
     for copy in sorted(copies, key=order):
         channels[copy.channel].append(copy)
@@ -23,7 +27,17 @@ def merge(copies: Iterable[Copy]) -> list[tuple[int, Group]]:
         groups = _join(groups, _calls(seen))
     for group in groups:
         group.sort(key=lambda copy: (bool(copy.channel), order(copy)))
-    return _placed(groups)
+    return groups
+
+
+def places(lines: Iterable[Sighted]) -> Iterator[tuple[Sighted, int]]:
+    """A line with a whole-second time goes after the events of the lines before it."""
+    latest = 0
+    for line in lines:
+        if line.is_leader:
+            is_vague = line.timestamp % SECOND == 0 and latest - line.timestamp < SECOND
+            yield line, max(line.timestamp, latest) if is_vague else line.timestamp
+        latest = max(latest, line.leader_timestamp)
 
 
 def order(copy: Copy) -> tuple[int, int, int, str]:
@@ -138,18 +152,6 @@ def _aligned(left: list[Group], right: list[Group]) -> Iterable[tuple[Group, Gro
     return pairs
 
 
-def _placed(groups: list[Group]) -> list[tuple[int, Group]]:
-    """A line with a whole-second time goes after the events of the lines before it."""
-    places = {id(group): group[0].timestamp for group in groups}
-    lines = sorted(((c, g) for g in groups for c in g if c.channel), key=lambda x: order(x[0]))
-    latest = 0
-    for copy, group in lines:
-        if copy is group[0] and copy.timestamp % SECOND == 0 and latest - copy.timestamp < SECOND:
-            places[id(group)] = max(copy.timestamp, latest)
-        latest = max(latest, places[id(group)])
-    return [(places[id(group)], group) for group in groups]
-
-
 def _call_id(group: Group) -> str:
     return next((copy.call_id for copy in group if copy.call_id), "")
 
@@ -160,7 +162,7 @@ def _subject(group: Group) -> str:
 
 def _message_type(group: Group) -> str:
     kind = _subject(group).partition(":")[0]
-    return kind if kind in ("user_message", "agent_message", "agent_reasoning") else ""
+    return kind if kind in MESSAGE_TYPES else ""
 
 
 _MATCHES: tuple[tuple[Callable[[Group], str], Callable[[Group, Group], bool]], ...] = (

@@ -73,5 +73,5 @@ def _remove(workspace: Workspace, trace_ids: Iterable[str], *, for_good: bool = 
         kin = {name for one in doomed for name in history.removal.remove(one, for_good=for_good)}
         change.needs_joining = for_good
         for trace_id in kin - doomed:
-            change.writer(trace_id).needs_regrouping = True
+            change.writer(trace_id).regroups_whole = True
     results.discard(workspace.places.history)

@@ -10,6 +10,7 @@ NEWEST_FIRST = ", ".join(f"{column} DESC" for column in ORDER.split(", "))
 LINE_COLUMNS = ", ".join(Line._fields)
 AGENT_COLUMN = Line._fields.index("agent")
 USAGE_COLUMNS = tuple(Usage.model_fields)
+MESSAGE_TYPES = ("user_message", "agent_message", "agent_reasoning")
 _SERIALISER = Event.__pydantic_serializer__
 _NO_USAGE = (None,) * len(USAGE_COLUMNS)
 HAS_TEXT, IS_WITHHELD, IS_REDACTED, IS_TRUNCATED = 1, 2, 4, 8

@@ -236,4 +236,13 @@ MIGRATIONS = [
         consumer TEXT PRIMARY KEY, revision INTEGER NOT NULL, row INTEGER NOT NULL
     ) WITHOUT ROWID
     """,
+    """
+    -- Set on every copy of a trace that has several sources, so that only those pay for the
+    -- indexes by which an append finds what it may merge with.
+    ALTER TABLE copies ADD COLUMN witnessed INTEGER NOT NULL DEFAULT 0;
+    UPDATE copies SET witnessed = 1 WHERE trace IN (SELECT trace FROM copies WHERE channel > '');
+    CREATE INDEX copies_by_subject ON copies (trace, subject, channel) WHERE witnessed;
+    CREATE INDEX copies_by_call ON copies (trace, call_id) WHERE witnessed AND call_id > '';
+    CREATE INDEX sightings_by_time ON copies (trace, timestamp, channel) WHERE channel > ''
+    """,
 ]

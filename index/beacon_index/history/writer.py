@@ -1,5 +1,5 @@
 import json
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 
 from beacon_index.history.blocks import BlockWriter
 from beacon_index.history.parcels import Parcel
@@ -18,6 +18,7 @@ from beacon_index.history.rows import (
 from beacon_index.history.schema import UNDERIVED
 from beacon_index.history.summary import Summary
 from beacon_index.history.totals import END, USAGE_SUMS
+from beacon_index.history.witnesses import Keys, Witnesses
 from beacon_index.model import Event, Fact, Line, Result, Usage, combine, fold_facts
 from beacon_index.model.events import RUNNING_COST
 from beacon_index.sqlite.database import Database
@@ -51,8 +52,16 @@ class TraceWriter:
         self._changed_from = 0 if starts_over else END
         self._last_stored = db.value("SELECT coalesce(max(row), 0) FROM copies")
         sql = "SELECT 1 FROM copies WHERE trace = ? AND channel > ''"
-        self.needs_regrouping = bool(starts_over or db.value(sql, self.row))
+        self._was_witnessed = bool(db.value(sql, self.row))
+        self._keys_before = Keys(set(), set())
+        self.witnesses = Witnesses(db, self.row)
+        self.regroups_whole = bool(starts_over)
+        """Whether more has happened than an append to a trace whose copies are merged."""
+
+    @property
+    def needs_regrouping(self) -> bool:
         """False while the trace has one source, so that there are no copies to merge."""
+        return self.regroups_whole or self._was_witnessed
 
     @property
     def facts(self) -> dict[str, Fact]:
@@ -129,7 +138,7 @@ class TraceWriter:
         That depends on the records that they share, on when each first parted from the others,
         and on which is longer.
         """
-        if self.needs_regrouping or not self._only_grew:
+        if self.regroups_whole or not self._only_grew:
             return False
         db, touched = self._db, json.dumps(list(self.touched))
         sql = "SELECT row FROM traces WHERE id IN (SELECT value FROM json_each(?)) AND row != ?"
@@ -159,7 +168,7 @@ class TraceWriter:
 
     def inherit(self, ids: Collection[str]) -> None:
         """Mark these records as copied from the trace that this one was forked from."""
-        self.needs_regrouping = True
+        self.regroups_whole = True
         self._db.run(
             """UPDATE copies SET inherited = NOT inherited WHERE trace = ?
             AND inherited != (id IN (SELECT value FROM json_each(?)))""",
@@ -233,7 +242,8 @@ class TraceWriter:
         mine = "SELECT row FROM copies WHERE trace = ? AND store = ?"
         self._db.run(f"DELETE FROM events WHERE row IN ({mine})", self.row, store)
         self._db.run(f"DELETE FROM copies WHERE row IN ({mine})", self.row, store)
-        self.touched.update(copy.row for copy in self.copies())
+        self.touched.update(self._db.column("SELECT row FROM copies WHERE trace = ?", self.row))
+        self.regroups_whole |= self._was_witnessed
         self.reconsider()
 
     def drop_events(self, ids: Collection[str]) -> None:
@@ -242,6 +252,7 @@ class TraceWriter:
             self._blocks.flush()
             sql = "DELETE FROM copies WHERE id = ? AND trace = ? RETURNING row"
             for row in self._db.column(sql, event_id, self.row):
+                self.regroups_whole |= self._was_witnessed
                 sql = "DELETE FROM events WHERE row = ? RETURNING place"
                 self._changed(min(self._db.column(sql, row), default=None))
 
@@ -277,37 +288,49 @@ class TraceWriter:
             self.row,
         )
 
-    def copies(self) -> list[Copy]:
-        sql = f"SELECT {', '.join(Copy._fields)} FROM copies WHERE trace = ? AND NOT inherited"
-        return list(map(Copy._make, self._db.run(sql, self.row)))
-
     def load(self, copy: Copy) -> Event:
         sql = "SELECT block, slot FROM copies WHERE row = ?"
         return self._blocks.event(*self._db.run(sql, copy.row).fetchone())
 
-    def regroup(self, groups: Sequence[tuple[int, Sequence[Copy]]]) -> None:
-        """Store each group of copies as one event, led by its first copy, at the given place."""
-        places = dict(self._db.run("SELECT row, place FROM events WHERE trace = ?", self.row))
+    def regroup(self, merge: Callable[[list[Copy]], list[list[Copy]]]) -> list[Copy]:
+        """Store each group as one event, led by its first copy. Returns those that changed."""
+        if self.regroups_whole:
+            copies = self.witnesses.every_copy()
+            listed = self._db.run("SELECT row, place FROM events WHERE trace = ?", self.row)
+        else:
+            copies = self.witnesses.linked_to(self.touched, self._keys_before)
+            sql = "SELECT row, place FROM events WHERE row IN (SELECT value FROM json_each(?))"
+            listed = self._db.run(sql, json.dumps([copy.row for copy in copies]))
+        places, groups = dict(listed), merge(copies)
         moved = {
             row
-            for _, group in groups
+            for group in groups
             for copy in group
             if (copy.event or copy.row) != group[0].row or copy.row in self.touched
             for row in (copy.event, group[0].row)
         }
-        for place, group in groups:
+        changed: list[Copy] = []
+        for group in groups:
             leader = group[0]
             was = places.pop(leader.row, None)
-            if was == place and leader.row not in moved:
+            if was is not None and leader.row not in moved:
                 continue
             self._changed(was)
+            changed += group
             for copy in group:
                 sql = "UPDATE copies SET event = nullif(?, row) WHERE row = ?"
                 self._db.run(sql, leader.row, copy.row)
-            self._list(leader, place, event_columns(combine([self.load(c) for c in group])))
+            event = combine([self.load(copy) for copy in group])
+            self._list(leader, leader.timestamp, event_columns(event))
         for row, place in places.items():
             self._db.run("DELETE FROM events WHERE row = ?", row)
             self._changed(place)
+        return changed
+
+    def move(self, row: int, was: int, place: int) -> None:
+        sql = "UPDATE events SET place = ?, revision = ? WHERE row = ?"
+        self._db.run(sql, place, self._revision, row)
+        self._changed(min(was, place))
 
     def count_usage(self, copy: Copy, usage: Usage) -> None:
         """Set the part of a report that counts towards the totals."""
@@ -364,11 +387,15 @@ class TraceWriter:
         ]
         db.connection.executemany(f"INSERT INTO {_EVENT_VALUES}", own)
         self.touched.update(rows)
-        self.needs_regrouping |= len(own) < len(copies)
+        self.regroups_whole |= len(own) < len(copies) and not self._was_witnessed
         self._changed(min((copy.timestamp for copy in copies if not copy.channel), default=None))
 
     def _put(self, store: int, packed: Packed, position: int, *, reopen: bool = False) -> None:
         copy = packed.copy
+        if self._was_witnessed:  # The copy that it replaces may have been part of another event.
+            sql = "SELECT subject, call_id FROM copies WHERE id = ? AND trace = ?"
+            for subject, call_id in self._db.run(sql, copy.id, self.row).fetchall():
+                self._keys_before.add(subject, call_id)
         # A call that is read a second time must not lose the result that it already has,
         # and the main agent's event stays its own when a sub-agent's file repeats it.
         stored = self._db.run(
@@ -402,7 +429,7 @@ class TraceWriter:
         if row <= self._last_stored:
             self._changed(self._db.value("SELECT place FROM events WHERE row = ?", row))
         if copy.channel:
-            self.needs_regrouping = True
+            self.regroups_whole |= not self._was_witnessed
         else:
             self._list(copy._replace(row=row, position=position), copy.timestamp, packed.columns)
 
