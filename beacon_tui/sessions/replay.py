@@ -2,6 +2,7 @@
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
 from itertools import accumulate
 from typing import NamedTuple
 
@@ -73,14 +74,14 @@ class Replay:
 
     def known(self, failure: Failure) -> Failure:
         """The failure without what has not happened yet."""
-        later: dict[str, object] = {"steps": list(filter(self.has_reached, failure.steps))}
+        known = replace(failure, steps=list(filter(self.has_reached, failure.steps)))
         if failure.fix_event_id and not self.has_reached(failure.fix_event_id):
-            later |= {"fix_event_id": None, "fix_command": None, "verdict": "unresolved"}
+            known.fix_event_id, known.fix_command, known.verdict = None, None, "unresolved"
         if not self.has_reached(failure.reverted_by):
-            later["reverted_by"] = ""
+            known.reverted_by = ""
         if failure.cause_event_id and not self.has_reached(failure.cause_event_id):
-            later["cause"] = ""
-        return failure.model_copy(update=later)
+            known.cause = ""
+        return known
 
     def so_far(self) -> SoFar:
         spent = bisect_left(self._spent_at, self.reached)

@@ -19,6 +19,7 @@ from beacon_tui import scheduler
 from beacon_tui.delivery.export import DestinationState, Exporter
 from beacon_tui.ingest.inspect import Problems, problems
 from beacon_tui.ingest.progress import Progress, Status
+from beacon_tui.lessons.review import first_screen
 from beacon_tui.lessons.review.queue import Entry, queue
 from beacon_tui.lessons.review.verdicts import Review
 from beacon_tui.ui.background import BackgroundReads
@@ -28,7 +29,7 @@ from beacon_tui.workspace import Workspace
 
 _PROGRESS_BAR_BYTES = 1_000_000
 _FIRST_TRACES = 600
-"""The inbox is first ranked from this many sessions, so that a long history opens as quickly."""
+"""With no first screen kept, one is ranked from this many sessions."""
 _LIVE_MARK_SECONDS = 15
 # The overview ranks every failure of the history. After a commit it waits at least this long,
 # and long enough to take no more than its share of the time.
@@ -84,6 +85,7 @@ class State:
         self._ingest = scheduler.IngestNews(self.status)
         self._overview_due: Timer | None = None
         self._overview_cost = 0.0
+        self._kept: tuple[str, list[Entry]] | None = None
         self._reloads = self._reloads_shown = 0
         self._has_tailed = False
 
@@ -101,8 +103,7 @@ class State:
         self.workspace.announce = self._announce
         for notice in self.workspace.notices:
             self._announce(notice)
-        read = partial(self._read_overview, _FIRST_TRACES)
-        first_read = self.reads.start(self._app, "overview", read, self._show)
+        first_read = self.reads.start(self._app, "overview", self._read_first_overview, self._show)
         self._app.run_worker(partial(self._start_the_rest, first_read))  # type: ignore[arg-type]
 
     async def _start_the_rest(self, first_read: Worker[None]) -> None:
@@ -158,10 +159,18 @@ class State:
         self.workspace.lessons.outbox.retry_now()
         self._scheduler.wake(scheduler.Export)
 
+    def _read_first_overview(self) -> Overview:
+        workspace = self.workspace
+        if not (entries := first_screen.recall(workspace)):
+            return self._read_overview(_FIRST_TRACES)
+        traces, lessons = workspace.history.totals()[0], workspace.lessons.count("approved")
+        return Overview(entries, traces, lessons, is_partial=True)
+
     def _read_overview(self, newest: int | None = None) -> Overview:
         workspace, role, began = self.workspace, self.status.role, time.thread_time()
-        traces = workspace.history.totals()[0]
-        entries = queue(workspace, everything=self.shows_everything, newest=newest, held=True)
+        traces, mark = workspace.history.totals()[0], first_screen.mark_of(workspace)
+        everything = self.shows_everything
+        entries = queue(workspace, everything=everything, newest=newest, held=True)
         overview = Overview(
             [entry for entry in entries if not entry.is_held],
             traces,
@@ -171,6 +180,9 @@ class State:
             newest is not None and traces > newest,
             sum(entry.is_held for entry in entries),
         )
+        if not everything and self._kept != (mark, overview.queue):
+            self._kept = mark, overview.queue
+            first_screen.keep(workspace, *self._kept)
         self._overview_cost = time.thread_time() - began
         return overview
 

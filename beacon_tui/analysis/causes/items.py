@@ -125,6 +125,10 @@ class Item:
     def traces(self) -> list[Trace]:
         return [self.known_traces[x] for x in dict.fromkeys(f.trace_id for f in self.occurrences)]
 
+    @cached_property
+    def sessions(self) -> int:
+        return len(self.traces)
+
     @property
     def project(self) -> Project:
         return self.traces[0].project
@@ -178,7 +182,7 @@ class Item:
             program = self.clue.name.partition(":")[0]
             is_system = self.clue.kind == "family" and program in _SYSTEM_PROGRAMS
         projects = {trace.project.id for trace in self.traces}
-        keeps_tripping = self.best.trouble == "shell" and len(self.traces) > 1
+        keeps_tripping = self.best.trouble == "shell" and self.sessions > 1
         is_the_shell = self.symptom.template == NO_MATCHES or keeps_tripping
         return is_system or is_the_shell or len(projects) > 1
 
@@ -190,7 +194,7 @@ class Item:
         is_outside = self.best.kind == "call" or self.best.trouble in _OUTSIDE_THE_CODE
         return is_outside and self.symptom.template not in (NO_PATH, DIRECTORY)
 
-    @property
+    @cached_property
     def is_unsolved(self) -> bool:
         return not self.best.is_the_users and not any(f.fix_event_id for f in self.occurrences)
 
@@ -203,7 +207,7 @@ class Item:
             if (found := re.match(r"\S+\.\w+(?=:\d+:\d|\(\d+,\d)", clues.get(self.clue, "")))
         }
         in_one_file = max(Counter(name for name, _ in located).values(), default=0)
-        sessions = len(self.traces)
+        sessions = self.sessions
         edited = len({f.trace_id for f in self.occurrences if f.verdict == "edited"})
         is_a_test = self.symptom.template == FAILED_TEST and not self.remedy.changes_the_call
         is_a_finding = self.clue.kind == "rule" or is_a_test
@@ -222,7 +226,7 @@ class Item:
     @cached_property
     def likelihood(self) -> float:
         """How likely it is to be a lesson. Coming back is better evidence than any rule."""
-        best, sessions = self.best, len(self.traces)
+        best, sessions = self.best, self.sessions
         if sessions == 1 or best.is_the_users or best.kind == "workflow":
             return max(failure.lesson_score for failure in self.occurrences)
         share = Counter(failure.verdict for failure in self.occurrences)
@@ -263,25 +267,25 @@ class Item:
     def score(self) -> float:
         """What it is likely to cost again: by sessions and days, time lost, and how lately."""
         if self.best.kind == "workflow":
-            return round(min(len(self.traces) / 1000, 0.1), 3)
+            return round(min(self.sessions / 1000, 0.1), 3)
         seconds, tokens = self.cost
-        recurrence = math.log2(len(self.traces)) + math.log(self.days * len(self.found)) / 10
+        recurrence = math.log2(self.sessions) + math.log(self.days * len(self.found)) / 10
         expense = (math.log1p(seconds / 60) + math.log1p(tokens / 10_000)) / 25
         age = max(self.latest - max(failure.timestamp for failure in self.occurrences), 0)
         recency = 0.8 + 0.2 / (1 + age // _MONTH)
         trust = 0.5 if self.cautions else 1
         return round(self.likelihood * (1 + recurrence + expense) * recency * trust, 3)
 
-    @property
+    @cached_property
     def seen(self) -> str:
-        count, sessions = len(self.found), len(self.traces)
+        count, sessions = len(self.found), self.sessions
         if sessions == 1:
             return "seen once" if count == 1 else f"{count} times in 1 session"
         harnesses = {trace.harness for trace in self.traces}
         seen = f"in {sessions} sessions over {counted(self.days, 'day')}"
         return f"{seen}, in {len(harnesses)} harnesses" if len(harnesses) > 1 else seen
 
-    @property
+    @cached_property
     def reason(self) -> str:
         seconds, tokens = (0, 0) if self.best.is_the_users else self.cost
         costs = [
@@ -296,7 +300,7 @@ class Item:
         """A linter's name can stand for dozens of checks, and then says little about any."""
         lines = ((clues.get(self.clue, ""), failure.trace_id) for failure, clues in self.found)
         met = {(tuple(words(_PLACE.sub("", line))[:2]), name) for line, name in lines if line}
-        return 2 * max(Counter(opening for opening, _ in met).values()) > len(self.traces)
+        return 2 * max(Counter(opening for opening, _ in met).values()) > self.sessions
 
     @cached_property
     def _sessions_with(self) -> Counter[Clue]:

@@ -46,7 +46,7 @@ def common_remedy(failures: Sequence[Failure]) -> Remedy:
     least = max(_AGREEMENT * len(fixed), min(len(fixed), 2))
     common = {change for change, count in votes.items() if count >= least}
 
-    def clarity(found: tuple[Failure, list[_Change]]) -> tuple[object, ...]:
+    def clarity(found: tuple[Failure, Sequence[_Change]]) -> tuple[object, ...]:
         failure, changes = found
         agreed = [votes[change] for change in changes if change in common]
         incidental = len(changes) - len(agreed)

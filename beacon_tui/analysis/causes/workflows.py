@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from statistics import mean
 
 from beacon_index.model import Event, Failure, Trace, one_line
@@ -61,12 +62,11 @@ def workflows(checks: Iterable[Failure], traces: Mapping[str, Trace]) -> Iterato
         forms = (Counter(ran[goal].part for ran in alike) for goal in usual)
         routine = [min(form, key=lambda text: (-form[text], len(text), text)) for form in forms]
         found = [
-            ran[usual[0]].model_copy(
-                update={
-                    "preparation": routine,
-                    "steps": [ran[goal].event_id for goal in usual[1:]],
-                    "lesson_score": 0.3,
-                }
+            replace(
+                ran[usual[0]],
+                preparation=routine,
+                steps=[ran[goal].event_id for goal in usual[1:]],
+                lesson_score=0.3,
             )
             for ran in alike
         ]

@@ -132,7 +132,7 @@ def essentials(failure: Failure) -> list[str]:
     if not remedy or failure.verdict not in ("corrected", "prepared"):
         return [failure.error] if len(failure.error) >= 30 else []
     # A variable's name is telling enough by itself; a flag could be any program's.
-    return remedy if change.set_variables else [*remedy, part.goal.rpartition(" ")[2]]
+    return list(remedy) if change.set_variables else [*remedy, part.goal.rpartition(" ")[2]]
 
 
 def _tags(wanted: Sequence[str], trace: Trace) -> list[str]:

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import accumulate
 
 from beacon_index.model import SECOND, Event, Failure, clip, one_line
+from beacon_index.model.failures import FailureKind
 from beacon_index.text.symptoms import RULE, symptom, with_path
 from beacon_index.text.words import words
 from beacon_tui.analysis.causes.clues import find_clues
@@ -147,7 +148,7 @@ class _Session:
             elif event.type == "user_message" and has_begun:
                 reaction = judge_prompt(event.text, reply, stopped=stopped)
                 if reaction.is_correction or reaction.lesson_score >= 0.5:
-                    kind = "correction" if reaction.is_correction else "instruction"
+                    kind: FailureKind = "correction" if reaction.is_correction else "instruction"
                     said = self._record(event, kind, event.text, reaction.rule or event.text, [])
                     said.cause, said.lesson_score = reaction.rule, reaction.lesson_score
                     yield self._followed_up(said, place)
@@ -162,7 +163,7 @@ class _Session:
 
     def _begin(self, act: Act) -> Failure:
         goal = act.part.goal if act.part else ""
-        kind = "hidden" if act.hidden else "command"
+        kind: FailureKind = "hidden" if act.hidden else "command"
         failure = self._record(act.event, kind, act.event.command, goal, act.error.lines)
         failure.trouble, failure.other_errors = act.error.trouble, act.error.other_kinds()
         place = self.places[act.event.id]
@@ -170,21 +171,21 @@ class _Session:
         failure.part = clip(act.part.text, _TEXT_KEPT) if act.part else ""
         return failure
 
-    def _record(self, event: Event, kind: str, text: str, goal: str, lines: list[str]) -> Failure:
+    def _record(
+        self, event: Event, kind: FailureKind, text: str, goal: str, lines: list[str]
+    ) -> Failure:
         error, goal = lines[0] if lines else "", one_line(goal)
-        return Failure.model_validate(
-            {
-                "kind": kind,
-                "trace_id": self.trace_id,
-                "event_id": event.id,
-                "call_id": event.call_id,
-                "timestamp": event.timestamp,
-                "command": clip(text, _TEXT_KEPT),
-                "goal": goal,
-                "error_lines": lines,
-                "signature": signature(error, goal),
-                "verdict": "unresolved",
-            }
+        return Failure(
+            kind=kind,
+            trace_id=self.trace_id,
+            event_id=event.id,
+            call_id=event.call_id,
+            timestamp=event.timestamp,
+            command=clip(text, _TEXT_KEPT),
+            goal=goal,
+            error_lines=lines,
+            signature=signature(error, goal),
+            verdict="unresolved",
         )
 
     def _fixed(self, failure: Failure, index: int, fix_index: int, step: Step) -> None:

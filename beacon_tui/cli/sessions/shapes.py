@@ -5,7 +5,7 @@ from beacon_tui.lessons.retrieval.documents import Document, content_document, p
 from beacon_tui.lessons.review.queue import Entry
 
 SHARING = {"state": "local_only", "visibility": "private"}
-_FAILURE_KEYS = set(
+_FAILURE_KEYS = (
     "kind trace_id event_id call_id command part error_lines signature verdict fix_event_id "
     "fix_call_id fix_command steps cause reverted_by by_hand lesson_score".split()
 )
@@ -116,7 +116,7 @@ def event(source: Event, number: int, finding: str = "") -> Document:
 
 
 def failure(source: Failure) -> Document:
-    document = source.model_dump(include=_FAILURE_KEYS) | {"error": source.error}
+    document = {name: getattr(source, name) for name in _FAILURE_KEYS} | {"error": source.error}
     return document | {
         name: document[name] or None for name in ("call_id", "fix_call_id", "reverted_by")
     }

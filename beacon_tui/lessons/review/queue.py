@@ -36,6 +36,7 @@ from beacon_tui.lessons.review.twins import FROM_ELSEWHERE, Twins
 from beacon_tui.workspace import Workspace
 
 _OCCURRENCES_SHOWN = 3
+_ATTEMPTS_SHOWN = 4
 _MOST_EVIDENCE = 20
 _EVIDENCE_TEXT = 8000
 
@@ -187,11 +188,13 @@ def evidence_for(history: History, entry: Entry) -> list[Evidence]:
     """Failures that one command fixed are joined into one piece of evidence."""
     if entry.lesson or not entry.item:
         return entry.lesson.evidence if entry.lesson else []
-    stories = grouped(((f.trace_id, f.fix_event_id), f) for f in entry.item.occurrences)
-    return [
-        _attempts(history, best, others[:3])
-        for best, *others in list(stories.values())[:_OCCURRENCES_SHOWN]
-    ]
+    return [_attempts(history, best, others) for best, *others in shown_stories(entry.item)]
+
+
+def shown_stories(item: Item) -> list[list[Failure]]:
+    """The attempts at each of the first few fixes. The best occurrence comes first."""
+    stories = grouped(((f.trace_id, f.fix_event_id), f) for f in item.occurrences)
+    return [some[:_ATTEMPTS_SHOWN] for some in list(stories.values())[:_OCCURRENCES_SHOWN]]
 
 
 def _attempts(history: History, best: Failure, others: Sequence[Failure]) -> Evidence:

@@ -99,7 +99,7 @@ class Review:
         lesson.item_id = entry.id
         if entry.item is None:
             return lesson
-        lesson.sessions = len(entry.item.traces)
+        lesson.sessions = entry.item.sessions
         return _covering(lesson, sorted(entry.item.keys), entry.item.errors)
 
     def save_draft(self, entry: Entry, content: Content) -> None:

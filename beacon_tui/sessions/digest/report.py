@@ -82,7 +82,7 @@ def already_paid(paid: PaidFor) -> Section:
         assert entry.item is not None
         item, content = entry.item, entry.content
         sources = _failures(item.occurrences, item.known_traces)
-        figures = _lost(item.cost[0]), counted(len(item.traces), "session")
+        figures = _lost(item.cost[0]), counted(item.sessions, "session")
         row = Row(entry.id, content.title, *figures, "", sources, _STATES["none"][:2])
         rows.append(row._replace(is_cause=True, is_quoted=True))
     return Section("Your whole history has already paid for these lessons", rows)

@@ -1,6 +1,6 @@
 """An inbox entry as a row of the list, and as the card that a reviewer judges."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from typing import NamedTuple
 
 from rich.console import Group, RenderableType
@@ -54,10 +54,10 @@ def row(entry: Entry, width: int, *, is_marked: bool) -> Text:
         signs.append("to confirm ", "warning")
     elif not (item or entry.upkeep):
         signs.append(draw.flat(shortened(entry.reason.partition(":")[0], 32), "muted"))
-    often = counted(len(item.traces), "session") if item else ""
+    often = counted(item.sessions, "session") if item else ""
     if width < _ROOM_FOR_PROJECT:
         if item and title.cell_len + signs.cell_len + len(often) >= width:
-            often = f"×{len(item.traces)}"
+            often = f"×{item.sessions}"
         return draw.spread(title, Text.assemble(signs, (often, "muted")), width)
     if width < _ROOM_FOR_DAYS:
         seen = _column(often.rjust(12), 13)
@@ -175,7 +175,7 @@ def _calls(failure: Failure, portable: Portable) -> tuple[str, str]:
     return portable.text(failed), portable.text(worked)
 
 
-def _arguments(given: dict[str, str], changed: set[str], portable: Portable) -> Iterator[str]:
+def _arguments(given: Mapping[str, str], changed: set[str], portable: Portable) -> Iterator[str]:
     for name in sorted(given, key=lambda name: name not in changed)[:3]:
         value = portable.text(given[name])
         yield value if name == "path" else f"{name}={shortened(value, 50)}"

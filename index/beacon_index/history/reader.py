@@ -209,7 +209,7 @@ class History:
             min_score,
             *values,
         )
-        found = (Failure.stored(failure) for (failure,) in rows)
+        found = (Failure.from_json(failure) for (failure,) in rows)
         return [f for f in found if (f.kind in kinds if kinds else f.kind != "workflow")]
 
     def call(self, trace_id: str, call_id: str) -> Event | None:

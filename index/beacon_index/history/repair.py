@@ -23,7 +23,7 @@ _DOCUMENTS: dict[tuple[str, str], Callable[[str], object]] = {
     ("stores", "cursor"): Cursor.model_validate_json,
     ("traces", "facts"): _FACTS.validate_json,
     ("traces", "summary"): Trace.model_validate_json,
-    ("failures", "failure"): Failure.model_validate_json,
+    ("failures", "failure"): Failure.from_json,
     ("directories", "project"): Project.model_validate_json,
 }
 

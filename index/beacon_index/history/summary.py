@@ -31,7 +31,7 @@ class Findings(NamedTuple):
 
 
 def failure_row(one: Failure) -> FailureRow:
-    text = one.model_dump_json(exclude_defaults=True)
+    text = one.to_json()
     return FailureRow(one.event_id, one.fix_event_id, one.kind, one.verdict, one.lesson_score, text)
 
 

@@ -1,6 +1,9 @@
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cache
 from typing import Literal, NamedTuple, get_args
 
-from pydantic import BaseModel
+from pydantic import TypeAdapter
 
 Verdict = Literal["corrected", "prepared", "edited", "retried", "harmless", "unresolved"]
 FailureKind = Literal[
@@ -39,11 +42,16 @@ class FoundClue(NamedTuple):
     """Which of the failure's `lines` shows it, if one does."""
 
 
-class Failure(BaseModel):
+_NO_ARGUMENTS: Mapping[str, str] = {}
+
+
+@dataclass(slots=True, kw_only=True)
+class Failure:
     """Something that went wrong, and what became of it.
 
     Where the user spoke up, `command` is what they said or refused, `cause` their rule, and the
-    fix what the agent did next.
+    fix what the agent did next. A whole history's are held at once, so it is no pydantic model,
+    and empty values are shared.
     """
 
     kind: FailureKind = "command"
@@ -54,13 +62,13 @@ class Failure(BaseModel):
     command: str
     part: str = ""
     goal: str
-    error_lines: list[str] = []
-    other_errors: list[str] = []
+    error_lines: Sequence[str] = ()
+    other_errors: Sequence[str] = ()
     """One line for each further kind of error in the output."""
     misplaced: Misplaced = ""
     tool: str = ""
-    arguments: dict[str, str] = {}
-    fix_arguments: dict[str, str] = {}
+    arguments: Mapping[str, str] = field(default_factory=lambda: _NO_ARGUMENTS)
+    fix_arguments: Mapping[str, str] = field(default_factory=lambda: _NO_ARGUMENTS)
     fix_line: str = ""
     """A line that the fixing edit added, if it names the rule that was broken."""
     trouble: Trouble = "other"
@@ -70,8 +78,8 @@ class Failure(BaseModel):
     fix_call_id: str | None = None
     fix_command: str | None = None
     fix_part: str = ""
-    steps: list[str] = []
-    preparation: list[str] = []
+    steps: Sequence[str] = ()
+    preparation: Sequence[str] = ()
     escalated: bool = False
     cause: str = ""
     cause_event_id: str = ""
@@ -81,16 +89,17 @@ class Failure(BaseModel):
     seconds: int = 0
     tokens: int = 0
     lesson_score: float = 0
-    clues: list[FoundClue] = []
-    changes: list[tuple[str, str]] = []
+    clues: Sequence[FoundClue] = ()
+    changes: Sequence[tuple[str, str]] = ()
     """What its fix did. This and the clues are stored, so that grouping parses no command."""
 
-    @classmethod
-    def stored(cls, text: str) -> "Failure":
-        """A whole history's are held at once, and a set of fields for each is a third of that."""
-        failure = cls.model_validate_json(text)
-        object.__setattr__(failure, "__pydantic_fields_set__", _EVERY_FIELD)
-        return failure
+    @staticmethod
+    def from_json(text: str) -> "Failure":
+        return _adapter().validate_json(text)
+
+    def to_json(self) -> str:
+        empty = {name for name in _COLLECTIONS if not getattr(self, name)}
+        return _adapter().dump_json(self, exclude=empty, exclude_defaults=True).decode()
 
     @property
     def error(self) -> str:
@@ -105,4 +114,11 @@ class Failure(BaseModel):
         return self.kind in ("correction", "instruction", "denial")
 
 
-_EVERY_FIELD = set(Failure.model_fields)
+_COLLECTIONS = (
+    "error_lines other_errors arguments fix_arguments steps preparation clues changes".split()
+)
+
+
+@cache
+def _adapter() -> TypeAdapter[Failure]:
+    return TypeAdapter(Failure)

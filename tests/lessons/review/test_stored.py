@@ -6,15 +6,18 @@ from contextlib import closing, suppress
 from dataclasses import replace
 
 import pytest
+from rich.console import Console
 
 from beacon_index.model import SECOND, UserError
 from beacon_tui.cli.sessions.shapes import inbox_item
 from beacon_tui.ingest.retention import forget
-from beacon_tui.lessons.review import causes
+from beacon_tui.lessons.review import causes, first_screen
 from beacon_tui.lessons.review.queue import changes_by_the_clock, queue
-from beacon_tui.lessons.review.verdicts import LATER
+from beacon_tui.lessons.review.verdicts import LATER, Review
 from beacon_tui.lessons.review.warnings import warnings_document
 from beacon_tui.lessons.upkeep.proposer import Proposer
+from beacon_tui.ui.render import drafts
+from beacon_tui.ui.theme import styles
 from beacon_tui.workspace import Workspace
 from tests import records as r
 from tests.properties import seeds
@@ -128,6 +131,8 @@ def test_a_damaged_file_is_worked_out_again(sessions, workspace, spoil):
 def test_the_text_of_a_removed_session_is_not_kept(sessions, workspace, how):
     sessions.add(*TURBO, cwd="/srv/till").inbox()
     late = causes.causes_in(workspace)
+    screen = first_screen.mark_of(workspace), queue(workspace)
+    first_screen.keep(workspace, *screen)
     assert b"--turbo" in kept_text(workspace)
     if how == "forget":
         forget(workspace, workspace.history.traces()[0].id)
@@ -140,6 +145,7 @@ def test_the_text_of_a_removed_session_is_not_kept(sessions, workspace, how):
     # A thread that began before the removal saves after it.
     late.record([], (None, ""))
     late.save()
+    first_screen.keep(workspace, *screen)
     assert b"--turbo" not in kept_text(workspace)
 
 
@@ -149,3 +155,25 @@ def test_the_inbox_is_known_to_change_when_a_session_rests_or_later_comes(sessio
     entries, rested = queue(workspace), workspace.history.traces()[0].updated_at + 120 * SECOND
     assert changes_by_the_clock(workspace, entries, clock.now) == [clock.now + LATER]
     assert min(changes_by_the_clock(workspace, entries, rested - SECOND)) == rested
+
+
+def test_the_first_screen_shows_and_approves_what_the_whole_inbox_would(workspace, sessions):
+    for story in [*STORIES, *[TURBO] * 5]:
+        sessions.add(*story)
+    sessions.inbox()
+    whole = queue(workspace)
+    first_screen.keep(workspace, first_screen.mark_of(workspace), whole)
+    kept, review = first_screen.recall(workspace), Review(workspace)
+
+    def seen(entry):
+        lesson = review.preview(entry).model_dump(exclude={"created_at", "updated_at"})
+        card = drafts.card(entry, drafts.Warnings(), str, is_roomy=True, is_paused=False)
+        with (console := Console(theme=styles("beacon-dark"), width=200)).capture() as drawn:
+            console.print(drafts.row(entry, 200, is_marked=False), card)
+        return entry.id, entry.score, lesson, drawn.get()
+
+    assert len(kept[0].item.found) < len(whole[0].item.found) == 6
+    assert list(map(seen, kept)) == list(map(seen, whole))
+    review.reject(kept[0])
+    assert first_screen.recall(workspace) == []
+    assert whole[0].id not in [entry.id for entry in queue(workspace)]

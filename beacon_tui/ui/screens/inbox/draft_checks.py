@@ -48,7 +48,8 @@ class DraftChecks:
     def start(self, entry: Entry, *, after_a_pause: bool) -> None:
         state = self._view.state
         self._run(entry, _against_the_lessons, 0)
-        for check in (_of_the_guard, _backtest) if state.overview.role != "importing" else ():
+        is_whole = not (state.overview.is_partial or state.overview.role == "importing")
+        for check in (_of_the_guard, _backtest) if is_whole else ():
             if self._about(entry).revisions.get(check) != state.workspace.history.revision:
                 self._run(entry, check, _PAUSE_SECONDS * after_a_pause)
         if entry.item and is_set_up(state.workspace.places):
