@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
+from io import BytesIO
+from itertools import islice
 from typing import NamedTuple
 
 import zstandard
@@ -33,8 +35,14 @@ class BlockReader:
     def __init__(self, db: Database) -> None:
         self._db = db
         self._bodies = lru_cache(maxsize=4)(lambda block: _bodies(db, block))
+        self._has_read = False
 
     def body(self, block: int, slot: int) -> bytes:
+        if not self._has_read:
+            # A search hit or the inspector wants one event, and splitting a block is slow.
+            self._has_read = True
+            for line in islice(BytesIO(_unpacked(self._db, block)), slot, None):
+                return line.removesuffix(b"\n")
         return self._bodies(block)[slot]
 
     def event(self, block: int, slot: int) -> Event:
@@ -141,8 +149,12 @@ def repack(db: Database, trace: int) -> None:
 
 
 def _bodies(db: Database, block: int) -> list[bytes]:
+    return _unpacked(db, block).split(b"\n")
+
+
+def _unpacked(db: Database, block: int) -> bytes:
     packed = db.value("SELECT body FROM blocks WHERE row = ?", block)
     try:
-        return zstandard.decompress(packed).split(b"\n")
+        return zstandard.decompress(packed)
     except (zstandard.ZstdError, TypeError):
         db.fail(Damaged())

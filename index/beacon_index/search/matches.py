@@ -7,7 +7,7 @@ from functools import lru_cache
 
 from beacon_index.model import Event, one_line
 from beacon_index.search.syntax import parse
-from beacon_index.text.characters import FOLDABLE, folded
+from beacon_index.text.characters import FOLDABLE, folded, has_foldable
 from beacon_index.text.searchable import searchable, words
 
 _MOST_MARKED = 24
@@ -55,8 +55,10 @@ class _Folded:
         self._original = original
         self._starts, self._shifts = [0], [0]
         """From each start on, a position in the original is this much further."""
-        self._text = folded(original)
-        if self._text != original.lower() or len(self._text) != len(original):
+        self._text = original.lower()
+        if has_foldable(original) and (
+            folded(original) != self._text or len(self._text) != len(original)
+        ):
             self._text = re.sub(_LETTER, self._fold, original).lower()
 
     def spans(self, tokens: list[str]) -> Iterator[tuple[int, int]]:

@@ -30,12 +30,12 @@ def strip_escapes(text: str) -> str:
 
 def spaced(text: str) -> str:
     """Set apart each character of a script without spaces, to be searched as a phrase."""
-    return text if text.isascii() else re.sub(_UNSPACED, r" \g<0> ", text)
+    return re.sub(_UNSPACED, r" \g<0> ", text) if has_foldable(text) else text
 
 
 def unaccented(text: str) -> str:
     """One spelling for composed, decomposed, full-width and accented letters. Case is kept."""
-    return text if text.isascii() else re.sub(f"{FOLDABLE}+", _plain, text)
+    return re.sub(f"{FOLDABLE}+", _plain, text) if has_foldable(text) else text
 
 
 def folded(text: str) -> str:
@@ -51,16 +51,20 @@ def has_words(text: str, query: str) -> bool:
 
 def indexed(text: str) -> str:
     """Text as both full-text indexes take it. Changing this means rebuilding them."""
-    if text.isascii():
-        return text
-    # Most long texts have only a few arrows or dashes, and this finds that out ten times faster.
-    rest = text.encode(errors="replace").translate(None, _ASCII).decode()
-    return spaced(unaccented(text)) if re.search(FOLDABLE, rest) else text
+    return spaced(unaccented(text))
 
 
 def reindexed(text: str) -> str:
     """`indexed`, for text that has been `spaced` already."""
     return indexed(re.sub(f" ({_UNSPACED}) ", r"\1", text))
+
+
+def has_foldable(text: str) -> bool:
+    """Most long texts have only a few arrows or dashes, which this finds out ten times faster."""
+    if text.isascii():
+        return False
+    rest = text.encode(errors="replace").translate(None, _ASCII).decode()
+    return re.search(FOLDABLE, rest) is not None
 
 
 def _plain(letters: re.Match[str]) -> str:

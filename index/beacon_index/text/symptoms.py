@@ -206,7 +206,7 @@ def named_in(line: str) -> str:
     """The subject as the line spells it: a whole path, where the subject keeps only a part."""
     line = plain(line)
     for wording in WORDINGS:
-        if found := re.search(wording.pattern, line):
+        if wording.clue in line.lower() and (found := re.search(wording.pattern, line)):
             return next(filter(None, found.groups()), "")
     subject = symptom(line).subject
     at = line.lower().rfind(subject)

@@ -1,12 +1,17 @@
 """Codex CLI and desktop: `sessions/YYYY/MM/DD/rollout-*.jsonl`."""
 
+import re
+from contextlib import suppress
 from pathlib import Path
 
 from beacon_adapters.sources.codex.reader import HARNESS, CodexReader, is_bare_header
-from beacon_adapters.sources.kit.fields import Json, text
+from beacon_adapters.sources.kit.fields import UUID, Json, text
 from beacon_adapters.sources.kit.jsonl import JsonlSource, Reader, Record
 from beacon_adapters.sources.kit.sink import Sink
 from beacon_adapters.sources.kit.source import Home, Store
+
+_PARENT = re.compile(rf'"parent_thread_id": ?"({UUID.pattern})"'.encode())
+_HEAD_BYTES = 2000
 
 
 class Codex(JsonlSource):
@@ -26,6 +31,12 @@ class Codex(JsonlSource):
     def roots(self, home: Home) -> list[Path]:
         folder = home.folder("CODEX_HOME", ".codex")
         return [folder / "sessions", folder / "archived_sessions"]
+
+    def parent_hint(self, path: Path) -> str:
+        with suppress(OSError), path.open("rb") as file:
+            if found := _PARENT.search(file.read(_HEAD_BYTES)):
+                return found[1].decode()
+        return ""
 
     def stores(self, home: Home) -> list[Store]:
         """While a file is being compressed both forms exist, and only the plain one is read."""

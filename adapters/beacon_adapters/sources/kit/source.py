@@ -104,6 +104,10 @@ class Source(ABC):
     def store_at(self, path: Path) -> Store:
         return Store(f"{self.name}:{path}", path)
 
+    def parent_hint(self, path: Path) -> str:
+        """For a sub-agent's store, the UUID in its parent's file name. It only saves work."""
+        return ""
+
     @abstractmethod
     def recognises(self, path: Path) -> bool:
         """Whether a file with any name, in any place, is one of this source's stores."""
