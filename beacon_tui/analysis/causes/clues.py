@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterator
+from functools import lru_cache
 from typing import NamedTuple
 
 from beacon_index.model import Failure, digest
@@ -34,6 +35,10 @@ class Clue(NamedTuple):
         return f"cause_{digest(*self)}"
 
 
+_clue = lru_cache(maxsize=4096)(Clue)
+"""A clue that recurs is one object."""
+
+
 def clues_of(failure: Failure, noise: Collection[str] = ()) -> dict[Clue, str]:
     """Each with the line that shows it, the most telling first.
 
@@ -43,7 +48,7 @@ def clues_of(failure: Failure, noise: Collection[str] = ()) -> dict[Clue, str]:
     lines = [*failure.lines, ""]
     for kind, name, template, line in failure.clues or find_clues(failure):
         if template not in noise:
-            found.setdefault(Clue(kind, name), lines[line])
+            found.setdefault(_clue(kind, name), lines[line])
     if all(clue.kind == "remedy" for clue in found):
         return {Clue("summary", f"{failure.goal}: {failure.signature}"): failure.error, **found}
     return found

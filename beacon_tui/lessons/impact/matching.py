@@ -1,5 +1,6 @@
 """Finds the past failures that a lesson or a draft is about."""
 
+import sys
 import threading
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
@@ -15,6 +16,7 @@ from beacon_index.recall.failures import failure_score
 from beacon_index.text.symptoms import sure_word, symptom, with_path
 from beacon_index.text.words import weigh, words, worth
 from beacon_tui.analysis.causes.clues import keys_of
+from beacon_tui.lessons.review.causes import failures_of
 
 _SEEN_BY_HOOKS = ("command", "hidden", "call")
 _PROMISING = 1.2
@@ -52,7 +54,7 @@ def matching_failures(
 
 class _Known(NamedTuple):
     failure: Failure
-    keys: set[str]
+    keys: tuple[str, ...]
     question: RecallQuery | None
 
 
@@ -89,7 +91,7 @@ class _ProjectFailures:
             Match(
                 failure,
                 self.traces[failure.trace_id],
-                not keys.isdisjoint(covers),
+                any(key in covers for key in keys),
                 question in firing,
             )
             for failure, keys, question in found.values()
@@ -122,7 +124,7 @@ class _ProjectFailures:
         return [question for question, hope in promise.items() if hope >= _PROMISING]
 
     def _read(self, history: History, trace: Trace, before: dict[str, _Known]) -> dict[str, _Known]:
-        failures = history.failures(trace.id, kinds=None)
+        failures = failures_of(history, trace.id)
         questions = {event_id: known.question for event_id, known in before.items()}
         new = [
             f.event_id for f in failures if f.kind in _SEEN_BY_HOOKS and f.event_id not in before
@@ -132,7 +134,9 @@ class _ProjectFailures:
                 with_path(event.output, event.path), event.command or event.tool
             )
         return {
-            f.event_id: _Known(f, keys_of(f, [trace.project.id]), questions.get(f.event_id))
+            f.event_id: _Known(
+                f, tuple(map(sys.intern, keys_of(f, [trace.project.id]))), questions.get(f.event_id)
+            )
             for f in failures
         }
 

@@ -163,6 +163,14 @@ def causes_in(workspace: Workspace, newest: int | None = None) -> Causes:
         return known
 
 
+def failures_of(history: History, trace_id: str) -> list[Failure]:
+    """The very objects that the causes hold, if they are current, so as not to hold them twice."""
+    known = _KNOWN.get(history)
+    if known is None or known.state != (history.identity, history.revision):
+        return history.failures(trace_id, kinds=None)
+    return [one for one in known._failures.get(trace_id, ()) if one.kind != "workflow"]
+
+
 def save_results(workspace: Workspace) -> None:
     """Keep what has been worked out so far for the next run."""
     if known := _KNOWN.get(workspace.history):
