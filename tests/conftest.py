@@ -20,6 +20,11 @@ def pytest_configure():
         os.environ.pop(name, None)
 
 
+def pytest_collection_modifyitems(items):
+    """An audit hook cannot be removed, and makes Textual's styling five times slower."""
+    items.sort(key=lambda x: (bool(x.get_closest_marker("audits")), x.path.parent.name != "ui"))
+
+
 def pytest_collection_finish():
     """As the command does. Collecting garbage at the usual pace takes much of a run."""
     gc.freeze()

@@ -14,7 +14,10 @@ from beacon_tui.results import answers
 from tests import records as r
 from tests.cli.processes import PATIENCE
 
-pytestmark = pytest.mark.skipif(os.name != "posix", reason="Answers are kept only there")
+pytestmark = [
+    pytest.mark.audits,
+    pytest.mark.skipif(os.name != "posix", reason="Answers are kept only there"),
+]
 INBOX, SYNC = ("inbox", "--json"), ("sync", "--json")
 
 

@@ -3,6 +3,7 @@
 Starting the app costs more than a picture, so each test is a tour that takes many.
 """
 
+import asyncio
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
@@ -159,7 +160,7 @@ async def test_empty(empty, tour):
 
 async def test_fleet(demo, tour, cli):  # noqa: F811
     with serving() as server:
-        assert join(cli, server, "--content", "--run").status == 0
+        assert (await asyncio.to_thread(join, cli, server, "--content", "--run")).status == 0
         await tour(demo, "fleet")
 
 

@@ -204,7 +204,10 @@ class Database:
         if not found and self.value("SELECT count(*) FROM sqlite_master"):
             raise Damaged(f"{self.path} is damaged; `beacon-tui doctor` repairs it.")
         self.run("PRAGMA journal_mode = WAL")
-        for version, script in enumerate(migrations[found:], start=found + 1):
+        steps = list(enumerate(migrations[found:], start=found + 1))
+        if steps and not found:  # A new file has nothing to lose, and one commit is quicker.
+            steps = [(len(migrations), ";\n".join(migrations))]
+        for version, script in steps:
             if self._precious and found:
                 self.copy_to(Path(f"{self.path}.v{version - 1}.bak"))
             try:

@@ -37,6 +37,7 @@ def attempts(server):
     _watching.clear()
 
 
+@pytest.mark.audits
 async def test_the_default_opens_no_connection(cli, sample, places, attempts, monkeypatch):
     for name in ("OPENAI_API_KEY", "ANTHROPIC_API_KEY", "SUBQ_API_KEY"):
         monkeypatch.setenv(name, KEY)
