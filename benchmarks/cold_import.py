@@ -3,15 +3,19 @@
 import os
 import resource
 import select
+import shutil
 import subprocess
 import sys
 import time
+from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from pathlib import Path
+from statistics import median
 from typing import NamedTuple
 
 from terminal import resident
 
+ROUNDS = 3
 Row = tuple[str, str, str]
 # Runs the command line, and writes the CPU time of its main thread and of its whole process.
 _METERED = """
@@ -24,14 +28,16 @@ runpy.run_module("beacon_tui", run_name="__main__", alter_sys=True)
 
 class Cost(NamedTuple):
     seconds: float
-    cpu_seconds: float
-    megabytes: float
+    cpu: float
+    megabytes: float = 0
+
+    @classmethod
+    def usual(cls, costs: list["Cost"]) -> "Cost":
+        return cls(*map(median, zip(*costs, strict=True)))
 
     def against(self, base: "Cost") -> str:
-        return (
-            f"{self.seconds:.1f} s, {self.seconds / base.seconds:.2f} times the yardstick; "
-            f"CPU {self.cpu_seconds:.1f} s, {self.cpu_seconds / base.cpu_seconds:.2f} times"
-        )
+        ratios = f"{self.seconds / base.seconds:.1f} times ({self.cpu / base.cpu:.1f} in CPU)"
+        return f"{self.seconds:.2f} s, {ratios}"
 
 
 def compare(
@@ -40,38 +46,38 @@ def compare(
     """`release` is the Python of another installation, and `peer` the `agentsview` program."""
     # Whichever program ran first would otherwise pay for reading the disk.
     sources = sum(len(path.read_bytes()) for path in home.rglob("*") if path.is_file())
-    base = run(sys.executable, yardstick, home, scratch / "yardstick.db")
-    (scratch / "yardstick.db").unlink()
-    told = f"{base.seconds:.1f} s; CPU {base.cpu_seconds:.1f} s"
+    ours = {"": (Path(sys.executable), data), ", release": (release, scratch / "release")}
+    folders = {name: folder for name, (python, folder) in ours.items() if python}
+    costs, shares = defaultdict[str, list[Cost]](list), {}
+    # Turn about, since a shared machine's speed drifts.
+    for _ in range(ROUNDS):
+        costs["yardstick"].append(run(sys.executable, yardstick, home, scratch / "yardstick.db"))
+        for name, folder in folders.items():
+            shutil.rmtree(folder, ignore_errors=True)
+            # -P keeps the working directory, which may be this checkout, off the module path.
+            command = (ours[name][0], "-P", "-c", _METERED, scratch / "cpu")
+            costs[name].append(cost := run(*command, "--home", home, "--data-dir", folder, "sync"))
+            shares[name] = [float(n) / cost.cpu for n in (scratch / "cpu").read_text().split()]
+        if peer:
+            costs[", agentsview"].append(_agentsview(peer, home, scratch / "agentsview"))
+    base = Cost.usual(costs.pop("yardstick"))
+    told = f"{base.seconds:.1f} s; CPU {base.cpu:.1f} s"
     yield "Yardstick", told, f"{sources / 1e6:,.0f} MB on {len(os.sched_getaffinity(0))} cores"
-    for name, python, folder in (
-        ("", Path(sys.executable), data),
-        (", release", release, scratch / "release"),
-    ):
-        if python is None:
-            continue
-        # -P keeps the working directory, which may be this checkout, off the module path.
-        command = (python, "-P", "-c", _METERED, scratch / "cpu")
-        cost = run(*command, "--home", home, "--data-dir", folder, "sync")
-        thread, process = (
-            float(n) / cost.cpu_seconds for n in (scratch / "cpu").read_text().split()
-        )
-        yield f"Cold sync{name}", cost.against(base), "into an empty data directory"
-        yield (
-            f"Writer's share of the CPU{name}",
-            f"{thread:.0%}; {process:.0%} for its whole process",
-            "the main thread, start-up included; the process adds Tantivy's threads and unpickling",
-        )
+    for name, cost in zip(costs, map(Cost.usual, costs.values()), strict=True):
+        yield f"Cold sync{name}", cost.against(base), f"median of {ROUNDS}, turn about"
+        if name in shares:
+            yield (
+                f"Writer's share of the CPU{name}",
+                "{:.0%}; {:.0%} for its whole process".format(*shares[name]),
+                "the main thread with its start-up; the process adds Tantivy's threads",
+            )
         yield f"Memory, cold import{name}", f"{cost.megabytes:.0f} MB", "the peak, every 0.2 s"
-        yield f"Data directory{name}", f"{size(folder) / sources:.0%} of the sources", "file sizes"
-    if peer:
-        cost = _agentsview(peer, home, scratch / "agentsview")
-        yield "Cold sync, agentsview", cost.against(base), "no daemon, and no network"
-        share = size(scratch / "agentsview") / sources
-        yield "Data directory, agentsview", f"{share:.0%} of the sources", "file sizes"
+        share = size(folders.get(name, scratch / "agentsview")) / sources
+        yield f"Data directory{name}", f"{share:.0%} of the sources", "file sizes"
 
 
 def _agentsview(program: Path, home: Path, scratch: Path) -> Cost:
+    shutil.rmtree(scratch, ignore_errors=True)
     scratch.mkdir()
     home = home.absolute()
     environment = {

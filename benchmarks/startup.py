@@ -10,7 +10,6 @@ Screens run in a pseudo-terminal of 140x40, and a time ends when the awaited tex
 import argparse
 import json
 import os
-import resource
 import shutil
 import subprocess
 import sys
@@ -19,8 +18,8 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 from statistics import median, quantiles
-from typing import NamedTuple
 
+from cold_import import Cost, run
 from terminal import Session, terminal
 
 ROUNDS = 5
@@ -58,20 +57,33 @@ SEARCH = """
 from search_speed import FILTERED, PLAIN, keystrokes, screenful
 print(json.dumps(keystrokes(PLAIN + FILTERED, screenful(workspace.history, workspace.search))))
 """
+# These two use this version's own names.
+RECALL = """
+from hook import COMMAND, ERROR
+from beacon_tui.lessons.retrieval.serving import Asker, Serving
+project = workspace.lessons.projects()[0]
+serving, times = Serving(workspace, Asker(project, {project.id}, "")), []
+for asked in (f"$ {COMMAND}\\n{ERROR}", "Reset the invoice cache before the pytest run.") * 20:
+    began = time.perf_counter()
+    serving.applying(asked)
+    times.append((time.perf_counter() - began) * 1000)
+print(json.dumps(times))
+"""
+REGROUP = """
+from terminal import Session
+from beacon_tui.ingest.ingestor import Ingestor
+from beacon_tui.lessons.review.queue import queue
+session, times = Session(settings.parent / "other"), []
+session.calls = 100
+for _ in range(4):
+    session.run("frob --turbo", output="frob: unknown flag: --turbo")
+    Ingestor(workspace).catch_up()
+    began = time.process_time()
+    queue(workspace)
+    times.append(time.process_time() - began)
+print(json.dumps(times))
+"""
 Row = tuple[str, str]
-
-
-class Cost(NamedTuple):
-    seconds: float
-    cpu: float
-
-    @classmethod
-    def usual(cls, costs: list["Cost"]) -> "Cost":
-        return cls(*map(median, zip(*costs, strict=True)))
-
-    def against(self, base: "Cost") -> str:
-        ratios = f"{self.seconds / base.seconds:.1f} times ({self.cpu / base.cpu:.1f} in CPU)"
-        return f"{self.seconds:.2f} s, {ratios}"
 
 
 class Bench:
@@ -127,6 +139,15 @@ class Bench:
     def search(self) -> Iterator[Row]:
         yield "Search as you type", spread(json.loads(self._inside(SEARCH)))
 
+    def running(self) -> Iterator[Row]:
+        recall = regroup = ""
+        if self._python == Path(sys.executable):
+            recall = spread(json.loads(self._inside(RECALL)))
+            first, *later = json.loads(self._inside(REGROUP))
+            regroup = f"{median(later):.2f} s of CPU; the first took {first:.2f} s"
+        yield "Recall of an error or a task", recall
+        yield "The inbox in a running process, after an append", regroup
+
     def stats(self) -> Iterator[Row]:
         costs = []
         for lessons in (300, 1000, 3000):
@@ -140,14 +161,7 @@ class Bench:
         return subprocess.check_output(command, env=environment)
 
 
-STAGES = ("commands", "start", "keys", "search", "stats")
-
-
-def run(*command: str | Path) -> Cost:
-    before, began = resource.getrusage(resource.RUSAGE_CHILDREN), time.perf_counter()
-    subprocess.run(command, check=True, capture_output=True)
-    seconds, after = time.perf_counter() - began, resource.getrusage(resource.RUSAGE_CHILDREN)
-    return Cost(seconds, sum(after[:2]) - sum(before[:2]))
+STAGES = ("commands", "start", "keys", "search", "running", "stats")
 
 
 def started(command: tuple[str | Path, ...], text: str) -> Cost:

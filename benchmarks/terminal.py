@@ -14,7 +14,6 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime
-from itertools import count
 from pathlib import Path
 
 PATIENCE = 120
@@ -95,29 +94,48 @@ def terminal(*command: str | Path) -> Iterator[Terminal]:
 class Session:
     """A Claude Code session that is being written."""
 
-    def __init__(self, home: Path) -> None:
+    def __init__(self, home: Path, *, is_logged: bool = False) -> None:
+        """With `is_logged`, Beacon's hooks report each command too."""
+        self._name, self.calls = "bench", 0
         self.path = home / ".claude/projects/-srv-bench/bench.jsonl"
-        self.path.parent.mkdir(parents=True, exist_ok=True)
-        self._numbers = count()
+        self._log = home / ".beacon/endpoint/logs/runtime.jsonl" if is_logged else None
+        for path in filter(None, (self.path, self._log)):
+            path.parent.mkdir(parents=True, exist_ok=True)
 
     def run(self, *commands: str, output: str = "done") -> None:
-        lines = []
+        lines, logged = [], []
         for command in commands:
-            call = f"call-{next(self._numbers)}"
+            call, self.calls = f"call-{self.calls}", self.calls + 1
             use = {"type": "tool_use", "id": call, "name": "Bash", "input": {"command": command}}
             result = {"type": "tool_result", "tool_use_id": call, "content": output}
-            lines += [_record("assistant", call, use), _record("user", call, result)]
-        with self.path.open("a") as file:
-            file.write("".join(lines))
+            lines += [self._record("assistant", call, use), self._record("user", call, result)]
+            logged.append(self._report(command))
+        for path, records in ((self.path, lines), (self._log, logged)):
+            if path:
+                with path.open("a") as file:
+                    file.writelines(json.dumps(record) + "\n" for record in records)
 
+    def fork(self) -> None:
+        """Go on in a copy, under another id."""
+        copied = self.path.read_text().replace(f'"{self._name}"', '"forked"')
+        self._name, self.path = "forked", self.path.with_stem("forked")
+        self.path.write_text(copied)
 
-def _record(role: str, call: str, block: object) -> str:
-    record = {
-        "type": role,
-        "uuid": f"{role}-{call}",
-        "sessionId": "bench",
-        "timestamp": datetime.now(UTC).isoformat(),
-        "cwd": "/srv/bench",
-        "message": {"role": role, "content": [block]},
-    }
-    return json.dumps(record) + "\n"
+    def _record(self, role: str, call: str, block: object) -> object:
+        return {
+            "type": role,
+            "uuid": f"{role}-{call}",
+            "sessionId": self._name,
+            "timestamp": datetime.now(UTC).isoformat(),
+            "cwd": "/srv/bench",
+            "message": {"role": role, "content": [block]},
+        }
+
+    def _report(self, command: str) -> object:
+        return {
+            "timestamp": datetime.now(UTC).isoformat(),
+            "event": {"action": "command.executed"},
+            "harness": {"name": "claude_code", "collection_method": "hook"},
+            "session": {"id": self._name, "working_directory": "/srv/bench"},
+            "command": {"command": command},
+        }
