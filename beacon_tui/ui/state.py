@@ -118,9 +118,11 @@ class State:
         self._refresh_live()
         self._loop = asyncio.get_running_loop()
         self._scheduler.start()
+        self._app.set_interval(_LIVE_MARK_SECONDS, self._expire_live_marks)
+        while self.status.role == "importing" and not self.overview.traces:
+            await asyncio.sleep(0.05)  # In a first import, the newest session comes first.
         # A collection that looked through all that code would delay a key, hence the freeze.
         self.reads.start(self._app, "imports", import_screens, lambda _: gc.freeze())
-        self._app.set_interval(_LIVE_MARK_SECONDS, self._expire_live_marks)
 
     def _announce(self, notice: str) -> None:
         toast(self._app, notice, "Storage", "warning", seconds=20)

@@ -1,11 +1,15 @@
 """What surrounds the views: help, palette, themes, status, and other processes."""
 
+import threading
+
 import pytest
 
 from beacon_index.model import UserError
 from beacon_tui.ingest.ingestor import Ingestor
+from beacon_tui.ui import state
+from beacon_tui.ui.app import Workstation
 from beacon_tui.workspace import Workspace
-from tests.ui.driver import NARROW, NOW, log_command, workstation
+from tests.ui.driver import NARROW, NOW, TOP_ITEM, WIDE, User, log_command, workstation
 
 
 async def test_an_empty_history_offers_the_demo(empty):
@@ -157,3 +161,16 @@ async def test_search_completes_filters_and_reads_on_as_it_is_scrolled(home, emp
         await user.sees("step00")
         await user.type(",x")
         await user.sees("is:failed,x matches nothing; try failed")
+
+
+async def test_the_next_start_shows_the_inbox_before_the_history_is_grouped(demo, monkeypatch):
+    async with workstation(demo) as user:
+        await user.sees(TOP_ITEM)
+    may_group = threading.Event()
+    monkeypatch.setattr(state, "queue", lambda *_, **__: may_group.wait(15) and [])
+    app = Workstation(demo)
+    async with app.run_test(size=WIDE) as pilot:
+        try:
+            await User(pilot).sees(TOP_ITEM, "in 3 sessions", "ConfigError: no profile selected")
+        finally:
+            may_group.set()

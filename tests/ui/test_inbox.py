@@ -89,6 +89,17 @@ async def test_two_editors_do_not_overwrite_each_other_unawares(demo):
     assert live(demo)[0].title == f"{TOP_ITEM}A"
 
 
+async def test_a_draft_saved_elsewhere_is_shown_before_it_can_be_approved(demo):
+    async with workstation(demo) as user:
+        top = user.app.state.overview.queue[0]
+        Review(demo).save_draft(top, top.content.model_copy(update={"title": "Theirs"}))
+        await user.press("a")
+        await user.sees("changed elsewhere", "Theirs")
+        assert live(demo) == []
+        await user.press("a")
+    assert live(demo)[0].title == "Theirs"
+
+
 def test_the_external_editor_may_save_as_windows_does(monkeypatch, tmp_path):
     saved = b"\xef\xbb\xbf\r\nTITLE: Pick a profile\r\nkind: Debugging pattern\r\n\r\nUse dev.\r\n"
     use_editor(

@@ -32,6 +32,8 @@ class Review:
         self._store = workspace.lessons
         self._gathered: list[tuple[str, Lesson]] | None = None
         self._shared: list[str] = []
+        self.typed: dict[str, Content] = {}
+        """The drafts last saved through this review, by entry."""
         self.unwritten: list[str] = []
         """Why the last verdict did not reach a shared lesson's file."""
 
@@ -108,6 +110,7 @@ class Review:
             if entry.lesson and self._store.find(entry.id) is None:
                 self._record("create", entry.lesson)
             self._store.save_draft(entry.id, Draft(content=redacted, revision=entry.draft.revision))
+        self.typed[entry.id] = redacted
 
     def approve(
         self,

@@ -125,6 +125,11 @@ class InboxScreen(View):
 
     def action_approve(self, *, guarded: bool = True) -> None:
         entries, review = self._chosen(), self.state.review
+        listed = {entry.id: entry.content for entry in self._queue.items}
+        if any(x.content not in (listed[x.id], review.typed.get(x.id)) for x in entries):
+            self.tell("The draft was changed elsewhere; read it, then approve.", trouble=True)
+            self.state.reload(only=True)
+            return
         if len(entries) == 1 and (served := self._subjects(entries[0])):
             assert entries[0].lesson is not None
             if needs_words(entries[0].lesson, served[0], entries[0].content):
