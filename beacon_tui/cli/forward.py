@@ -34,8 +34,9 @@ app = group("Send events, verdicts and stops to a SIEM, a file or a shared index
 _PATIENCE_SECONDS = 10
 _NONE_YET = "No forwarder is set; `beacon-tui forward add` adds one."
 _METADATA = (
-    "metadata only: times, ids, outcomes, token counts, and the names of the machine, user, "
-    "project, harness, model and tool. No prompt, command, output, diff, file name or title."
+    "metadata only: times, ids, outcomes, token counts, the project's remote or folder, and the "
+    "names of the machine, user, harness, model and tool. "
+    "No prompt, command, output, diff, file name or title."
 )
 _CONTENT = "metadata, and redacted prompts, replies, commands, output, diffs, paths and lessons."
 
@@ -110,7 +111,9 @@ def add(
     example = sample(workspace, forwarder, exclusions_of(workspace))
     events = workspace.history.totals()[1]
     if not as_json:
-        start = f"the beginning, with {events:,} events so far" if history else "now"
+        start = "now: whatever is read from here on, even an old session that is copied in"
+        if history:
+            start = f"the beginning, with {events:,} events so far"
         lines = [f"To       {forwarder.target}", f"Sends    {_CONTENT if content else _METADATA}"]
         lines += [f"From     {start}", *[f"Example  {example}"] * bool(example)]
         print_block("\n".join(lines), indent="")
@@ -139,10 +142,13 @@ def run(
     refused: Annotated[
         bool, typer.Option("--refused", help="Also send what was set aside.")
     ] = False,
+    again: Annotated[
+        bool, typer.Option("--again", help="Send every event again, if the receiver lost them.")
+    ] = False,
     as_json: AsJson = False,
 ) -> None:
     """Read what is new and send what is due. Exits 0 when nothing is left."""
-    _send(open_workspace(context), name, wait, refused=refused, as_json=as_json)
+    _send(open_workspace(context), name, wait, refused=refused, again=again, as_json=as_json)
 
 
 def _send(
@@ -151,6 +157,7 @@ def _send(
     wait: float = _PATIENCE_SECONDS,
     *,
     refused: bool = False,
+    again: bool = False,
     as_json: bool,
 ) -> None:
     from beacon_tui.ingest.ingestor import Ingestor
@@ -161,12 +168,12 @@ def _send(
         is_current = Ingestor(workspace).wait_until_current()
         with _opened(workspace) as forwarding:
             # More may arrive at any moment, and that is not this run's failure.
-            is_done = forwarding.run(routes, wait, refused=refused)
+            is_done = forwarding.run(routes, wait, refused=refused, again=again)
             found = [forwarding.status(route) for route in routes]
     _print(workspace, found, as_json=as_json)
     if not is_current:
         warn("Another beacon-tui process is still importing; run this again when it is done.")
-    if routes and not (is_done and is_current):
+    if (routes and not (is_done and is_current)) or any(status.takes_nothing for status in found):
         raise typer.Exit(1)
 
 
@@ -193,6 +200,7 @@ def remove(
         print_json({"removed": route.name, "unsent": unsent})
     else:
         print(f"Removed {route.name}" + (f", with {unsent:,} unsent." if unsent else "."))
+        print("What was sent stays with the receiver.")
 
 
 def statuses(workspace: "Workspace") -> list["Status"]:
@@ -255,7 +263,9 @@ def _check_is_new(workspace: "Workspace", name: str, forwarder: "Forwarder") -> 
 
     for route in _routes(workspace):
         if route.name.lower() == name.lower():
-            raise UserError(f"A forwarder is called {name} already; give --name another name.")
+            raise UserError(
+                f"A forwarder is called {name} already; remove it, or give --name another."
+            )
         if forwarder.own_file and route.forwarder.own_file == forwarder.own_file:
             raise UserError(f"{route.name} writes that file already; give --path another.")
     if file := forwarder.own_file:

@@ -38,6 +38,10 @@ class ResumePlan(NamedTuple):
 
 def plan(workspace: Workspace, trace_id: str, to: str | None = None) -> ResumePlan:
     trace = workspace.history.trace(trace_id)
+    if workspace.places.teammate and not trace.has_text:
+        raise UserError(
+            f"{trace.machine} sent metadata only, so there is nothing to continue from."
+        )
     launcher = launcher_for(to or trace.harness)
     is_here = not trace.machine and os.path.isabs(trace.cwd) and os.path.isdir(trace.cwd)  # noqa: PTH112, PTH117
     directory = Path(trace.cwd) if is_here else Path.cwd()

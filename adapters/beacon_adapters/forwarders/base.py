@@ -97,6 +97,11 @@ class Forwarder(BaseModel, extra="forbid", defer_build=True):
         """Where it sends, in words that may be shown."""
 
     @property
+    def place(self) -> str:
+        """For a mirror: the same for every forwarder that would write the same documents."""
+        return self.target
+
+    @property
     def own_file(self) -> Path | None:
         """A file that it writes, which nothing else may write or take sessions from."""
         return None

@@ -27,6 +27,7 @@ _SECRET_HEADER = re.compile(r"(?i)auth|token|key|secret|password|cookie")
 _OUR_HEADERS = ("content-length", "content-encoding", "transfer-encoding")
 _RANDOM_WORD = re.compile(r"(?=[\w-]*\d)(?=[\w-]*[A-Za-z])[\w-]{20,}")
 _SHORTEST_SECRET = 8
+_WEB_PAGE = re.compile(r"(?i)\s*<(?:!doctype html|html|head|body|meta|script|!--)")
 
 
 def _public_address(url: str) -> str:
@@ -102,6 +103,8 @@ class Poster(Log):
             raise BatchRefusedError(answer_of(reply))
         if not 200 <= reply.status < 300:
             raise self.unavailable(reply)
+        if _WEB_PAGE.match(reply.text):
+            raise UserError("A web page answered, and not a receiver; check the address.")
         return []
 
     def unavailable(self, reply: http.Reply) -> UserError:
@@ -160,8 +163,6 @@ def answer_of(reply: http.Reply) -> str:
 
 def document_in(reply: http.Reply) -> dict[str, Any]:
     """For a protocol that answers in JSON, or not at all."""
-    if reply.status < 300 and reply.text.lstrip().startswith("<"):
-        raise UserError("A web page answered, and not a receiver; check the address.")
     with suppress(ValueError, RecursionError):
         if isinstance(document := json.loads(reply.text), dict):
             return document

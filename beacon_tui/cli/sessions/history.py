@@ -64,6 +64,7 @@ def forget(
 ) -> None:
     """Remove a session from the history and the index for good. The harness's copy stays."""
     from beacon_index.model.lessons import STATES
+    from beacon_tui.delivery.forwarding import is_set_up
     from beacon_tui.ingest import retention as upkeep
 
     workspace = caught_up(context)
@@ -79,6 +80,8 @@ def forget(
         print_json({"forgotten": trace_id, "cited_by": citing})
         return
     print_row(f"Forgot {trace_id}.")
+    if is_set_up(workspace.places):
+        warn("A shared index loses it at the next `beacon-tui forward run`; SIEMs keep their copy.")
     if citing:
         warn(f"These lessons keep their own copy of the events they cite: {', '.join(citing)}.")
 

@@ -133,15 +133,20 @@ class Backlog:
         held = self._store.ids("held", self._route)
         for session in history.changed_traces(since.revision):
             if session_key(session) in held and (source := self._find_source(session)):
-                self._add(batch, self._session(source.summary))
+                self._add(batch, self._session(source))
             if self._is_full(batch):
                 yield batch
                 batch = Batch()
         batch.summaries_position = end
         yield batch
 
-    def _session(self, summary: Trace) -> Session:
+    def _session(self, source: _Source) -> Session:
+        """Of a session that began before the forwarder, nothing that was said back then."""
+        summary, until = source
         failures = self._history.failures(summary.id, kinds=None) if self.forwarder.content else []
+        if until is not None:
+            summary = summary.model_copy(update={"name": "", "prompt": ""})
+            failures = [failure for failure in failures if failure.timestamp > until]
         return Session(summary, [line for failure in failures for line in failure.lines])
 
     def _refused_batches(self) -> Iterator[Batch]:
@@ -190,7 +195,7 @@ class Backlog:
             return
         if is_mirror and (key := session_key(source.summary.id)) not in batch.sessions:
             batch.sessions.add(key)
-            self._add(batch, self._session(source.summary))
+            self._add(batch, self._session(source))
         record = self._envelopes.of_event(
             change.id, change.position.revision, source.summary, event
         )

@@ -61,6 +61,9 @@ class Forwarding:
 
     def remove(self, route: Route) -> None:
         self.store.remove(route)
+        self._drop_cursors(route)
+
+    def _drop_cursors(self, route: Route) -> None:
         self._feed.drop(route.consumer)
         self._feed.drop(route.summaries_consumer)
 
@@ -68,8 +71,18 @@ class Forwarding:
         route = self.store.current(route) or route
         return Status(route, *self._backlog(route).lag(), *self.store.refusals(route), _lack(route))
 
-    def run(self, routes: Sequence[Route], patience: float, *, refused: bool = False) -> bool:
-        """True once nothing is left. Gives up when nothing has moved for `patience` seconds."""
+    def run(
+        self,
+        routes: Sequence[Route],
+        patience: float,
+        *,
+        refused: bool = False,
+        again: bool = False,
+    ) -> bool:
+        """True once nothing is left. Gives up when nothing has moved for `patience` seconds.
+
+        `again` sends every event that was agreed to, as for a receiver that has lost them.
+        """
 
         async def send_all() -> bool:
             return all(await asyncio.gather(*(self._insist(x, patience, refused) for x in routes)))
@@ -78,10 +91,12 @@ class Forwarding:
         while True:
             with self._turn() as is_ours:
                 if is_ours:
+                    for route in routes if again else ():
+                        self._drop_cursors(route)
                     return asyncio.run(send_all())
             before, waiting = waiting, sum(self.status(route).waiting for route in routes)
             moved_at = moved_at if waiting == before else time.monotonic()
-            if not (waiting or refused):
+            if not (waiting or refused or again):
                 return True
             if time.monotonic() - moved_at >= patience:
                 raise UserError("Another beacon-tui process is forwarding; leave it to finish.")

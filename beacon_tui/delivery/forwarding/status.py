@@ -6,6 +6,8 @@ from beacon_index.model import rfc3339
 from beacon_index.model.text import duration
 from beacon_tui.delivery.forwarding.store import Route
 
+_TOO_MANY_REFUSED = 20
+
 
 class Status(NamedTuple):
     route: Route
@@ -19,6 +21,11 @@ class Status(NamedTuple):
     @property
     def error(self) -> str:
         return self.lack or self.route.error
+
+    @property
+    def takes_nothing(self) -> bool:
+        """Then the set-up is at fault, and not the events."""
+        return self.refused >= _TOO_MANY_REFUSED and not self.route.sent
 
     @property
     def problems(self) -> list[str]:

@@ -37,8 +37,9 @@ MIGRATIONS = [
     -- The verdicts and stops that are dealt with. A cursor would not survive `restore`.
     CREATE TABLE done (forwarder INTEGER, id TEXT, PRIMARY KEY (forwarder, id)) WITHOUT ROWID;
 
-    -- The sessions that a mirror has been sent.
-    CREATE TABLE held (forwarder INTEGER, id TEXT, PRIMARY KEY (forwarder, id)) WITHOUT ROWID;
+    -- The sessions that a mirror has been sent. They are filed under its place and outlast it, so
+    -- that the next forwarder there deletes those that were forgotten meanwhile.
+    CREATE TABLE held (forwarder TEXT, id TEXT, PRIMARY KEY (forwarder, id)) WITHOUT ROWID;
 
     -- What the receiver refused for good. `id` is null if it did not say which.
     CREATE TABLE refused (forwarder INTEGER, id TEXT, reason TEXT NOT NULL, UNIQUE (forwarder, id))
@@ -105,7 +106,7 @@ class ForwardingStore:
     def remove(self, route: Route) -> None:
         with self.db.transaction():
             self.db.run("DELETE FROM forwarders WHERE row = ?", route.row)
-            for table in ("past", "done", "held", "refused"):
+            for table in ("past", "done", "refused"):
                 self.db.run(f"DELETE FROM {table} WHERE forwarder = ?", route.row)
 
     def leave_out(self, route: Route, sessions: dict[str, int]) -> None:
@@ -119,15 +120,15 @@ class ForwardingStore:
 
     def ids(self, table: str, route: Route) -> set[str]:
         sql = f"SELECT id FROM {table} WHERE forwarder = ? AND id NOT NULL"
-        return set(self.db.column(sql, route.row))
+        return set(self.db.column(sql, _owner(table, route)))
 
     def mark(self, table: str, route: Route, ids: Iterable[str]) -> None:
         sql = f"INSERT OR IGNORE INTO {table} SELECT ?, value FROM json_each(?)"
-        self.db.run(sql, route.row, json.dumps(list(ids)))
+        self.db.run(sql, _owner(table, route), json.dumps(list(ids)))
 
     def unmark(self, table: str, route: Route, ids: Iterable[str]) -> None:
         sql = f"DELETE FROM {table} WHERE forwarder = ? AND id IN (SELECT value FROM json_each(?))"
-        self.db.run(sql, route.row, json.dumps(list(ids)))
+        self.db.run(sql, _owner(table, route), json.dumps(list(ids)))
 
     def set_aside(self, route: Route, id_: str | None, reason: str) -> None:
         self.db.run("REPLACE INTO refused VALUES (?, ?, ?)", route.row, id_, reason)
@@ -161,3 +162,7 @@ class ForwardingStore:
     def put_off(self, route: Route, until: int, *, asked: bool) -> None:
         sql = "UPDATE forwarders SET retry_at = ?, asked_to_wait = ? WHERE row = ?"
         self.db.run(sql, until, asked, route.row)
+
+
+def _owner(table: str, route: Route) -> int | str:
+    return route.forwarder.place if table == "held" else route.row

@@ -95,6 +95,15 @@ def test_a_fault_of_the_receiver_sets_nothing_aside(cli, add, home, fault):
     assert (status(cli)["refused"], status(cli)["error"]) == (0, "")
 
 
+@pytest.mark.parametrize("reply", [(400, "no such stream"), (200, "<!DOCTYPE html>Sign in")])
+def test_a_receiver_that_takes_nothing_is_no_success(cli, add, home, reply):
+    receiver = add("http")
+    say(home, range(20))
+    receiver.faults = [reply] * 50
+    failed = cli("forward", "run", "--wait", 0)
+    assert failed.status == 1 and "0 sent" in failed.out
+
+
 @pytest.mark.parametrize("kind", RECEIVERS)
 def test_a_refused_event_is_set_aside_and_blocks_nothing(cli, add, home, kind):
     receiver = add(kind, "--content")

@@ -48,6 +48,7 @@ def test_the_copy_with_text_is_shown_and_metadata_is_named(cli, team, teammate):
     assert cli.json("traces", "show", CLAUDE_TRACE, "--fleet")["trace"]["machine"] == "ben"
     bare = cli("traces", "show", CLAUDE_TRACE, "--fleet", "--machine", "ci")
     assert "ci sent metadata only" in bare.err and "quokka" not in bare.out
+    assert "nothing to continue" in cli("resume", CLAUDE_TRACE, "--fleet", "--machine", "ci").err
 
 
 def test_a_teammates_session_is_resumed_as_a_brief(cli, team):

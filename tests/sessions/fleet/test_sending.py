@@ -36,6 +36,29 @@ def test_a_result_replaces_its_call_and_a_forgotten_session_goes(cli, server, ho
     assert server.documents == theirs
 
 
+def test_a_session_forgotten_between_two_forwarders_goes_too(cli, server, home):
+    stumble(home)
+    join(cli, server, "--content", "--run")
+    cli("forward", "remove", "opensearch")
+    cli("traces", "forget", records.CLAUDE_TRACE)
+    assert "walrus" in json.dumps(server.documents)
+    assert join(cli, server, "--run").status == 0
+    assert server.documents == {}
+
+
+def test_nothing_said_before_consent_is_sent_even_when_all_is_sent_again(cli, server, home):
+    file = stumble(home)
+    cli("forward", "add", "opensearch", "--url", server.url, "--content", "--yes")
+    records.append(file, records.claude(50, "user", "Count the okapis"))
+    assert cli(*SEND).status == 0
+    sent = json.dumps(server.documents, sort_keys=True)
+    assert "okapis" in sent and "walrus" not in sent and "quokka" not in sent
+    assert [session["errors"] for session in of(server, "session")] == [[]]
+    server.documents.clear()
+    assert cli(*SEND, "--again").status == 0
+    assert json.dumps(server.documents, sort_keys=True) == sent
+
+
 def test_metadata_has_no_text_and_no_digest_of_an_error(server, teammate):
     teammate("ben")
     stored = json.dumps(server.documents)

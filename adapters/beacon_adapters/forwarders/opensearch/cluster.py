@@ -245,7 +245,9 @@ class Cluster:
             remedy = f"check {self._variable}" if self._variable else "give --token-variable"
             message = f"{host} refused access to {self.index} ({status}); {remedy}."
         elif kind == "index_not_found_exception":
-            message = f"{host} has no index {self.index} yet; send with `beacon-tui forward run`."
+            message = (
+                f"{host} has no index {self.index}; `beacon-tui forward run --again` fills it."
+            )
         else:
             remedy = "try again later" if status in PASSING else "check the address and the index"
             message = f"{host} answered {status} ({self.said(kind)}); {remedy}."

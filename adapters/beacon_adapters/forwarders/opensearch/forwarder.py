@@ -38,6 +38,10 @@ class OpenSearch(Address, Forwarder):
     def target(self) -> str:
         return f"{self.url.rstrip('/')}/{self.index}"
 
+    @property
+    def place(self) -> str:
+        return f"{self.target} {self.machine.lower()}"
+
     def check(self, environment: Mapping[str, str]) -> None:
         Cluster(self, environment, _TIMEOUT_SECONDS)
 
