@@ -217,6 +217,10 @@ def warn(message: object) -> None:
     print(text, file=sys.stderr)
 
 
+def warn_none_found(all_projects: bool) -> None:
+    warn("None found." if all_projects else "None found; --all-projects looks beyond this project.")
+
+
 def warn_of(problems: list[str]) -> None:
     for problem in problems[:_MOST_WARNINGS]:
         warn(problem)

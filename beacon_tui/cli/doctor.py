@@ -15,6 +15,7 @@ def doctor(context: typer.Context, as_json: AsJson = False) -> None:
     from beacon_tui.delivery.export import Exporter
     from beacon_tui.ingest.doctor import examine, newest_backup
     from beacon_tui.ingest.ingestor import Ingestor
+    from beacon_tui.lessons.impact.stops import are_paused
     from beacon_tui.scrub import scrubbing
 
     workspace = open_workspace(context)
@@ -64,6 +65,8 @@ def doctor(context: typer.Context, as_json: AsJson = False) -> None:
     lines += [f"  {agent.label}: {agent.summary}" for agent in report.connections]
     if not all(agent.connected for agent in report.connections):
         lines.append("  `beacon-tui connect` gives them your lessons.")
+    if are_paused(workspace):
+        lines.append("  Guards are paused; `beacon-tui guards resume` turns them on again.")
     for state in destinations:
         lines += [
             "",

@@ -29,4 +29,4 @@ class FirstImport:
         if (paid := paid_for(overview.queue)) and paid.sessions >= _LEAST_SESSIONS:
             key = key_name(self._app.own_keys, "digest", type(self._app))
             told = f"{paid} Press {key} to read and approve their lessons."
-            toast(self._app, told, "Already paid for", seconds=_NOTICE_SECONDS)
+            toast(self._app, told, "Mistakes that keep coming back", seconds=_NOTICE_SECONDS)

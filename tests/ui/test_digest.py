@@ -1,5 +1,5 @@
 from beacon_tui.workspace import Workspace
-from tests.records import append, claude, claude_file, claude_run
+from tests.records import append, claude, claude_call, claude_file, claude_result, claude_run
 from tests.sessions.test_digest import DAY, HOUR, ask, at, reply, slip, write
 from tests.ui.driver import workstation
 
@@ -11,7 +11,7 @@ async def test_an_evening_from_the_first_import_to_every_session_reviewed(home, 
     write(home, "docs", ask(DAY + 5, "Build the docs"), reply(DAY + 6))
     with Workspace(places, clock=lambda: at(DAY + 2 * HOUR)) as workspace:
         async with workstation(workspace) as user:
-            await user.sees("Already paid for")
+            await user.sees("Mistakes that keep coming back")
             await user.press("5")
             await user.sees("recurred in 10 sessions and cost 10 min", "Stops tillctl")
             await user.press("a")
@@ -49,3 +49,35 @@ async def test_an_evening_from_the_first_import_to_every_session_reviewed(home, 
             assert "pushed or published" not in user.screen
             await user.press("S")
             await user.sees("All live sessions", "! forced a push")
+
+
+async def test_a_failure_with_two_causes_leads_to_the_draft_under_the_cursor(home, places):
+    def lint(name, at, *rules):
+        found = "\n".join(f"{rule}.go:{at}:2: this is not allowed ({rule})" for rule in rules)
+        edit = {"file_path": "a.go", "old_string": "a", "new_string": "b"}
+        failed, passed = (
+            claude_run(at, "golangci-lint run", found, 1),
+            claude_run(at + 9, "golangci-lint run"),
+        )
+        write(
+            home,
+            name,
+            *failed,
+            claude_call(at + 3, f"e{at}", "Edit", edit),
+            claude_result(at + 4, f"e{at}", "ok"),
+            *passed,
+        )
+
+    for number in range(1, 5):
+        lint(f"one-{number}", number * HOUR, "gocritic")
+        lint(f"two-{number}", number * HOUR + 99, "wrapcheck")
+    lint("both", 9 * HOUR, "gocritic", "wrapcheck")
+    with Workspace(places, clock=lambda: at(2 * DAY)) as workspace:
+        async with workstation(workspace, notifications=False) as user:
+            await user.press("5")
+            await user.sees("These 2 mistakes")
+            selected = "gocritic" if "gocritic" in user.row(">") else "wrapcheck"
+            await user.press("a")
+            assert selected in workspace.lessons.select(["approved"])[0].content.title
+            await user.press("u", "g", "j", "a")
+            assert selected not in workspace.lessons.select(["approved"])[0].content.title

@@ -130,7 +130,8 @@ def learn_guards(item: Item, successes: Successes) -> list[Guard]:
         def merit(guard: Guard, caught: dict[Guard, list[Failure]] = caught) -> tuple[object, ...]:
             size = len(guard.having) + len(guard.without)
             is_named, reach = suspicion[guard] == _NAMED, _sessions(caught[guard])
-            return not is_named, -reach, -suspicion[guard], size, len(guard.head), str(guard)
+            simplicity = size, len(guard.head), item.best not in caught[guard], str(guard)
+            return not is_named, -reach, -suspicion[guard], *simplicity
 
         supported = [g for g in caught if _sessions(caught[g]) >= _SUPPORT[suspicion[g]]]
         safe = (g for g in sorted(supported, key=merit) if _is_safe(g, stops[g], successes))

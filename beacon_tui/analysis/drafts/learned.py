@@ -184,7 +184,9 @@ def _titles(item: Item, part: Step, fix: Step, portable: Portable) -> list[str]:
     if remedy.does("launch") and part.goal == fix.goal and fix.wrappers:
         was, now = (portable.text(" ".join(s.wrappers).removesuffix(" --")) for s in (part, fix))
         return [f"Use {now} instead of {was}" if was else f"Run {part.program} through {now}"]
-    is_a_substitute = item.best.by_hand or item.best.trouble in _WOULD_NOT_RUN or item.traces[1:]
+    is_a_substitute = item.best.by_hand or item.best.trouble in _WOULD_NOT_RUN or item.sessions > 1
+    if item.best.trouble == "usage" and dropped and part.program == fix.program:
+        is_a_substitute = item.best.by_hand  # A flag was wrong, and not the subcommand.
     if remedy.does("launch") and (part.goal == fix.goal or is_a_substitute):
         return [
             f"Use {other} instead of {name} {dropped}".strip(),

@@ -21,6 +21,7 @@ from beacon_tui.cli.common import (
     print_json,
     print_row,
     warn,
+    warn_none_found,
     warn_of,
 )
 from beacon_tui.cli.consent import agree, disclose
@@ -148,7 +149,7 @@ def list_evaluations(
     for one in shown:
         _print_result(one)
     if not shown:
-        warn("None found; --all-projects looks beyond this project.")
+        warn_none_found(all_projects)
 
 
 @app.command(cls=BeaconCommand)

@@ -21,6 +21,7 @@ from beacon_tui.cli.common import (
     print_json,
     print_row,
     warn,
+    warn_none_found,
     warn_of,
 )
 from beacon_tui.limits import bounded
@@ -86,7 +87,9 @@ def list_memories(
     """List the lessons that agents are served."""
     workspace = open_workspace(context)
     lessons = _select(workspace, ["approved"], query, kind, project, all_projects)
-    _print_list(_memories(workspace, paged(lessons, page, bounded(limit, *_LIMITS))), as_json)
+    _print_list(
+        _memories(workspace, paged(lessons, page, bounded(limit, *_LIMITS))), as_json, all_projects
+    )
 
 
 @app.command("show", cls=BeaconCommand)
@@ -127,7 +130,11 @@ def list_candidates(
     lessons = _select(workspace, list(STATES), query, kind, project, all_projects)
     lessons = [lesson for lesson in lessons if state in (None, beacon_state(lesson))]
     listed = paged(lessons, page, bounded(limit, *_LIMITS))
-    _print_list([candidate_document(x, entry_for(workspace, x).content) for x in listed], as_json)
+    _print_list(
+        [candidate_document(x, entry_for(workspace, x).content) for x in listed],
+        as_json,
+        all_projects,
+    )
 
 
 @candidates.command("show", cls=BeaconCommand)
@@ -382,7 +389,7 @@ def _read_body(path: Path) -> str:
         raise UserError(f"{path} is not UTF-8; save it again as UTF-8.") from error
 
 
-def _print_list(documents: list[dict[str, Any]], as_json: bool) -> None:
+def _print_list(documents: list[dict[str, Any]], as_json: bool, all_projects: bool) -> None:
     if as_json:
         print_json(documents)
         return
@@ -392,7 +399,7 @@ def _print_list(documents: list[dict[str, Any]], as_json: bool) -> None:
         if "stale" in document:
             warn(f"{document['id']} is stale: {document['stale']}")
     if not documents:
-        warn("None found; --all-projects looks beyond this project.")
+        warn_none_found(all_projects)
 
 
 def _print_verdict(document: dict[str, Any], as_json: bool) -> None:

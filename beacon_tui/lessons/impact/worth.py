@@ -70,6 +70,7 @@ class Worth:
     attempts_before: list[int | None] = field(default_factory=list)
     attempts_after: list[int | None] = field(default_factory=list)
     last_used: int = 0
+    stops: int = 0
 
     @classmethod
     def total(cls, parts: Iterable["Worth"]) -> "Worth":
@@ -80,6 +81,7 @@ class Worth:
             whole.failures += part.failures
             whole.attempts_before += part.attempts_before
             whole.attempts_after += part.attempts_after
+            whole.stops += part.stops
             whole.last_used = max(whole.last_used, part.last_used)
         whole.failures = list({(f.trace_id, f.event_id): f for f in whole.failures}.values())
         return whole
@@ -131,6 +133,7 @@ class ImpactLedger:
             self._commands.attempts(before),
             self._commands.attempts(after),
             max([0, *(use.at for use in uses), *(one.at for one in arrivals.values())]),
+            len(self.records.stops(lesson.id)),
         )
 
     def calls(self) -> dict[str, dict[tuple[str, str], Arrival]]:

@@ -28,6 +28,8 @@ def tallies(worth: Worth) -> dict[str, str]:
         for outcome, count in worth.counts.items()
         if count
     }
+    if worth.stops:
+        told["stops"] = f"Its guard stopped {counted(worth.stops, 'call')}"
     if worth.unplaced:
         told["unplaced"] = f"Given {counted(len(worth.unplaced), 'time')}; session unknown"
     return told
@@ -67,6 +69,7 @@ def document(worth: Worth, now: int) -> Document:
     chart = worth.chart(now)
     return {
         "outcomes": worth.counts,
+        "stops": worth.stops,
         "deliveries": len(worth.deliveries),
         "deliveries_without_session": len(worth.unplaced),
         "last_used": rfc3339(worth.last_used) if worth.last_used else None,

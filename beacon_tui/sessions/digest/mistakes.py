@@ -8,7 +8,9 @@ from typing import Literal, NamedTuple
 from beacon_index.lessons.records import Subject
 from beacon_index.model import SECOND, Failure, Lesson, Trace, trace_id
 from beacon_index.model.times import day_of
+from beacon_index.text.symptoms import named_in
 from beacon_tui.analysis.causes.items import Item, cost_of
+from beacon_tui.analysis.drafts.drafting import short_error
 from beacon_tui.lessons.review.causes import causes_in, regrouping_of
 from beacon_tui.lessons.review.judged import Judged
 from beacon_tui.sessions.digest.scope import Period, Scope
@@ -36,7 +38,9 @@ class Cause(NamedTuple):
     def title(self) -> str:
         if self.lesson:
             return self.lesson.content.title
-        return self.item.error or self.item.best.part or self.item.best.command
+        item = self.item
+        rule = f"{named_in(item.error)}: " if item.clue.kind == "rule" else ""
+        return rule + short_error(item.error) or item.best.part or item.best.command
 
 
 class Effect(NamedTuple):

@@ -52,7 +52,8 @@ class Row(NamedTuple):
     about: str = ""
     sources: Sequence[Source] = ()
     mark: tuple[str, str] = (" ", "")
-    is_cause: bool = False
+    cause_keys: frozenset[str] = frozenset()
+    """They tell which inbox item it is, since one failure can have two causes."""
     is_unfinished: bool = False
     is_part: bool = False
     """It belongs to the row above, and is indented."""
@@ -84,7 +85,7 @@ def already_paid(paid: PaidFor) -> Section:
         sources = _failures(item.occurrences, item.known_traces)
         figures = _lost(item.cost[0]), counted(item.sessions, "session")
         row = Row(entry.id, content.title, *figures, "", sources, _STATES["none"][:2])
-        rows.append(row._replace(is_cause=True, is_quoted=True))
+        rows.append(row._replace(cause_keys=item.keys, is_quoted=True))
     return Section("Your whole history has already paid for these lessons", rows)
 
 
@@ -201,10 +202,11 @@ def _cause(cause: Cause, traces: Mapping[str, Trace]) -> Row:
         cause.title,
         _lost(cause.seconds),
         state,
-        f"{met}{cost}. Time runs from each failure to its fix.",
+        f"{met}{cost}. Time runs from each failure to its fix, and overlaps count once in the "
+        "total.",
         _failures(cause.failures, traces),
         (glyph, style),
-        is_cause=True,
+        cause_keys=cause.item.keys,
     )
 
 
@@ -254,7 +256,7 @@ def _weekly(mistakes: Mistakes) -> Row:
         "weeks",
         f"Repeats in each of {len(weeks)} weeks",
         Chart(weeks[0].monday, 7, {"repeats": counts}).bars("repeats"),
-        f"{counts[-1]:,} since {day_name(weeks[-1].monday)}",
+        f"{counts[-1]:,} in the last",
         "\n".join([about, *chart]),
         _failures((one for week in weeks for one in week.repeats), mistakes.traces),
     )

@@ -44,7 +44,7 @@ def reach(
     if stops:
         parts.append(("Guard", Group(*stops, *about_guard)))
     if content.applicability:
-        parts.append(("When", draw.markdown(content.applicability)))
+        parts.append(("When", draw.markdown(content.applicability.removeprefix("when "))))
     whom = Text.assemble(draw.flat(", ".join(scope)), " ", draw.flat(f"· {about}", "muted"))
     return [*parts, ("For", whom)]
 

@@ -42,10 +42,10 @@ def key_of(one: Source) -> str:
     return f"{one.trace.id if one.trace else one.at} {one.event_id} {one.text}"
 
 
-def draft(content: Content) -> Group:
+def draft(content: Content, cautions: list[str]) -> Group:
     """All that approving it gives to agents."""
     parts = {
-        "When": content.applicability,
+        "When": content.applicability.removeprefix("when "),
         "Stops": ", ".join(content.guard.splitlines()),
         "For": "all your projects" * content.personal,
     }
@@ -54,4 +54,5 @@ def draft(content: Content) -> Group:
         for label, text in parts.items()
         if text
     )
-    return Group(draw.flat(content.title, "bold"), draw.markdown(content.body), *labelled)
+    warned = (draw.flat(said, "warning") for said in cautions)
+    return Group(draw.flat(content.title, "bold"), *warned, draw.markdown(content.body), *labelled)

@@ -10,6 +10,7 @@ from textual.content import Content
 from textual.timer import Timer
 from textual.widgets import Static
 
+from beacon_index.grouping import grouped
 from beacon_index.model.text import counted
 from beacon_index.model.times import day_of
 from beacon_tui.lessons.review.queue import Entry
@@ -69,7 +70,7 @@ class DigestScreen(View):
         self._mistakes: tuple[Scope, Mistakes] | None = None
         self._paid: PaidFor | None = None
         self._overview: Overview | None = None
-        self._entries: dict[tuple[str, str], Entry] = {}
+        self._entries: dict[tuple[str, str], list[Entry]] = {}
         """The inbox's items, by the trace and event of each of their failures."""
         self._last_active = 0
         self._aside_width = 0
@@ -98,11 +99,11 @@ class DigestScreen(View):
     def reload(self) -> None:
         if (overview := self.state.overview) is not self._overview:
             self._overview = overview
-            self._entries = {
-                (failure.trace_id, failure.event_id): entry
+            self._entries = grouped(
+                ((failure.trace_id, failure.event_id), entry)
                 for entry in overview.queue
                 for failure, _ in (entry.item.found if entry.item else ())
-            }
+            )
             # Once a lesson is approved, these stay as they are until the workstation closes.
             if not (overview.is_partial or self.state.workspace.lessons.count("approved")):
                 self._paid = paid_for(overview.queue)
@@ -203,10 +204,13 @@ class DigestScreen(View):
     def _entry(self) -> Entry | None:
         """The inbox's item for the line under the cursor."""
         row = self._lines.current[1] if self._lines.current else None
-        if row is None or not row.is_cause:
+        if row is None or not row.cause_keys:
             return None
+        if self._is_on_draft:
+            return next(entry for entry in self.state.overview.queue if entry.id == row.key)
         places = ((one.trace.id, one.event_id) for one in row.sources if one.trace)
-        return next(filter(None, map(self._entries.get, places)), None)
+        entries = (entry for place in places for entry in self._entries.get(place, ()))
+        return next((x for x in entries if x.item and x.item.keys & row.cause_keys), None)
 
     def _source(self) -> Source | None:
         """A line with several pieces of evidence has none until the user goes in and picks one."""
@@ -316,7 +320,7 @@ class DigestScreen(View):
     def _explanation(self, row: Row) -> RenderableType:
         entry = self._entry()
         if entry and self._is_on_draft:
-            return drawing.draft(entry.content)
+            return drawing.draft(entry.content, cautions(self.state.workspace, entry))
         parts = [draw.flat(row.text, "bold"), drawing.about(row)]
         if entry:
             advice = f"{self.key('digest-inbox')} opens its draft: "
