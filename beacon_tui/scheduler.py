@@ -6,10 +6,12 @@ To add a job, subclass `Job` and name it in `JOBS`.
 """
 
 import asyncio
+import sys
 import threading
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -22,6 +24,8 @@ from beacon_tui.workspace import Workspace
 if TYPE_CHECKING:
     from beacon_tui.delivery.forwarding.sending import Forwarding
     from beacon_tui.lessons.upkeep.proposer import Proposer
+
+_M_ARENA_MAX = -8
 
 
 class IngestNews(NamedTuple):
@@ -236,6 +240,7 @@ class Scheduler:
         self.has_imported = False
         self._jobs = {kind: kind(self) for kind in jobs}
         self._threads: list[threading.Thread] = []
+        _limit_heaps()
 
     def start(self) -> None:
         for job in self._jobs.values():
@@ -284,3 +289,12 @@ class Scheduler:
 
 def _explained(error: Exception) -> str:
     return str(error) or type(error).__name__
+
+
+def _limit_heaps() -> None:
+    """Tantivy starts a thread at each commit, and glibc would keep megabytes for each of dozens."""
+    import ctypes
+
+    if sys.platform == "linux":
+        with suppress(AttributeError, OSError):
+            ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 2)
