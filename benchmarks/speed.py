@@ -105,10 +105,12 @@ if __name__ == "__main__":
     parser.add_argument("home", type=Path)
     parser.add_argument("yardstick")
     parser.add_argument("--only", nargs="+", choices=STAGES, default=STAGES)
-    parser.add_argument("--data-dir", type=Path, help="to keep the import, for startup.py")
+    parser.add_argument("--data-dir", type=Path, help="a new folder to keep the import in")
     parser.add_argument("--release", type=Path, help="the Python of an earlier installation")
     parser.add_argument("--agentsview", type=Path, help="the peer's program; needs `unshare`")
     given = parser.parse_args()
+    if given.data_dir and given.data_dir.exists():
+        parser.error("--data-dir is emptied before each round; name a folder that does not exist")
     with tempfile.TemporaryDirectory() as folder:
         bench = Bench(given, Path(folder))
         print("| Measure | Result | Method |\n|---|---|---|")

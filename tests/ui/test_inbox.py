@@ -115,6 +115,8 @@ async def test_a_failed_or_empty_external_edit_is_not_approved(demo, monkeypatch
         use_editor(monkeypatch, tmp_path, "file.write_text('')\nsys.exit(1)")
         await user.press("e", "ctrl+o")
         await user.sees("failed;", TOP_ITEM, "no profile")
+        # Where the notice wraps depends on the length of the editor's path.
+        assert "failed; the draft" in str(user.app.screen.query_one("Toast").render())
         use_editor(monkeypatch, tmp_path, "file.write_text('Title: Pick a profile')")
         await user.press("ctrl+o", "ctrl+s")
         await user.sees("has no body", "Title  Pick a profile")

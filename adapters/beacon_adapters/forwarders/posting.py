@@ -27,7 +27,6 @@ _SECRET_HEADER = re.compile(r"(?i)auth|token|key|secret|password|cookie")
 _OUR_HEADERS = ("content-length", "content-encoding", "transfer-encoding")
 _RANDOM_WORD = re.compile(r"(?=[\w-]*\d)(?=[\w-]*[A-Za-z])[\w-]{20,}")
 _SHORTEST_SECRET = 8
-_WEB_PAGE = re.compile(r"(?i)\s*<(?:!doctype html|html|head|body|meta|script|!--)")
 
 
 def _public_address(url: str) -> str:
@@ -61,6 +60,8 @@ class Poster(Log):
     content_type: ClassVar[str] = "application/json"
     scheme: ClassVar[str] = "Bearer"
     needs_token: ClassVar[bool] = False
+    web_page: ClassVar[str] = r"\s*<"
+    """How a reply begins that cannot be this receiver's, such as a sign-in page."""
 
     url: Annotated[str, AfterValidator(_public_address)] = ""
     url_variable: Variable = ""
@@ -103,7 +104,7 @@ class Poster(Log):
             raise BatchRefusedError(answer_of(reply))
         if not 200 <= reply.status < 300:
             raise self.unavailable(reply)
-        if _WEB_PAGE.match(reply.text):
+        if re.match(self.web_page, reply.text):
             raise UserError("A web page answered, and not a receiver; check the address.")
         return []
 
@@ -155,6 +156,8 @@ class Poster(Log):
 
 class JsonLines(Poster):
     content_type = "application/x-ndjson"
+    # Some receivers acknowledge in XML.
+    web_page = r"(?i)\s*<(?:!doctype html|html|head|body|meta|script|!--)"
 
 
 def answer_of(reply: http.Reply) -> str:

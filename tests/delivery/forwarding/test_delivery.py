@@ -79,6 +79,7 @@ def test_retry_after_is_obeyed_and_outlasts_the_process(cli, add, home):
         (404, "where?"),
         (302, "", ("Location", "/elsewhere")),
         (200, "<html>Sign in to the hotel's network"),
+        (200, "<?xml version='1.0'?><feed/>"),
         (400, {"text": "Incorrect index", "code": 7, "invalid-event-number": 0}),
     ],
     ids=str,
