@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from beacon_index.history import Copy
 from beacon_index.history.rows import MESSAGE_TYPES
-from beacon_index.history.witnesses import Sighted
+from beacon_index.history.witnesses import LoggedLine
 from beacon_index.model import SECOND
 
 Group = list[Copy]
@@ -30,7 +30,7 @@ def merge(copies: Iterable[Copy]) -> list[Group]:
     return groups
 
 
-def places(lines: Iterable[Sighted]) -> Iterator[tuple[Sighted, int]]:
+def places(lines: Iterable[LoggedLine]) -> Iterator[tuple[LoggedLine, int]]:
     """A line with a whole-second time goes after the events of the lines before it."""
     latest = 0
     for line in lines:

@@ -67,10 +67,7 @@ def recorded(data: Path, name: str, home: str | None) -> Iterator[None]:
             answer, until = _offered
             when = {"from": began, "until": min(until, began + _KEPT_SECONDS)}
             said = {"warnings": _warnings, "answer": answer}
-            files.save(data, name, {"asked": asked, "inputs": seen, **when, **said})
-            if not inputs.settled():
-                # Another process may have removed text, and emptied the folder, just before that.
-                files.discard(data)
+            files.save(data, name, {"asked": asked, "inputs": seen, **when, **said}, inputs.settled)
         raise
     finally:
         _warnings = None

@@ -3,6 +3,7 @@
 import json
 import os
 import zlib
+from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
 from importlib.util import find_spec
@@ -22,13 +23,19 @@ def load(data: Path, name: str) -> Any:
     return None
 
 
-def save(data: Path, name: str, result: object) -> None:
+def save(
+    data: Path, name: str, result: object, still_holds: Callable[[], object] = lambda: True
+) -> None:
+    """Give `still_holds` for a result that quotes sessions or lessons. It is asked afterwards."""
     from beacon_adapters.atomic import write_atomically
 
     body = json.dumps(result, separators=(",", ":")).encode()
     with suppress(OSError):
         (data / FOLDER).mkdir(0o700, exist_ok=True)
         write_atomically(data / FOLDER / name, _heading(body) + b"\n" + body, mode=0o600)
+    # Another process may have removed text, and emptied the folder, just before that.
+    if not still_holds():
+        discard(data)
 
 
 def discard(data: Path) -> None:

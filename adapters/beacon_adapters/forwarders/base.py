@@ -97,7 +97,7 @@ class Forwarder(BaseModel, extra="forbid", defer_build=True):
         """Where it sends, in words that may be shown."""
 
     @property
-    def place(self) -> str:
+    def mirror_id(self) -> str:
         """For a mirror: the same for every forwarder that would write the same documents."""
         return self.target
 

@@ -37,8 +37,8 @@ MIGRATIONS = [
     -- The verdicts and stops that are dealt with. A cursor would not survive `restore`.
     CREATE TABLE done (forwarder INTEGER, id TEXT, PRIMARY KEY (forwarder, id)) WITHOUT ROWID;
 
-    -- The sessions that a mirror has been sent. They are filed under its place and outlast it, so
-    -- that the next forwarder there deletes those that were forgotten meanwhile.
+    -- The sessions that a mirror has been sent. They are filed under `mirror_id` and outlast it,
+    -- so that the next forwarder there deletes those that were forgotten meanwhile.
     CREATE TABLE held (forwarder TEXT, id TEXT, PRIMARY KEY (forwarder, id)) WITHOUT ROWID;
 
     -- What the receiver refused for good. `id` is null if it did not say which.
@@ -165,4 +165,4 @@ class ForwardingStore:
 
 
 def _owner(table: str, route: Route) -> int | str:
-    return route.forwarder.place if table == "held" else route.row
+    return route.forwarder.mirror_id if table == "held" else route.row

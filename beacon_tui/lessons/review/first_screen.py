@@ -32,17 +32,15 @@ def mark_of(workspace: Workspace) -> str:
 
 def keep(workspace: Workspace, mark: str, entries: Sequence[Entry]) -> None:
     head = [entry for entry in entries[:_MOST_ENTRIES] if not entry.later]
-    folder, history = workspace.history.db.path.parent, workspace.history
-    traces = {
-        failure.trace_id: item.known_traces[failure.trace_id].model_dump_json()
-        for entry in head
-        if (item := entry.item)
-        for failure in _shown(item)
-    }
-    files.save(folder, _NAME, {"mark": mark, "traces": traces, "entries": list(map(_stored, head))})
-    # Another process may have removed text, and emptied the folder, just before that.
-    if mark != mark_of(workspace) or not traces.keys() <= history.revisions().keys():
-        files.discard(folder)
+    items, history = [entry.item for entry in head if entry.item], workspace.history
+    quoted = {f.trace_id: item.known_traces[f.trace_id] for item in items for f in _shown(item)}
+    traces = {name: trace.model_dump_json() for name, trace in quoted.items()}
+    files.save(
+        history.db.path.parent,
+        _NAME,
+        {"mark": mark, "traces": traces, "entries": list(map(_stored, head))},
+        lambda: mark == mark_of(workspace) and traces.keys() <= history.revisions().keys(),
+    )
 
 
 def recall(workspace: Workspace) -> list[Entry]:

@@ -52,11 +52,11 @@ class StoredResults:
             if self._is_saved:
                 return
             newest, self._is_saved = dict(list(self._results.items())[-_MOST_KEPT:]), True
-            files.save(self._folder, self._name, [self._identity, newest])
-            # Another process may have removed text, and emptied the folder, just before that.
-            is_same_history = self._history.identity == self._identity
-            if not (is_same_history and self._revisions.keys() <= self._history.revisions().keys()):
-                files.discard(self._folder)
+            files.save(self._folder, self._name, [self._identity, newest], self._still_holds)
+
+    def _still_holds(self) -> bool:
+        is_same_history = self._history.identity == self._identity
+        return is_same_history and self._revisions.keys() <= self._history.revisions().keys()
 
     def _load(self) -> dict[str, _Result]:
         identity, results = files.load(self._folder, self._name) or ("", {})

@@ -14,7 +14,7 @@ _COPY = ", ".join(Copy._fields)
 _BY_SUBJECT = "copies INDEXED BY copies_by_subject WHERE trace = ? AND witnessed AND NOT inherited"
 
 
-class Keys(NamedTuple):
+class MergeKeys(NamedTuple):
     """Copies can be one event only if a chain of these links them."""
 
     subjects: set[str]
@@ -26,7 +26,7 @@ class Keys(NamedTuple):
             self.call_ids.add(call_id)
 
 
-class Sighted(NamedTuple):
+class LoggedLine(NamedTuple):
     """Another source's line, and the event that it is part of."""
 
     timestamp: int
@@ -48,17 +48,17 @@ class Witnesses:
         )
         return self._select("copies WHERE trace = ? AND NOT inherited")
 
-    def linked_to(self, written: Iterable[int], keys: Keys) -> list[Copy]:
+    def linked_to(self, written: Iterable[int], keys: MergeKeys) -> list[Copy]:
         """The copies in the rows just `written`, and all that they or `keys` lead to."""
         sql = """UPDATE copies SET witnessed = 1 WHERE row IN (SELECT value FROM json_each(?))
             RETURNING subject, call_id"""
         for subject, call_id in self._db.run(sql, json.dumps(list(written))).fetchall():
             keys.add(subject, call_id)
         found: dict[int, Copy] = {}
-        asked = Keys(set(), set())
+        asked = MergeKeys(set(), set())
         while keys != asked:
             subjects, call_ids = keys.subjects - asked.subjects, keys.call_ids - asked.call_ids
-            asked = Keys(set(keys.subjects), set(keys.call_ids))
+            asked = MergeKeys(set(keys.subjects), set(keys.call_ids))
             for copy in self._about(subjects) + self._of_calls(call_ids):
                 found[copy.row] = copy
                 keys.add(copy.subject, copy.call_id)
@@ -69,7 +69,7 @@ class Witnesses:
                     keys.subjects.update(copy.subject for copy in self._of_kind(kind))
         return list(found.values())
 
-    def lines_from(self, since: int) -> list[Sighted]:
+    def lines_from(self, since: int) -> list[LoggedLine]:
         """In order. Earlier lines are included if their event is no earlier than `since`."""
         rows = self._db.run(
             """SELECT line.timestamp, leader.row, line.event IS NULL, leader.timestamp, place
@@ -86,7 +86,7 @@ class Witnesses:
             self._trace,
             since,
         )
-        return list(map(Sighted._make, rows))
+        return list(map(LoggedLine._make, rows))
 
     def usage_reports(self) -> list[Copy]:
         """Those that the harness's own store does not have."""

@@ -18,7 +18,7 @@ from beacon_index.history.rows import (
 from beacon_index.history.schema import UNDERIVED
 from beacon_index.history.summary import Summary
 from beacon_index.history.totals import END, USAGE_SUMS
-from beacon_index.history.witnesses import Keys, Witnesses
+from beacon_index.history.witnesses import MergeKeys, Witnesses
 from beacon_index.model import Event, Fact, Line, Result, Usage, combine, fold_facts
 from beacon_index.model.events import RUNNING_COST
 from beacon_index.sqlite.database import Database
@@ -53,7 +53,7 @@ class TraceWriter:
         self._last_stored = db.value("SELECT coalesce(max(row), 0) FROM copies")
         sql = "SELECT 1 FROM copies WHERE trace = ? AND channel > ''"
         self._was_witnessed = bool(db.value(sql, self.row))
-        self._keys_before = Keys(set(), set())
+        self._keys_before = MergeKeys(set(), set())
         self.witnesses = Witnesses(db, self.row)
         self.regroups_whole = bool(starts_over)
         """Whether more has happened than an append to a trace whose copies are merged."""

@@ -152,12 +152,19 @@ _FILLER = frozenset("a an the is are was be to of in on at for from with by".spl
 @lru_cache(maxsize=20_000)
 def symptom(line: str) -> Symptom:
     line = plain(line)
+    if known := _known_wording(line):
+        template, named = known
+        return Symptom(template, _subject(template, named))
+    return _from_the_end(line)
+
+
+def _known_wording(line: str) -> tuple[str, str] | None:
+    """Its template, and the name in it as the line spells it."""
     lowered = line.lower()
     for wording in WORDINGS:
         if wording.clue in lowered and (found := re.search(wording.pattern, line)):
-            named = next(filter(None, found.groups()), "")
-            return Symptom(wording.template, _subject(wording.template, named))
-    return _from_the_end(line)
+            return wording.template, next(filter(None, found.groups()), "")
+    return None
 
 
 def plain(line: str) -> str:
@@ -205,9 +212,8 @@ def sure_word(known: Symptom) -> str:
 def named_in(line: str) -> str:
     """The subject as the line spells it: a whole path, where the subject keeps only a part."""
     line = plain(line)
-    for wording in WORDINGS:
-        if wording.clue in line.lower() and (found := re.search(wording.pattern, line)):
-            return next(filter(None, found.groups()), "")
+    if known := _known_wording(line):
+        return known[1]
     subject = symptom(line).subject
     at = line.lower().rfind(subject)
     return line[at : at + len(subject)] if at >= 0 else subject

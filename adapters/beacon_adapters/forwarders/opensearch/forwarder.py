@@ -39,7 +39,7 @@ class OpenSearch(Address, Forwarder):
         return f"{self.url.rstrip('/')}/{self.index}"
 
     @property
-    def place(self) -> str:
+    def mirror_id(self) -> str:
         return f"{self.target} {self.machine.lower()}"
 
     def check(self, environment: Mapping[str, str]) -> None:
