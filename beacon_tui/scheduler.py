@@ -17,7 +17,8 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from beacon_index.sqlite.errors import Damaged, StorageError, Unwritable
 from beacon_tui.delivery import forwarding
-from beacon_tui.delivery.export import DestinationState, Exporter
+from beacon_tui.delivery.export import Exporter
+from beacon_tui.delivery.export_reports import DestinationState
 from beacon_tui.ingest.progress import Status
 from beacon_tui.workspace import Workspace
 

@@ -1,32 +1,25 @@
-"""Drains the outbox to the user's destinations. Each change is delivered at least once."""
+"""The user's destinations: adding, removing and updating them, one process at a time."""
 
 import asyncio
 import os
 import threading
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from functools import partial
 from pathlib import Path
-from typing import NamedTuple
 
 from filelock import FileLock, Timeout
 from pydantic import ValidationError
 
 from beacon_adapters.destinations.base import (
     Destination,
-    Ledger,
-    PermanentError,
     Recipient,
-    root_cause,
 )
 from beacon_adapters.destinations.files import KINDS, LessonFile
 from beacon_adapters.destinations.mcp_oauth import Account
 from beacon_adapters.destinations.mcp_server import McpServer
-from beacon_adapters.http import BusyError, ServiceError, retry_wait
-from beacon_adapters.textfiles import Unusable
 from beacon_index.checkout import projects
-from beacon_index.lessons.outbox import NEVER, NOTHING, Delivery
-from beacon_index.model import SECOND, UserError, one_line
+from beacon_index.lessons.outbox import NOTHING
+from beacon_index.model import UserError
 from beacon_index.text.characters import readable
 from beacon_tui import settings
 from beacon_tui.delivery.export_plans import (
@@ -37,62 +30,20 @@ from beacon_tui.delivery.export_plans import (
     remember_checkouts,
     scope_of,
 )
+from beacon_tui.delivery.export_reports import DestinationState, ExportReport, status_of
+from beacon_tui.delivery.export_sending import Sender
 from beacon_tui.delivery.servers import NewServer, server_kinds, table_for
 from beacon_tui.lessons.citations.staleness import stale_notes
 from beacon_tui.workspace import Workspace
 
-_LONGEST_RETRY = 900 * SECOND
 _LOCK_SECONDS = 30
-
-
-class DestinationState(NamedTuple):
-    name: str
-    delivered: int
-    owed: list[Delivery]
-
-    @property
-    def failing(self) -> list[Delivery]:
-        return [delivery for delivery in self.owed if delivery.error]
-
-
-class LessonStatus(NamedTuple):
-    """One lesson at one destination."""
-
-    delivery: Delivery
-    state: str
-    """delivered, waiting, withdrawing, failed, left out or elsewhere."""
-    reason: str = ""
-    stale: str = ""
-    """Why it is stale. It stays in the files, or they would change with each branch checked out."""
-
-
-class ExportReport(NamedTuple):
-    destination: Recipient
-    lessons: list[LessonStatus]
-    plan: ExportPlan | None = None
-
-    @property
-    def trouble(self) -> str:
-        failures = (one.reason for one in self.lessons if one.state == "failed")
-        return (self.plan.trouble if self.plan else "") or next(failures, "")
-
-    @property
-    def scope(self) -> str:
-        named = [self.destination.project, "personal" * self.destination.personal]
-        return " and ".join(filter(None, named)) or "every lesson"
-
-    @property
-    def summary(self) -> str:
-        states = [one.state for one in self.lessons]
-        counts = (f"{states.count(state)} {state}" for state in sorted(set(states)))
-        stale = sum(bool(one.stale) for one in self.lessons)
-        return (", ".join(counts) or "no lessons yet") + f" ({stale} stale)" * bool(stale)
 
 
 class Exporter:
     def __init__(self, workspace: Workspace, *, inside_harness: bool = False) -> None:
         self._workspace, self._inside_harness = workspace, inside_harness
         self._outbox = workspace.lessons.outbox
+        self._sender = Sender(workspace)
         self._settings_read = self._settings_now()
 
     @property
@@ -128,7 +79,7 @@ class Exporter:
 
     def states(self) -> list[DestinationState]:
         return [
-            DestinationState(d.name, self._outbox.held(d.name), self._owed(d))
+            DestinationState(d.name, self._outbox.held(d.name), self._sender.owed(d))
             for d in self.destinations
         ]
 
@@ -147,12 +98,14 @@ class Exporter:
 
         If another process is sending to the servers, leave them to it, or `wait` for it first.
         """
-        if any(map(self._due, self.files)):
+        if any(map(self._sender.due, self.files)):
             self.write_files()
-        if any(map(self._due, self._servers)):
+        if any(map(self._sender.due, self._servers)):
             with suppress(Timeout), self._lock("export", _LOCK_SECONDS if wait else 0):
                 # Asked again under the lock, since its last holder may have sent or removed some.
-                await asyncio.gather(*(self._serve(d, self._due(d), stop) for d in self._servers))
+                await asyncio.gather(
+                    *(self._sender.serve(d, self._sender.due(d), stop) for d in self._servers)
+                )
 
     async def check_hosted(self, *, overwrite: str = "") -> None:
         """Compare each lesson with its hosted records, which finds the edited and deleted ones.
@@ -165,7 +118,10 @@ class Exporter:
             for store in stores:
                 self._outbox.owe_again(store.name)
             await asyncio.gather(
-                *(self._serve(d, self._owed(d), overwrite=d.name == overwrite) for d in stores)
+                *(
+                    self._sender.serve(d, self._sender.owed(d), overwrite=d.name == overwrite)
+                    for d in stores
+                )
             )
 
     def write_files(self, *, overwrite: str = "") -> list[ExportPlan]:
@@ -175,7 +131,7 @@ class Exporter:
                 remember_checkouts(self._workspace, self.files)
             plans = plan_files(self._workspace, self.files, overwrite=overwrite)
             for plan in plans:
-                self._write(plan)
+                self._sender.write(plan)
             return plans
 
     def proposal(self, kind: str, directory: str | None, name: str = "") -> ExportReport:
@@ -258,7 +214,7 @@ class Exporter:
     def account(self, name: str) -> Account | None:
         """Its sign-in, if it is a server that uses OAuth."""
         server = self.named(name)
-        return server.account(self._tokens) if isinstance(server, McpServer) else None
+        return server.account(self._sender.tokens) if isinstance(server, McpServer) else None
 
     async def sign_in(self, name: str) -> None:
         """Opens a browser, and waits for the user."""
@@ -266,10 +222,6 @@ class Exporter:
             raise UserError(f"{name} has no sign-in; an MCP server gets one with `oauth = true`.")
         await account.sign_in()
         self._outbox.retry_now()
-
-    @property
-    def _tokens(self) -> Path:
-        return self._workspace.places.data / "oauth"
 
     def _free_name(self, given: str, stem: str) -> str:
         taken = {destination.name for destination in self.destinations}
@@ -291,7 +243,7 @@ class Exporter:
             if isinstance(destination, Destination) and not keep:
                 # Held until it is turned off, or another process would send its lessons back.
                 locks.enter_context(self._turn("export", 0))
-                await self._serve(
+                await self._sender.serve(
                     destination, self._outbox.owed(name, NOTHING), overwrite=overwrite
                 )
                 if left := self._outbox.owed(name, NOTHING):
@@ -308,7 +260,7 @@ class Exporter:
                         "another data directory; use --overwrite to take it out all the same, "
                         "or --keep to leave it."
                     )
-                self._write(plan)
+                self._sender.write(plan)
                 if plan.error:
                     raise UserError(f"{plan.error[:-1]}, or use --keep to leave it as it is.")
             settings.drop_destination(self._workspace.places.settings, name)
@@ -332,15 +284,6 @@ class Exporter:
         except Timeout as error:
             raise UserError("An export is under way; try again in a moment.") from error
 
-    def _owed(self, destination: Recipient) -> list[Delivery]:
-        return self._outbox.owed(destination.name, scope_of(self._workspace, destination))
-
-    def _due(self, destination: Recipient) -> list[Delivery]:
-        now = self._workspace.clock()
-        owed = (delivery for delivery in self._owed(destination) if delivery.is_retried)
-        # A wait longer than any that we set means that the clock was put back.
-        return [d for d in owed if not now < d.retry_at <= now + _LONGEST_RETRY]
-
     def _report(
         self, destination: Recipient, plan: ExportPlan | None, stale: dict[str, str]
     ) -> ExportReport:
@@ -349,103 +292,7 @@ class Exporter:
             if plan
             else self._outbox.standing(destination.name, scope_of(self._workspace, destination))
         )
-        lessons = [_status(d, plan)._replace(stale=stale.get(d.lesson.id, "")) for d in deliveries]
+        lessons = [
+            status_of(d, plan)._replace(stale=stale.get(d.lesson.id, "")) for d in deliveries
+        ]
         return ExportReport(destination, lessons, plan)
-
-    def _write(self, plan: ExportPlan) -> None:
-        outbox, transaction = self._outbox, self._workspace.lessons.db.transaction
-        changes = [change for change in plan.changes if change.after != change.before]
-        owed = [delivery for delivery in plan.deliveries if delivery.is_owed]
-        if not plan.trouble:
-            with transaction():
-                for delivery in owed:
-                    outbox.starting(delivery)
-                for change in plan.changes:
-                    made = str(change.made or "") if change.wanted or change.found else ""
-                    for fingerprint in plan.fingerprints(change):
-                        outbox.writing(os.path.realpath(change.path), fingerprint, made)
-            try:
-                for change in changes:
-                    change.write()
-            except Unusable as error:
-                plan.error = f"{error}."
-        with transaction():
-            if plan.trouble:
-                for delivery in owed:
-                    self._failed(delivery, plan.trouble)
-                return
-            outbox.forget_created(os.path.realpath(c.path) for c in changes if c.after is None)
-            for delivery in plan.deliveries:
-                outbox.delivered(delivery, plan.notes.get(delivery.lesson.id, ""))
-
-    async def _serve(
-        self,
-        destination: Destination,
-        due: list[Delivery],
-        stop: threading.Event | None = None,
-        *,
-        overwrite: bool = False,
-    ) -> None:
-        if not due:
-            return
-        try:
-            async with destination.connect_with(self._ledger(destination, overwrite)) as send:
-                while due and not (stop and stop.is_set()):
-                    delivery = due.pop(0)
-                    if self._is_outdated(delivery):
-                        continue
-                    self._outbox.starting(delivery)
-                    lesson = delivery.lesson
-                    try:
-                        await send(lesson.model_copy(update={"content": lesson.exported}))
-                    except ServiceError:  # The rest would fail in the same way.
-                        due.insert(0, delivery)
-                        raise
-                    except Exception as error:  # One refused lesson must not hold up the rest.
-                        self._refused(delivery, root_cause(error))
-                    else:
-                        self._outbox.delivered(delivery)
-        except Exception as error:  # Whatever a server does, it is shown and tried again.
-            for delivery in due:
-                self._refused(delivery, root_cause(error))
-
-    def _ledger(self, destination: Destination, overwrite: bool) -> Ledger:
-        return Ledger(
-            remotes=self._outbox.remotes(destination.name),
-            save=partial(self._outbox.keep_remote, destination.name),
-            tokens=self._tokens,
-            overwrite=overwrite,
-            clock=self._workspace.clock,
-        )
-
-    def _is_outdated(self, delivery: Delivery) -> bool:
-        """A server can take seconds to start, which is time enough to undo an approval."""
-        current = self._workspace.lessons.find(delivery.lesson.id)
-        return current is None or current.revision != delivery.lesson.revision
-
-    def _refused(self, delivery: Delivery, error: BaseException) -> None:
-        said = one_line(self._workspace.redactor.text(str(error)) or type(error).__name__, 300)
-        if isinstance(error, PermanentError) and not self._is_outdated(delivery):
-            self._outbox.failed(delivery, said, NEVER)
-        else:
-            self._failed(delivery, said, error.seconds if isinstance(error, BusyError) else 0)
-
-    def _failed(self, delivery: Delivery, message: str, least_wait: float = 0) -> None:
-        seconds = max(2 * retry_wait(delivery.attempts + 1), least_wait)
-        wait = int(min(seconds * SECOND, _LONGEST_RETRY))
-        self._outbox.failed(delivery, message, self._workspace.clock() + wait)
-
-
-def _status(delivery: Delivery, plan: ExportPlan | None) -> LessonStatus:
-    error = (plan.trouble if plan else "") or delivery.error
-    if delivery.is_owed and error:
-        return LessonStatus(delivery, "failed", error)
-    note = plan.notes.get(delivery.lesson.id, "") if plan and not plan.trouble else delivery.note
-    if note:
-        is_left_out = note.startswith((NO_ROOM, REFUSED))
-        return LessonStatus(delivery, "left out" if is_left_out else "elsewhere", note)
-    if not delivery.lesson.is_live:
-        return LessonStatus(delivery, "withdrawing")
-    is_missing = plan and plan.is_due and not all(change.found for change in plan.changes)
-    is_waiting = delivery.is_owed or delivery.note or is_missing
-    return LessonStatus(delivery, "waiting" if is_waiting else "delivered")

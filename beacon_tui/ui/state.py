@@ -16,7 +16,8 @@ from beacon_index.model import Line, Trace
 from beacon_index.model.traces import LIVE_FOR
 from beacon_index.search import SearchIndex
 from beacon_tui import scheduler
-from beacon_tui.delivery.export import DestinationState, Exporter
+from beacon_tui.delivery.export import Exporter
+from beacon_tui.delivery.export_reports import DestinationState
 from beacon_tui.ingest.inspect import Problems, problems
 from beacon_tui.ingest.progress import Progress, Status
 from beacon_tui.lessons.review import first_screen

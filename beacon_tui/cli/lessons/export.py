@@ -20,7 +20,8 @@ from beacon_tui.cli.common import (
 
 if TYPE_CHECKING:
     from beacon_adapters.destinations.files import LessonFile
-    from beacon_tui.delivery.export import Exporter, ExportReport
+    from beacon_tui.delivery.export import Exporter
+    from beacon_tui.delivery.export_reports import ExportReport
 
 app = typer.Typer()
 commands = typer.Typer(rich_markup_mode=None)

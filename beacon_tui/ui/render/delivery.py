@@ -7,8 +7,8 @@ from rich.console import Group, RenderableType
 from rich.text import Text
 
 from beacon_index.lessons.outbox import Delivery
-from beacon_tui.delivery.export import ExportReport, LessonStatus
 from beacon_tui.delivery.export_plans import ExportPlan
+from beacon_tui.delivery.export_reports import ExportReport, LessonStatus
 from beacon_tui.ui.render import lessons
 from beacon_tui.ui.render import text as draw
 

@@ -17,7 +17,7 @@ from textual.widgets import Input
 from beacon_adapters.destinations.files import KINDS, LessonFile
 from beacon_index.checkout.projects import is_checked_out, project_at
 from beacon_index.model import Project, UserError
-from beacon_tui.delivery.export import ExportReport, LessonStatus
+from beacon_tui.delivery.export_reports import ExportReport, LessonStatus
 from beacon_tui.delivery.servers import NewServer, server_kinds
 from beacon_tui.ui.keys import bind
 from beacon_tui.ui.render import delivery
