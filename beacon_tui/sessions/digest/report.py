@@ -256,7 +256,7 @@ def _weekly(mistakes: Mistakes) -> Row:
         "weeks",
         f"Repeats in each of {len(weeks)} weeks",
         Chart(weeks[0].monday, 7, {"repeats": counts}).bars("repeats"),
-        f"{counts[-1]:,} in the last",
+        f"latest: {counts[-1]:,}",
         "\n".join([about, *chart]),
         _failures((one for week in weeks for one in week.repeats), mistakes.traces),
     )

@@ -5,6 +5,7 @@ from beacon_tui.lessons.impact.outcomes import Chart
 from beacon_tui.lessons.retrieval.documents import brief_document
 from beacon_tui.lessons.retrieval.serving import Asker, record_uses
 from tests.cli.conftest import cli
+from tests.delivery.forwarding.conftest import stop
 from tests.lessons.impact.till import DAY, ERROR, SEED, TESTS
 from tests.records import claude_call, claude_result
 
@@ -107,3 +108,11 @@ def test_a_chart_widens_its_periods_to_hold_everything():
     chart = Chart.of({"failed": [0, *ago, *[now] * 98], "followed": []}, now)
     assert (chart.days, chart.bars("failed")) == (2, "▁" + "·" * 22 + "█")
     assert chart.axis(now - 20 * DAY * SECOND).index("▲") == 13
+
+
+def test_stops_count_in_the_statistics_and_the_doctor_tells_of_a_pause(till, cli):
+    stop(till.workspace, till.lesson.id)
+    assert "Its guard stopped 1 call" in cli("memory", "stats", "--all-projects").out
+    assert "Guards are paused" not in cli("doctor").out
+    cli("guards", "pause")
+    assert "Guards are paused" in cli("doctor").out

@@ -6,6 +6,7 @@ from beacon_index.model import Content, UserError
 from beacon_tui.analysis.causes.clues import first_release_keys
 from beacon_tui.lessons.retrieval.fixes import past_fixes
 from beacon_tui.lessons.review import causes
+from beacon_tui.lessons.review.queue import queue
 from beacon_tui.lessons.review.warnings import cautions, guard_record
 
 LEASE = "vault: lease {} for the depot has lapsed"
@@ -215,3 +216,12 @@ def test_common_causes_get_their_advice_and_only_a_sound_guard(sessions, steps, 
         )
     (entry,) = sessions.inbox()
     assert (entry.content.title, entry.content.guard) == (title, guard)
+
+
+def test_a_wrong_flag_does_not_make_another_subcommand_the_advice(sessions, workspace):
+    usage = "usage: git diff [<options>] [<commit>] [--] [<path>...]"
+    sessions.add(("git diff main...HEAD --no-stat", usage, 129), ("git log main..HEAD --oneline",))
+    sessions.inbox()
+    (entry,) = queue(workspace, everything=True)
+    assert entry.item.best.fix_part == "git log main..HEAD --oneline"
+    assert "git log" not in entry.content.title + entry.content.body
