@@ -35,6 +35,15 @@ class Pane(ScrollView, can_focus=True):
     def text_width(self) -> int:
         return max(self.scrollable_content_region.width, 1)
 
+    @property
+    def allow_vertical_scroll(self) -> bool:
+        """Textual would wait for the scrollbar, and drop a scroll made before the next layout."""
+        return self.styles.overflow_y != "hidden" and self.max_scroll_y > 0
+
+    def watch_show_vertical_scrollbar(self, is_shown: bool) -> None:
+        if is_shown:
+            self.vertical_scrollbar.position = self.scroll_y
+
     def strips(
         self, renderable: RenderableType, style: Style | None = None, most: int | None = None
     ) -> list[Strip]:
