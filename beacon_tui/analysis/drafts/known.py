@@ -7,9 +7,9 @@ from typing import NamedTuple
 from beacon_index.model import Failure, Kind, one_line
 from beacon_index.text import symptoms
 from beacon_index.text.code import code_span
-from beacon_index.text.words import words
 from beacon_tui.analysis.causes.clues import OFFLINE, failed_and_fixed
 from beacon_tui.analysis.causes.items import Item
+from beacon_tui.analysis.drafts.lint_examples import usual_exception, usual_fix
 from beacon_tui.analysis.failures.places import other_root
 from beacon_tui.analysis.shell.commands import is_wrapper
 from beacon_tui.analysis.shell.portable import Portable
@@ -219,12 +219,14 @@ def _lint_rule(item: Item, portable: Portable) -> Advice | None:
     if item.clue.kind != "rule" or item.remedy.does("first") or item.remedy.does("enter"):
         return None
     rule = symptoms.named_in(item.error)
-    lines = [f.fix_line for f in item.occurrences if rule.lower() in words(f.fix_line)]
-    example = min(lines, key=len) if 2 * len(lines) > len(item.found) else ""
+    action = f"The linter enforces {code(rule)} here, and new code often breaks it."
+    if fix := usual_fix(item.occurrences, item.clue.name):
+        action += f" A typical fix is {code(fix.after)} instead of {code(fix.before)}."
+    if exception := usual_exception(item.occurrences, item.clue.name):
+        action += f" A deliberate exception is marked like this: {code(exception)}."
     return Advice(
         [f"Write code that passes the {rule} lint rule"],
-        f"The linter enforces {code(rule)} here, and new code often breaks it."
-        + (f" A deliberate exception is marked like this: {code(example)}." if example else ""),
+        action,
         "convention",
         when=f"when writing code that {code(commands_of(item, portable)[0])} checks",
         names_the_call=True,

@@ -8,14 +8,14 @@ from itertools import accumulate
 
 from beacon_index.model import SECOND, Event, Failure, clip, one_line
 from beacon_index.model.failures import FailureKind
-from beacon_index.text.symptoms import RULE, symptom, with_path
-from beacon_index.text.words import words
+from beacon_index.text.symptoms import with_path
 from beacon_tui.analysis.causes.clues import find_clues
 from beacon_tui.analysis.causes.remedy import find_changes
 from beacon_tui.analysis.causes.scores import call_score, command_score
 from beacon_tui.analysis.failures import confirmation, pairing
 from beacon_tui.analysis.failures.corrections import judge_prompt, own_words
 from beacon_tui.analysis.failures.errors import read_tool_error, signature
+from beacon_tui.analysis.failures.lint_fixes import lint_fixes
 from beacon_tui.analysis.failures.outputs import shows_failure
 from beacon_tui.analysis.failures.pairing import Act
 from beacon_tui.analysis.failures.places import misplaced
@@ -199,7 +199,7 @@ class _Session:
         if failure.verdict == "prepared":
             failure.preparation = pairing.preparation(failed, fix, step, between)
         self._note_cause(failure, failed.event, fix.event)
-        failure.fix_line = _line_naming_the_rule(failure, mattered)
+        failure.lint_fixes = lint_fixes(failure.lines, [act.event for act in mattered])
         failure.proof = confirmation.proof(fix.event.output)
         afterwards = self.acts[fix_index + 1 : fix_index + 1 + pairing.LOOK_AHEAD]
         failure.reverted_by = confirmation.reversal(mattered, afterwards)
@@ -252,11 +252,3 @@ def _is_another_go(failed: Event, again: Event) -> bool:
     wanted, given = arguments_of(failed), arguments_of(again)
     same = all(given.get(name) == wanted.get(name) for name in ("action", "method", "operation"))
     return same and again.mcp_tool == failed.mcp_tool
-
-
-def _line_naming_the_rule(failure: Failure, edits: Sequence[Act]) -> str:
-    broken = map(symptom, failure.lines)
-    rules = {seen.subject for seen in broken if seen.template == RULE}
-    diffs = (act.event.diff for act in edits if rules)
-    added = (line[1:].strip() for diff in diffs for line in diff.splitlines() if line[:1] == "+")
-    return next((one_line(x) for x in added if rules & set(words(x))), "")

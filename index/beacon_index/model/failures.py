@@ -1,3 +1,4 @@
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache
@@ -42,6 +43,22 @@ class FoundClue(NamedTuple):
     """Which of the failure's `lines` shows it, if one does."""
 
 
+class LintFix(NamedTuple):
+    """The lines that an edit replaced to answer a linter's finding."""
+
+    rule: str
+    """In lower case."""
+    before: str
+    after: str
+
+    @property
+    def exception(self) -> str:
+        """The line that turns the rule off by its name, if the edit added one."""
+        name = rf"(?i)(?<![\w-]){re.escape(self.rule)}(?![\w-])"
+        naming = (line for line in self.after.splitlines() if re.search(name, line))
+        return "" if re.search(name, self.before) else next(naming, "")
+
+
 _NO_ARGUMENTS: Mapping[str, str] = {}
 
 
@@ -69,8 +86,7 @@ class Failure:
     tool: str = ""
     arguments: Mapping[str, str] = field(default_factory=lambda: _NO_ARGUMENTS)
     fix_arguments: Mapping[str, str] = field(default_factory=lambda: _NO_ARGUMENTS)
-    fix_line: str = ""
-    """A line that the fixing edit added, if it names the rule that was broken."""
+    lint_fixes: Sequence[LintFix] = ()
     trouble: Trouble = "other"
     signature: str
     verdict: Verdict
@@ -114,9 +130,8 @@ class Failure:
         return self.kind in ("correction", "instruction", "denial")
 
 
-_COLLECTIONS = (
-    "error_lines other_errors arguments fix_arguments steps preparation clues changes".split()
-)
+_COLLECTIONS = """error_lines other_errors arguments fix_arguments lint_fixes steps preparation
+    clues changes""".split()
 
 
 @cache
