@@ -4,7 +4,7 @@ from bisect import bisect_left, bisect_right
 
 from rich.text import Text
 
-from beacon_index.model import Failure, Line
+from beacon_index.model import Failure, Line, Trace
 from beacon_index.model.text import counted, duration
 from beacon_tui.ui.outline.catalogue import EDIT, Catalogue
 from beacon_tui.ui.outline.folding import Fold, Level
@@ -12,7 +12,6 @@ from beacon_tui.ui.render import text as draw
 from beacon_tui.ui.render.events import GLYPHS
 
 _KINDS = {
-    "user_message": ("you", "user"),
     "agent_message": ("agent", "agent"),
     "agent_reasoning": ("think", "muted"),
     "tool_call": ("tool", "tool"),
@@ -25,7 +24,7 @@ _KINDS = {
 _TITLE_STYLES = {"user_message": "bold", "agent_message": "", "command": "", "error": "failed"}
 
 
-def kind_of(line: Line) -> Text:
+def kind_of(line: Line, trace: Trace | None) -> Text:
     """Five cells that say what an event is and, for a command, how it ended."""
     if line.type == "command":
         glyph, style = GLYPHS[line.outcome]
@@ -33,6 +32,8 @@ def kind_of(line: Line) -> Text:
         return Text.assemble(("$ ", "muted"), (f"{glyph}{code}".ljust(3), style))
     if line.type == "file":
         return Text("read ", "muted") if line.label == "read" else Text("edit ", "accent")
+    if line.type == "user_message":
+        return Text("user " if trace and trace.machine else "you  ", "user")
     name, style = _KINDS.get(line.type, ("·", "muted"))
     return Text(name.ljust(5), style)
 

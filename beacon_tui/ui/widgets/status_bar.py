@@ -70,7 +70,7 @@ class StatusBar(Pane, can_focus=False):
             return Text()
         trace, line = self._state.live.activity
         about = draw.flat(f"{draw.harness(trace.harness)} · {trace.project.name}", "muted")
-        kind = kind_of(line)
+        kind = kind_of(line, trace)
         kind.rstrip()
         detail = Text.assemble(about, " ", kind, " ") if self.text_width >= 120 else ""
         return Text.assemble((" ● ", "ok"), detail, draw.flat(line.title, "muted"))

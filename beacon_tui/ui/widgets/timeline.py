@@ -204,20 +204,21 @@ class Timeline(Rows[Line]):
         fold = self.outline.folds[self.outline.row_at(at)]
         own = failure if failure and failure.event_id == line.id else None
         harmless = own is not None and own.verdict == "harmless"
-        root = self.loaded.trace.cwd if self.loaded else ""
+        trace = self.loaded.trace if self.loaded else None
+        root = trace.cwd if trace else ""
         name = draw.relative(line.title, root) if line.type == "file" else line.title
         if line.type in ("agent_message", "agent_reasoning"):
             name = name.replace("**", "")
         title = draw.flat(name, "muted" if harmless else parts.title_style(line))
         if self.search:
             title.highlight_regex(self.search.pattern, "match")
-        digits = len(str(self.loaded.trace.events if self.loaded else 0))
+        digits = len(str(trace.events if trace else 0))
         left = Text.assemble(
             (parts.margin(catalogue, at), "accent" if at in self._current_pair else "muted"),
             self._flag(line, at),
             (f"{self.number_of(line.id):>{digits}} ", "muted"),
             (f"{draw.clock(line.timestamp, seconds=True)} " if width >= 70 else "", "muted"),
-            Text("$ ·  ", "muted") if harmless else kind_of(line),
+            Text("$ ·  ", "muted") if harmless else kind_of(line, trace),
             (" ↳ " if line.agent else " ", "agent"),
             ("▸ " if fold else "", "heading"),
             title,

@@ -116,6 +116,7 @@ async def test_an_opened_session_leaves_nothing_behind(cli, server, team, home, 
     with teammate_workspace(workspace.places, visit.session) as theirs:
         async with workstation(theirs, visiting=visit) as user:
             await user.sees("From ben", "quokka: command not found")
+            assert " user  Build the walrus report" in user.screen
             assert user.app.screen.session.place == (CLAUDE_TRACE, visit.event_id)
             await user.press("p")
             assert type(user.app.screen).__name__ == "ReplayScreen"

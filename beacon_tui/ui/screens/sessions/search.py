@@ -207,6 +207,6 @@ class SearchScreen(Finder[None]):
         about = f"{draw.harness(trace.harness)} · {project} · {trace.title}"
         when = Text(draw.day(event.timestamp, now), "muted")
         return [
-            Text.assemble(kind_of(event.line()), " ", text),
+            Text.assemble(kind_of(event.line(), trace), " ", text),
             draw.spread(Text.assemble(" " * 6, draw.flat(about, "muted")), when, width),
         ]

@@ -123,7 +123,7 @@ class StreamScreen(View):
             (f"{draw.clock(line.timestamp, seconds=True)} ", "muted"),
             source,
             " ",
-            Text("$ ·  ", "muted") if is_harmless else kind_of(line),
+            Text("$ ·  ", "muted") if is_harmless else kind_of(line, trace),
             (" ↳ " if line.agent else " ", "agent"),
             draw.flat(draw.relative(line.title, trace.cwd)),
         )
