@@ -1,5 +1,7 @@
 """What surrounds the views: help, palette, themes, status, and other processes."""
 
+import subprocess
+import sys
 import threading
 
 import pytest
@@ -174,3 +176,12 @@ async def test_the_next_start_shows_the_inbox_before_the_history_is_grouped(demo
             await User(pilot).sees(TOP_ITEM, "in 3 sessions", "ConfigError: no profile selected")
         finally:
             may_group.set()
+
+
+def test_our_frame_rate_is_not_passed_on_to_an_editor_or_a_harness(monkeypatch):
+    monkeypatch.delenv("TEXTUAL_FPS", raising=False)
+    program = (
+        "import os, beacon_tui.ui.app, textual.constants;"
+        "print(textual.constants.MAX_FPS, os.environ.get('TEXTUAL_FPS'))"
+    )
+    assert subprocess.check_output([sys.executable, "-c", program], text=True) == "240 None\n"
