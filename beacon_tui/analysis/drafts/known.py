@@ -10,6 +10,7 @@ from beacon_index.text.code import code_span
 from beacon_tui.analysis.causes.clues import OFFLINE, failed_and_fixed
 from beacon_tui.analysis.causes.items import Item
 from beacon_tui.analysis.drafts.lint_examples import usual_exception, usual_fix
+from beacon_tui.analysis.failures.outputs import is_harness_error
 from beacon_tui.analysis.failures.places import other_root
 from beacon_tui.analysis.shell.commands import is_wrapper
 from beacon_tui.analysis.shell.portable import Portable
@@ -50,7 +51,9 @@ def commands_of(item: Item, portable: Portable) -> list[str]:
 
 
 def _name(failure: Failure) -> str:
-    """A task runner needs its `run`, which the goal leaves out."""
+    if is_harness_error(failure.error):
+        return failure.error.split()[0]  # The harness's tool failed, whatever it was running.
+    # A task runner needs its `run`, which the goal leaves out.
     spelled = failure.goal.replace(" ", " run ", 1)
     return spelled if spelled in failure.part else failure.goal
 

@@ -12,6 +12,7 @@ from beacon_tui.lessons.review.warnings import cautions, guard_record
 LEASE = "vault: lease {} for the depot has lapsed"
 NO_FLAG = ("frob build --turbo", "frob: unknown flag: --turbo", 2)
 NO_SKILL = ("Skill", {"skill": "ship"}, "<tool_use_error>Unknown skill: ship</tool_use_error>")
+EDIT = {"file_path": "a.py", "old_string": "a", "new_string": "b"}
 
 
 def lapsed(command, number=1, code=1):
@@ -216,6 +217,23 @@ def test_common_causes_get_their_advice_and_only_a_sound_guard(sessions, steps, 
         )
     (entry,) = sessions.inbox()
     assert (entry.content.title, entry.content.guard) == (title, guard)
+
+
+def test_a_cause_with_no_fix_names_one_command_in_its_title_and_its_text(sessions):
+    error = f"error: {LEASE.format(1)}, and the keeper of the depot cannot be asked for another"
+    sessions.add(("quux deploy", error, 1), ("Edit", EDIT, ""), ("quux deploy",))
+    sessions.add(("frob build", error, 1)).add(("frob build", error, 1))
+    (entry,) = sessions.inbox(everything=True)
+    assert entry.content.title == "frob keeps failing"
+    assert "`frob` fails with" in entry.content.body
+
+
+def test_the_failure_of_a_harness_tool_is_not_blamed_on_the_command_that_it_ran(sessions):
+    error = "send_input failed: the input of this session is closed"
+    sessions.add(("quux deploy", error, 1)).add(("frob build", error, 1))
+    (entry,) = sessions.inbox(everything=True)
+    assert entry.content.title == error
+    assert entry.content.applicability == "when `send_input` fails"
 
 
 def test_a_wrong_flag_does_not_make_another_subcommand_the_advice(sessions, workspace):
