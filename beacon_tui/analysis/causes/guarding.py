@@ -82,6 +82,8 @@ class Record(NamedTuple):
 
     def __str__(self) -> str:
         stopped = f"would have stopped {counted(self.failures, 'failure')}"
+        if not self.tried:
+            return f"{stopped}; no {self.noun} has worked to compare it with"
         worked = f"{counted(self.tried, self.noun)} that worked"
         return f"{stopped}, and {f'{self.successes:,}' if self.successes else 'none'} of {worked}"
 

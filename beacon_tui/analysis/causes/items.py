@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -56,6 +56,7 @@ _NEEDS_NO_LESSON = re.compile(
 )
 _OUTSIDE_THE_CODE = ("shell", "tool", "usage", "access", "network")
 _PLACE = re.compile(r"^\S+ ")
+_FINDING = re.compile(r"(?:\S*[/\\])?([^\s/\\:]+):\d+(:\d+.*)")
 _MONTH = 30 * 86_400 * SECOND
 _MOST_ERRORS = 8
 
@@ -141,7 +142,8 @@ class Item:
     @cached_property
     def error(self) -> str:
         """The telling line, from the best occurrence if that has it."""
-        lines = [(f is not self.best, c[self.clue]) for f, c in self.found if self.clue in c]
+        found = self.with_usual_message if self.clue.kind == "rule" else self.found
+        lines = [(f is not self.best, c[self.clue]) for f, c in found if self.clue in c]
         return min(lines, key=lambda found: (found[0], len(found[1]), found[1]))[1]
 
     @cached_property
@@ -212,7 +214,8 @@ class Item:
         is_a_test = self.symptom.template == FAILED_TEST and not self.remedy.changes_the_call
         is_a_finding = self.clue.kind == "rule" or is_a_test
         is_one_file = self.clue.kind == "error" and in_one_file >= max(3, 0.8 * sessions)
-        return is_one_file or (is_a_finding and sessions > max(2, 2 * edited))
+        is_one_finding = self.clue.kind == "rule" and self._met_one_finding >= max(3, sessions / 3)
+        return is_one_file or is_one_finding or (is_a_finding and sessions > max(2, 2 * edited))
 
     @cached_property
     def cautions(self) -> list[str]:
@@ -295,12 +298,32 @@ class Item:
         cost = " and ".join(filter(None, costs))
         return "; ".join(filter(None, [self.seen, self._what(), cost and f"cost {cost}"]))
 
+    @cached_property
+    def with_usual_message(self) -> list[Occurrence]:
+        """A linter's name can stand for dozens of checks. These broke the commonest of them."""
+        alike: defaultdict[tuple[str, ...], list[Occurrence]] = defaultdict(list)
+        for one in self.found:
+            if line := one.clues.get(self.clue):
+                alike[tuple(words(_PLACE.sub("", line))[:2])].append(one)
+        return max(
+            (alike[opening] for opening in sorted(alike)),
+            key=lambda some: (_sessions_of(some), any(one.failure is self.best for one in some)),
+        )
+
     @property
     def _has_one_message(self) -> bool:
-        """A linter's name can stand for dozens of checks, and then says little about any."""
-        lines = ((clues.get(self.clue, ""), failure.trace_id) for failure, clues in self.found)
-        met = {(tuple(words(_PLACE.sub("", line))[:2]), name) for line, name in lines if line}
-        return 2 * max(Counter(opening for opening, _ in met).values()) > self.sessions
+        return 2 * _sessions_of(self.with_usual_message) > self.sessions
+
+    @property
+    def _met_one_finding(self) -> int:
+        """The most sessions that left one finding as it was. Only its line number may differ."""
+        met = {
+            (found.groups(), failure.trace_id)
+            for failure, clues in self.found
+            if (found := _FINDING.match(clues.get(self.clue, "")))
+            if not any(fix.rule == self.clue.name for fix in failure.lint_fixes)
+        }
+        return max(Counter(finding for finding, _ in met).values(), default=0)
 
     @cached_property
     def _sessions_with(self) -> Counter[Clue]:
@@ -358,6 +381,10 @@ def cost_of(failures: Sequence[Failure]) -> tuple[int, int]:
         story = (one.trace_id, one.fix_event_id)
         stories[story] = max(stories.get(story, (0, 0)), (one.seconds, one.tokens))
     return sum(cost[0] for cost in stories.values()), sum(cost[1] for cost in stories.values())
+
+
+def _sessions_of(found: Sequence[Occurrence]) -> int:
+    return len({failure.trace_id for failure, _ in found})
 
 
 def _item_id(project_id: str, key: str) -> str:

@@ -11,7 +11,7 @@ from beacon_tui.analysis.causes.clues import failed_and_fixed
 from beacon_tui.analysis.causes.guarding import Successes
 from beacon_tui.analysis.causes.items import Item
 from beacon_tui.analysis.drafts.drafting import draft_from_item, short_error
-from beacon_tui.analysis.drafts.known import code
+from beacon_tui.analysis.drafts.known import code, portable_for
 from beacon_tui.analysis.drafts.titles import PLACEHOLDER, fitting
 from beacon_tui.analysis.failures.errors import is_telling
 from beacon_tui.analysis.shell.commands import steps
@@ -43,11 +43,6 @@ def advised_example(content: Content, item: Item) -> Failure:
         if commands and all(code(command) in content.body for command in commands):
             return failure
     return item.best
-
-
-def portable_for(failure: Failure, item: Item) -> Portable:
-    trace = item.known_traces[failure.trace_id]
-    return Portable(trace.cwd, trace.project.path)
 
 
 def _commands(failure: Failure, item: Item) -> tuple[str, ...]:

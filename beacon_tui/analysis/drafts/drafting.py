@@ -8,7 +8,7 @@ from beacon_index.text import symptoms
 from beacon_tui.analysis.causes.clues import failed_and_fixed
 from beacon_tui.analysis.causes.guarding import Successes, is_foreseeable, learn_guards
 from beacon_tui.analysis.causes.items import Item
-from beacon_tui.analysis.drafts.known import Advice, code, commands_of, known_advice, listed
+from beacon_tui.analysis.drafts.known import Advice, code, command_name, known_advice, listed
 from beacon_tui.analysis.drafts.learned import learned_advice
 from beacon_tui.analysis.drafts.titles import PLACEHOLDER, TITLE_LENGTH, fitting, shortened
 from beacon_tui.analysis.failures.errors import error_line, is_telling
@@ -51,7 +51,7 @@ def draft_from_item(item: Item, successes: Successes) -> Content:
     part, _ = failed_and_fixed(best)
     name = portable.name(part) if part else best.goal
     if not advice.action:
-        name = next(iter(commands_of(item, portable)), name)
+        name = portable.text(command_name(best)) or name
     title, body = fitting(advice.titles), [advice.action, _symptom(item, advice, name, portable)]
     if not advice.action:
         # With nothing to advise, the error is the best name for the item.

@@ -44,13 +44,18 @@ def listed(names: Sequence[str], joint: str = "and") -> str:
     return f"{', '.join(first)} {joint} {last}" if first else last
 
 
+def portable_for(failure: Failure, item: Item) -> Portable:
+    trace = item.known_traces[failure.trace_id]
+    return Portable(trace.cwd, trace.project.path)
+
+
 def commands_of(item: Item, portable: Portable) -> list[str]:
     """The few that the cause breaks most often."""
-    names = [portable.text(_name(failure)) for failure in item.occurrences[:50] if failure.goal]
+    names = [portable.text(command_name(one)) for one in item.occurrences[:50] if one.goal]
     return sorted(dict.fromkeys(names), key=names.count, reverse=True)[:_NAMES_LISTED]
 
 
-def _name(failure: Failure) -> str:
+def command_name(failure: Failure) -> str:
     if is_harness_error(failure.error):
         return failure.error.split()[0]  # The harness's tool failed, whatever it was running.
     # A task runner needs its `run`, which the goal leaves out.
@@ -178,7 +183,8 @@ def _missing_path(item: Item, portable: Portable) -> Advice | None:
         return None
     path = portable.text(symptoms.named_in(item.error))
     path = _path(item) if path.startswith(("/", "~")) else path
-    found = {portable.text(f.fix_arguments.get("path", "")) for f in item.occurrences} - {""}
+    fixed = (failure for failure in item.occurrences if "path" in failure.fix_arguments)
+    found = {portable_for(f, item).text(f.fix_arguments["path"]) for f in fixed}
     instead = f" Use {code(min(found))}." if len(found) == 1 else ""
     return Advice(
         [f"Do not look for {path}: it does not exist", f"{_path(item)} does not exist"],
@@ -211,9 +217,9 @@ def _old_complaint(item: Item, portable: Portable) -> Advice | None:
         what = "an error in " + re.split(r"[/\\]", re.split(r"[:(]", item.error)[0])[-1]
     return Advice(
         [f"{name} already reports {what}", f"{name} already reports old errors"],
-        f"{code(name)} has reported {what} in session after session, so expect it to be there "
-        "already. Deal with the findings on lines that you changed, and do not chain other "
-        "commands behind it with `&&`.",
+        f"{code(name)} has reported {what} in session after session, so do not assume that "
+        "your change is the cause. Deal with the findings on lines that you changed, and do not "
+        "chain other commands behind it with `&&`.",
         names_the_call=True,
     )
 
@@ -223,9 +229,10 @@ def _lint_rule(item: Item, portable: Portable) -> Advice | None:
         return None
     rule = symptoms.named_in(item.error)
     action = f"The linter enforces {code(rule)} here, and new code often breaks it."
-    if fix := usual_fix(item.occurrences, item.clue.name):
+    alike = [failure for failure, _ in item.with_usual_message]
+    if fix := usual_fix(alike, item.clue.name):
         action += f" A typical fix is {code(fix.after)} instead of {code(fix.before)}."
-    if exception := usual_exception(item.occurrences, item.clue.name):
+    if exception := usual_exception(alike, item.clue.name):
         action += f" A deliberate exception is marked like this: {code(exception)}."
     return Advice(
         [f"Write code that passes the {rule} lint rule"],

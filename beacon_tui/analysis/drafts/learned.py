@@ -1,19 +1,21 @@
 """Advice from what a cause's fixes have in common, and from what its failed calls share."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 from itertools import groupby, pairwise
 
 from beacon_index.text import symptoms
 from beacon_tui.analysis.causes.clues import failed_and_fixed, folder_of, rejecting_program
 from beacon_tui.analysis.causes.items import Item
-from beacon_tui.analysis.drafts.known import Advice, code, commands_of, listed
+from beacon_tui.analysis.drafts.known import Advice, code, command_name, commands_of, listed
 from beacon_tui.analysis.shell.commands import Step, steps
 from beacon_tui.analysis.shell.guards import MULTI_LINE, Guard
 from beacon_tui.analysis.shell.launching import is_inline_script
 from beacon_tui.analysis.shell.portable import Portable
 
 _WOULD_NOT_RUN = ("tool", "usage", "shell", "setup", "access", "network")
+_MOST_LISTED = 4
 
 
 def learned_advice(item: Item, guards: Sequence[Guard], portable: Portable) -> Advice:
@@ -29,15 +31,17 @@ def learned_advice(item: Item, guards: Sequence[Guard], portable: Portable) -> A
         advice = advice or _from_the_guard(guards)
     if advice:
         return advice
-    name = (commands_of(item, portable) or [name])[0]
+    name = portable.text(command_name(item.best)) or name
     titles = [f"{name} keeps failing" if item.found[1:] else f"When {name} fails"]
+    if others := [other for other in commands_of(item, portable) if other != name]:
+        titles.insert(0, f"{listed([name, *others])} keep failing")
     return Advice(titles, "", "debugging_pattern", f"when {code(name)} fails")
 
 
 def _for_a_tool(item: Item, guards: Sequence[Guard], portable: Portable) -> Advice | None:
     best, tool = item.best, item.best.goal
     when = f"before calling {tool}"
-    wrong = [word for guard in guards for word in guard.having]
+    wrong = list(dict.fromkeys(word for guard in guards for word in guard.having))
     changed = {
         name: portable.text(" ".join(value.split()))
         for name, value in best.fix_arguments.items()
@@ -46,9 +50,20 @@ def _for_a_tool(item: Item, guards: Sequence[Guard], portable: Portable) -> Advi
     }
     shown = " ".join(f"{name}={_opening(value)}" for name, value in list(changed.items())[:2])
     worked = f"A call with {code(shown)} then worked." if shown else ""
+    if wrong and (mended := _values_that_worked(item, wrong, portable))[1:]:
+        worked = f"Calls with {listed(list(map(code, mended)))} then worked."
     if wrong:
-        avoided = listed(list(dict.fromkeys(wrong)), "or")
-        action = f"Do not call {tool} with {listed(list(map(code, dict.fromkeys(wrong))), 'or')}."
+        avoided, spans = listed(wrong, "or"), listed(list(map(code, wrong)), "or")
+        values = (word.partition("=")[2].lower() for word in wrong)
+        if not (worked or any(value in item.symptom.subject for value in values)):
+            # The error does not blame the argument, so the call may work on another day.
+            titles = [f"{tool} with {avoided} keeps failing here", f"{tool} keeps failing here"]
+            action = (
+                f"{tool} has kept failing here with {spans}. Use another way, unless you have "
+                "dealt with what the error describes."
+            )
+            return Advice(titles, action, when=when, names_the_call=True)
+        action = f"Do not call {tool} with {spans}."
         titles = [
             f"Do not call {tool} with {avoided}",
             f"Check the {wrong[0].partition('=')[0]} that you give {tool}",
@@ -62,6 +77,18 @@ def _for_a_tool(item: Item, guards: Sequence[Guard], portable: Portable) -> Advi
     )
 
 
+def _values_that_worked(item: Item, wrong: Sequence[str], portable: Portable) -> list[str]:
+    """What the fixes gave for the arguments that are guarded against."""
+    names = {word.partition("=")[0] for word in wrong} - {"path"}
+    given = (
+        f"{name}={_opening(portable.text(value))}"
+        for failure in item.occurrences
+        for name, value in failure.fix_arguments.items()
+        if name in names and failure.arguments.get(name) != value
+    )
+    return list(dict.fromkeys(given))[:_MOST_LISTED]
+
+
 def _opening(value: str) -> str:
     return value if len(value) <= 60 else f"{value[:60].rpartition(' ')[0] or value[:60]} …"
 
@@ -70,14 +97,18 @@ def _rejected_arguments(item: Item, portable: Portable) -> Advice | None:
     """A program has named an option or a subcommand that it does not have."""
     if item.clue.kind != "family" or item.best.trouble != "usage":
         return None
-    lines = [(clues[item.clue], f.command) for f, clues in item.found if item.clue in clues]
-    named = [_as_typed(line, typed) for line, typed in lines if symptoms.symptom(line).subject]
-    named = [word for word in named if any(word in typed for _, typed in lines)]
+    typed = commands_of(item, portable)
+    lines = [
+        (clues[item.clue], failure.command)
+        for failure, clues in item.found
+        if item.clue in clues and portable.text(command_name(failure)) in typed
+    ]
+    named = [_as_typed(line, command) for line, command in lines if symptoms.symptom(line).subject]
+    named = [word for word in named if any(word in command for _, command in lines)]
     if not named:
         return None
-    words = sorted(dict.fromkeys(named), key=named.count, reverse=True)[:4]
+    words = sorted(dict.fromkeys(named), key=named.count, reverse=True)[:_MOST_LISTED]
     program, (part, fix) = rejecting_program(item.best), failed_and_fixed(item.best)
-    typed = commands_of(item, portable)
     others = {name.split()[0] for name in typed} - {program.split()[0]}
     if len(others) > 1 and item.traces[1:] and not typed[0].startswith(program):
         return Advice(
@@ -95,9 +126,20 @@ def _rejected_arguments(item: Item, portable: Portable) -> Advice | None:
         if part.text.endswith(f" {fix.text}") or part.text.startswith(f"{program} {fix.program} "):
             titles = [f"Run {fix.program} directly, not as {program} {fix.program}"]
             action += f" Leave {code(program)} off, as in {code(run)}."
+        elif (usual := _usual_substitutes(item, portable))[1:]:
+            action += f" {listed(list(map(code, usual)))} have each worked."
         elif item.remedy.changes_the_call and run != program:
             action += f" Use {code(run)}." if item.remedy.does("add") else f" {code(run)} worked."
     return Advice(titles, action, when=f"before running {code(program)}", names_the_call=True)
+
+
+def _usual_substitutes(item: Item, portable: Portable) -> list[str]:
+    """What two or more sessions ran in its place, the commonest first."""
+    corrected = (failure for failure in item.occurrences[:50] if failure.verdict == "corrected")
+    pairs = ((*failed_and_fixed(failure), failure.trace_id) for failure in corrected)
+    ran = {(_briefly(fix, part, portable), session) for part, fix, session in pairs if part and fix}
+    sessions = Counter(command for command, _ in sorted(ran))
+    return [command for command, count in sessions.most_common(_MOST_LISTED) if count > 1]
 
 
 def _as_typed(line: str, command: str) -> str:

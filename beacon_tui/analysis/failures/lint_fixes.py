@@ -26,28 +26,44 @@ class _Change(NamedTuple):
     after: str
 
 
+class _Finding(NamedTuple):
+    rule: str
+    file_name: str | None
+    line: int
+
+    def distance(self, change: _Change) -> int:
+        return max(change.lines.start - self.line, self.line - change.lines.stop + 1, 0)
+
+    def is_in_file_of(self, change: _Change) -> bool:
+        return self.file_name in (None, change.file_name)
+
+
 def lint_fixes(error_lines: Sequence[str], events: Sequence[Event]) -> list[LintFix]:
     """At most one for each rule that was broken."""
-    findings = [(seen.subject, x) for x in error_lines if (seen := symptom(x)).template == RULE]
+    findings = [
+        _Finding(seen.subject, place[1], int(place[2]))
+        for line in error_lines
+        if (seen := symptom(line)).template == RULE and (place := _PLACE.search(plain(line)))
+    ]
     changes = [change for event in events if findings for change in _changes(event)]
     found: dict[str, LintFix] = {}
-    for rule, line in findings:
-        place = _PLACE.search(plain(line))
-        change = place and _answer(rule, place[1], int(place[2]), changes)
+    for finding in findings:
+        change = _answer(finding, findings, changes)
         if change and len(change.before) + len(change.after) <= _LONGEST_CHANGE:
-            found.setdefault(rule, LintFix(rule, change.before, change.after))
+            found.setdefault(finding.rule, LintFix(finding.rule, change.before, change.after))
     return list(found.values())
 
 
-def _answer(rule: str, name: str | None, number: int, changes: list[_Change]) -> _Change | None:
-    def distance(change: _Change) -> int:
-        return max(change.lines.start - number, number - change.lines.stop + 1, 0)
-
-    own = [change for change in changes if name in (None, change.file_name)]
-    exempting = (one for one in own if LintFix(rule, one.before, one.after).exception)
-    near = sorted((change for change in own if distance(change) <= _DRIFT), key=distance)
-    # Many harnesses record no line numbers, so only a lone change is surely the answer.
-    return next(exempting, None) or next(iter(near), own[0] if len(own) == 1 else None)
+def _answer(finding: _Finding, findings: list[_Finding], changes: list[_Change]) -> _Change | None:
+    own = sorted(filter(finding.is_in_file_of, changes), key=finding.distance)
+    for change in own:
+        if LintFix(finding.rule, change.before, change.after).exception:
+            return change
+    # Many harnesses record no line numbers, and then only a lone change is surely the answer.
+    if not own or (own[1:] and finding.distance(own[0]) > _DRIFT):
+        return None
+    nearest = min(one.distance(own[0]) for one in findings if one.is_in_file_of(own[0]))
+    return own[0] if finding.distance(own[0]) == nearest else None
 
 
 def _changes(event: Event) -> Iterator[_Change]:

@@ -9,8 +9,9 @@ from rich.text import Text
 from beacon_index.model import Failure, Lesson
 from beacon_index.model.text import counted, duration
 from beacon_tui.analysis.causes.items import Item
-from beacon_tui.analysis.drafts.alternatives import advised_example, portable_for
+from beacon_tui.analysis.drafts.alternatives import advised_example
 from beacon_tui.analysis.drafts.drafting import short_error
+from beacon_tui.analysis.drafts.known import portable_for
 from beacon_tui.analysis.drafts.titles import PLACEHOLDER, shortened
 from beacon_tui.analysis.failures.errors import error_line
 from beacon_tui.analysis.shell.portable import Portable

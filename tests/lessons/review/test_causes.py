@@ -219,13 +219,50 @@ def test_common_causes_get_their_advice_and_only_a_sound_guard(sessions, steps, 
     assert (entry.content.title, entry.content.guard) == (title, guard)
 
 
-def test_a_cause_with_no_fix_names_one_command_in_its_title_and_its_text(sessions):
+def test_a_cause_with_no_fix_names_its_commands_and_quotes_the_error_of_the_first(sessions):
     error = f"error: {LEASE.format(1)}, and the keeper of the depot cannot be asked for another"
     sessions.add(("quux deploy", error, 1), ("Edit", EDIT, ""), ("quux deploy",))
     sessions.add(("frob build", error, 1)).add(("frob build", error, 1))
     (entry,) = sessions.inbox(everything=True)
-    assert entry.content.title == "frob keeps failing"
-    assert "`frob` fails with" in entry.content.body
+    assert entry.content.title == "quux and frob keep failing"
+    assert "`quux` fails with" in entry.content.body
+
+
+def test_an_argument_is_ruled_out_only_if_the_error_blames_it(sessions, workspace):
+    hidden = ("Pane", {"action": "capture"}, "The window is not displayed, so it has no frames")
+    for _ in range(3):
+        sessions.add(hidden, NO_SKILL)
+    entries = {entry.item.best.goal: entry for entry in sessions.inbox()}
+    assert entries["Skill"].content.title == "Do not call Skill with skill=ship"
+    assert entries["Pane"].content.title == "Pane with action=capture keeps failing here"
+    assert "unless you have dealt with" in entries["Pane"].content.body
+    record = guard_record(workspace, entries["Pane"])
+    assert record == "would have stopped 3 failures; no call has worked to compare it with"
+
+
+def test_each_wrong_name_given_to_a_tool_gets_the_name_that_worked(sessions):
+    for name in ("ship", "pack"):
+        wrong = ("Skill", {"skill": name}, f"Unknown skill: {name}")
+        sessions.add(wrong, ("Skill", {"skill": f"depot:{name}"}, ""))
+    (entry,) = sessions.inbox()
+    assert "`skill=depot:ship`" in entry.content.body
+    assert "`skill=depot:pack`" in entry.content.body
+
+
+def test_where_sessions_found_different_substitutes_the_draft_lists_the_usual_ones(sessions):
+    for substitute in ("od -c", "cat -v", "od -c", "cat -v", "od -c", "xxd"):
+        rejected = ("head a.ts | cat -A", "cat: illegal option -- A", 1)
+        sessions.add(rejected, (f"head a.ts | {substitute}", "text"))
+    (entry,) = sessions.inbox()
+    assert "`od -c` and `cat -v` have each worked." in entry.content.body
+
+
+def test_the_path_that_worked_is_given_though_each_worktree_has_it_elsewhere(sessions):
+    for root in ("/srv/till/.claude/worktrees/a", "/srv/till/.claude/worktrees/b"):
+        wrong = ("Grep", {"path": f"{root}/src/tax"}, f"Path does not exist: {root}/src/tax")
+        sessions.add(wrong, ("Grep", {"path": f"{root}/src"}, ""), cwd=root)
+    (entry,) = sessions.inbox()
+    assert "Use `src`." in entry.content.body
 
 
 def test_the_failure_of_a_harness_tool_is_not_blamed_on_the_command_that_it_ran(sessions):
