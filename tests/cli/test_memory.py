@@ -70,6 +70,15 @@ def test_an_inbox_item_is_approved_by_the_id_that_show_gives(cli, sample):
     assert cli.json("inbox")["items"] == rest
 
 
+def test_show_prints_the_failure_and_the_fix_that_a_draft_was_made_from(cli, sample):
+    shown = cli(*CANDIDATES, "show", cli.json("inbox")["items"][0]["id"]).out
+    rows = dict(line.split("\t") for line in shown.partition("\n\n")[0].splitlines())
+    assert "sessions over" in rows["seen"]
+    assert "alembic upgrade" in rows["failed"] and "PARCEL_PROFILE" not in rows["failed"]
+    assert "PARCEL_PROFILE=dev" in rows["worked"]
+    assert rows["error"]
+
+
 def test_a_candidate_cites_a_trace_and_takes_its_project(cli, sample):
     candidate = create(cli, "Cited", "--trace", "session:claude_code:demo-snapshots")
     assert candidate["project"]["path"] == "/demo/storefront"

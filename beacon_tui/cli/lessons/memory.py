@@ -33,6 +33,7 @@ if TYPE_CHECKING:
     from beacon_tui.workspace import Workspace
 
 _LIMITS = 50, 500  # The default and the maximum.
+_EXAMPLE_LENGTH = 400
 app = group("Approved lessons, and the candidates for them.")
 candidates = group("Create and review candidates.")
 app.add_typer(candidates, name="candidates")
@@ -154,7 +155,7 @@ def show_candidate(
     if lesson.state == "candidate" or lesson.awaits_confirmation:
         with suppress(Unwritable):  # Then it cannot be approved either.
             Shown(store, entry).remember()
-    _print_one(document | warnings_document(review.workspace, entry), as_json)
+    _print_one(document | warnings_document(review.workspace, entry), as_json, _example(entry))
 
 
 @candidates.command(cls=BeaconCommand)
@@ -409,7 +410,26 @@ def _print_verdict(document: dict[str, Any], as_json: bool) -> None:
         print_row(document["id"], document["state"], document["title"])
 
 
-def _print_one(document: dict[str, Any], as_json: bool) -> None:
+def _example(entry: "Entry") -> list[tuple[str, str]]:
+    """What the draft was made from, to judge it by."""
+    from beacon_index.model import one_line
+
+    if (item := entry.item) is None or item.best.kind == "workflow":
+        return []
+    best = item.best
+    rows = [("seen", item.seen.removeprefix("seen "))]
+    if best.is_the_users:
+        rows += [("you", best.command), ("then", best.fix_command or "")]
+    else:
+        rows += [("failed", best.command), ("error", item.error)]
+        rows += [("first", text) for text in best.preparation]
+        rows += [("worked", best.fix_command or "")]
+    return [(label, one_line(text, _EXAMPLE_LENGTH)) for label, text in rows if text]
+
+
+def _print_one(
+    document: dict[str, Any], as_json: bool, example: Sequence[tuple[str, str]] = ()
+) -> None:
     if as_json:
         print_json(document)
         return
@@ -437,6 +457,8 @@ def _print_one(document: dict[str, Any], as_json: bool) -> None:
         print_row("caution", caution)
     for citation in document.get("citations", ()):
         print_row("cites", citation)
+    for row in example:
+        print_row(*row)
     for evidence in document["evidence"]:
         print_row("evidence", evidence["trace_id"])
     print()
