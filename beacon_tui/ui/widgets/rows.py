@@ -75,12 +75,12 @@ class Rows(Pane, Generic[T]):
 
     def fill(self, items: Sequence[T], *, keep: bool = True) -> None:
         """If the cursor's item is gone, the cursor lands on its neighbour."""
-        current, was = self.current, self.index
+        current, was, was_at = self.current, self.index, self._top(self.index)
         self.items, self.was_filled = items, True
         self._indexes = {self._key(item): index for index, item in enumerate(items)}
         self._lay_out()
         same = self._indexes.get(self._key(current), was) if current is not None and keep else 0
-        self._place(same, scroll=same != was or not keep)
+        self._place(same, scroll=(same, self._top(same)) != (was, was_at) or not keep)
 
     def select(self, key: str, *, centre: bool = False) -> bool:
         index = self.index_of(key)
