@@ -32,6 +32,10 @@ async def test_an_evening_from_the_first_import_to_every_session_reviewed(home, 
             await user.sees("To review: 2 of 2", "you   Fix [/the] tax")
             await user.press("v")
             await user.sees("To review: 1 of 2", "you   Build the docs")
+            await user.press("u")
+            await user.sees("To review: 2 of 2", "you   Fix [/the] tax")
+            assert not workspace.lessons.marks.reviewed()
+            await user.press("v")
             await user.press("v")
             await user.sees("all reviewed")
             assert len(workspace.lessons.marks.reviewed()) == 2

@@ -4,6 +4,7 @@ from rich.text import Text
 from textual.events import Click
 from textual.strip import Strip
 
+from beacon_index.model.text import counted
 from beacon_tui.ui.render import text as draw
 from beacon_tui.ui.render.lines import kind_of
 from beacon_tui.ui.widgets.pane import Pane
@@ -84,7 +85,7 @@ class StatusBar(Pane, can_focus=False):
             ("reading stopped", state.ingest_error),
             (f"{len(problems.unreadable)} unreadable", problems.unreadable),
             (f"{problems.skipped:,} skipped", problems.skipped),
-            (f"{problems.unknown:,} unknown", problems.unknown),
+            (counted(problems.unknown, "unknown record"), problems.unknown),
             (f"export failing {failing}", failing),
         ]
         parts = [Text(words, "warning") for words, applies in troubles if applies]

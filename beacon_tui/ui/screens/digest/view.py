@@ -51,7 +51,7 @@ class DigestScreen(View):
         bind("digest-inbox", "i", "go to the cause in the inbox", "to_inbox", footer="inbox"),
         bind("digest-resume", "R", "resume the session in a harness", "resume", footer="resume"),
         bind("digest-walk", "v", "review the sessions one by one", "walk", footer="review"),
-        bind("digest-length", "w", "a day, 7 days or 30 days", "length", footer="day/week"),
+        bind("digest-length", "w", "a day, 7 days or 30 days", "length", footer="period"),
         bind("digest-earlier", "[", "the period before", "earlier", footer="earlier"),
         bind("digest-later", "]", "the period after", "later"),
         bind("digest-filter", "f", "other days, a project or a harness", "choose", footer="filter"),
