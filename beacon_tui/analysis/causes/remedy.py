@@ -58,6 +58,17 @@ def common_remedy(failures: Sequence[Failure]) -> Remedy:
     return Remedy(example, tuple(c for c in changes if c in common or example.by_hand))
 
 
+def how_it_worked(failure: Failure) -> str:
+    """What the call that worked does not show by itself."""
+    if failure.reverted_by:
+        return "but it was later reverted"
+    if failure.escalated:
+        return "with more permissions"
+    if failure.tool and failure.verdict == "corrected":
+        return "with other text" * (failure.arguments == failure.fix_arguments)
+    return {"edited": "after edits", "retried": "on a retry"}.get(failure.verdict, "")
+
+
 def find_changes(failure: Failure) -> list[_Change]:
     return list(dict.fromkeys(_changes(failure)))
 

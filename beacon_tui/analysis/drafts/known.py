@@ -70,21 +70,24 @@ def known_advice(item: Item, portable: Portable) -> Advice | None:
 def _unmatched_glob(item: Item, portable: Portable) -> Advice | None:
     if item.symptom.template != symptoms.NO_MATCHES:
         return None
+    example = next(filter(None, (_quoted(one, portable) for one in item.occurrences)), "")
     return Advice(
         ["Quote glob patterns: this shell rejects one that matches no file"],
         "The shell aborts a command whose unquoted glob matches nothing. Quote patterns that are "
-        f"meant for the program, as in {code(_quoted(item, portable))}, and do not glob for files "
-        "that may be absent.",
+        f"meant for the program, {f'as in {code(example)}, ' * bool(example)}and do not glob for "
+        "files that may be absent.",
         when="before passing *, ? or [ to a command",
         names_the_call=True,
     )
 
 
-def _quoted(item: Item, portable: Portable) -> str:
-    pattern = portable.text(item.error.rpartition(": ")[2])
-    pattern = pattern if len(pattern) < 40 else pattern.rpartition("/")[2]
-    flag = found[0] if (found := re.match(r"--?[\w-]+=", pattern)) else ""
-    return f"{flag}'{pattern.removeprefix(flag)}'"
+def _quoted(failure: Failure, portable: Portable) -> str:
+    """Only a flag's value. Quoting a glob for files would not make them exist."""
+    pattern = failure.error.rpartition(": ")[2]
+    if found := re.fullmatch(r"(--?[\w-]+=)(.{1,40})", pattern):
+        return portable.text(f"{found[1]}'{found[2]}'")
+    found = re.search(rf" (--?[\w-]{{4,}} ){re.escape(pattern)}", failure.command)
+    return portable.text(f"{found[1]}'{pattern}'") if found and len(pattern) <= 40 else ""
 
 
 def _wrong_directory(item: Item, _: Portable) -> Advice | None:
@@ -260,10 +263,13 @@ def _edit_mismatch(item: Item, _: Portable) -> Advice | None:
     if item.best.kind != "call" or not _NO_SUCH_TEXT.search(item.error):
         return None
     tool = item.best.goal
+    # A patch matches whole lines, so it cannot leave their indentation out.
+    piece = "a short, unique piece with no leading whitespace"
+    anchor = "a few whole lines" if "expected lines" in item.error else piece
     return Advice(
         [f"Anchor {tool} on a short piece of text, copied exactly"],
         f"{tool} needs the old text exactly as the file has it now, indentation included. Read "
-        "the lines again, and anchor on a short, unique piece with no leading whitespace.",
+        f"the lines again, and anchor on {anchor}.",
         when=f"before calling {tool}",
         names_the_call=True,
     )

@@ -143,8 +143,10 @@ def _usual_substitutes(item: Item, portable: Portable) -> list[str]:
 
 
 def _as_typed(line: str, command: str) -> str:
-    """An error may leave the dashes off the option that it names."""
+    """An error may leave the dashes off the option that it names, or give only its first letter."""
     named = symptoms.named_in(line)
+    if re.fullmatch(r"-[a-z]", named) and named not in command.split():
+        return found[1] if (found := re.search(rf" ({named}[a-z]{{3,}})\b", command)) else named
     return f"-{named}" if len(named) == 1 else f"--{named}" if f" --{named}" in command else named
 
 

@@ -8,8 +8,6 @@ from beacon_index.model import Failure
 from beacon_index.model.failures import LintFix
 
 _TOKEN = re.compile(r"\w+|[=!<>?&|.]{2,3}")
-_ONE_LINE = re.compile(r"(?:.*[{:]\n)?.+")
-"""A block's opening and its first line read as one, too."""
 
 
 def usual_fix(failures: Sequence[Failure], rule: str) -> LintFix | None:
@@ -19,7 +17,7 @@ def usual_fix(failures: Sequence[Failure], rule: str) -> LintFix | None:
     voted = {(token, name) for name, fix in fixes for token in _gained(fix)}
     votes = Counter(token for token, _ in voted)
     agreed = {token for token, count in votes.items() if count > max(sessions / 2, 1)}
-    plain = (fix for _, fix in fixes if all(map(_ONE_LINE.fullmatch, (fix.before, fix.after))))
+    plain = (fix for _, fix in fixes if fix.before and "\n" not in fix.before + fix.after)
     return min(
         (fix for fix in plain if agreed and agreed <= _gained(fix)),
         key=lambda fix: (len(fix.after), fix),

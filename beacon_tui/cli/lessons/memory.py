@@ -412,19 +412,20 @@ def _print_verdict(document: dict[str, Any], as_json: bool) -> None:
 
 def _example(entry: "Entry") -> list[tuple[str, str]]:
     """What the draft was made from, to judge it by."""
-    from beacon_index.model import one_line
+    from beacon_tui.analysis.causes.remedy import how_it_worked
+    from beacon_tui.analysis.drafts.titles import shortened
 
-    if (item := entry.item) is None or item.best.kind == "workflow":
+    if (item := entry.item) is None:
         return []
     best = item.best
     rows = [("seen", item.seen.removeprefix("seen "))]
     if best.is_the_users:
         rows += [("you", best.command), ("then", best.fix_command or "")]
-    else:
+    elif best.kind != "workflow":
         rows += [("failed", best.command), ("error", item.error)]
-        rows += [("first", text) for text in best.preparation]
-        rows += [("worked", best.fix_command or "")]
-    return [(label, one_line(text, _EXAMPLE_LENGTH)) for label, text in rows if text]
+        rows += [("prepared", text) for text in best.preparation]
+        rows += [("worked", best.fix_command or ""), ("how", how_it_worked(best))]
+    return [(label, shortened(text, _EXAMPLE_LENGTH)) for label, text in rows if text]
 
 
 def _print_one(

@@ -9,6 +9,7 @@ from rich.text import Text
 from beacon_index.model import Failure, Lesson
 from beacon_index.model.text import counted, duration
 from beacon_tui.analysis.causes.items import Item
+from beacon_tui.analysis.causes.remedy import how_it_worked
 from beacon_tui.analysis.drafts.alternatives import advised_example
 from beacon_tui.analysis.drafts.drafting import short_error
 from beacon_tui.analysis.drafts.known import portable_for
@@ -153,7 +154,7 @@ def _happened(entry: Entry) -> Iterator[_Part]:
         yield from [("Then", _line(worked))] * bool(worked)
     else:
         error = item.error if failure is item.best else failure.error
-        yield from _pair(failed, short_error(portable.error(error)), worked, _how(failure))
+        yield from _pair(failed, short_error(portable.error(error)), worked, how_it_worked(failure))
 
 
 def _calls(failure: Failure, portable: Portable) -> tuple[str, str]:
@@ -180,16 +181,6 @@ def _arguments(given: Mapping[str, str], changed: set[str], portable: Portable) 
     for name in sorted(given, key=lambda name: name not in changed)[:3]:
         value = portable.text(given[name])
         yield value if name == "path" else f"{name}={shortened(value, 50)}"
-
-
-def _how(failure: Failure) -> str:
-    if failure.reverted_by:
-        return "but it was later reverted"
-    if failure.escalated:
-        return "with more permissions"
-    if failure.tool and failure.verdict == "corrected":
-        return "with other text" * (failure.arguments == failure.fix_arguments)
-    return {"edited": "after edits", "retried": "on a retry"}.get(failure.verdict, "")
 
 
 def _pair(failed: str, error: str, worked: str, how: str = "") -> Iterator[_Part]:

@@ -273,6 +273,33 @@ def test_the_failure_of_a_harness_tool_is_not_blamed_on_the_command_that_it_ran(
     assert entry.content.applicability == "when `send_input` fails"
 
 
+@pytest.mark.parametrize(
+    ("command", "pattern", "example"),
+    [
+        ("grep -r tax --include=*.go .", "--include=*.go", "`--include='*.go'`"),
+        ("find . -name *.go", "*.go", "`-name '*.go'`"),
+        ("wc -l dist/*.js", "dist/*.js", ""),
+    ],
+)
+def test_quoting_is_shown_only_on_a_glob_that_it_would_mend(sessions, command, pattern, example):
+    for _ in range(2):
+        sessions.add((f"{command} && frob build", f"(eval):1: no matches found: {pattern}", 1))
+    (entry,) = sessions.inbox()
+    assert entry.content.body.partition("as in ")[2].partition(", and")[0] == example
+
+
+def test_a_patch_is_not_told_to_leave_out_the_indentation(sessions):
+    missed = ("apply_patch", EDIT, "Failed to find expected lines in a.py")
+    (entry,) = sessions.add(missed).add(missed).inbox()
+    assert "anchor on a few whole lines." in entry.content.body
+
+
+def test_a_long_option_that_was_read_as_letters_is_named_as_it_was_typed(sessions):
+    rejected = ("frob build -name tax", "error: unexpected argument '-n' found", 2)
+    (entry,) = sessions.add(rejected).add(rejected).inbox()
+    assert "does not accept `-name` here" in entry.content.body
+
+
 def test_a_wrong_flag_does_not_make_another_subcommand_the_advice(sessions, workspace):
     usage = "usage: git diff [<options>] [<commit>] [--] [<path>...]"
     sessions.add(("git diff main...HEAD --no-stat", usage, 129), ("git log main..HEAD --oneline",))
