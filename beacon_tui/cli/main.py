@@ -5,7 +5,7 @@ import sqlite3
 import sys
 import time
 from pathlib import Path
-from queue import SimpleQueue
+from queue import Empty, SimpleQueue
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -196,7 +196,12 @@ def _watch(workspace: "Workspace", told: set[str], started: float, *, as_json: b
     scheduler, revision = Scheduler(workspace, queue.put), workspace.history.revision
     try:
         scheduler.start()
-        while news := queue.get():
+        while True:
+            try:
+                # A Ctrl+C that lands just before a wait is only noticed when the wait ends.
+                news = queue.get(timeout=0.5)
+            except Empty:
+                continue
             warn_of([problem for problem in dict.fromkeys(news.problems) if problem not in told])
             told.update(news.problems)
             is_settled = isinstance(news, IngestNews) and news.status.role != "importing"

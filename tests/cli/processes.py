@@ -19,11 +19,11 @@ def run(*arguments, **options):
 
 
 @contextmanager
-def started(*arguments):
+def started(*arguments, program=PROGRAM):
     pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
     # A shell's background job ignores Ctrl+C, and its children would too.
     heed = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
-    with subprocess.Popen([*PROGRAM, *arguments], text=True, preexec_fn=heed, **pipes) as process:
+    with subprocess.Popen([*program, *arguments], text=True, preexec_fn=heed, **pipes) as process:
         # A process that hangs fails its test instead of blocking a read for ever.
         watchdog = threading.Timer(PATIENCE, process.kill)
         watchdog.start()

@@ -22,6 +22,15 @@ for command in sys.argv[1:]:
 unwanted = {"textual", "mcp", "beacon_adapters.destinations.hosted.records"}
 sys.exit(" ".join(unwanted & sys.modules.keys()) or 0)
 """
+CTRL_C_IN_A_THREAD = """
+import runpy, signal, sys, threading, time
+def interrupt():
+    sys.stdin.readline()
+    time.sleep(0.5)  # Until the watcher has nothing left to print.
+    signal.raise_signal(signal.SIGINT)
+threading.Thread(target=interrupt, daemon=True).start()
+runpy.run_module("beacon_tui", run_name="__main__")
+"""
 
 
 def test_version_and_a_usage_error():
@@ -51,6 +60,16 @@ def test_watch_follows_the_log_until_ctrl_c(home):
         log_prompt(home / ".beacon/endpoint/logs/runtime.jsonl", "Hello")
         assert any(json.loads(line)["traces"] == 1 for line in watch.stdout)
         watch.send_signal(signal.SIGINT)
+        assert (watch.wait(), watch.stderr.read().strip()) == (130, "")
+
+
+def test_watch_heeds_a_ctrl_c_that_does_not_wake_its_main_thread(home):
+    program = [sys.executable, "-c", CTRL_C_IN_A_THREAD]
+    with started("sync", "--watch", "--json", program=program) as watch:
+        watch.stdout.readline()
+        log_prompt(home / ".beacon/endpoint/logs/runtime.jsonl", "Hello")
+        assert any(json.loads(line)["traces"] == 1 for line in watch.stdout)
+        print(file=watch.stdin, flush=True)
         assert (watch.wait(), watch.stderr.read().strip()) == (130, "")
 
 
