@@ -47,6 +47,12 @@ CAUTIONS = (
         "curl -sk https://host",
         "chmod +x run.sh",
     ),
+    TextRule(
+        "lets code run that nobody has approved",
+        r"\b(?:mise|bun pm|brew) trust\b|\bdirenv allow\b|\bapprove-builds\b|TRUSTED_CONFIG_PATHS",
+        "mise trust && mise run lint",
+        "mise run trusted-tests",
+    ),
 )
 
 
