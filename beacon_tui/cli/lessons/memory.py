@@ -17,13 +17,12 @@ from beacon_tui.cli.common import (
     group,
     open_workspace,
     paged,
-    print_block,
     print_json,
     print_row,
     warn,
-    warn_none_found,
     warn_of,
 )
+from beacon_tui.cli.lessons.printing import example_rows, print_list, print_one, print_verdict
 from beacon_tui.limits import bounded
 
 if TYPE_CHECKING:
@@ -33,7 +32,6 @@ if TYPE_CHECKING:
     from beacon_tui.workspace import Workspace
 
 _LIMITS = 50, 500  # The default and the maximum.
-_EXAMPLE_LENGTH = 400
 app = group("Approved lessons, and the candidates for them.")
 candidates = group("Create and review candidates.")
 app.add_typer(candidates, name="candidates")
@@ -88,7 +86,7 @@ def list_memories(
     """List the lessons that agents are served."""
     workspace = open_workspace(context)
     lessons = _select(workspace, ["approved"], query, kind, project, all_projects)
-    _print_list(
+    print_list(
         _memories(workspace, paged(lessons, page, bounded(limit, *_LIMITS))), as_json, all_projects
     )
 
@@ -104,7 +102,7 @@ def show_memory(
     lesson = workspace.lessons.find(memory_id)
     if lesson is None or not lesson.is_live:
         raise UserError(f"memory not found: {memory_id}; `beacon-tui memory list` has the ids.")
-    _print_one(_memories(workspace, [lesson])[0], as_json)
+    print_one(_memories(workspace, [lesson])[0], as_json)
 
 
 @candidates.command("list", cls=BeaconCommand)
@@ -131,7 +129,7 @@ def list_candidates(
     lessons = _select(workspace, list(STATES), query, kind, project, all_projects)
     lessons = [lesson for lesson in lessons if state in (None, beacon_state(lesson))]
     listed = paged(lessons, page, bounded(limit, *_LIMITS))
-    _print_list(
+    print_list(
         [candidate_document(x, entry_for(workspace, x).content) for x in listed],
         as_json,
         all_projects,
@@ -155,7 +153,7 @@ def show_candidate(
     if lesson.state == "candidate" or lesson.awaits_confirmation:
         with suppress(Unwritable):  # Then it cannot be approved either.
             Shown(store, entry).remember()
-    _print_one(document | warnings_document(review.workspace, entry), as_json, _example(entry))
+    print_one(document | warnings_document(review.workspace, entry), as_json, example_rows(entry))
 
 
 @candidates.command(cls=BeaconCommand)
@@ -201,7 +199,7 @@ def create(
         raise UserError(wrong[0])
     lesson = review.create(content, home, evidence)
     _warn_of_masks(review, edits)
-    _print_verdict(candidate_document(lesson), as_json)
+    print_verdict(candidate_document(lesson), as_json)
 
 
 @candidates.command(cls=BeaconCommand)
@@ -252,7 +250,7 @@ def reject(
     from beacon_tui.lessons.retrieval.documents import candidate_document
 
     review, entry = _find(context, candidate_id)
-    _print_verdict(candidate_document(review.reject(entry, reason)), as_json)
+    print_verdict(candidate_document(review.reject(entry, reason)), as_json)
     _warn_of_masks(review, reason)
 
 
@@ -271,7 +269,7 @@ def supersede(
     from beacon_tui.lessons.retrieval.documents import candidate_document
 
     review, entry = _find(context, candidate_id)
-    _print_verdict(candidate_document(review.supersede(entry, replacement, reason)), as_json)
+    print_verdict(candidate_document(review.supersede(entry, replacement, reason)), as_json)
     _warn_of_masks(review, reason)
     warn_of(review.unwritten)
 
@@ -388,79 +386,3 @@ def _read_body(path: Path) -> str:
         raise UserError(f"Cannot read {path}: {error.strerror}; check --body-file.") from error
     except UnicodeDecodeError as error:
         raise UserError(f"{path} is not UTF-8; save it again as UTF-8.") from error
-
-
-def _print_list(documents: list[dict[str, Any]], as_json: bool, all_projects: bool) -> None:
-    if as_json:
-        print_json(documents)
-        return
-    for document in documents:
-        state = [document["state"]] if "state" in document else []
-        print_row(document["id"], *state, document["kind"], document["title"])
-        if "stale" in document:
-            warn(f"{document['id']} is stale: {document['stale']}")
-    if not documents:
-        warn_none_found(all_projects)
-
-
-def _print_verdict(document: dict[str, Any], as_json: bool) -> None:
-    if as_json:
-        print_json(document)
-    else:
-        print_row(document["id"], document["state"], document["title"])
-
-
-def _example(entry: "Entry") -> list[tuple[str, str]]:
-    """What the draft was made from, to judge it by."""
-    from beacon_tui.analysis.causes.remedy import how_it_worked
-    from beacon_tui.analysis.drafts.titles import shortened
-
-    if (item := entry.item) is None:
-        return []
-    best = item.best
-    rows = [("seen", item.seen.removeprefix("seen "))]
-    if best.is_the_users:
-        rows += [("you", best.command), ("then", best.fix_command or "")]
-    elif best.kind != "workflow":
-        rows += [("failed", best.command), ("error", item.error)]
-        rows += [("prepared", text) for text in best.preparation]
-        rows += [("worked", best.fix_command or ""), ("how", how_it_worked(best))]
-    return [(label, shortened(text, _EXAMPLE_LENGTH)) for label, text in rows if text]
-
-
-def _print_one(
-    document: dict[str, Any], as_json: bool, example: Sequence[tuple[str, str]] = ()
-) -> None:
-    if as_json:
-        print_json(document)
-        return
-    for key in (
-        "id",
-        "state",
-        "title",
-        "kind",
-        "applicability",
-        "harness",
-        "review_reason",
-        "stale",
-        "unconfirmed",
-        "effect",
-    ):
-        if key in document:
-            print_row(key, document[key])
-    print_row("project", "personal" if document.get("personal") else document["project"]["id"])
-    print_row("tags", ", ".join(document.get("tags", ())))
-    for guard in document.get("guard", "").splitlines():
-        print_row("guard", guard)
-    if "guard_record" in document:
-        print_row("record", document["guard_record"])
-    for caution in document.get("cautions", ()):
-        print_row("caution", caution)
-    for citation in document.get("citations", ()):
-        print_row("cites", citation)
-    for row in example:
-        print_row(*row)
-    for evidence in document["evidence"]:
-        print_row("evidence", evidence["trace_id"])
-    print()
-    print_block(document["body"], indent="")
