@@ -24,8 +24,10 @@ _KINDS = {
 _TITLE_STYLES = {"user_message": "bold", "agent_message": "", "command": "", "error": "failed"}
 
 
-def kind_of(line: Line, trace: Trace | None) -> Text:
+def kind_of(line: Line, trace: Trace | None, *, is_harmless: bool = False) -> Text:
     """Five cells that say what an event is and, for a command, how it ended."""
+    if is_harmless:
+        return Text("$ ·  ", "muted")
     if line.type == "command":
         glyph, style = GLYPHS[line.outcome]
         code = f" {line.exit_code}" if line.exit_code and 0 < line.exit_code < 10 else ""

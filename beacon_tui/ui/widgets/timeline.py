@@ -218,7 +218,7 @@ class Timeline(Rows[Line]):
             self._flag(line, at),
             (f"{self.number_of(line.id):>{digits}} ", "muted"),
             (f"{draw.clock(line.timestamp, seconds=True)} " if width >= 70 else "", "muted"),
-            Text("$ ·  ", "muted") if harmless else kind_of(line, trace),
+            kind_of(line, trace, is_harmless=harmless),
             (" ↳ " if line.agent else " ", "agent"),
             ("▸ " if fold else "", "heading"),
             title,

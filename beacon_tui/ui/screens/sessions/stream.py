@@ -118,12 +118,12 @@ class StreamScreen(View):
         trace, line, failure, risk = row
         source = self._sources[trace.id].copy()
         source.truncate(min(self._source_width, width // 4), overflow="ellipsis", pad=True)
-        is_harmless = failure and failure.verdict == "harmless"
+        is_harmless = failure is not None and failure.verdict == "harmless"
         left = Text.assemble(
             (f"{draw.clock(line.timestamp, seconds=True)} ", "muted"),
             source,
             " ",
-            Text("$ ·  ", "muted") if is_harmless else kind_of(line, trace),
+            kind_of(line, trace, is_harmless=is_harmless),
             (" ↳ " if line.agent else " ", "agent"),
             draw.flat(draw.relative(line.title, trace.cwd)),
         )
