@@ -6,6 +6,7 @@ from itertools import permutations
 from typing import NamedTuple
 
 from beacon_index.model import Failure
+from beacon_index.model.failures import count_sessions
 from beacon_tui.analysis.causes.clues import Clue, clues_of
 
 _TELLING = ("words", "setting", "family", "error", "rule")
@@ -43,7 +44,7 @@ def group(
     for one in found:
         for clue in one.clues:
             having[clue].append(one)
-    sessions = {clue: len({x.failure.trace_id for x in some}) for clue, some in having.items()}
+    sessions = {clue: count_sessions(x.failure for x in some) for clue, some in having.items()}
     causes = _Sets()
     for clue, some in having.items():
         if clue.key not in regrouping.split:

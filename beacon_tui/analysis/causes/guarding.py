@@ -8,6 +8,7 @@ from itertools import combinations, pairwise, product
 from typing import NamedTuple
 
 from beacon_index.model import Failure
+from beacon_index.model.failures import count_sessions
 from beacon_index.model.text import MASK, counted
 from beacon_index.text.symptoms import DIRECTORY, NO_COMMAND, NO_MATCHES, NO_PATH, named_in, symptom
 from beacon_tui.analysis.causes.clues import failed_and_fixed, variables_set
@@ -113,7 +114,7 @@ def is_foreseeable(item: Item) -> bool:
 def learn_guards(item: Item, successes: Successes) -> list[Guard]:
     """None unless the errors name the culprit, or the guards cover half of the sessions."""
     left, found = item.occurrences[:_FAILURES_TRIED], list[Guard]()
-    sessions = _sessions(left)
+    sessions = count_sessions(left)
     lines = {id(failure): clues.get(item.clue, failure.error) for failure, clues in item.found}
     suspicion: dict[Guard, int] = {}
     cures = _cures(item)
@@ -131,17 +132,17 @@ def learn_guards(item: Item, successes: Successes) -> list[Guard]:
 
         def merit(guard: Guard, caught: dict[Guard, list[Failure]] = caught) -> tuple[object, ...]:
             size = len(guard.having) + len(guard.without)
-            is_named, reach = suspicion[guard] == _NAMED, _sessions(caught[guard])
+            is_named, reach = suspicion[guard] == _NAMED, count_sessions(caught[guard])
             simplicity = size, len(guard.head), item.best not in caught[guard], str(guard)
             return not is_named, -reach, -suspicion[guard], *simplicity
 
-        supported = [g for g in caught if _sessions(caught[g]) >= _SUPPORT[suspicion[g]]]
+        supported = [g for g in caught if count_sessions(caught[g]) >= _SUPPORT[suspicion[g]]]
         safe = (g for g in sorted(supported, key=merit) if _is_safe(g, stops[g], successes))
         if (best := next(safe, None)) is None:
             break
         found.append(best)
         left = [failure for failure in left if not _stops(best, failure)]
-    covered = _sessions(f for guard in found for f in stops[guard])
+    covered = count_sessions(f for guard in found for f in stops[guard])
     return found if 2 * covered >= sessions or _NAMED in suspicion.values() else []
 
 
@@ -338,7 +339,3 @@ def _stops(guard: Guard, failure: Failure) -> bool:
     command = failure.command
     is_likely = guard.key in command.lower() and all(word in command for word in _needed(guard))
     return is_likely and guard.stops(Call(command))
-
-
-def _sessions(failures: Iterable[Failure]) -> int:
-    return len({failure.trace_id for failure in failures})

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from beacon_index.model import SECOND, Failure, Project, Trace, digest
+from beacon_index.model.failures import count_sessions
 from beacon_index.model.text import amount, counted, duration
 from beacon_index.model.times import day_of
 from beacon_index.text.symptoms import (
@@ -210,7 +211,7 @@ class Item:
         }
         in_one_file = max(Counter(name for name, _ in located).values(), default=0)
         sessions = self.sessions
-        edited = len({f.trace_id for f in self.occurrences if f.verdict == "edited"})
+        edited = count_sessions(f for f in self.occurrences if f.verdict == "edited")
         is_a_test = self.symptom.template == FAILED_TEST and not self.remedy.changes_the_call
         is_a_finding = self.clue.kind == "rule" or is_a_test
         is_one_file = self.clue.kind == "error" and in_one_file >= max(3, 0.8 * sessions)
@@ -307,12 +308,15 @@ class Item:
                 alike[tuple(words(_PLACE.sub("", line))[:2])].append(one)
         return max(
             (alike[opening] for opening in sorted(alike)),
-            key=lambda some: (_sessions_of(some), any(one.failure is self.best for one in some)),
+            key=lambda some: (
+                count_sessions(f for f, _ in some),
+                any(f is self.best for f, _ in some),
+            ),
         )
 
     @property
     def _has_one_message(self) -> bool:
-        return 2 * _sessions_of(self.with_usual_message) > self.sessions
+        return 2 * count_sessions(failure for failure, _ in self.with_usual_message) > self.sessions
 
     @property
     def _met_one_finding(self) -> int:
@@ -381,10 +385,6 @@ def cost_of(failures: Sequence[Failure]) -> tuple[int, int]:
         story = (one.trace_id, one.fix_event_id)
         stories[story] = max(stories.get(story, (0, 0)), (one.seconds, one.tokens))
     return sum(cost[0] for cost in stories.values()), sum(cost[1] for cost in stories.values())
-
-
-def _sessions_of(found: Sequence[Occurrence]) -> int:
-    return len({failure.trace_id for failure, _ in found})
 
 
 def _item_id(project_id: str, key: str) -> str:

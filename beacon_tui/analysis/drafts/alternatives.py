@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple
 
 from beacon_index.grouping import grouped
 from beacon_index.model import Content, Failure
+from beacon_index.model.failures import count_sessions
 from beacon_index.text.symptoms import symptom
 from beacon_tui.analysis.causes.clues import failed_and_fixed
 from beacon_tui.analysis.causes.guarding import Successes
@@ -60,7 +61,7 @@ def _commands(failure: Failure, item: Item) -> tuple[str, ...]:
 def _fixes(content: Content, item: Item) -> Iterator[Alternative]:
     by_fix = grouped((_commands(failure, item), failure) for failure in item.occurrences)
     others = [fix for fix in by_fix if not all(code(command) in content.body for command in fix)]
-    for fix in sorted(others, key=lambda fix: -_sessions(by_fix[fix]))[:_MOST_OF_A_KIND]:
+    for fix in sorted(others, key=lambda fix: -count_sessions(by_fix[fix]))[:_MOST_OF_A_KIND]:
         chosen = set(map(id, by_fix[fix]))
         only = Item([one for one in item.found if id(one.failure) in chosen], item.known_traces)
         draft = draft_from_item(only, Successes())
@@ -69,7 +70,7 @@ def _fixes(content: Content, item: Item) -> Iterator[Alternative]:
         changes = {name: getattr(draft, name) for name in ("title", "applicability", "body")}
         changes["guard"] = _sparing(content.guard, fix)
         changed = content.model_copy(update=changes)
-        yield Alternative("fix", ", then ".join(fix), changed, _sessions(by_fix[fix]))
+        yield Alternative("fix", ", then ".join(fix), changed, count_sessions(by_fix[fix]))
 
 
 def _plainly(fix: Sequence[str], only: Item, draft: Content) -> Content:
@@ -102,12 +103,16 @@ def _errors(content: Content, item: Item) -> list[Alternative]:
     quoted = max((error for error in printed if error in content.body), key=len, default="")
     others = [error for error in printed if error not in content.body]
     found = []
-    for error in sorted(others, key=lambda error: -_sessions(printed[error]))[:_MOST_OF_A_KIND]:
+    for error in sorted(others, key=lambda error: -count_sessions(printed[error]))[
+        :_MOST_OF_A_KIND
+    ]:
         added = f"{content.body or PLACEHOLDER}\nThe error is {error}."
         changed = content.model_copy(
             update={"body": content.body.replace(quoted, error) if quoted else added}
         )
-        found.append(Alternative("error", error.strip("` "), changed, _sessions(printed[error])))
+        found.append(
+            Alternative("error", error.strip("` "), changed, count_sessions(printed[error]))
+        )
     return found
 
 
@@ -125,7 +130,3 @@ def _scopes(content: Content, item: Item | None) -> Iterator[Alternative]:
         (harness,) = harnesses
         narrowed = content.model_copy(update={"harness": harness})
         yield Alternative("scope", "only this harness", narrowed)
-
-
-def _sessions(failures: Sequence[Failure]) -> int:
-    return len({failure.trace_id for failure in failures})

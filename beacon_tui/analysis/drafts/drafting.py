@@ -8,7 +8,15 @@ from beacon_index.text import symptoms
 from beacon_tui.analysis.causes.clues import failed_and_fixed
 from beacon_tui.analysis.causes.guarding import Successes, is_foreseeable, learn_guards
 from beacon_tui.analysis.causes.items import Item
-from beacon_tui.analysis.drafts.known import Advice, code, command_name, known_advice, listed
+from beacon_tui.analysis.drafts.known import (
+    Advice,
+    code,
+    known_advice,
+    listed,
+    portable_for,
+    step_name,
+    unsolved_name,
+)
 from beacon_tui.analysis.drafts.learned import learned_advice
 from beacon_tui.analysis.drafts.titles import PLACEHOLDER, TITLE_LENGTH, fitting, shortened
 from beacon_tui.analysis.failures.errors import error_line, is_telling
@@ -38,7 +46,7 @@ _FAMILY_TAGS = {
 def draft_from_item(item: Item, successes: Successes) -> Content:
     """`successes` are the calls that worked where the lesson would apply."""
     best, trace = item.best, item.traces[0]
-    portable = Portable(trace.cwd, trace.project.path)
+    portable = portable_for(best, item)
     if best.is_the_users:
         # Its patterns are slow to load, and most starts find every draft stored.
         from beacon_tui.analysis.drafts.rules import draft_rule
@@ -49,9 +57,7 @@ def draft_from_item(item: Item, successes: Successes) -> Content:
     guards = learn_guards(item, successes) if is_foreseeable(item) else []
     advice = known_advice(item, portable) or learned_advice(item, guards, portable)
     part, _ = failed_and_fixed(best)
-    name = portable.name(part) if part else best.goal
-    if not advice.action:
-        name = portable.text(command_name(best)) or name
+    name = step_name(best, portable) if advice.action else unsolved_name(best, portable)
     title, body = fitting(advice.titles), [advice.action, _symptom(item, advice, name, portable)]
     if not advice.action:
         # With nothing to advise, the error is the best name for the item.

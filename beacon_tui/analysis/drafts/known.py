@@ -63,6 +63,16 @@ def command_name(failure: Failure) -> str:
     return spelled if spelled in failure.part else failure.goal
 
 
+def step_name(failure: Failure, portable: Portable) -> str:
+    part, _ = failed_and_fixed(failure)
+    return portable.name(part) if part else failure.goal
+
+
+def unsolved_name(failure: Failure, portable: Portable) -> str:
+    """What a draft with no advice calls the command, in its title and in its text."""
+    return portable.text(command_name(failure)) or step_name(failure, portable)
+
+
 def known_advice(item: Item, portable: Portable) -> Advice | None:
     return next(filter(None, (advise(item, portable) for advise in _KNOWN)), None)
 

@@ -8,7 +8,14 @@ from itertools import groupby, pairwise
 from beacon_index.text import symptoms
 from beacon_tui.analysis.causes.clues import failed_and_fixed, folder_of, rejecting_program
 from beacon_tui.analysis.causes.items import Item
-from beacon_tui.analysis.drafts.known import Advice, code, command_name, commands_of, listed
+from beacon_tui.analysis.drafts.known import (
+    Advice,
+    code,
+    command_name,
+    commands_of,
+    listed,
+    unsolved_name,
+)
 from beacon_tui.analysis.shell.commands import Step, steps
 from beacon_tui.analysis.shell.guards import MULTI_LINE, Guard
 from beacon_tui.analysis.shell.launching import is_inline_script
@@ -20,7 +27,6 @@ _MOST_LISTED = 4
 
 def learned_advice(item: Item, guards: Sequence[Guard], portable: Portable) -> Advice:
     part, fix = failed_and_fixed(item.best)
-    name = portable.name(part) if part else item.best.goal
     if item.best.kind == "call":
         advice = _for_a_tool(item, guards, portable)
     else:
@@ -31,7 +37,7 @@ def learned_advice(item: Item, guards: Sequence[Guard], portable: Portable) -> A
         advice = advice or _from_the_guard(guards)
     if advice:
         return advice
-    name = portable.text(command_name(item.best)) or name
+    name = unsolved_name(item.best, portable)
     titles = [f"{name} keeps failing" if item.found[1:] else f"When {name} fails"]
     if others := [other for other in commands_of(item, portable) if other != name]:
         titles.insert(0, f"{listed([name, *others])} keep failing")

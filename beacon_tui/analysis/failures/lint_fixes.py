@@ -45,7 +45,9 @@ def lint_fixes(error_lines: Sequence[str], events: Sequence[Event]) -> list[Lint
         for line in error_lines
         if (seen := symptom(line)).template == RULE and (place := _PLACE.search(plain(line)))
     ]
-    changes = [change for event in events if findings for change in _changes(event)]
+    if not findings:
+        return []
+    changes = [change for event in events for change in _changes(event)]
     found: dict[str, LintFix] = {}
     for finding in findings:
         change = _answer(finding, findings, changes)

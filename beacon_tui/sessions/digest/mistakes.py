@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple
 
 from beacon_index.lessons.records import Subject
 from beacon_index.model import SECOND, Failure, Lesson, Trace, trace_id
+from beacon_index.model.failures import count_sessions
 from beacon_index.model.times import day_of
 from beacon_index.text.symptoms import named_in
 from beacon_tui.analysis.causes.items import Item, cost_of
@@ -32,7 +33,7 @@ class Cause(NamedTuple):
 
     @property
     def sessions(self) -> int:
-        return len({failure.trace_id for failure in self.failures})
+        return count_sessions(self.failures)
 
     @property
     def title(self) -> str:

@@ -1,5 +1,5 @@
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 from typing import Literal, NamedTuple, get_args
@@ -128,6 +128,10 @@ class Failure:
     @property
     def is_the_users(self) -> bool:
         return self.kind in ("correction", "instruction", "denial")
+
+
+def count_sessions(failures: Iterable[Failure]) -> int:
+    return len({failure.trace_id for failure in failures})
 
 
 _COLLECTIONS = """error_lines other_errors arguments fix_arguments lint_fixes steps preparation
